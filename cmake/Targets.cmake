@@ -1,0 +1,49 @@
+# The ways this project declares a target. SOURCES are glob patterns, relative to the caller.
+
+function(tensorwell_configure_target target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
+  target_sources(${target} PRIVATE ${sources})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  # A spec's bytes depend on every operation being rounded by itself.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra
+                         $<$<BOOL:${TENSORWELL_WERROR}>:-Werror>)
+  target_link_libraries(${target} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# tensorwell_library(name SOURCES ... PUBLIC ... PRIVATE ...) makes tensorwell::name.
+function(tensorwell_library name)
+  add_library(tensorwell_${name} STATIC)
+  add_library(tensorwell::${name} ALIAS tensorwell_${name})
+  set_target_properties(tensorwell_${name} PROPERTIES EXPORT_NAME ${name})
+  tensorwell_configure_target(tensorwell_${name} ${ARGN})
+endfunction()
+
+# tensorwell_program(name SOURCES ... PRIVATE ...) makes bin/name.
+function(tensorwell_program name)
+  add_executable(${name})
+  tensorwell_configure_target(${name} ${ARGN})
+endfunction()
+
+# tensorwell_test(name SOURCES ... PRIVATE ...) makes a GoogleTest program that CTest runs.
+function(tensorwell_test name)
+  if(NOT TENSORWELL_BUILD_TESTS)
+    return()
+  endif()
+  tensorwell_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE tensorwell::test_support GTest::gmock_main)
+  # Test bodies are large and run once: optimising them costs more than it saves.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+function(tensorwell_add_subdirectories)
+  foreach(folder IN LISTS ARGN)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,27 @@
+#ifndef TENSORWELL_CORE_BASE_FLOAT_ENVIRONMENT_H_
+#define TENSORWELL_CORE_BASE_FLOAT_ENVIRONMENT_H_
+
+#include <cfenv>
+
+namespace tensorwell {
+
+// While it lives, this thread rounds to nearest even and keeps subnormals,
+// whatever its caller has set. Every entry point of core that computes has one.
+class DefaultFloatEnvironment {
+ public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved_); }
+
+  DefaultFloatEnvironment(const DefaultFloatEnvironment&) = delete;
+  DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
+
+ private:
+  std::fenv_t saved_;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_BASE_FLOAT_ENVIRONMENT_H_

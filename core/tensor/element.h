@@ -1,0 +1,52 @@
+// Reading, writing and rounding elements of any dtype. Pointers need no
+// alignment.
+#ifndef TENSORWELL_CORE_TENSOR_ELEMENT_H_
+#define TENSORWELL_CORE_TENSOR_ELEMENT_H_
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "absl/numeric/int128.h"
+#include "absl/types/span.h"
+#include "core/tensor/dtype.h"
+
+namespace tensorwell {
+
+static_assert(std::endian::native == std::endian::little,
+              "elements are copied to and from the wire as they lie in memory");
+
+// The bits of the float nearest to `value`, ties to even. An overflow gives an
+// infinity, or NaN where the dtype has none; NaN gives the positive quiet NaN.
+uint64_t EncodeFloat(double value, const DTypeInfo& type);
+
+// The exact value of a float's bits.
+double DecodeFloat(uint64_t bits, const DTypeInfo& type);
+
+inline double RoundToFloat(double value, const DTypeInfo& type) {
+  return DecodeFloat(EncodeFloat(value, type), type);
+}
+
+// Writes the low bytes of `bits`: a float's encoding or an integer's two's
+// complement.
+inline void StoreBits(uint64_t bits, const DTypeInfo& type, std::byte* out) {
+  std::memcpy(out, &bits, type.size);
+}
+
+inline uint64_t LoadBits(const std::byte* element, const DTypeInfo& type) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, element, type.size);
+  return bits;
+}
+
+// The value of an integer or bool element. Any non-zero bool is 1.
+absl::int128 LoadInteger(const std::byte* element, const DTypeInfo& type);
+
+// Reads `out.size()` elements. Exact, except that 64-bit integers round.
+void LoadDoubles(const std::byte* elements, const DTypeInfo& type,
+                 absl::Span<double> out);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_TENSOR_ELEMENT_H_
