@@ -1,0 +1,89 @@
+// From a spec to its bytes.
+#ifndef TENSORWELL_CORE_FILL_COMPILE_H_
+#define TENSORWELL_CORE_FILL_COMPILE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/fill/filler.h"
+#include "core/random/stream.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/selection.h"
+#include "tensorwell/v1/spec.pb.h"
+
+namespace tensorwell {
+
+struct CompileOptions {
+  // Specs inside specs, the outermost included (--max-nesting).
+  int max_nesting = 8;
+  // Rows or columns of a matrix that is generated whole (--max-generated-order).
+  int64_t max_generated_order = 2048;
+  // Tests put scripted words here.
+  std::function<std::unique_ptr<const WordSource>(
+      uint64_t seed, absl::string_view family, absl::string_view name)>
+      open_stream = OpenStream;
+};
+
+// The part of an operand tensor that came with the spec.
+struct OperandWindow {
+  Shape strides;  // BroadcastStrides from the operand to the tensor.
+  Run held;
+};
+
+// A valid spec. Safe to share between threads.
+struct CompiledSpec {
+  // With defaults and clamps written out; it gives the same bytes.
+  v1::TensorSpec resolved;
+  Shape shape;
+  const DTypeInfo* type = nullptr;
+  int64_t elements = 0;
+  // Adjustments that a user should know of.
+  std::vector<std::string> notes;
+  // Of every matrix, in decimal, where the spec fixes it exactly; else empty.
+  std::string determinant;
+
+  // Elements come in groups of this many, and asking for one may cost all of its
+  // group. Above 1, filling is work for the pool of long tasks.
+  int64_t granule = 1;
+  // Memory that one Read holds beyond its output, if more than a few blocks.
+  int64_t working_bytes = 0;
+
+  std::optional<OperandWindow> window;
+  FillerPtr filler;
+
+  // Checks that `offset` and `count` name a run of `selection`, and that a window
+  // of probabilities covers what it reads.
+  absl::Status CheckRead(const Selection& selection, int64_t offset,
+                         int64_t count) const;
+
+  // Writes a run that passes CheckRead, or any part of one. `out` is aligned to
+  // the element size.
+  void Read(const Selection& selection, int64_t offset, int64_t count,
+            std::byte* out) const;
+
+  // One line for people: "float32[2, 3] normal(mean=0, std=2), seed 42".
+  std::string Summary() const;
+};
+
+// Validates `spec`, unknown fields included. The time it takes grows with the
+// size of the message, not of the tensor.
+absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
+                                     const CompileOptions& options = {});
+
+struct SpecExample {
+  absl::string_view strategy;  // Its field name, or "default".
+  absl::string_view json;      // A small TensorSpec.
+};
+
+// One per strategy.
+std::vector<SpecExample> SpecExamples();
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_FILL_COMPILE_H_

@@ -1,0 +1,52 @@
+// What a strategy implements, and what it is given.
+#ifndef TENSORWELL_CORE_FILL_STRATEGY_H_
+#define TENSORWELL_CORE_FILL_STRATEGY_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "core/fill/compile.h"
+
+namespace tensorwell {
+
+struct FillContext {
+  // Shape, type and elements are set. The strategy writes its defaults and clamps
+  // into its own message in `resolved`, and may add the other facts.
+  CompiledSpec& compiled;
+  const CompileOptions& options;
+
+  v1::TensorSpec& spec() const { return compiled.resolved; }
+  const DTypeInfo& type() const { return *compiled.type; }
+
+  // The stream of this spec's seed and name.
+  std::unique_ptr<const WordSource> Open(absl::string_view family) const {
+    return options.open_stream(spec().seed(), family, spec().name());
+  }
+};
+
+struct Strategy {
+  // The dtypes that make sense for it; Compile refuses the others.
+  enum Accepts { kAnyDType, kNumbers, kIntegers, kFloats };
+
+  v1::TensorSpec::StrategyCase field;
+  DType default_dtype;
+  Accepts accepts;
+  // A small TensorSpec as JSON, for GetInfo.
+  absl::string_view example;
+  // Compile puts the strategy's name before an error's message.
+  absl::StatusOr<FillerPtr> (*compile)(const FillContext&);
+  // Optional. Runs first, to supply an absent shape or dtype from the parameters.
+  absl::Status (*infer)(v1::TensorSpec&, const CompileOptions&) = nullptr;
+};
+
+// One table per folder of core/fill.
+absl::Span<const Strategy> BasicStrategies();
+absl::Span<const Strategy> DistributionStrategies();
+absl::Span<const Strategy> SparseStrategies();
+absl::Span<const Strategy> MatrixStrategies();
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_FILL_STRATEGY_H_

@@ -1,0 +1,46 @@
+#ifndef TENSORWELL_CORE_RANDOM_WORD_SOURCE_H_
+#define TENSORWELL_CORE_RANDOM_WORD_SOURCE_H_
+
+#include <cstdint>
+
+#include "absl/types/span.h"
+
+namespace tensorwell {
+
+// The indices [first, first + count).
+struct Run {
+  int64_t first;
+  int64_t count;
+};
+
+// Random 32-bit words, addressed by draw, plane and index. The planes of one
+// draw and index spell the binary fraction u = 0.word(0) word(1) word(2) ...
+// Safe on many threads. One call for many words costs far less than many calls.
+class WordSource {
+ public:
+  virtual ~WordSource() = default;
+
+  // Writes the words of `runs` back to back.
+  virtual void Words(uint32_t draw, uint32_t plane, absl::Span<const Run> runs,
+                     uint32_t* out) const = 0;
+
+  // Writes the word at each of `indices`.
+  virtual void WordsAt(uint32_t draw, uint32_t plane,
+                       absl::Span<const int64_t> indices,
+                       uint32_t* out) const = 0;
+
+  uint32_t Word(uint32_t draw, uint32_t plane, int64_t index) const {
+    uint32_t word;
+    WordsAt(draw, plane, {&index, 1}, &word);
+    return word;
+  }
+
+  // The first 64 bits of u.
+  uint64_t Bits64(uint32_t draw, int64_t index) const {
+    return uint64_t{Word(draw, 0, index)} << 32 | Word(draw, 1, index);
+  }
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_RANDOM_WORD_SOURCE_H_
