@@ -1,0 +1,44 @@
+// What the program says on its standard streams.
+#ifndef TENSORWELL_CLIENT_CLI_TERMINAL_H_
+#define TENSORWELL_CLIENT_CLI_TERMINAL_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/time/time.h"
+
+namespace tensorwell::cli {
+
+// Writes a command's result to standard output, as it is.
+absl::Status Print(absl::string_view text);
+
+// Writes "tensorwell: MESSAGE" to standard error, as one line with control
+// characters escaped.
+void Report(absl::string_view message);
+
+// "512 B", "1.5 GiB".
+std::string FormatBytes(double bytes);
+
+// A bar on standard error, drawn only if that is a terminal and the work has
+// gone on for a moment. It is wiped when it is destroyed.
+class Progress {
+ public:
+  explicit Progress(double total_bytes);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void Advance(uint64_t bytes);
+
+ private:
+  double total_;
+  double done_ = 0;
+  absl::Time start_;
+  absl::Time next_drawing_;
+};
+
+}  // namespace tensorwell::cli
+
+#endif  // TENSORWELL_CLIENT_CLI_TERMINAL_H_
