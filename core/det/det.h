@@ -1,0 +1,87 @@
+// Determinants of batches of matrices. docs/determinants.md has the methods.
+#ifndef TENSORWELL_CORE_DET_DET_H_
+#define TENSORWELL_CORE_DET_DET_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+#include "tensorwell/v1/det.pb.h"
+
+namespace tensorwell {
+
+struct DetOptions {
+  // Absent: on for integer and bool matrices, off for floats.
+  std::optional<bool> exact;
+  bool rcond = false;
+};
+
+struct DetLimits {
+  // --max-order.
+  int64_t max_order = 8192;
+  // --max-exact-work: for one matrix, in seconds of a typical core. It bounds an
+  // estimate made from the matrix, so every machine refuses the same ones.
+  double max_exact_work = 10;
+};
+
+// A validated request for the determinants of a tensor of shape [..., M, M].
+// It is immutable, cheap to copy and safe on many threads.
+class DetBatch {
+ public:
+  // Refuses a shape that is not one of square matrices, an order past the limit,
+  // and exact work that is past the limit whatever the elements are.
+  static absl::StatusOr<DetBatch> Create(ShapeView shape, const DTypeInfo& type,
+                                         const DetOptions& options = {},
+                                         const DetLimits& limits = {});
+
+  // The shape of the answer: the input's without its last two axes.
+  const Shape& shape() const { return shape_; }
+  // The number of matrices.
+  int64_t size() const { return size_; }
+  int64_t order() const { return order_; }
+  bool exact() const { return exact_; }
+
+  // The input of one matrix: 0 at order 0, whatever size() is.
+  int64_t matrix_bytes() const { return order_ * order_ * type_->size; }
+  // At most what one matrix adds to a serialised DetResponse.
+  int64_t max_answer_bytes() const;
+  // About the most that one call of Compute allocates besides its answers,
+  // however many matrices it is given.
+  int64_t working_bytes() const;
+  // A rough time for one matrix, for cutting a batch into tasks. Exact work
+  // depends on the elements, and is taken for ones that fill their dtype.
+  double seconds_per_matrix() const;
+
+  // Appends the answers for `count` consecutive matrices to the lists of `out`,
+  // and leaves its shape, offset and total alone. `elements` needs no alignment.
+  // An answer depends on its own matrix only.
+  //
+  // Fails with RESOURCE_EXHAUSTED at a matrix whose exact work is past the limit,
+  // and with CANCELLED once `cancelled` returns true; `out` is then of no use.
+  // `cancelled` is called often, on this thread, and must be cheap.
+  absl::Status Compute(const std::byte* elements, int64_t count,
+                       v1::DetResponse& out,
+                       absl::FunctionRef<bool()> cancelled = Never) const;
+
+ private:
+  DetBatch() = default;
+
+  static bool Never() { return false; }
+
+  Shape shape_;
+  int64_t size_ = 0;
+  int64_t order_ = 0;
+  const DTypeInfo* type_ = nullptr;
+  bool exact_ = false;
+  bool rcond_ = false;
+  double max_exact_work_ = 0;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_DET_DET_H_
