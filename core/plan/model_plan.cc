@@ -1,0 +1,251 @@
+#include "core/plan/model_plan.h"
+
+#include <google/protobuf/descriptor.h>
+
+#include <cmath>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/plan/name_patterns.h"
+#include "core/plan/weight_role.h"
+#include "core/tensor/number.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr size_t kMaxNameBytes = size_t{64} << 10;
+constexpr size_t kMaxInitializerBytes = size_t{512} << 10;
+// Every spec repeats its initializer, so a plan can far outgrow its request.
+constexpr size_t kMaxRepeatedBytes = size_t{256} << 20;
+
+// A name appears twice, and the rest of a planned tensor is small.
+static_assert(kMaxInitializerBytes + 3 * kMaxNameBytes <=
+              kMaxPlannedTensorBytes);
+
+absl::Status CheckInitializer(const v1::Initializer& initializer) {
+  const v1::TensorSpec& spec = initializer.spec();
+  if (spec.shape_size() > 0 || spec.dtype() != v1::DTYPE_UNSPECIFIED ||
+      !spec.name().empty()) {
+    return Invalid("each tensor supplies shape, dtype and name; leave them out");
+  }
+  if (spec.seed() != 0) {
+    return Invalid("the seed goes beside `spec`, not inside it");
+  }
+  if (const size_t size = spec.ByteSizeLong(); size > kMaxInitializerBytes) {
+    return OverLimit("an initializer of ", size, " bytes passes the limit of ",
+                     kMaxInitializerBytes, "; fill such a tensor by itself");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRequest(const v1::ModelPlan& model) {
+  TW_RETURN_IF_ERROR(InContext("floats", CheckInitializer(model.floats())));
+  TW_RETURN_IF_ERROR(InContext("integers", CheckInitializer(model.integers())));
+  TW_RETURN_IF_ERROR(InContext("all", CheckInitializer(model.all())));
+  for (const v1::Rule& rule : model.rules()) {
+    const absl::Status status = rule.has_fill() || rule.keep()
+                                    ? CheckInitializer(rule.fill())
+                                    : Invalid("give `fill`, or `keep` as true");
+    TW_RETURN_IF_ERROR(InContext("rule " + Quote(rule.pattern()), status));
+  }
+  for (const v1::ModelTensor& tensor : model.tensors()) {
+    absl::Status status = ElementCount(tensor.shape()).status();
+    if (tensor.has_fill()) status.Update(CheckInitializer(tensor.fill()));
+    if (tensor.name().size() > kMaxNameBytes) {
+      status = OverLimit("a name may have ", kMaxNameBytes, " bytes at most");
+    }
+    if (!status.ok()) return InContext("tensor " + Quote(tensor.name()), status);
+  }
+  return absl::OkStatus();
+}
+
+// Truncates the parameters that are values of the tensor, as opposed to
+// probabilities, exponents and the like.
+v1::Initializer Truncated(v1::Initializer initializer) {
+  v1::TensorSpec& spec = *initializer.mutable_spec();
+  // Adding 0 turns -0 into 0.
+  const auto truncate = [](double value) { return std::trunc(value) + 0.0; };
+  if (spec.has_specials()) {
+    for (double& value : *spec.mutable_specials()->mutable_values()) {
+      value = truncate(value);
+    }
+  }
+  const auto* field = spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
+  if (field == nullptr) return initializer;
+
+  auto& params = *spec.GetReflection()->MutableMessage(&spec, field);
+  bool changed = false;
+  for (const std::string name :
+       {"value", "low", "high", "min", "max", "sum", "mean", "std"}) {
+    if (params.GetDescriptor()->FindFieldByName(name) == nullptr) continue;
+    const std::optional<Number> number = GetNumber(params, name);
+    if (number && std::abs(number->real() - truncate(number->real())) > 0) {
+      SetNumber(params, name, Number::Plain(truncate(number->real())));
+      changed = true;
+    }
+  }
+  // [-0.1, 0.1) becomes the one value 0, not an empty interval.
+  if (changed && spec.uniform().has_high() &&
+      spec.uniform().low() == spec.uniform().high()) {
+    spec.mutable_uniform()->set_inclusive(true);
+  }
+  return initializer;
+}
+
+v1::Initializer Constant(double value) {
+  v1::Initializer initializer;
+  initializer.mutable_spec()->mutable_constant()->set_value(value);
+  return initializer;
+}
+
+v1::Initializer VarianceScaled() {
+  v1::Initializer initializer;
+  initializer.mutable_spec()->mutable_variance_scaling();
+  return initializer;
+}
+
+class ModelTensors final : public Plan {
+ public:
+  // `rules` has, for each tensor, the index of its rule or kNoPattern.
+  ModelTensors(v1::ModelPlan model, std::vector<int> rules)
+      : model_(std::move(model)),
+        rules_(std::move(rules)),
+        truncated_all_(Truncated(model_.all())) {}
+
+  int64_t size() const override { return model_.tensors_size(); }
+
+  v1::PlannedTensor At(int64_t index) const override {
+    const v1::ModelTensor& tensor = model_.tensors(static_cast<int>(index));
+    Decision decision = Decide(static_cast<int>(index));
+    v1::PlannedTensor planned;
+    planned.set_name(tensor.name());
+    planned.set_reason(std::move(decision.reason));
+    if (decision.fill == nullptr) {
+      planned.set_keep(true);
+    } else {
+      *planned.mutable_spec() = SpecFor(tensor, *decision.fill);
+    }
+    return planned;
+  }
+
+  absl::Status CheckSpecs(const CompileOptions& options,
+                          const std::function<bool()>& cancelled) const {
+    // Seeds and names never make a spec invalid, and a model's layers repeat.
+    absl::flat_hash_set<std::tuple<const v1::Initializer*, int, ShapeView>> seen;
+    size_t repeated_bytes = 0;
+    for (int i = 0; i < model_.tensors_size(); ++i) {
+      if (cancelled && cancelled()) return absl::CancelledError("cancelled");
+      const v1::ModelTensor& tensor = model_.tensors(i);
+      const Decision decision = Decide(i);
+      if (decision.fill == nullptr) continue;
+      repeated_bytes += decision.fill->ByteSizeLong();
+      if (repeated_bytes > kMaxRepeatedBytes) {
+        return OverLimit("the specs of this plan pass ", kMaxRepeatedBytes,
+                         " bytes; give long lists of parameters to fewer tensors");
+      }
+      if (!seen.emplace(decision.fill, tensor.dtype(), tensor.shape()).second) {
+        continue;
+      }
+      const absl::Status status =
+          Compile(SpecFor(tensor, *decision.fill), options).status();
+      if (!status.ok()) {
+        return InContext(absl::StrCat("tensor ", Quote(tensor.name()), " (",
+                                      InfoOf(tensor.dtype()).name,
+                                      FormatShape(tensor.shape()), ", by ",
+                                      decision.reason, ")"),
+                         status);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  struct Decision {
+    const v1::Initializer* fill;  // Null keeps the tensor.
+    std::string reason;
+  };
+
+  bool dummy() const { return model_.preset() == v1::ModelPlan::DUMMY; }
+
+  Decision Decide(int index) const {
+    const v1::ModelTensor& tensor = model_.tensors(index);
+    const DTypeInfo* type = FindDType(tensor.dtype());
+    if (type == nullptr) return {nullptr, "unknown dtype"};
+    if (rules_[index] != kNoPattern) {
+      const v1::Rule& rule = model_.rules(rules_[index]);
+      return {rule.has_fill() ? &rule.fill() : nullptr,
+              "rule " + Quote(rule.pattern())};
+    }
+    if (tensor.has_fill() || tensor.keep()) {
+      return {tensor.has_fill() ? &tensor.fill() : nullptr,
+              "its use in the model"};
+    }
+    if (type->kind == DTypeInfo::kBool) return {nullptr, "bool dtype"};
+    return type->is_float() ? DecideFloat(tensor) : DecideInteger();
+  }
+
+  Decision DecideFloat(const v1::ModelTensor& tensor) const {
+    if (dummy()) {
+      const WeightRole role = RoleOf(tensor.name(), tensor.shape_size());
+      if (role == WeightRole::kScale) return {&one_, "preset: scale"};
+      if (role == WeightRole::kShift) return {&zero_, "preset: bias or mean"};
+    }
+    if (model_.has_floats()) return {&model_.floats(), "the float strategy"};
+    if (model_.has_all()) return {&model_.all(), "the strategy for all"};
+    if (!dummy()) return {&zero_, "default"};
+    if (tensor.shape_size() >= 2) return {&variance_scaled_, "preset: matrix"};
+    return {&one_, "preset: vector or scalar"};
+  }
+
+  Decision DecideInteger() const {
+    if (model_.has_integers()) {
+      return {&model_.integers(), "the integer strategy"};
+    }
+    if (model_.has_all()) {
+      return {&truncated_all_, "the strategy for all, truncated"};
+    }
+    if (dummy()) return {nullptr, "preset: integer dtype"};
+    return {&zero_, "default"};
+  }
+
+  v1::TensorSpec SpecFor(const v1::ModelTensor& tensor,
+                         const v1::Initializer& fill) const {
+    v1::TensorSpec spec = fill.spec();
+    *spec.mutable_shape() = tensor.shape();
+    spec.set_dtype(tensor.dtype());
+    spec.set_seed(fill.has_seed() ? fill.seed() : model_.seed());
+    if (!model_.same_stream()) spec.set_name(tensor.name());
+    return spec;
+  }
+
+  const v1::ModelPlan model_;
+  const std::vector<int> rules_;
+  const v1::Initializer truncated_all_;
+  const v1::Initializer zero_ = Constant(0);
+  const v1::Initializer one_ = Constant(1);
+  const v1::Initializer variance_scaled_ = VarianceScaled();
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
+    v1::ModelPlan model, const CompileOptions& options,
+    const std::function<bool()>& cancelled) {
+  TW_RETURN_IF_ERROR(CheckRequest(model));
+  std::vector<absl::string_view> patterns;
+  for (const v1::Rule& rule : model.rules()) patterns.push_back(rule.pattern());
+  std::vector<absl::string_view> names;
+  for (const auto& tensor : model.tensors()) names.push_back(tensor.name());
+  TW_ASSIGN_OR_RETURN(std::vector<int> rules, FirstMatches(patterns, names));
+
+  auto plan = std::make_unique<ModelTensors>(std::move(model), std::move(rules));
+  TW_RETURN_IF_ERROR(plan->CheckSpecs(options, cancelled));
+  return plan;
+}
+
+}  // namespace tensorwell

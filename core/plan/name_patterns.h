@@ -1,0 +1,30 @@
+// Matching tensor names against an ordered list of patterns.
+#ifndef TENSORWELL_CORE_PLAN_NAME_PATTERNS_H_
+#define TENSORWELL_CORE_PLAN_NAME_PATTERNS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+
+namespace tensorwell {
+
+inline constexpr int kNoPattern = -1;
+
+// Enough for 100 wildcard patterns over 100,000 names of 100 bytes.
+inline constexpr int64_t kMaxMatchSteps = int64_t{1} << 30;
+
+// For each name, the index of the first pattern that matches all of it, or
+// kNoPattern. `*` is any run of characters and `?` any one. Refuses a pattern that
+// matches no name, and work past `max_steps` byte comparisons; patterns without
+// wildcards take none.
+absl::StatusOr<std::vector<int>> FirstMatches(
+    absl::Span<const absl::string_view> patterns,
+    absl::Span<const absl::string_view> names,
+    int64_t max_steps = kMaxMatchSteps);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_PLAN_NAME_PATTERNS_H_

@@ -1,0 +1,16 @@
+#ifndef TENSORWELL_CORE_PLAN_SPARSE_PLAN_H_
+#define TENSORWELL_CORE_PLAN_SPARSE_PLAN_H_
+
+#include <memory>
+
+#include "core/plan/plan.h"
+
+namespace tensorwell {
+
+// MakePlan for a request with no unknown fields.
+absl::StatusOr<std::unique_ptr<const Plan>> PlanSparse(
+    const v1::SparsePlan& sparse, const CompileOptions& options);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_PLAN_SPARSE_PLAN_H_
