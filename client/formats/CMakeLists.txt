@@ -1,0 +1,14 @@
+find_package(ONNX CONFIG REQUIRED GLOBAL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
+
+# Newer releases of ONNX put their targets in a namespace.
+add_library(tensorwell_onnx INTERFACE)
+add_library(tensorwell::onnx ALIAS tensorwell_onnx)
+target_link_libraries(tensorwell_onnx INTERFACE
+  $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
+
+tensorwell_library(formats SOURCES *.cc text/*.cc
+  PUBLIC tensorwell::tensor
+  PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::synchronization
+          nlohmann_json::nlohmann_json PkgConfig::libzip tensorwell::onnx Threads::Threads)

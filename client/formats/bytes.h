@@ -1,0 +1,88 @@
+// Where the bytes of a file come from and go to.
+#ifndef TENSORWELL_CLIENT_FORMATS_BYTES_H_
+#define TENSORWELL_CLIENT_FORMATS_BYTES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+
+namespace tensorwell {
+
+// How much is moved at a time when data is streamed.
+inline constexpr int64_t kStreamChunkBytes = int64_t{1} << 20;
+
+inline absl::Span<const std::byte> AsBytes(absl::string_view text) {
+  return {reinterpret_cast<const std::byte*>(text.data()), text.size()};
+}
+
+inline absl::Span<std::byte> AsWritableBytes(std::string& text) {
+  return {reinterpret_cast<std::byte*>(text.data()), text.size()};
+}
+
+// Bytes that can be read in any order, by one thread at a time.
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+
+  virtual int64_t size() const = 0;
+
+  // Fills `out`. A range past the end is InvalidArgument.
+  absl::Status Read(int64_t offset, absl::Span<std::byte> out);
+
+  // Checks the range before it allocates.
+  absl::StatusOr<std::string> ReadString(int64_t offset, int64_t length);
+
+  absl::Status CheckRange(int64_t offset, int64_t length) const;
+
+ private:
+  // The range is inside the source and not empty.
+  virtual absl::Status ReadChecked(int64_t offset,
+                                   absl::Span<std::byte> out) = 0;
+};
+
+using SharedSource = std::shared_ptr<ByteSource>;
+
+// "-" is standard input. A pipe is first read to its end, into a Scratch.
+absl::StatusOr<SharedSource> OpenFile(const std::string& path);
+
+SharedSource MemorySource(std::string bytes);
+
+// Refuses a range that `whole` does not hold.
+absl::StatusOr<SharedSource> PartOf(SharedSource whole, int64_t offset,
+                                    int64_t length);
+
+class ByteSink {
+ public:
+  virtual ~ByteSink() = default;
+
+  // Appends.
+  virtual absl::Status Write(absl::Span<const std::byte> bytes) = 0;
+
+  // Whether WriteAt works: it does not on a pipe.
+  virtual bool seekable() const { return false; }
+  virtual absl::Status WriteAt(int64_t offset,
+                               absl::Span<const std::byte> bytes);
+};
+
+class StringSink final : public ByteSink {
+ public:
+  absl::Status Write(absl::Span<const std::byte> bytes) override;
+
+  std::string& bytes() { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+// Appends all of `from` to `to`, in bounded memory.
+absl::Status CopyBytes(ByteSource& from, ByteSink& to);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_BYTES_H_

@@ -1,0 +1,52 @@
+// Files and folders that appear whole or not at all. No failure to write is
+// InvalidArgument.
+#ifndef TENSORWELL_CLIENT_FORMATS_OUTPUT_H_
+#define TENSORWELL_CLIENT_FORMATS_OUTPUT_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/formats/bytes.h"
+
+namespace tensorwell {
+
+// From now on SIGINT, SIGTERM and SIGHUP remove every output that is not
+// committed before they end the process. For `main` to call, once.
+void RemoveUnfinishedOutputsOnSignal();
+
+// A file that takes its name at Commit, so it may replace one that is being
+// read. Destroyed before that, it leaves nothing behind.
+class OutputFile : public ByteSink {
+ public:
+  // "-" is standard output. That, a device and a FIFO are written directly.
+  static absl::StatusOr<std::unique_ptr<OutputFile>> Create(
+      const std::string& path);
+
+  virtual absl::Status Commit() = 0;
+};
+
+// A folder whose files all take their names at Commit. Where the folder exists,
+// they replace their namesakes and its other files stay; until then it holds one
+// more hidden folder, so list it first if it is also the input.
+class OutputFolder {
+ public:
+  static absl::StatusOr<std::unique_ptr<OutputFolder>> Create(
+      const std::string& path);
+
+  virtual ~OutputFolder() = default;
+
+  // A new file, to be committed before the folder is. Makes the folders that
+  // `relative_path` names. Refuses a path that leads outside or was used before.
+  virtual absl::StatusOr<std::unique_ptr<OutputFile>> CreateFile(
+      const std::string& relative_path) = 0;
+
+  virtual absl::Status Commit() = 0;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_OUTPUT_H_

@@ -1,0 +1,30 @@
+// Names that come from inside a file, and so cannot be trusted as paths.
+#ifndef TENSORWELL_CLIENT_FORMATS_PATHS_H_
+#define TENSORWELL_CLIENT_FORMATS_PATHS_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorwell {
+
+// A tensor's name as one component of a path. Slashes, '%', control characters
+// and a leading dot become %XX, and the empty name "%", so no two names collide.
+std::string FileNameOfTensor(absl::string_view name);
+
+// The inverse. Other text comes back unchanged.
+std::string TensorNameOfFile(absl::string_view file_name);
+
+// Refuses a path that is empty or absolute, or has a ".." component.
+absl::Status CheckStaysInside(absl::string_view relative_path);
+
+// `folder`/`relative_path` after that check. Also refuses a path that a symbolic
+// link leads out of `folder`.
+absl::StatusOr<std::string> ResolveInside(const std::string& folder,
+                                          absl::string_view relative_path);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_PATHS_H_

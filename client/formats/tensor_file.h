@@ -1,0 +1,50 @@
+// One tensor from or to a file of any format. Missing or malformed input is
+// InvalidArgument, and so is a tensor that the format cannot hold.
+#ifndef TENSORWELL_CLIENT_FORMATS_TENSOR_FILE_H_
+#define TENSORWELL_CLIENT_FORMATS_TENSOR_FILE_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "client/formats/bytes.h"
+#include "client/formats/format.h"
+#include "client/formats/tensor.h"
+
+namespace tensorwell {
+
+struct ReadOptions {
+  // By default that of the extension or, with no known one, of the first bytes.
+  std::optional<Format> format = std::nullopt;
+
+  // The tensor to take from .npz or safetensors, if they hold more than one.
+  std::optional<std::string> name = std::nullopt;
+
+  // For the formats that store no dtype; the others ignore both. Raw needs a
+  // dtype, and without a shape has one axis. Text is read in `dtype`, by default
+  // int64, uint64, bool or float64, and takes `shape` if it has as many elements.
+  DType dtype = v1::DTYPE_UNSPECIFIED;
+  std::optional<Shape> shape = std::nullopt;
+};
+
+// "-" is standard input. Errors name the file.
+absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
+                                        const ReadOptions& options = {});
+
+// The same from bytes, which cannot refer to other files.
+absl::StatusOr<TensorReader> ReadTensor(const SharedSource& source,
+                                        const ReadOptions& options = {});
+
+// A tensor that `format` cannot hold is refused before `produce` is called. In
+// .npz and safetensors, a tensor with no name is called "tensor".
+absl::Status WriteTensor(Format format, const TensorInfo& info,
+                         ElementProducer produce, ByteSink& out);
+
+// The same into an OutputFile, which it commits.
+absl::Status SaveTensor(const std::string& path, Format format,
+                        const TensorInfo& info, ElementProducer produce);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_TENSOR_FILE_H_
