@@ -14,7 +14,7 @@
 
 namespace tensorwell {
 
-// From now on SIGINT, SIGTERM and SIGHUP remove every output that is not
+// From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE remove every output that is not
 // committed before they end the process. For `main` to call, once.
 void RemoveUnfinishedOutputsOnSignal();
 

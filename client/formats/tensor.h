@@ -26,6 +26,9 @@ struct TensorInfo {
 // Refuses an unspecified dtype and an invalid shape.
 absl::StatusOr<int64_t> ByteSizeOf(const TensorInfo& info);
 
+// The same, and refuses a size other than `stored_bytes`.
+absl::Status CheckByteSize(const TensorInfo& info, int64_t stored_bytes);
+
 // A tensor that can be read in any order, in bounded memory. Copies share their
 // source.
 class TensorReader {

@@ -1,0 +1,153 @@
+#include "client/formats/bytes.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "client/formats/descriptor.h"
+#include "client/formats/errors.h"
+#include "client/formats/scratch.h"
+#include "core/base/status.h"
+
+namespace tensorwell {
+namespace {
+
+class FileSource final : public ByteSource {
+ public:
+  FileSource(Descriptor file, int64_t size)
+      : file_(std::move(file)), size_(size) {}
+
+  int64_t size() const override { return size_; }
+
+ private:
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
+    const int error = file_.ReadAt(offset, out);
+    if (error == ENODATA) return Invalid("the file shrank while it was read");
+    return ReadStatus(error);
+  }
+
+  Descriptor file_;
+  int64_t size_;
+};
+
+class StringSource final : public ByteSource {
+ public:
+  explicit StringSource(std::string bytes) : bytes_(std::move(bytes)) {}
+
+  int64_t size() const override { return std::ssize(bytes_); }
+
+ private:
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
+    std::memcpy(out.data(), bytes_.data() + offset, out.size());
+    return absl::OkStatus();
+  }
+
+  std::string bytes_;
+};
+
+class PartSource final : public ByteSource {
+ public:
+  PartSource(SharedSource whole, int64_t offset, int64_t size)
+      : whole_(std::move(whole)), offset_(offset), size_(size) {}
+
+  int64_t size() const override { return size_; }
+
+ private:
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
+    return whole_->Read(offset_ + offset, out);
+  }
+
+  SharedSource whole_;
+  int64_t offset_;
+  int64_t size_;
+};
+
+absl::StatusOr<SharedSource> ReadToEnd(const Descriptor& stream) {
+  auto scratch = std::make_shared<Scratch>();
+  std::string chunk(kStreamChunkBytes, '\0');
+  while (true) {
+    const ssize_t count = read(stream.number(), chunk.data(), chunk.size());
+    if (count == 0) return scratch;
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return ReadStatus(errno);
+    TW_RETURN_IF_ERROR(scratch->Write(AsBytes(chunk).first(count)));
+  }
+}
+
+absl::StatusOr<SharedSource> Open(const std::string& path) {
+  Descriptor file(path == "-" ? dup(STDIN_FILENO)
+                              : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status = {};
+  if (!file.is_open() || fstat(file.number(), &status) != 0) {
+    return ReadStatus(errno);
+  }
+  // Standard input can be a file that something has read the start of.
+  if (!S_ISREG(status.st_mode) || lseek(file.number(), 0, SEEK_CUR) != 0) {
+    return ReadToEnd(file);
+  }
+  return std::make_shared<FileSource>(std::move(file), status.st_size);
+}
+
+}  // namespace
+
+absl::Status ByteSource::CheckRange(int64_t offset, int64_t length) const {
+  if (offset >= 0 && length >= 0 && length <= size() - offset) {
+    return absl::OkStatus();
+  }
+  return Invalid("cut short: ", length, " bytes are needed at offset ", offset,
+                 ", but there are ", size(), " in all");
+}
+
+absl::Status ByteSource::Read(int64_t offset, absl::Span<std::byte> out) {
+  TW_RETURN_IF_ERROR(CheckRange(offset, std::ssize(out)));
+  return out.empty() ? absl::OkStatus() : ReadChecked(offset, out);
+}
+
+absl::StatusOr<std::string> ByteSource::ReadString(int64_t offset,
+                                                   int64_t length) {
+  TW_RETURN_IF_ERROR(CheckRange(offset, length));
+  std::string bytes(length, '\0');
+  TW_RETURN_IF_ERROR(Read(offset, AsWritableBytes(bytes)));
+  return bytes;
+}
+
+absl::StatusOr<SharedSource> OpenFile(const std::string& path) {
+  return NamingInput(path, Open(path));
+}
+
+SharedSource MemorySource(std::string bytes) {
+  return std::make_shared<StringSource>(std::move(bytes));
+}
+
+absl::StatusOr<SharedSource> PartOf(SharedSource whole, int64_t offset,
+                                    int64_t length) {
+  TW_RETURN_IF_ERROR(whole->CheckRange(offset, length));
+  return std::make_shared<PartSource>(std::move(whole), offset, length);
+}
+
+absl::Status ByteSink::WriteAt(int64_t /*offset*/,
+                               absl::Span<const std::byte> /*bytes*/) {
+  return absl::FailedPreconditionError("the output is not seekable");
+}
+
+absl::Status StringSink::Write(absl::Span<const std::byte> bytes) {
+  bytes_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  return absl::OkStatus();
+}
+
+absl::Status CopyBytes(ByteSource& from, ByteSink& to) {
+  std::string chunk;
+  for (int64_t offset = 0; offset < from.size(); offset += std::ssize(chunk)) {
+    chunk.resize(std::min(kStreamChunkBytes, from.size() - offset));
+    TW_RETURN_IF_ERROR(from.Read(offset, AsWritableBytes(chunk)));
+    TW_RETURN_IF_ERROR(to.Write(AsBytes(chunk)));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tensorwell

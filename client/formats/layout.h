@@ -1,0 +1,20 @@
+// Elements stored another way, as row-major little-endian ones.
+#ifndef TENSORWELL_CLIENT_FORMATS_LAYOUT_H_
+#define TENSORWELL_CLIENT_FORMATS_LAYOUT_H_
+
+#include "absl/status/statusor.h"
+#include "client/formats/bytes.h"
+#include "client/formats/tensor.h"
+
+namespace tensorwell {
+
+// A view that reverses the bytes of each element as it is read.
+SharedSource SwapBytes(SharedSource elements, int element_size);
+
+// The tensor whose elements `stored` holds in column-major (Fortran) order. It
+// is transposed once, into a Scratch, so that any later read is contiguous.
+absl::StatusOr<TensorReader> FromColumnMajor(const TensorReader& stored);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_LAYOUT_H_

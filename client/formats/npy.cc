@@ -1,0 +1,204 @@
+#include "client/formats/npy.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "client/formats/layout.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr int64_t kLengthOffset = kNpyMagic.size() + 2;
+constexpr size_t kAlignment = 64;
+constexpr uint32_t kMaxHeaderBytes = 1 << 20;
+
+// "f4", without the byte order. Empty if NumPy has no such type.
+std::string TypeCode(const DTypeInfo& type) {
+  if (!type.is_float()) {
+    return absl::StrCat(type.kind == DTypeInfo::kBool     ? "b"
+                        : type.kind == DTypeInfo::kSigned ? "i"
+                                                          : "u",
+                        type.size);
+  }
+  const bool is_ieee = type.size > 2 || type.dtype == v1::FLOAT16;
+  return is_ieee ? absl::StrCat("f", type.size) : "";
+}
+
+DType DTypeOfDescr(absl::string_view descr) {
+  if (!descr.empty() && absl::StrContains("<>|=", descr.front())) {
+    descr.remove_prefix(1);
+  }
+  for (const DTypeInfo& type : AllDTypes()) {
+    if (!descr.empty() && descr == TypeCode(type)) return type.dtype;
+  }
+  return v1::DTYPE_UNSPECIFIED;
+}
+
+// Takes from `text` all before the first of `stops` that is outside quotes and
+// brackets, and that stop.
+absl::string_view TakeLiteral(absl::string_view& text, absl::string_view stops) {
+  size_t end = 0;
+  char quote = 0;
+  for (int depth = 0; end < text.size(); ++end) {
+    const char c = text[end];
+    if (quote != 0) {
+      if (c == quote) quote = 0;
+      if (c == '\\' && end + 1 < text.size()) ++end;
+    } else if (c == '\'' || c == '"') {
+      quote = c;
+    } else if (depth == 0 && absl::StrContains(stops, c)) {
+      break;
+    } else {
+      depth += (c == '(' || c == '[') - (c == ')' || c == ']');
+    }
+  }
+  const absl::string_view literal = text.substr(0, end);
+  text.remove_prefix(std::min(end + 1, text.size()));
+  return absl::StripAsciiWhitespace(literal);
+}
+
+absl::string_view Unquoted(absl::string_view text) {
+  const bool quoted = text.size() >= 2 && text.front() == text.back() &&
+                      (text.front() == '\'' || text.front() == '"');
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+bool ParseShape(absl::string_view tuple, Shape& shape) {
+  if (!absl::ConsumePrefix(&tuple, "(") || !absl::ConsumeSuffix(&tuple, ")")) {
+    return false;
+  }
+  tuple = absl::StripAsciiWhitespace(tuple);
+  while (!tuple.empty()) {
+    // Python 2 wrote long integers with an L.
+    if (!absl::SimpleAtoi(absl::StripSuffix(TakeLiteral(tuple, ","), "L"),
+                          &shape.emplace_back())) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool ParseDictionary(absl::string_view text, NpyHeader& header) {
+  if (!absl::ConsumePrefix(&text, "{") || !absl::ConsumeSuffix(&text, "}")) {
+    return false;
+  }
+  text = absl::StripAsciiWhitespace(text);
+  std::map<absl::string_view, absl::string_view> values;
+  while (!text.empty()) {
+    const absl::string_view key = Unquoted(TakeLiteral(text, ":"));
+    if (!values.emplace(key, TakeLiteral(text, ",")).second) return false;
+  }
+  header.descr = std::string(Unquoted(values["descr"]));
+  header.info.dtype = DTypeOfDescr(header.descr);
+  header.fortran_order = values["fortran_order"] == "True";
+  return ParseShape(values["shape"], header.info.shape) &&
+         !header.descr.empty() && values.size() == 3 &&
+         (header.fortran_order || values["fortran_order"] == "False");
+}
+
+absl::Status UnsupportedDescr(absl::string_view descr) {
+  if (absl::EndsWith(descr, "O")) {
+    return Invalid("an array of Python objects is a pickle, which is never "
+                   "read; save it with a numeric dtype");
+  }
+  return Invalid("NumPy dtype ", Quote(descr),
+                 " is not supported; use bool, an integer, float16, float32 or "
+                 "float64, or safetensors for bfloat16 and float8");
+}
+
+}  // namespace
+
+absl::StatusOr<NpyHeader> ReadNpyHeader(ByteSource& source) {
+  TW_ASSIGN_OR_RETURN(
+      const std::string start,
+      source.ReadString(0, std::min(source.size(), kLengthOffset)));
+  if (std::ssize(start) < kLengthOffset || !absl::StartsWith(start, kNpyMagic)) {
+    return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
+  }
+  const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
+  if (version < 1 || version > 3) {
+    return Invalid(".npy version ", version, " is unknown; 1 to 3 are read");
+  }
+  uint32_t length = 0;
+  const int length_size = version == 1 ? 2 : 4;
+  TW_RETURN_IF_ERROR(source.Read(
+      kLengthOffset,
+      absl::MakeSpan(reinterpret_cast<std::byte*>(&length), length_size)));
+  if (length > kMaxHeaderBytes) {
+    return Invalid("the .npy header has ", length, " bytes; the limit is ",
+                   kMaxHeaderBytes);
+  }
+  TW_ASSIGN_OR_RETURN(const std::string text,
+                      source.ReadString(kLengthOffset + length_size, length));
+
+  NpyHeader header;
+  header.data_offset = kLengthOffset + length_size + length;
+  if (!ParseDictionary(absl::StripAsciiWhitespace(text), header)) {
+    return Invalid("the .npy header ", Quote(absl::StripAsciiWhitespace(text)),
+                   " is not a dictionary of descr, fortran_order and shape");
+  }
+  TW_RETURN_IF_ERROR(ElementCount(header.info.shape).status());
+  if (header.info.dtype != v1::DTYPE_UNSPECIFIED) {
+    TW_RETURN_IF_ERROR(
+        CheckByteSize(header.info, source.size() - header.data_offset));
+  }
+  return header;
+}
+
+absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
+                                     std::string name) {
+  TW_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(*source));
+  if (header.info.dtype == v1::DTYPE_UNSPECIFIED) {
+    return UnsupportedDescr(header.descr);
+  }
+  TW_ASSIGN_OR_RETURN(
+      SharedSource elements,
+      PartOf(source, header.data_offset, source->size() - header.data_offset));
+  if (header.descr.front() == '>') {
+    elements = SwapBytes(std::move(elements), InfoOf(header.info.dtype).size);
+  }
+  header.info.name = std::move(name);
+  TW_ASSIGN_OR_RETURN(TensorReader stored,
+                      TensorReader::Create(header.info, std::move(elements)));
+  if (header.fortran_order) return FromColumnMajor(stored);
+  return stored;
+}
+
+absl::StatusOr<std::string> EncodeNpyHeader(const TensorInfo& info) {
+  TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
+  const DTypeInfo& type = InfoOf(info.dtype);
+  const std::string code = TypeCode(type);
+  if (code.empty()) {
+    return Invalid("NumPy's files cannot hold ", type.name,
+                   "; write .safetensors instead");
+  }
+  std::string text = absl::StrCat(
+      "{'descr': '", type.size == 1 ? "|" : "<", code,
+      "', 'fortran_order': False, 'shape': (", absl::StrJoin(info.shape, ", "),
+      info.shape.size() == 1 ? "," : "", "), }");
+  const size_t unpadded = kLengthOffset + 2 + text.size() + 1;
+  text.append((kAlignment - unpadded % kAlignment) % kAlignment, ' ');
+  text += '\n';
+  // No shape of kMaxRank axes outgrows the 16-bit length of version 1.0.
+  const std::string version_and_length = {1, 0, static_cast<char>(text.size()),
+                                          static_cast<char>(text.size() >> 8)};
+  return absl::StrCat(kNpyMagic, version_and_length, text);
+}
+
+absl::Status WriteNpy(const TensorInfo& info, ElementProducer produce,
+                      ByteSink& out) {
+  TW_ASSIGN_OR_RETURN(const std::string header, EncodeNpyHeader(info));
+  TW_RETURN_IF_ERROR(out.Write(AsBytes(header)));
+  return ProduceExactly(*ByteSizeOf(info), produce, out);
+}
+
+}  // namespace tensorwell

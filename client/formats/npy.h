@@ -1,0 +1,39 @@
+// NumPy's .npy format: a header that is a Python literal, then the elements.
+#ifndef TENSORWELL_CLIENT_FORMATS_NPY_H_
+#define TENSORWELL_CLIENT_FORMATS_NPY_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/formats/bytes.h"
+#include "client/formats/tensor.h"
+
+namespace tensorwell {
+
+inline constexpr absl::string_view kNpyMagic = "\x93NUMPY";
+
+struct NpyHeader {
+  TensorInfo info;    // DTYPE_UNSPECIFIED if `descr` is not one of ours.
+  std::string descr;  // "<f4", or the text of a structured type.
+  bool fortran_order = false;
+  int64_t data_offset = 0;
+};
+
+// Checks the size of `source` too, where the dtype is one of ours.
+absl::StatusOr<NpyHeader> ReadNpyHeader(ByteSource& source);
+
+absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
+                                     std::string name = "");
+
+// All that comes before the elements. Refuses a dtype that NumPy lacks.
+absl::StatusOr<std::string> EncodeNpyHeader(const TensorInfo& info);
+
+absl::Status WriteNpy(const TensorInfo& info, ElementProducer produce,
+                      ByteSink& out);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_NPY_H_

@@ -1,0 +1,78 @@
+#include "client/formats/paths.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "client/formats/errors.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+
+namespace fs = std::filesystem;
+
+std::string FileNameOfTensor(absl::string_view name) {
+  if (name.empty()) return "%";
+  std::string file_name;
+  for (const char c : name) {
+    if (c == '/' || c == '\\' || c == '%' || absl::ascii_iscntrl(c) ||
+        (c == '.' && file_name.empty())) {
+      absl::StrAppendFormat(&file_name, "%%%02X", c);
+    } else {
+      file_name += c;
+    }
+  }
+  return file_name;
+}
+
+std::string TensorNameOfFile(absl::string_view file_name) {
+  if (file_name == "%") return "";
+  std::string name;
+  for (size_t i = 0; i < file_name.size(); ++i) {
+    int code = 0;
+    if (file_name[i] == '%' &&
+        absl::SimpleHexAtoi(file_name.substr(i + 1, 2), &code)) {
+      name += static_cast<char>(code);
+      i += 2;
+    } else {
+      name += file_name[i];
+    }
+  }
+  return FileNameOfTensor(name) == file_name ? name : std::string(file_name);
+}
+
+absl::Status CheckStaysInside(absl::string_view relative_path) {
+  bool inside = !relative_path.empty() && relative_path.front() != '/' &&
+                !absl::StrContains(relative_path, '\0');
+  for (const absl::string_view part : absl::StrSplit(relative_path, '/')) {
+    inside = inside && part != "..";
+  }
+  if (inside) return absl::OkStatus();
+  return Invalid("the path ", Quote(relative_path),
+                 " must be relative and stay inside its folder");
+}
+
+absl::StatusOr<std::string> ResolveInside(const std::string& folder,
+                                          absl::string_view relative_path) {
+  TW_RETURN_IF_ERROR(CheckStaysInside(relative_path));
+  const fs::path base = folder.empty() ? "." : folder;
+  const fs::path path = base / std::string(relative_path);
+  std::error_code error;
+  const fs::path real_base = fs::canonical(base, error);
+  const fs::path real = error ? path : fs::canonical(path, error);
+  if (error) return InContext(Quote(path.string()), ReadStatus(error.value()));
+  if (std::mismatch(real_base.begin(), real_base.end(), real.begin(), real.end())
+          .first != real_base.end()) {
+    return Invalid(Quote(path.string()),
+                   " is a link that leads outside its folder; put the file "
+                   "itself there");
+  }
+  return path.string();
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,39 @@
+#ifndef TENSORWELL_CLIENT_FORMATS_SCRATCH_H_
+#define TENSORWELL_CLIENT_FORMATS_SCRATCH_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "client/formats/bytes.h"
+#include "client/formats/descriptor.h"
+
+namespace tensorwell {
+
+// Bytes to be read back later. A few MiB are kept in memory, more in a nameless
+// file under $TMPDIR.
+class Scratch final : public ByteSource, public ByteSink {
+ public:
+  int64_t size() const override { return size_; }
+
+  absl::Status Write(absl::Span<const std::byte> bytes) override {
+    return WriteAt(size_, bytes);
+  }
+  bool seekable() const override { return true; }
+  absl::Status WriteAt(int64_t offset,
+                       absl::Span<const std::byte> bytes) override;
+
+ private:
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override;
+  absl::Status MoveToFile();
+
+  int64_t size_ = 0;
+  std::string memory_;
+  Descriptor file_;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_SCRATCH_H_
