@@ -1,0 +1,34 @@
+"""Reproducible tensors and determinants from a Tensorwell server.
+
+with tensorwell.LocalServer() as server, tensorwell.Client(server.address) as tw:
+    weights = tw.normal((512, 256), std=0.02, seed=1)
+    sign, logabsdet = tw.slogdet(weights[:256])
+"""
+
+from ._client import Client
+from ._describe import Description, Histogram, Statistics
+from ._det import Determinants, SlogdetResult
+from ._lazy import LazyTensor
+from ._server import LocalServer
+from ._settings import Tls
+from ._spec import Spec
+from ._strategies import SpecFactory as _SpecFactory
+
+__version__ = "0.1.0"
+
+spec = _SpecFactory()
+"""Makes specs without a server: `tensorwell.spec.normal((2, 3), seed=1)`."""
+
+__all__ = [
+    "Client",
+    "Description",
+    "Determinants",
+    "Histogram",
+    "LazyTensor",
+    "LocalServer",
+    "SlogdetResult",
+    "Spec",
+    "Statistics",
+    "Tls",
+    "spec",
+]

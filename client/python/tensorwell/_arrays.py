@@ -1,0 +1,109 @@
+"""NumPy arrays and PyTorch tensors as row-major bytes. PyTorch is never imported unasked."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _dtypes
+
+if TYPE_CHECKING:
+    import torch
+
+Shape: TypeAlias = tuple[int, ...]
+Bytes: TypeAlias = NDArray[np.uint8]
+Array: TypeAlias = Any  # A NumPy array or a PyTorch tensor.
+Allocator: TypeAlias = Callable[[Shape, str], Array]
+
+
+def is_torch(value: object) -> bool:
+    return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or is_torch(value)
+
+
+def item_size(array: Array) -> int:
+    return int(array.element_size() if is_torch(array) else array.itemsize)
+
+
+def allocate_numpy(shape: Shape, dtype: str) -> NDArray[Any]:
+    return np.empty(shape, _dtypes.to_numpy(dtype))
+
+
+def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
+    import torch
+
+    return torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
+
+
+def _is_packed(array: Array) -> bool:
+    if is_torch(array):
+        return bool(array.device.type == "cpu" and array.is_contiguous())
+    return bool(array.flags.c_contiguous and array.dtype.isnative)
+
+
+def _bytes_of_packed(array: Array) -> Bytes:
+    if not is_torch(array):
+        return np.asarray(array).reshape(-1).view(np.uint8)
+    import torch
+
+    # Reshaping alone would keep the arbitrary stride of a tensor of one element or none.
+    flat = array.detach().as_strided((array.numel(),), (1,))
+    return np.asarray(flat.view(torch.uint8).numpy())
+
+
+def check_writable(array: object, what: str) -> None:
+    """Refuses what cannot be filled in place."""
+    if isinstance(array, np.ndarray):
+        if not array.flags.writeable:
+            raise ValueError(f"{what} is read-only; fill a copy of it")
+    elif not is_torch(array):
+        raise TypeError(f"{what} must be a NumPy array or a tensor, not {type(array).__name__}")
+    elif getattr(array, "is_meta", False):
+        raise ValueError(f"{what} is on the meta device and has no memory; call to_empty() first")
+
+
+@contextmanager
+def writing(array: Array) -> Iterator[Bytes]:
+    """Bytes that end up in `array`: its own memory, unless that is strided or on a device."""
+    if _is_packed(array):
+        yield _bytes_of_packed(array)
+        return
+    allocate = allocate_torch if is_torch(array) else allocate_numpy
+    staged: Array = allocate(tuple(array.shape), _dtypes.name_of(array.dtype))
+    yield _bytes_of_packed(staged)
+    (array.detach() if is_torch(array) else array)[...] = staged
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """A tensor to upload."""
+
+    shape: Shape
+    dtype_code: int
+    item_size: int
+    data: Bytes
+
+    @classmethod
+    def of(cls, values: Any) -> Packed:
+        """Shares the memory of `values` if it is packed already."""
+        if is_torch(values):
+            array = values.detach().resolve_neg().cpu().contiguous()
+        else:
+            array = np.asarray(values)
+            native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+            array = array.astype(native, order="C", copy=False)
+        code = _dtypes.code_of(array.dtype)
+        return cls(tuple(array.shape), code, item_size(array), _bytes_of_packed(array))
+
+    def elements(self, start: int, stop: int) -> bytes:
+        """The bytes of a run of elements."""
+        return self.data[start * self.item_size : stop * self.item_size].tobytes()

@@ -1,0 +1,126 @@
+"""From a method's arguments to a spec. Their meaning is the server's to check."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any, SupportsIndex, TypeAlias, TypedDict
+
+from . import _api, _dtypes
+from ._arrays import Array, Packed, check_writable
+from ._spec import Spec
+
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every strategy takes."""
+
+    dtype: object
+    seed: int | None
+    name: str | None
+    specials: float | None
+    special_values: Iterable[float] | None
+    out: Array | None
+
+
+def build_spec(
+    strategy: str | None, parameters: Mapping[str, Any], shape: ShapeLike, options: Options
+) -> Spec:
+    """The spec of one call. A parameter or option that is None keeps its default."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    dtype = options.get("dtype")
+    if (out := options.get("out")) is not None:
+        check_writable(out, "out")
+        shape = out.shape if shape is None else shape
+        dtype = out.dtype if dtype is None else dtype
+
+    message = _api.TensorSpec()
+    if shape is not None:
+        with _naming("shape"):
+            extents: Any = [shape] if isinstance(shape, Integral) else shape
+            message.shape.extend(operator.index(extent) for extent in extents)
+    if dtype is not None:
+        message.dtype = _dtypes.code_of(dtype)
+    set_fields(message, {"seed": options.get("seed"), "name": options.get("name")})
+    _set_specials(message.specials, options.get("specials"), options.get("special_values"))
+
+    probabilities = None
+    if strategy is not None:
+        fields = getattr(message, strategy)
+        fields.SetInParent()
+        if strategy == "bernoulli":
+            probabilities = _set_probability(fields, parameters["p"])
+        else:
+            set_fields(fields, parameters)
+    return Spec(message, probabilities, seeded=options.get("seed") is not None)
+
+
+def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:
+    """Sets each field whose value is not None."""
+    for name, value in values.items():
+        if value is None:
+            continue
+        field = message.DESCRIPTOR.fields_by_name[name]
+        if field.enum_type is not None:
+            setattr(message, name, _api.enum_number(message, name, value))
+            continue
+        with _naming(name):
+            if name == "weights":
+                message.weights.extend(float(weight) for weight in value)
+            elif field.type == field.TYPE_DOUBLE:
+                setattr(message, *_number_field(message, name, value))
+            elif field.type == field.TYPE_BOOL:
+                setattr(message, name, bool(value))
+            elif field.type == field.TYPE_STRING:
+                setattr(message, name, value)
+            else:
+                setattr(message, name, operator.index(value))
+
+
+def _number_field(message: _api.Message, name: str, value: Any) -> tuple[str, float]:
+    """The field `name` and its value, or its exact twin where a double could round it."""
+    if isinstance(value, Integral) and abs(exact := int(value)) >= 2**53:
+        twin = f"{name}_int" if exact < 2**63 else f"{name}_uint"
+        if -(2**63) <= exact < 2**64 and twin in message.DESCRIPTOR.fields_by_name:
+            return twin, exact
+    return name, float(value)
+
+
+def _set_specials(
+    specials: _api.Message, rate: float | None, values: Iterable[float] | None
+) -> None:
+    set_fields(specials, {"rate": rate})
+    with _naming("special_values"):
+        for value in () if values is None else values:
+            name, number = _number_field(specials, "values", value)
+            getattr(specials, name).append(number)
+
+
+def _set_probability(bernoulli: _api.Message, p: Any) -> Packed | None:
+    """Returns the elements of a tensor of probabilities, which the message leaves out."""
+    if p is None or isinstance(p, Real):
+        set_fields(bernoulli, {"p": p})
+        return None
+    if isinstance(p, Spec):
+        bernoulli.probabilities_spec.CopyFrom(p._whole_message())
+        return None
+    packed = Packed.of(p)
+    bernoulli.probabilities.shape.extend(packed.shape)
+    bernoulli.probabilities.dtype = packed.dtype_code
+    # A spec must not change when the caller's array does.
+    return dataclasses.replace(packed, data=packed.data.copy())
+
+
+@contextmanager
+def _naming(argument: str) -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        raise TypeError(f"{argument}: {error}") from None
+    except (ValueError, OverflowError) as error:
+        raise ValueError(f"{argument}: {error}") from None

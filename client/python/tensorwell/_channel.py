@@ -1,0 +1,55 @@
+"""Opens gRPC channels, set up as the C++ client sets up its own."""
+
+from pathlib import Path
+
+import grpc
+
+from ._settings import FilePath, Tls
+
+_LOCAL = ("localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:", "unix:", "unix-abstract:")
+
+_OPTIONS: dict[str, int | str] = {
+    "grpc.lb_policy_name": "round_robin",
+    # Retries are ours, since gRPC's stop at the first response.
+    "grpc.enable_retries": 0,
+    # A new channel inherits neither an old one's wait to reconnect nor a parent process's socket.
+    "grpc.use_local_subchannel_pool": 1,
+    # Despite its name, this is how long one attempt to connect may take.
+    "grpc.min_reconnect_backoff_ms": 4000,
+    "grpc.dns_ares_query_timeout": 4000,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.dns_min_time_between_resolutions_ms": 2000,
+    # Pings tell a server that vanished from one that is busy factorising.
+    "grpc.keepalive_time_ms": 20000,
+    "grpc.keepalive_timeout_ms": 20000,
+    "grpc.http2.max_pings_without_data": 0,
+    # Reads a stream on the calling thread, which spares two thread switches a message.
+    "SingleThreadedUnaryStream": 1,
+}
+
+
+def open_channel(address: str, tls: Tls | None) -> grpc.Channel:
+    """A channel that takes turns over all the replicas that `address` resolves to."""
+    options = dict(_OPTIONS)
+    if address.removeprefix("dns:///").lower().startswith(_LOCAL):
+        options["grpc.enable_http_proxy"] = 0
+    if tls is None:
+        return grpc.insecure_channel(address, list(options.items()))
+    if tls.server_name is not None:
+        options["grpc.ssl_target_name_override"] = tls.server_name
+    credentials = grpc.ssl_channel_credentials(
+        root_certificates=_read_pem(tls.ca, "CERTIFICATE"),
+        private_key=_read_pem(tls.key, "PRIVATE KEY"),
+        certificate_chain=_read_pem(tls.certificate, "CERTIFICATE"),
+    )
+    return grpc.secure_channel(address, credentials, list(options.items()))
+
+
+def _read_pem(path: FilePath | None, label: str) -> bytes | None:
+    if path is None:
+        return None
+    pem = Path(path).read_bytes()
+    if f"{label}-----".encode() not in pem:
+        raise ValueError(f"{path} holds no {label} in PEM form")
+    return pem

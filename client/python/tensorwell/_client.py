@@ -1,0 +1,223 @@
+"""The client."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arrays, _describe, _det, _dtypes, _fill, _reinit
+from ._arrays import Allocator, Array, Packed
+from ._connection import Connection
+from ._describe import Description
+from ._det import Determinants, SlogdetResult
+from ._index import Box
+from ._lazy import LazyTensor
+from ._settings import Settings, Tls
+from ._spec import Spec
+from ._strategies import SpecFactory, Strategies
+
+if TYPE_CHECKING:
+    import torch
+
+_Self = TypeVar("_Self", bound="Client")
+
+
+class Client(Strategies[NDArray[Any]]):
+    """Fetches tensors, as writable NumPy arrays, and determinants from a server.
+
+    Methods block, are safe on many threads, and carry on where they were if the server goes away
+    and it or a replica comes back. Each process dials at its first call, so a client can be
+    pickled.
+
+    A request that is invalid or past a limit raises ValueError, with the server's message. A
+    refused token raises PermissionError, a missing server ConnectionError, and a call past
+    `timeout` TimeoutError.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        tls: Tls | None = None,
+        token: str | None = None,
+        token_file: str | os.PathLike[str] | None = None,
+        timeout: float | None = None,
+        resume_timeout: float = 30.0,
+    ) -> None:
+        """Makes a client, without dialling.
+
+        Args:
+            address: HOST:PORT, a comma-separated list of replicas, or unix:PATH. Without one, the
+                address and the credentials not given here come from the environment variables
+                that the `tensorwell` command reads.
+            tls: Encrypts the connection.
+            token: A bearer token. It is pickled with the client.
+            token_file: A file that holds the token. Only its path is pickled.
+            timeout: The seconds that one method call may take, retries included.
+            resume_timeout: The seconds to keep trying once a server that has answered goes away.
+        """
+        settings = Settings.resolve(address, tls, token, token_file, timeout, resume_timeout)
+        self._connection = Connection(settings)
+
+    @property
+    def address(self) -> str:
+        """The server or servers that this client calls."""
+        return self._connection.settings.address
+
+    @property
+    def spec(self) -> Strategies[Spec]:
+        """The strategies, returning specs: `tw.lazy(tw.spec.normal((2**20, 2**20)))`."""
+        return SpecFactory(self._implicit_seed)
+
+    @property
+    def torch(self) -> TorchTensors:
+        """The strategies and `fill`, returning PyTorch tensors: `tw.torch.normal((2, 3))`."""
+        return TorchTensors(self)
+
+    def fill(self, spec: Spec, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """The tensor of `spec`, in a new array or in `out`, which must have its shape and dtype."""
+        result: NDArray[Any] = self._fetch(spec, None, _allocator(out, _arrays.allocate_numpy))
+        return result
+
+    def lazy(self, spec: Spec) -> LazyTensor:
+        """The tensor of `spec` as an array-like that fetches only what is indexed."""
+        dtype = _describe.resolve_dtype(self._connection, _checked(spec))
+        return LazyTensor(spec, _dtypes.to_numpy(dtype), self._fetch)
+
+    def describe(
+        self, spec: Spec, *, sha256: bool = False, statistics: bool = False, bins: int = 0
+    ) -> Description:
+        """Resolves `spec` and, on request, measures its tensor without sending it.
+
+        `bins` asks for a histogram with at most that many bins.
+        """
+        measures = {"sha256": sha256, "statistics": statistics, "histogram_bins": bins}
+        return _describe.describe(self._connection, _checked(spec), measures)
+
+    def det(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> Any:
+        """The float64 determinants of matrices [..., M, M], like `numpy.linalg.det`."""
+        return self.determinants(matrices, exact=exact).det
+
+    def slogdet(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> SlogdetResult:
+        """Signs and logarithms of magnitudes of determinants, like `numpy.linalg.slogdet`."""
+        answers = self.determinants(matrices, exact=exact)
+        return SlogdetResult(answers.sign, answers.logabsdet)
+
+    def determinants(
+        self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False
+    ) -> Determinants:
+        """All answers for matrices [..., M, M], or for a spec that the server generates them from.
+
+        Args:
+            matrices: Of any dtype and any size.
+            exact: Computes the true determinant and rounds it once. By default on for integer
+                and bool matrices, and off for floats.
+            rcond: Also estimates each matrix's reciprocal condition number.
+        """
+        if isinstance(matrices, LazyTensor):
+            matrices = matrices.spec
+        source = matrices if isinstance(matrices, Spec) else Packed.of(matrices)
+        return _det.determinants(self._connection, source, exact, rcond)
+
+    def reinit(
+        self,
+        target: Any,
+        *,
+        floats: Spec | None = None,
+        integers: Spec | None = None,
+        all: Spec | None = None,
+        rules: _reinit.Rules | None = None,
+        preset: Literal["dummy"] | None = None,
+        seed: int | None = None,
+        same_stream: bool = False,
+    ) -> dict[str, Spec | None]:
+        """Refills a `torch.nn.Module`, or a dict of arrays or tensors, in place.
+
+        The values are those that `tensorwell reinit` writes to a file with the same names. Bools
+        and dtypes that Tensorwell lacks are kept. Tied tensors go by their first name.
+
+        Args:
+            target: The module or dict.
+            floats: For float tensors: a spec without shape, dtype or name. Default: constant 0.
+            integers: The same for integer tensors.
+            all: The default of both.
+            rules: A spec or "keep" per name pattern, with `*` and `?`. The first match wins.
+            preset: "dummy" gives weights that run.
+            seed: Of every spec that has none. Each tensor's name keys its stream too.
+            same_stream: Leaves names out of the streams, so tensors of one shape come out equal.
+
+        Returns:
+            Each tensor's spec by name, or None if it was kept.
+        """
+        tensors = _reinit.named_tensors(target)
+        seed = self._implicit_seed() if seed is None else seed
+        specs = _reinit.plan(
+            self._connection,
+            tensors,
+            {"floats": floats, "integers": integers, "all": all},
+            rules or {},
+            {"preset": preset, "seed": seed, "same_stream": same_stream},
+        )
+        # Every tensor is checked before the first is changed.
+        fills = [(spec, _fill.into(tensors[n], repr(n))) for n, spec in specs.items() if spec]
+        for spec, allocate in fills:
+            self._fetch(spec, None, allocate)
+        return specs
+
+    def close(self) -> None:
+        """Hangs up. A later call dials again."""
+        self._connection.close()
+
+    def __enter__(self: _Self) -> _Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<tensorwell.Client of {self.address}>"
+
+    def _fetch(
+        self, spec: Spec, box: Box | None, allocate: Allocator = _arrays.allocate_numpy
+    ) -> Array:
+        return _fill.fill(self._connection, _checked(spec), box, allocate)
+
+    def _implicit_seed(self) -> int | None:
+        return None
+
+    def _make(self, spec: Spec, out: Array | None) -> NDArray[Any]:
+        return self.fill(spec, out=out)
+
+
+class TorchTensors(Strategies["torch.Tensor"]):
+    """A client's fills as PyTorch tensors, received straight into their memory."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def fill(self, spec: Spec, *, out: torch.Tensor | None = None) -> torch.Tensor:
+        """The tensor of `spec`, on the CPU or in `out`, which must have its shape and dtype."""
+        allocate = _allocator(out, _arrays.allocate_torch)
+        result: torch.Tensor = self._client._fetch(spec, None, allocate)
+        return result
+
+    def _implicit_seed(self) -> int | None:
+        return self._client._implicit_seed()
+
+    def _make(self, spec: Spec, out: Array | None) -> torch.Tensor:
+        return self.fill(spec, out=out)
+
+
+def _allocator(out: Array | None, allocate: Allocator) -> Allocator:
+    return allocate if out is None else _fill.into(out, "out")
+
+
+def _checked(spec: object) -> Spec:
+    if not isinstance(spec, Spec):
+        raise TypeError(
+            f"expected a Spec, not {type(spec).__name__}; make one with"
+            " tensorwell.spec.normal(...) and its like, or with Spec.from_json"
+        )
+    return spec

@@ -1,0 +1,96 @@
+"""What a spec means, and measures of its tensor."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _api, _dtypes, _windows
+from ._arrays import Shape
+from ._build import set_fields
+from ._connection import Connection
+from ._spec import Spec
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The first four are of the finite elements, and None if there are none."""
+
+    min: float | None
+    max: float | None
+    mean: float | None
+    std: float | None
+    finite_count: int
+    nan_count: int
+    positive_infinity_count: int
+    negative_infinity_count: int
+
+
+class Histogram(NamedTuple):
+    """As `numpy.histogram` returns it."""
+
+    counts: NDArray[np.int64]
+    edges: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the server says of a spec. Measures that were not asked for are None."""
+
+    spec: Spec
+    """With defaults and clamps written out, but without parameter lists that `notes` names."""
+    summary: str
+    notes: tuple[str, ...]
+    shape: Shape
+    dtype: str
+    determinant: int | None
+    """Of every matrix, where the spec fixes it exactly."""
+    sha256: str | None
+    statistics: Statistics | None
+    histogram: Histogram | None
+
+
+def describe(connection: Connection, spec: Spec, measures: dict[str, Any]) -> Description:
+    """`measures` are fields of DescribeRequest."""
+    request = _api.DescribeRequest(spec=spec._whole_message())
+    set_fields(request, measures)
+    response = _ask(connection, request)
+    return Description(
+        spec=Spec(response.spec),
+        summary=response.summary,
+        notes=tuple(response.notes),
+        shape=tuple(response.shape),
+        dtype=_dtypes.NAMES[response.spec.dtype],
+        determinant=int(Decimal(response.determinant)) if response.determinant else None,
+        sha256=response.sha256 or None,
+        statistics=_statistics(response.statistics) if request.statistics else None,
+        histogram=_histogram(response.histogram) if request.histogram_bins else None,
+    )
+
+
+def resolve_dtype(connection: Connection, spec: Spec) -> str:
+    """Has the server check the spec, at the cost of one window of its probabilities at most."""
+    message, slices = next(_windows.parts(spec, None))
+    response = _ask(connection, _api.DescribeRequest(spec=message, slice=slices))
+    return _dtypes.NAMES[response.spec.dtype]
+
+
+def _ask(connection: Connection, request: _api.Message) -> _api.Message:
+    answer = connection.start_call().unary("Describe", request.SerializeToString())
+    return _api.DescribeResponse.FromString(answer)
+
+
+def _statistics(message: _api.Message) -> Statistics:
+    values = {field.name: getattr(message, field.name) for field in dataclasses.fields(Statistics)}
+    if not message.finite_count:
+        values.update(min=None, max=None, mean=None, std=None)
+    return Statistics(**values)
+
+
+def _histogram(message: _api.Message) -> Histogram:
+    return Histogram(np.array(message.counts, np.int64), np.array(message.edges, np.float64))

@@ -1,0 +1,100 @@
+"""How to reach a server."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+_ADDRESS = re.compile(r"unix(-abstract)?:.+|(dns:///)?[^/]+:(?P<port>[0-9]{1,5})")
+
+
+@dataclass(frozen=True)
+class Tls:
+    """Paths of PEM files. `Tls()` checks the server against the default authorities."""
+
+    ca: FilePath | None = None
+    """The authorities to trust."""
+    certificate: FilePath | None = None
+    """The client's own certificate chain, for mutual TLS."""
+    key: FilePath | None = None
+    """That certificate's key."""
+    server_name: str | None = None
+    """The name to expect in the server's certificate. Default: the address's host."""
+
+    def __post_init__(self) -> None:
+        if (self.certificate is None) != (self.key is None):
+            raise ValueError("mutual TLS needs both a certificate and its key")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that another process needs to make the same connection."""
+
+    address: str
+    tls: Tls | None
+    token: str | None = field(repr=False)
+    token_file: FilePath | None
+    timeout: float | None
+    resume_timeout: float
+
+    @classmethod
+    def resolve(
+        cls,
+        address: str | None,
+        tls: Tls | None,
+        token: str | None,
+        token_file: FilePath | None,
+        timeout: float | None,
+        resume_timeout: float,
+    ) -> Settings:
+        """The environment's credentials are only ever sent to the environment's server."""
+        if address is None:
+            address = _variable("SERVER") or DEFAULT_ADDRESS
+            tls = tls or _tls_from_environment()
+            if token is None and token_file is None:
+                token_file = _variable("TOKEN_FILE")
+        return cls(address, tls, token, token_file, timeout, resume_timeout)
+
+    def __post_init__(self) -> None:
+        if self.token is not None and self.token_file is not None:
+            raise ValueError("give a token or a token_file, not both")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ValueError(f"timeout ({self.timeout}) must be above 0 seconds, or None")
+        for replica in self.replicas:
+            match = _ADDRESS.fullmatch(replica)
+            if not match or not 0 < int(match["port"] or 1) < 2**16:
+                raise ValueError(
+                    f"the address {replica!r} is neither HOST:PORT, such as {DEFAULT_ADDRESS},"
+                    " nor unix:PATH"
+                )
+
+    @property
+    def replicas(self) -> list[str]:
+        return [replica.strip() for replica in self.address.split(",")]
+
+    def metadata(self) -> tuple[tuple[str, str], ...]:
+        """The headers of a call. The token file is read anew, so that it can be rotated."""
+        token = self.token
+        if self.token_file is not None:
+            token = Path(self.token_file).read_text("utf-8-sig", "replace").strip()
+        if token is None:
+            return ()
+        if not (token and token.isascii() and token.isprintable()):
+            raise ValueError("the token must be one line of printable ASCII")
+        return (("authorization", f"Bearer {token}"),)
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"TENSORWELL_{name}") or None
+
+
+def _tls_from_environment() -> Tls | None:
+    tls = Tls(*map(_variable, ("TLS_CA", "TLS_CERT", "TLS_KEY", "TLS_SERVER_NAME")))
+    wanted = (_variable("TLS") or "0").lower() not in ("0", "false", "no", "off")
+    return tls if wanted or tls != Tls() else None

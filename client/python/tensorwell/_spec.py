@@ -1,0 +1,105 @@
+"""The immutable description of a tensor."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from google.protobuf import json_format
+
+from . import _api
+from ._arrays import Packed, Shape
+
+
+class Spec:
+    """A description that fixes every byte of a tensor.
+
+    Make one with `tensorwell.spec.normal(...)` and its like, or with `from_json`. Specs are
+    immutable and can be compared, hashed and pickled.
+    """
+
+    def __init__(
+        self, message: _api.Message, probabilities: Packed | None = None, seeded: bool = True
+    ) -> None:
+        # Bytes, since the classes of a private pool cannot be pickled.
+        self._encoded: bytes = message.SerializeToString(deterministic=True)
+        # Bernoulli's probabilities are kept apart, because they are sent in windows.
+        self._probabilities = probabilities
+        # Whether the seed was chosen, which the message cannot tell from a seed of 0.
+        self._seeded = seeded
+
+    @classmethod
+    def from_json(cls, source: str | bytes | Mapping[str, Any]) -> Spec:
+        """Reads a TensorSpec in the API's JSON, as text or parsed. Enums take any letter case."""
+        fields = source if isinstance(source, Mapping) else json.loads(source)
+        if not isinstance(fields, Mapping):
+            raise ValueError('a spec must be a JSON object, such as {"shape": [2], "normal": {}}')
+        try:
+            message = json_format.ParseDict(_with_canonical_enums(fields), _api.TensorSpec())
+        except json_format.ParseError as error:
+            raise ValueError(f"not a spec: {error}") from None
+        return cls(message, seeded="seed" in fields)
+
+    def to_json(self) -> str:
+        """One line of ASCII that `from_json`, `tensorwell fill --spec` and grpcurl read."""
+        return _json(self._whole_message())
+
+    @property
+    def shape(self) -> Shape:
+        """The tensor's extents."""
+        return _shape_of(self._message())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._digest() == other._digest()
+
+    def __hash__(self) -> int:
+        return hash(self._digest())
+
+    def __repr__(self) -> str:
+        return f"<Spec {_json(self._message())}>"
+
+    def _message(self) -> _api.Message:
+        """A fresh message, without the elements of `_probabilities`."""
+        return _api.TensorSpec.FromString(self._encoded)
+
+    def _whole_message(self) -> _api.Message:
+        message = self._message()
+        if self._probabilities is not None:
+            message.bernoulli.probabilities.data = self._probabilities.data.tobytes()
+        return message
+
+    def _digest(self) -> str:
+        message = self._message()
+        elements: Any = b""
+        if self._probabilities is not None:
+            elements = self._probabilities.data
+        elif message.bernoulli.HasField("probabilities"):
+            elements = message.bernoulli.probabilities.data
+            message.bernoulli.probabilities.ClearField("data")
+        digest = hashlib.sha256(message.SerializeToString(deterministic=True))
+        digest.update(elements)
+        return digest.hexdigest()
+
+
+def _json(message: _api.Message) -> str:
+    fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
+    return json.dumps(fields, separators=(",", ":"))
+
+
+def _shape_of(message: _api.Message) -> Shape:
+    if not message.shape and message.bernoulli.HasField("probabilities_spec"):
+        return _shape_of(message.bernoulli.probabilities_spec)
+    return tuple(message.shape or message.bernoulli.probabilities.shape)
+
+
+def _with_canonical_enums(fields: Mapping[str, Any]) -> dict[str, Any]:
+    def convert(key: str, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return _with_canonical_enums(value)
+        if key in ("dtype", "fan", "kind") and isinstance(value, str):
+            return value.upper().replace("-", "_")
+        return value
+
+    return {key: convert(key, value) for key, value in fields.items()}
