@@ -22,6 +22,10 @@ Parameter ReadParameter(google::protobuf::Message& params,
                         const std::string& name, const Number& fallback);
 
 absl::Status CheckFinite(absl::string_view name, double value);
+// Finite, and 0 or more.
+absl::Status CheckNonNegative(absl::string_view name, double value);
+// From 0 to 1.
+absl::Status CheckProbability(absl::string_view name, double value);
 
 // Refuses NaN and, in an integer dtype, a plain number inside the dtype's range
 // that is large enough to have been rounded.
@@ -39,8 +43,8 @@ struct Interval {
 };
 
 // Checks `interval`, and turns a bound past the dtype's range into its extreme
-// finite value, included. Writes such a bound to `params` and adds a note; the
-// caller writes `inclusive` if `params` has one.
+// finite value, included. Writes the result to `params`, `inclusive` too if they
+// have one, and adds a note.
 absl::StatusOr<Interval> ClampInterval(Interval interval,
                                        google::protobuf::Message& params,
                                        const FillContext& context);

@@ -14,6 +14,22 @@ namespace tensorwell {
 void StoreIntegers(absl::Span<const uint64_t> values, const DTypeInfo& type,
                    std::byte* out);
 
+// Writes the element with bits `one` for each mask of all ones, and zero bits for
+// each mask of 0.
+void StoreMasks(absl::Span<const uint32_t> masks, uint64_t one,
+                const DTypeInfo& type, std::byte* out);
+
+// (offset + scale * x) * unit, in float64. `unit` is a power of two that keeps the
+// other two steps clear of overflow and underflow. By default it changes nothing.
+struct Affine {
+  // mean + std * z, for any z that a normal quantile can be.
+  static Affine FromMeanAndStd(double mean, double std);
+
+  double offset = -0.0;
+  double scale = 1;
+  double unit = 1;
+};
+
 // Rounds values to nearest even and keeps them to the allowed ones. No value may
 // be NaN.
 class Rounder {
@@ -23,16 +39,21 @@ class Rounder {
   Rounder(const DTypeInfo& type, Allowed<double> allowed);
   Rounder(const DTypeInfo& type, Allowed<absl::int128> allowed);
 
+  // Allows the values of a clamped interval, and refuses one that has none.
+  static absl::StatusOr<Rounder> Within(const Interval& interval, const DTypeInfo& type);
+
   // For any dtype but bool. A float narrower than 32 bits is rounded by way of
   // float32.
-  void Store(absl::Span<const double> values, std::byte* out) const;
+  void Store(absl::Span<const double> values, std::byte* out, const Affine& map = {}) const;
 
   // For floats of at most 32 bits.
-  void Store(absl::Span<const float> values, std::byte* out) const;
+  void Store(absl::Span<const float> values, std::byte* out, const Affine& map = {}) const;
 
   const DTypeInfo& type() const { return *type_; }
 
  private:
+  void StoreAsIntegers(absl::Span<const double> values, std::byte* out, const Affine& map) const;
+
   const DTypeInfo* type_;
   Allowed<double> floats_ = {};
   Allowed<absl::int128> integers_ = {};

@@ -38,7 +38,7 @@ struct Strategy {
   // Compile puts the strategy's name before an error's message.
   absl::StatusOr<FillerPtr> (*compile)(const FillContext&);
   // Optional. Runs first, to supply an absent shape or dtype from the parameters.
-  absl::Status (*infer)(v1::TensorSpec&, const CompileOptions&) = nullptr;
+  absl::Status (*infer)(v1::TensorSpec&) = nullptr;
 };
 
 // One table per folder of core/fill.

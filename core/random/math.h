@@ -19,6 +19,8 @@ double Expm1(double x);
 
 // The probability that a standard normal is above z, for any z but NaN.
 double NormalTail(double z);
+// The normal density at z over NormalTail(z), for z >= -1/64.
+double NormalHazard(double z);
 // The z whose NormalTail is 1 - p, for 0 < p < 1. Within 1e-14 * max(1, |z|).
 double NormalQuantile(double p);
 
@@ -26,6 +28,10 @@ double NormalQuantile(double p);
 void LogEach(absl::Span<double> values);
 void ExpEach(absl::Span<double> values);
 void NormalQuantileEach(absl::Span<double> values);
+
+// Replaces signed tails, none of them 0, by their quantiles. The signed tail of p
+// is -p below 1/2 and else 1 - p, which keeps both ends precise.
+void NormalQuantileOfTails(absl::Span<double> tails);
 
 }  // namespace tensorwell::portable
 

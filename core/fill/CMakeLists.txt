@@ -1,0 +1,3 @@
+tensorwell_library(fill SOURCES *.cc */*.cc
+  PUBLIC tensorwell::random tensorwell::tensor
+  PRIVATE absl::synchronization)

@@ -1,0 +1,220 @@
+// range: element i is low + i * (high - low) / steps.
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/fill/basic/strategies.h"
+#include "core/fill/block_filler.h"
+#include "core/fill/store.h"
+#include "core/tensor/element.h"
+
+namespace tensorwell {
+namespace {
+
+struct RangeRequest {
+  Parameter low;
+  std::optional<Parameter> high;  // Absent for a step of 1.
+  bool inclusive;
+  int64_t elements;
+
+  // From `low` to `high`.
+  int64_t steps() const { return std::max<int64_t>(elements - inclusive, 1); }
+};
+
+absl::Status StepsPastTheDType(const RangeRequest& range,
+                               const DTypeInfo& type) {
+  return Invalid(range.elements, " values in steps of 1 from low (",
+                 range.low.number.ToString(), ") do not fit ", type.name,
+                 "; give a high or use a wider dtype");
+}
+
+absl::Status EmptyRange(const RangeRequest& range) {
+  return Invalid("high (", range.low.number.ToString(),
+                 ") equals low and is excluded, so no value is left; set "
+                 "inclusive or use constant");
+}
+
+// Exact, by carrying the remainder of i * distance / steps.
+class IntegerRangeFiller final : public BlockFiller {
+ public:
+  IntegerRangeFiller(const DTypeInfo& type, absl::int128 low,
+                     absl::int128 distance, uint64_t steps)
+      : BlockFiller(type.size),
+        type_(type),
+        low_(absl::Int128Low64(low)),
+        direction_(distance < 0 ? ~uint64_t{0} : 1),
+        distance_(distance < 0 ? -distance : distance),
+        steps_(steps),
+        whole_step_(absl::Uint128Low64(distance_ / steps)),
+        step_remainder_(absl::Uint128Low64(distance_ % steps)) {}
+
+ private:
+  void FillBlock(const Block& block, std::byte* out) const override {
+    BlockArray<uint64_t> values;
+    uint64_t* next = values.data();
+    for (const Run& run : block.runs) {
+      const absl::uint128 product = distance_ * run.first;
+      uint64_t travelled = absl::Uint128Low64(product / steps_);
+      uint64_t remainder = absl::Uint128Low64(product) - travelled * steps_;
+      for (int64_t k = 0; k < run.count; ++k) {
+        *next++ = low_ + direction_ * travelled;
+        remainder += step_remainder_;
+        const bool carry = remainder >= steps_;
+        remainder -= carry ? steps_ : 0;
+        travelled += whole_step_ + carry;
+      }
+    }
+    StoreIntegers(values.first(block.size), type_, out);
+  }
+
+  const DTypeInfo& type_;
+  uint64_t low_;
+  uint64_t direction_;
+  absl::uint128 distance_;
+  uint64_t steps_;
+  uint64_t whole_step_;
+  uint64_t step_remainder_;
+};
+
+absl::int128 IntegerOf(const Number& number) {
+  return number.exact().value_or(static_cast<absl::int128>(number.real()));
+}
+
+absl::StatusOr<FillerPtr> MakeIntegerRange(const RangeRequest& range,
+                                           const DTypeInfo& type) {
+  TW_RETURN_IF_ERROR(EncodeParameter(range.low, type).status());
+  const absl::int128 low = IntegerOf(range.low.number);
+  if (!range.high) {
+    if (low + range.elements - 1 > type.max_integer()) {
+      return StepsPastTheDType(range, type);
+    }
+    return std::make_shared<IntegerRangeFiller>(type, low, 1, 1);
+  }
+  // An excluded end may lie just outside the dtype, as 256 does for uint8.
+  const Number& high = range.high->number;
+  const bool just_outside =
+      !range.inclusive && std::abs(high.real()) <= 0x1p64 &&
+      high.real() == std::trunc(high.real()) &&
+      (IntegerOf(high) == type.max_integer() + 1 ||
+       IntegerOf(high) == type.min_integer() - 1);
+  if (!just_outside) {
+    TW_RETURN_IF_ERROR(EncodeParameter(*range.high, type).status());
+  }
+  const absl::int128 distance = IntegerOf(high) - low;
+  if (distance == 0 && !range.inclusive && range.elements > 0) {
+    return EmptyRange(range);
+  }
+  return std::make_shared<IntegerRangeFiller>(type, low, distance, range.steps());
+}
+
+// Element i is (low + i * distance / steps) * unit, or `high` at i = `high_at`.
+struct Line {
+  double low;
+  double distance;
+  double steps;
+  double unit;
+  double high;
+  int64_t high_at;
+};
+
+class FloatRangeFiller final : public BlockFiller {
+ public:
+  FloatRangeFiller(const DTypeInfo& type, Line line, Allowed<double> allowed)
+      : BlockFiller(type.size),
+        line_(line),
+        allowed_(allowed),
+        rounder_(type, allowed) {}
+
+ private:
+  void FillBlock(const Block& block, std::byte* out) const override {
+    BlockArray<double> values;
+    double* next = values.data();
+    for (const Run& run : block.runs) {
+      for (int64_t i = run.first; i < run.first + run.count; ++i) {
+        const double along = static_cast<double>(i) * line_.distance / line_.steps;
+        *next++ = i == line_.high_at ? line_.high : (line_.low + along) * line_.unit;
+      }
+    }
+    // The rounder would round these twice, by way of float32.
+    if (const DTypeInfo& type = rounder_.type(); type.size < 4) {
+      for (double& value : values.first(block.size)) {
+        value = RoundToFloat(std::clamp(value, allowed_.min, allowed_.max), type);
+      }
+    }
+    rounder_.Store(values.first(block.size), out);
+  }
+
+  Line line_;
+  Allowed<double> allowed_;
+  Rounder rounder_;
+};
+
+// The allowed values from `low` up or down to `high`.
+absl::StatusOr<Allowed<double>> AllowedBetween(double low, double high,
+                                               bool inclusive,
+                                               const DTypeInfo& type) {
+  const double sign = high < low ? -1 : 1;
+  const auto upward = AllowedFloats({{"low", Number::Plain(sign * low)},
+                                     {"high", Number::Plain(sign * high)},
+                                     inclusive},
+                                    type);
+  if (!upward.ok()) {
+    return Invalid("no ", type.name, " value lies between low (",
+                   FormatDouble(low), ") and high (", FormatDouble(high),
+                   "); widen the range or use a wider dtype");
+  }
+  return sign > 0 ? *upward : Allowed<double>{0 - upward->max, 0 - upward->min};
+}
+
+absl::Status CheckFitsFloat(const Parameter& bound, const DTypeInfo& type) {
+  TW_RETURN_IF_ERROR(CheckFinite(bound.name, bound.number.real()));
+  if (std::abs(bound.number.real()) <= type.max_finite) return absl::OkStatus();
+  return Invalid(bound.name, " (", bound.number.ToString(), ") does not fit ",
+                 type.name, ", whose largest value is ",
+                 FormatDouble(type.max_finite));
+}
+
+absl::StatusOr<FillerPtr> MakeFloatRange(const RangeRequest& range,
+                                         const DTypeInfo& type) {
+  TW_RETURN_IF_ERROR(CheckFitsFloat(range.low, type));
+  const double low = range.low.number.real();
+  const auto steps = static_cast<double>(range.steps());
+  Line line = {low, 1, 1, 1, low + steps, -1};
+  bool inclusive = range.inclusive;
+  if (range.high) {
+    TW_RETURN_IF_ERROR(CheckFitsFloat(*range.high, type));
+    const double high = range.high->number.real();
+    if (high == low && !inclusive && range.elements > 0) return EmptyRange(range);
+    // Leaves room for the product with any index.
+    const double unit =
+        std::max(std::abs(low), std::abs(high)) > 0x1p900 ? 0x1p66 : 1;
+    line = {low / unit, high / unit - low / unit, steps, unit, high, range.steps()};
+  } else if (low + static_cast<double>(range.elements - 1) > type.max_finite) {
+    return StepsPastTheDType(range, type);
+  } else if (line.high > type.max_finite) {
+    line.high = type.max_finite;
+    inclusive = true;
+  }
+  TW_ASSIGN_OR_RETURN(
+      const Allowed<double> allowed,
+      AllowedBetween(low, line.high, inclusive || line.high == low, type));
+  return std::make_shared<FloatRangeFiller>(type, line, allowed);
+}
+
+}  // namespace
+
+absl::StatusOr<FillerPtr> CompileRange(const FillContext& context) {
+  v1::Range& params = *context.spec().mutable_range();
+  RangeRequest range = {ReadParameter(params, "low", Number::Plain(0)),
+                        std::nullopt, params.inclusive(),
+                        context.compiled.elements};
+  if (const std::optional<Number> high = GetNumber(params, "high")) {
+    range.high = {"high", *high};
+  }
+  return context.type().is_float() ? MakeFloatRange(range, context.type())
+                                   : MakeIntegerRange(range, context.type());
+}
+
+}  // namespace tensorwell

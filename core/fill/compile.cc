@@ -1,0 +1,114 @@
+#include "core/fill/compile.h"
+
+#include <google/protobuf/descriptor.h>
+
+#include <utility>
+
+#include "core/base/float_environment.h"
+#include "core/base/status.h"
+#include "core/fill/specials.h"
+#include "core/fill/strategy.h"
+#include "core/tensor/known_fields.h"
+
+namespace tensorwell {
+namespace {
+
+const std::vector<Strategy>& AllStrategies() {
+  static const auto* const all = [] {
+    auto* rows = new std::vector<Strategy>;
+    for (const auto table : {BasicStrategies(), DistributionStrategies(),
+                             SparseStrategies(), MatrixStrategies()}) {
+      rows->insert(rows->end(), table.begin(), table.end());
+    }
+    return rows;
+  }();
+  return *all;
+}
+
+absl::string_view NameOf(v1::TensorSpec::StrategyCase field) {
+  if (field == v1::TensorSpec::STRATEGY_NOT_SET) return "default";
+  return v1::TensorSpec::descriptor()->FindFieldByNumber(field)->name();
+}
+
+absl::StatusOr<const Strategy*> StrategyOf(const v1::TensorSpec& spec) {
+  for (const Strategy& strategy : AllStrategies()) {
+    if (strategy.field == spec.strategy_case()) return &strategy;
+  }
+  return absl::InternalError(absl::StrCat(NameOf(spec.strategy_case()),
+                                          " is in no table of strategies"));
+}
+
+absl::Status CheckDType(Strategy::Accepts accepts, const DTypeInfo& type) {
+  const bool is_bool = type.kind == DTypeInfo::kBool;
+  if (accepts == Strategy::kNumbers && is_bool) {
+    return Invalid(
+        "bool cannot hold its values; use a numeric dtype, or bernoulli");
+  }
+  if (accepts == Strategy::kIntegers && (is_bool || type.is_float())) {
+    return Invalid("it yields ids or counts, so it needs an integer dtype such as "
+                   "int64, not ", type.name);
+  }
+  if (accepts == Strategy::kFloats && !type.is_float()) {
+    return Invalid("it yields fractions, so it needs a float dtype such as "
+                   "float32, not ", type.name);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FillerPtr> CompileStrategy(const Strategy& strategy,
+                                          const FillContext& context) {
+  TW_RETURN_IF_ERROR(CheckDType(strategy.accepts, context.type()));
+  return strategy.compile(context);
+}
+
+int NestingOf(const v1::TensorSpec& spec) {
+  if (!spec.bernoulli().has_probabilities_spec()) return 1;
+  return 1 + NestingOf(spec.bernoulli().probabilities_spec());
+}
+
+}  // namespace
+
+absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
+                                     const CompileOptions& options) {
+  const DefaultFloatEnvironment environment;
+  TW_RETURN_IF_ERROR(CheckKnownFields(spec));
+  if (const int nesting = NestingOf(spec); nesting > options.max_nesting) {
+    return OverLimit("specs are nested ", nesting, " deep, past the limit of ",
+                     options.max_nesting, "; --max-nesting raises it");
+  }
+  const absl::string_view name = NameOf(spec.strategy_case());
+  TW_ASSIGN_OR_RETURN(const Strategy* strategy, StrategyOf(spec));
+  if (strategy->infer != nullptr) {
+    TW_RETURN_IF_ERROR(InContext(name, strategy->infer(spec)));
+  }
+  if (spec.dtype() == v1::DTYPE_UNSPECIFIED) {
+    spec.set_dtype(strategy->default_dtype);
+  }
+
+  CompiledSpec compiled;
+  TW_ASSIGN_OR_RETURN(compiled.elements, ElementCount(spec.shape()));
+  compiled.shape.assign(spec.shape().begin(), spec.shape().end());
+  compiled.type = &InfoOf(spec.dtype());
+  compiled.resolved = std::move(spec);
+
+  const FillContext context = {compiled, options};
+  absl::StatusOr<FillerPtr> filler = CompileStrategy(*strategy, context);
+  if (!filler.ok()) return InContext(name, filler.status());
+  if (compiled.resolved.has_specials()) {
+    filler = OverlaySpecials(*std::move(filler), context);
+    if (!filler.ok()) return InContext("specials", filler.status());
+    compiled.determinant.clear();
+  }
+  compiled.filler = *std::move(filler);
+  return compiled;
+}
+
+std::vector<SpecExample> SpecExamples() {
+  std::vector<SpecExample> examples;
+  for (const Strategy& strategy : AllStrategies()) {
+    examples.push_back({NameOf(strategy.field), strategy.example});
+  }
+  return examples;
+}
+
+}  // namespace tensorwell

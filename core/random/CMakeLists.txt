@@ -1,0 +1,1 @@
+tensorwell_library(random SOURCES *.cc PUBLIC tensorwell::simd PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,45 @@
+// The unit in which kernels work.
+#ifndef TENSORWELL_CORE_RANDOM_BLOCK_H_
+#define TENSORWELL_CORE_RANDOM_BLOCK_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/types/span.h"
+#include "core/random/word_source.h"
+
+namespace tensorwell {
+
+// The most elements in a block: its words and values then stay in the L1 cache.
+inline constexpr int kBlockSize = 1024;
+
+// Scratch space for one value per element of a block.
+template <typename T>
+struct alignas(64) BlockArray {
+  T& operator[](int64_t k) { return values[k]; }
+  T* data() { return values; }
+  absl::Span<T> first(size_t count) { return {values, count}; }
+
+  T values[kBlockSize];
+};
+
+// Between 1 and kBlockSize elements.
+struct Block {
+  static Block Of(absl::Span<const Run> runs);
+
+  // The tensor indices of the elements at ascending `positions` of the block.
+  void IndicesAt(absl::Span<const int> positions, int64_t* out) const;
+
+  // The same for one position. It walks the runs, so it suits rare elements.
+  int64_t IndexAt(int position) const;
+
+  // Writes every element's tensor index.
+  void Indices(int64_t* out) const;
+
+  absl::Span<const Run> runs;
+  int size;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_RANDOM_BLOCK_H_

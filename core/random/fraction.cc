@@ -1,0 +1,137 @@
+#include "core/random/fraction.h"
+
+#include <algorithm>
+
+#include "core/random/exact.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/random/fraction.cc"
+#include <hwy/foreach_target.h>
+// Per-target headers come after foreach_target.h.
+#include "core/simd/loops-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tensorwell::HWY_NAMESPACE {
+
+using Doubles = hn::ScalableTag<double>;
+using Words = hn::Rebind<uint32_t, Doubles>;
+using Signed = hn::Rebind<int32_t, Doubles>;
+
+// word - 2^31.
+HWY_INLINE hn::Vec<Doubles> Centred(hn::Vec<Words> word) {
+  return hn::PromoteTo(
+      Doubles(),
+      hn::BitCast(Signed(), hn::Xor(word, hn::Set(Words(), 0x80000000))));
+}
+
+// (high + low / 2^32) * scale, rounded once, for a power of two `scale`.
+HWY_INLINE hn::Vec<Doubles> Join(hn::Vec<Doubles> high, hn::Vec<Words> low,
+                                 double scale) {
+  const Doubles d;
+  return hn::Mul(hn::Add(hn::Add(high, hn::Set(d, 0.5)),
+                         hn::Mul(Centred(low), hn::Set(d, 0x1p-32))),
+                 hn::Set(d, scale));
+}
+
+void CentreOneWord(const uint32_t* words, size_t count, double* out) {
+  const Doubles d;
+  Map(d, count, out,
+      [d](auto word) HWY_ATTR {
+        return hn::Mul(hn::Add(Centred(word), hn::Set(d, 0.5)),
+                       hn::Set(d, 0x1p-31));
+      },
+      words);
+}
+
+void CentreTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
+                    double* out) {
+  Map(Doubles(), count, out,
+      [](auto high, auto low)
+          HWY_ATTR { return Join(Centred(high), low, 0x1p-31); },
+      first, second);
+}
+
+// Returns how many elements two words are too coarse for, and lists them.
+size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
+                    double* out, int* too_coarse) {
+  const Doubles d;
+  Map(d, count, out,
+      [d](auto high, auto low) HWY_ATTR {
+        const auto upper = hn::BitCast(
+            Words(), hn::BroadcastSignBit(hn::BitCast(Signed(), high)));
+        const auto tail = Join(
+            hn::PromoteTo(d, hn::BitCast(Signed(), hn::Xor(high, upper))),
+            hn::Xor(low, upper), 0x1p-32);
+        return hn::CopySignToAbs(tail, Centred(high));
+      },
+      first, second);
+  // Adding wraps both ends of the range into one short interval.
+  constexpr uint32_t kEdge = 1 << 12;
+  const hn::ScalableTag<uint32_t> du;
+  return Where(du, first, count, too_coarse, [du](auto word) HWY_ATTR {
+    return hn::Lt(hn::Add(word, hn::Set(du, kEdge)), hn::Set(du, 2 * kEdge));
+  });
+}
+
+}  // namespace tensorwell::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tensorwell {
+namespace {
+
+// From the first word of the tail that is not 0, and the two after it.
+double FarSignedTail(const Fraction& u) {
+  const bool upper = u.Word(0) >> 31 != 0;
+  const auto folded = [&](uint32_t plane) {
+    return static_cast<double>(upper ? ~u.Word(plane) : u.Word(plane));
+  };
+  constexpr uint32_t kLastLeadingPlane = 30;
+  uint32_t plane = 0;
+  double scale = 0x1p-32;
+  for (; plane < kLastLeadingPlane && folded(plane) == 0; ++plane) {
+    scale *= 0x1p-32;
+  }
+  const double digits = folded(plane) + (folded(plane + 1) * 0x1p-32 +
+                                         folded(plane + 2) * 0x1p-64);
+  const double tail = std::max(digits * scale, 0x1p-1022);
+  return upper ? tail : -tail;
+}
+
+}  // namespace
+
+HWY_EXPORT(CentreOneWord);
+HWY_EXPORT(CentreTwoWords);
+HWY_EXPORT(FoldTwoWords);
+
+void CoarseCentredFractions(const WordSource& words, uint32_t draw,
+                            const Block& block, double* out) {
+  BlockArray<uint32_t> first;
+  words.Words(draw, 0, block.runs, first.data());
+  HWY_DYNAMIC_DISPATCH(CentreOneWord)(first.data(), block.size, out);
+}
+
+void CentredFractions(const WordSource& words, uint32_t draw,
+                      const Block& block, double* out) {
+  BlockArray<uint32_t> first, second;
+  words.Words(draw, 0, block.runs, first.data());
+  words.Words(draw, 1, block.runs, second.data());
+  HWY_DYNAMIC_DISPATCH(CentreTwoWords)
+  (first.data(), second.data(), block.size, out);
+}
+
+void SignedTails(const WordSource& words, uint32_t draw, const Block& block,
+                 double* out) {
+  BlockArray<uint32_t> first, second;
+  BlockArray<int> positions;
+  words.Words(draw, 0, block.runs, first.data());
+  words.Words(draw, 1, block.runs, second.data());
+  const size_t far = HWY_DYNAMIC_DISPATCH(FoldTwoWords)(
+      first.data(), second.data(), block.size, out, positions.data());
+  for (const int position : positions.first(far)) {
+    out[position] = FarSignedTail({words, draw, block.IndexAt(position)});
+  }
+}
+
+}  // namespace tensorwell
+#endif

@@ -1,0 +1,27 @@
+// The fraction u of each element of a block, as a double.
+#ifndef TENSORWELL_CORE_RANDOM_FRACTION_H_
+#define TENSORWELL_CORE_RANDOM_FRACTION_H_
+
+#include <cstdint>
+
+#include "core/random/block.h"
+#include "core/random/word_source.h"
+
+namespace tensorwell {
+
+// 2u - 1 within 2^-32, from one plane.
+void CoarseCentredFractions(const WordSource& words, uint32_t draw,
+                            const Block& block, double* out);
+
+// 2u - 1 from two planes, rounded.
+void CentredFractions(const WordSource& words, uint32_t draw,
+                      const Block& block, double* out);
+
+// -u below 1/2 and else 1 - u, within 2^-44 of its own size however small it is.
+// Never 0.
+void SignedTails(const WordSource& words, uint32_t draw, const Block& block,
+                 double* out);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_RANDOM_FRACTION_H_

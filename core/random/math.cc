@@ -1,0 +1,130 @@
+#include "core/random/math.h"
+
+#include <algorithm>
+
+#include "core/random/block.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/random/math.cc"
+#include <hwy/foreach_target.h>
+// Per-target headers come after foreach_target.h.
+#include "core/random/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tensorwell::HWY_NAMESPACE {
+
+using Doubles = hn::ScalableTag<double>;
+using OneDouble = hn::CappedTag<double, 1>;
+
+void LogEach(double* values, size_t count) {
+  const Doubles d;
+  Map(d, count, values, [d](auto x) HWY_ATTR { return Log(d, x); }, values);
+}
+
+void ExpEach(double* values, size_t count) {
+  const Doubles d;
+  Map(d, count, values, [d](auto x) HWY_ATTR { return Exp(d, x); }, values);
+}
+
+void SignedTailEach(double* values, size_t count) {
+  const Doubles d;
+  Map(d, count, values, [d](auto p) HWY_ATTR { return SignedTail(d, p); }, values);
+}
+
+// The few outer values are set aside, so that only they pay for a logarithm.
+void QuantilesOfBlock(double* tails, size_t count) {
+  const Doubles d;
+  BlockArray<int> positions;
+  BlockArray<double> outer;
+  const size_t outer_count =
+      Where(d, tails, count, positions.data(), [d](auto tail) HWY_ATTR {
+        return hn::Lt(hn::Abs(tail), hn::Set(d, kOuterTail));
+      });
+  for (size_t k = 0; k < outer_count; ++k) outer[k] = tails[positions[k]];
+  Map(d, count, tails,
+      [d](auto tail) HWY_ATTR {
+        return hn::CopySign(CentralQuantile(d, hn::Abs(tail)), tail);
+      },
+      tails);
+  Map(d, outer_count, outer.data(),
+      [d](auto tail) HWY_ATTR {
+        return hn::CopySign(OuterQuantile(d, hn::Abs(tail)), tail);
+      },
+      outer.data());
+  for (size_t k = 0; k < outer_count; ++k) tails[positions[k]] = outer[k];
+}
+
+#if HWY_TARGET == HWY_STATIC_TARGET
+constexpr OneDouble kOne;
+
+double LogOne(double x) { return hn::GetLane(Log(kOne, hn::Set(kOne, x))); }
+double Log1pOne(double x) { return hn::GetLane(Log1p(kOne, hn::Set(kOne, x))); }
+double ExpOne(double x) { return hn::GetLane(Exp(kOne, hn::Set(kOne, x))); }
+double Expm1One(double x) { return hn::GetLane(Expm1(kOne, hn::Set(kOne, x))); }
+double QuantileOne(double p) {
+  return hn::GetLane(NormalQuantile(kOne, hn::Set(kOne, p)));
+}
+double HazardExcessOne(double z) {
+  const auto x = hn::Set(kOne, z);
+  return hn::GetLane(hn::Div(Polynomial(kOne, x, portable::kHazardTop),
+                             Polynomial(kOne, x, portable::kHazardBottom)));
+}
+#endif
+
+}  // namespace tensorwell::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tensorwell {
+
+HWY_EXPORT(LogEach);
+HWY_EXPORT(ExpEach);
+HWY_EXPORT(SignedTailEach);
+HWY_EXPORT(QuantilesOfBlock);
+
+double portable::Log(double x) { return HWY_STATIC_DISPATCH(LogOne)(x); }
+double portable::Log1p(double x) { return HWY_STATIC_DISPATCH(Log1pOne)(x); }
+double portable::Exp(double x) { return HWY_STATIC_DISPATCH(ExpOne)(x); }
+double portable::Expm1(double x) { return HWY_STATIC_DISPATCH(Expm1One)(x); }
+
+double portable::NormalHazard(double z) {
+  // From here on the excess is lost in rounding, and its powers would overflow.
+  if (z >= 0x1p32) return z;
+  return z + HWY_STATIC_DISPATCH(HazardExcessOne)(z);
+}
+
+double portable::NormalTail(double z) {
+  if (z < 0) return 1 - NormalTail(-z);
+  if (z > 40) return 0;
+  // The square of `head` is exact, so the exponent loses nothing to rounding.
+  const double head = static_cast<float>(z);
+  const double scale = 0x1.9884533d43651p-2 / NormalHazard(z);  // 1/sqrt(2 pi)
+  return (scale * Exp((head - z) * (head + z) * 0.5)) * Exp(head * head * -0.5);
+}
+
+double portable::NormalQuantile(double p) {
+  return HWY_STATIC_DISPATCH(QuantileOne)(p);
+}
+
+void portable::LogEach(absl::Span<double> values) {
+  HWY_DYNAMIC_DISPATCH(LogEach)(values.data(), values.size());
+}
+
+void portable::ExpEach(absl::Span<double> values) {
+  HWY_DYNAMIC_DISPATCH(ExpEach)(values.data(), values.size());
+}
+
+void portable::NormalQuantileEach(absl::Span<double> values) {
+  HWY_DYNAMIC_DISPATCH(SignedTailEach)(values.data(), values.size());
+  NormalQuantileOfTails(values);
+}
+
+void portable::NormalQuantileOfTails(absl::Span<double> tails) {
+  for (size_t done = 0; done < tails.size(); done += kBlockSize) {
+    const absl::Span<double> block = tails.subspan(done, kBlockSize);
+    HWY_DYNAMIC_DISPATCH(QuantilesOfBlock)(block.data(), block.size());
+  }
+}
+
+}  // namespace tensorwell
+#endif

@@ -1,0 +1,140 @@
+#include "core/random/stream.h"
+
+#include <openssl/sha.h>
+
+#include <algorithm>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "core/random/cipher.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr int kWordsPerBlock = 4;
+
+AesKey DeriveKey(uint64_t seed, absl::string_view family,
+                 absl::string_view name) {
+  const absl::string_view seed_bytes(reinterpret_cast<const char*>(&seed),
+                                     sizeof seed);
+  const std::string label = absl::StrCat("tensorwell.v1", seed_bytes, family,
+                                         absl::string_view("\0", 1), name);
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256(reinterpret_cast<const unsigned char*>(label.data()), label.size(),
+         digest);
+  AesKey key;
+  std::copy_n(digest, key.size(), key.begin());
+  return key;
+}
+
+// Collects words from scattered cipher blocks, to encrypt those together.
+class ScatteredWords {
+ public:
+  ScatteredWords(const Cipher& cipher, uint32_t draw, uint32_t plane)
+      : cipher_(cipher), draw_(draw), plane_(plane) {}
+
+  // The words reach `out` at the latest on Flush.
+  void Add(Run run, uint32_t* out) {
+    while (run.count > 0) {
+      const auto skip = static_cast<int>(run.first & (kWordsPerBlock - 1));
+      const auto count =
+          static_cast<int>(std::min<int64_t>(run.count, kWordsPerBlock - skip));
+      WriteCounter(draw_, plane_, run.first / kWordsPerBlock,
+                   &blocks_[kWordsPerBlock * size_]);
+      pieces_[size_] = {out, skip, count};
+      if (++size_ == kCapacity) Flush();
+      run = {run.first + count, run.count - count};
+      out += count;
+    }
+  }
+
+  void Flush() {
+    if (size_ == 0) return;
+    cipher_.Encrypt(blocks_, size_);
+    for (size_t k = 0; k < size_; ++k) {
+      const Piece& piece = pieces_[k];
+      const uint32_t* words = &blocks_[kWordsPerBlock * k + piece.skip];
+#pragma GCC unroll 4
+      for (int w = 0; w < kWordsPerBlock; ++w) {
+        if (w < piece.count) piece.out[w] = words[w];
+      }
+    }
+    size_ = 0;
+  }
+
+ private:
+  static constexpr size_t kCapacity = 64;
+
+  struct Piece {
+    uint32_t* out;
+    int skip;
+    int count;
+  };
+
+  const Cipher& cipher_;
+  uint32_t draw_;
+  uint32_t plane_;
+  size_t size_ = 0;
+  Piece pieces_[kCapacity];
+  alignas(32) uint32_t blocks_[kWordsPerBlock * kCapacity];
+};
+
+class Stream final : public WordSource {
+ public:
+  explicit Stream(const AesKey& key) : cipher_(MakeVaesCipher(key)) {
+    if (cipher_ == nullptr) cipher_ = MakeOpenSslCipher(key);
+  }
+
+  void Words(uint32_t draw, uint32_t plane, absl::Span<const Run> runs,
+             uint32_t* out) const override {
+    constexpr int64_t kShortRun = 32;
+    ScatteredWords scattered(*cipher_, draw, plane);
+    for (const Run& run : runs) {
+      if (run.count < kShortRun) {
+        scattered.Add(run, out);
+      } else {
+        const int64_t head = -run.first & (kWordsPerBlock - 1);
+        const int64_t blocks = (run.count - head) / kWordsPerBlock;
+        const int64_t end = head + blocks * kWordsPerBlock;
+        scattered.Add({run.first, head}, out);
+        cipher_->EncryptCounters(draw, plane,
+                                 (run.first + head) / kWordsPerBlock, blocks,
+                                 out + head);
+        scattered.Add({run.first + end, run.count - end}, out + end);
+      }
+      out += run.count;
+    }
+    scattered.Flush();
+  }
+
+  void WordsAt(uint32_t draw, uint32_t plane, absl::Span<const int64_t> indices,
+               uint32_t* out) const override {
+    constexpr size_t kBatch = 64;
+    alignas(32) uint32_t blocks[kBatch][kWordsPerBlock];
+    for (size_t done = 0; done < indices.size(); done += kBatch) {
+      const absl::Span<const int64_t> batch = indices.subspan(done, kBatch);
+      for (size_t k = 0; k < batch.size(); ++k) {
+        WriteCounter(draw, plane,
+                     static_cast<uint64_t>(batch[k]) / kWordsPerBlock,
+                     blocks[k]);
+      }
+      cipher_->Encrypt(&blocks[0][0], batch.size());
+      for (size_t k = 0; k < batch.size(); ++k) {
+        out[done + k] = blocks[k][batch[k] & (kWordsPerBlock - 1)];
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<const Cipher> cipher_;
+};
+
+}  // namespace
+
+std::unique_ptr<const WordSource> OpenStream(uint64_t seed,
+                                             absl::string_view family,
+                                             absl::string_view name) {
+  return std::make_unique<Stream>(DeriveKey(seed, family, name));
+}
+
+}  // namespace tensorwell
