@@ -75,10 +75,13 @@ def octave_polynomial(octave: int) -> list[float]:
     """The quantile at tail (2 - x) * 2^(octave - 9), for x in (0, 1], in float32."""
     scale = mp.mpf(2) ** (octave - OCTAVES - 1)
     start = upper_quantile(2 * scale)
-    slope, _ = fit_rational(
-        f"octave {octave}", lambda x: (upper_quantile((2 - x) * scale) - start) / x, nodes(0, 1, 40), 6, 0
-    )
-    return [struct.unpack("f", struct.pack("f", c))[0] for c in [float(start), *slope]]
+    # The constant term is exact, so that neighbouring octaves meet and z is 0 at one half.
+    xs = nodes(0, 1, 40)
+    rows = mp.matrix([[x**k for k in range(1, 8)] for x in xs])
+    goal = mp.matrix([upper_quantile((2 - x) * scale) - start for x in xs])
+    rest = mp.qr_solve(rows, goal)[0]
+    print(f"octave {octave}: error {mp.nstr(mp.norm(rows * rest - goal, mp.inf), 2)}", file=sys.stderr)
+    return [struct.unpack("f", struct.pack("f", float(c)))[0] for c in [start, *rest]]
 
 
 def print_rational(name: str, comment: str, parts: tuple[list[float], list[float]]) -> None:
