@@ -1,0 +1,27 @@
+# Tensorwell as a service container. Copy this to .github/workflows/ in your project, and set the
+# repository variable TENSORWELL_IMAGE to the image that you published.
+name: Tests
+
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    services:
+      # The job waits for the image's own health check.
+      tensorwell:
+        image: ${{ vars.TENSORWELL_IMAGE }}
+        ports:
+          - 50051:50051
+    env:
+      TENSORWELL_SERVER: 127.0.0.1:50051
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install -r requirements.txt
+      - run: pytest
