@@ -1,0 +1,69 @@
+"""Tests the package in client/python against the programs in ${TENSORWELL_BIN:-build/bin}."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).resolve().parents[3]
+PACKAGE = REPO / "client/python"
+BIN = Path(os.environ.get("TENSORWELL_BIN", REPO / "build/bin")).resolve()
+
+sys.path.insert(0, str(PACKAGE))
+
+import tensorwell  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def repo():
+    return REPO
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment():
+    """Child processes see the package and the programs, and no server of the developer's."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("TENSORWELL_")]:
+            if name not in ("TENSORWELL_BIN", "TENSORWELL_SIMD"):
+                patch.delenv(name)
+        patch.setenv("PATH", str(BIN), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(PACKAGE), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="session")
+def server(environment):
+    with tensorwell.LocalServer("--threads=2") as running:
+        yield running
+
+
+@pytest.fixture
+def tw(server):
+    with tensorwell.Client(server.address, timeout=120) as client:
+        yield client
+
+
+@pytest.fixture
+def cli():
+    """Runs the `tensorwell` command and returns what it prints."""
+    return lambda *words: subprocess.check_output(["tensorwell", *map(str, words)], timeout=120)
+
+
+@pytest.fixture
+def run_pytest(tmp_path):
+    """Runs pytest on `source`, in a process of its own that has our plugin and no other."""
+
+    def run(source, *flags, **variables):
+        (tmp_path / "test_user.py").write_text(source)
+        return subprocess.run(
+            [sys.executable, "-m", "pytest", "-p", "pytest_tensorwell", *flags],
+            cwd=tmp_path,
+            env={**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    return run

@@ -1,0 +1,56 @@
+import math
+
+import numpy as np
+import pytest
+
+from tensorwell import spec
+
+
+def test_one_matrix_gives_scalars(tw):
+    assert tw.det([[14, 2], [10, 0]]) == -20
+    assert isinstance(tw.det(np.eye(2)), np.float64)
+    sign, logabsdet = tw.slogdet([[1.0, 2.0], [3.0, 4.0]])
+    assert (sign, logabsdet) == (-1, pytest.approx(math.log(2)))
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 4, 4), (0, 3, 3), (2, 0, 0), (150_000, 2, 2), (400, 400)])
+def test_slogdet_agrees_with_numpy(tw, shape):
+    matrices = np.random.default_rng(0).normal(size=shape)
+    got, (sign, logabsdet) = tw.slogdet(matrices), np.linalg.slogdet(matrices)
+    assert np.array_equal(got.sign, sign)
+    np.testing.assert_allclose(got.logabsdet, logabsdet, atol=1e-8)
+
+
+def test_layout_does_not_matter(tw):
+    matrices = np.arange(18, dtype=np.int32).reshape(2, 3, 3) ** 2
+    for view in (np.asfortranarray(matrices), matrices.astype(">i4"), matrices.swapaxes(1, 2)):
+        assert tw.det(view).tolist() == [-216, -216]
+
+
+def test_exact_answers_are_python_integers_of_any_length(tw):
+    answers = tw.determinants(np.eye(240, dtype=np.int64) * 2**62)
+    assert answers.exact == 2 ** (62 * 240)
+    assert answers.det == np.inf
+    assert tw.determinants(np.ones((2, 1, 1), bool)).exact.tolist() == [1, 1]
+
+
+def test_options(tw):
+    plain = tw.determinants(np.eye(2, dtype=int), exact=False)
+    assert (plain.exact, plain.rcond) == (None, None)
+    assert tw.determinants(np.diag([1.0, 0.25]), rcond=True).rcond == pytest.approx(0.25)
+    nearly_singular = [[1 + 2.0**-30, 1], [1, 1 - 2.0**-30]]
+    assert tw.det(nearly_singular, exact=True) == -(2.0**-60)
+
+
+def test_a_spec_is_generated_on_the_server(tw):
+    made = spec.matrix((2, 5, 5), "integer", det=-7, dtype="int64")
+    assert tw.det(made).tolist() == tw.det(tw.lazy(made)).tolist() == [-7, -7]
+
+
+@pytest.mark.parametrize(
+    ("matrices", "message"),
+    [(np.ones((2, 3)), "square"), (np.ones(3), "shape"), (1.0, "shape"), ([[1j]], "complex128")],
+)
+def test_bad_matrices(tw, matrices, message):
+    with pytest.raises(ValueError, match=message):
+        tw.det(matrices)

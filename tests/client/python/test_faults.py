@@ -1,0 +1,224 @@
+"""Streams that break, against a scripted server and against real ones."""
+
+import contextlib
+import multiprocessing
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+
+from tensorwell import Client, LocalServer, _api, _dtypes, spec
+
+GONE = grpc.StatusCode.UNAVAILABLE
+
+
+@pytest.fixture
+def scripted():
+    """Starts a server whose Fill and StreamDet are `handle(request or requests, context)`."""
+    with contextlib.ExitStack() as stack:
+
+        def start(handle):
+            def encode(message):
+                return message.SerializeToString()
+
+            methods = {
+                "Fill": grpc.unary_stream_rpc_method_handler(
+                    handle, _api.FillRequest.FromString, encode
+                ),
+                "StreamDet": grpc.stream_stream_rpc_method_handler(
+                    handle, _api.DetRequest.FromString, encode
+                ),
+            }
+            server = grpc.server(stack.enter_context(ThreadPoolExecutor(2)))
+            server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(_api.SERVICE, methods)]
+            )
+            port = server.add_insecure_port("127.0.0.1:0")
+            server.start()
+            stack.callback(lambda: server.stop(0).wait())
+            return f"127.0.0.1:{port}"
+
+        yield start
+
+
+@pytest.fixture
+def dead_address():
+    """A port of ours on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def chunk(offset, count):
+    """A run of the int16 tensor 0, 1, ..., 5."""
+    data = np.arange(offset, offset + count, dtype="<i2").tobytes()
+    tensor = _api.Tensor(shape=[6], dtype=_dtypes.CODES["int16"], data=data)
+    return _api.FillResponse(offset=offset, total=6, tensor=tensor)
+
+
+def test_a_fill_resumes_for_as_long_as_it_advances(scripted):
+    offsets = []
+
+    def handle(request, context):
+        offsets.append(request.offset)
+        yield chunk(request.offset, 2)
+        if request.offset < 4:
+            context.abort(grpc.StatusCode.CANCELLED if request.offset else GONE, "gone")
+
+    assert Client(scripted(handle), resume_timeout=5).range(6).tolist() == [0, 1, 2, 3, 4, 5]
+    assert offsets == [0, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("runs", "message"),
+    [
+        ([(0, 2), (3, 3)], "element 3 in place of 2"),
+        ([(0, 2), (0, 4)], "element 0 in place of 2"),
+        ([(0, 5)], "before the tensor was complete"),
+        ([], "before the tensor was complete"),
+        ([(0, 7)], "do not fit"),
+    ],
+)
+def test_parts_must_be_contiguous_and_complete(scripted, runs, message):
+    with pytest.raises(RuntimeError, match=message):
+        Client(scripted(lambda *_: (chunk(*run) for run in runs))).range(6)
+
+
+def test_it_gives_up_on_a_server_that_stays_away(scripted):
+    def handle(request, context):
+        if not request.offset:
+            yield chunk(0, 2)
+        context.abort(GONE, "still gone")
+
+    with pytest.raises(ConnectionError, match=r"gave up.*still gone"):
+        Client(scripted(handle), resume_timeout=0.2).range(6)
+    with pytest.raises(TimeoutError):
+        Client(scripted(handle), timeout=0.5).range(6)
+
+
+def test_a_busy_server_is_asked_again(scripted):
+    refusals = iter(range(2))
+
+    def handle(request, context):
+        if next(refusals, None) is not None:
+            context.set_trailing_metadata([("grpc-retry-pushback-ms", "10")])
+            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "busy")
+        yield chunk(0, 6)
+
+    assert Client(scripted(handle)).range(6).sum() == 15
+
+
+def test_a_silent_server_times_out(scripted):
+    def handle(request, context):
+        ended = threading.Event()
+        context.add_callback(ended.set)
+        ended.wait(10)
+        return iter([])
+
+    with pytest.raises(TimeoutError, match=r"0\.2 s"):
+        Client(scripted(handle), timeout=0.2).range(6)
+
+
+def answer(values, offset=0):
+    return _api.DetResponse(det=values, sign=values, log_abs_det=values, offset=offset)
+
+
+def test_determinants_resume_at_the_first_unanswered_matrix(scripted):
+    shapes = []
+
+    def handle(requests, context):
+        [request] = requests
+        shapes.append(list(request.matrices.shape))
+        values = np.frombuffer(request.matrices.data)
+        yield answer(values[:4])
+        if values.size > 4:
+            context.abort(GONE, "gone")
+
+    matrices = np.arange(6.0).reshape(2, 3, 1, 1)
+    assert Client(scripted(handle)).det(matrices).tolist() == [[0, 1, 2], [3, 4, 5]]
+    assert shapes == [[2, 3, 1, 1], [2, 1, 1]]
+
+
+def test_determinants_of_a_spec_drop_repeated_answers(scripted):
+    attempts = iter([[answer([1, 2])], [answer([1]), answer([2, 3], offset=1)]])
+
+    def handle(requests, context):
+        yield from (answers := next(attempts))
+        if len(answers) == 1:
+            context.abort(GONE, "gone")
+
+    assert Client(scripted(handle)).det(spec.normal((3, 2, 2))).tolist() == [1, 2, 3]
+
+
+def test_missing_determinants_are_noticed(scripted):
+    with pytest.raises(RuntimeError, match="1 of 2"):
+        Client(scripted(lambda *_: iter([answer([1])]))).det(np.ones((2, 1, 1)))
+
+
+def test_calls_take_turns_over_replicas_and_skip_dead_ones(scripted, dead_address):
+    served = []
+
+    def replica(name):
+        return scripted(lambda *_: served.append(name) or iter([chunk(0, 6)]))
+
+    client = Client(f"{replica('a')}, {dead_address}, {replica('b')}")
+    for _ in range(6):
+        client.range(6)
+    assert sorted(served) == ["a", "a", "b", "b", "b", "b"]
+
+
+def test_a_server_that_was_never_there_is_not_waited_for(dead_address):
+    with pytest.raises(ConnectionError, match=f"no server answers at {dead_address}"):
+        Client(dead_address, resume_timeout=3600, timeout=60).normal(1)
+
+
+def test_a_call_waits_for_a_restart(tmp_path):
+    listen = f"--listen=unix:{tmp_path}/s"
+    with LocalServer(listen) as first:
+        client = Client(first.address, timeout=60)
+        expected = client.normal(9)
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(client.normal, 9)
+        with LocalServer(listen):
+            assert np.array_equal(waiting.result(), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_dials_for_itself(tw):
+    expected = tw.normal(9)
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe()
+    child = context.Process(target=lambda: sender.send(tw.normal(9)))
+    child.start()
+    try:
+        assert receiver.poll(30)
+        assert np.array_equal(receiver.recv(), expected)
+    finally:
+        child.kill()
+        child.join()
+    assert np.array_equal(tw.normal(9), expected)
+
+
+def test_loopback_calls_bypass_a_proxy(server, dead_address, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://{dead_address}")
+    assert Client(server.address).constant(value=1) == 1
+
+
+@pytest.mark.parametrize("address", ["", "host", "host:0", "host:70000", "http://host:1", "a:1,"])
+def test_bad_addresses(address):
+    with pytest.raises(ValueError, match="HOST:PORT"):
+        Client(address)
+
+
+def test_a_server_that_cannot_start_says_why():
+    with pytest.raises(RuntimeError, match="--no-such-flag"):
+        LocalServer("--no-such-flag")
+
+
+def test_a_missing_program_names_the_ways_to_get_one(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(FileNotFoundError, match="TENSORWELL_SERVER"):
+        LocalServer()

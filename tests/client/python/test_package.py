@@ -1,0 +1,47 @@
+import inspect
+import re
+import subprocess
+import sys
+
+from google.protobuf import descriptor_pb2
+
+import tensorwell
+from tensorwell import _api
+
+
+def test_descriptor_set_matches_the_protos(repo, tmp_path):
+    fresh = tmp_path / "api.binpb"
+    command = ["protoc", "--include_imports", f"--descriptor_set_out={fresh}"]
+    subprocess.run([*command, "tensorwell/v1/service.proto"], cwd=repo / "proto", check=True)
+    expected = descriptor_pb2.FileDescriptorSet.FromString(fresh.read_bytes())
+    assert expected == _api._FILES, "run scripts/update_python_api.sh"
+
+
+def test_versions_agree(repo):
+    project = re.search(r"project\(tensorwell VERSION (\S+)", (repo / "CMakeLists.txt").read_text())
+    assert tensorwell.__version__ == project[1]
+    assert f'version = "{project[1]}"' in (repo / "client/python/pyproject.toml").read_text()
+
+
+def test_every_strategy_has_a_method_with_all_its_parameters():
+    for strategy in _api.TensorSpec.DESCRIPTOR.oneofs_by_name["strategy"].fields:
+        method = getattr(tensorwell.Client, strategy.name)
+        fields = {
+            re.sub("_u?int$|robabilities.*", "", field.name)
+            for field in strategy.message_type.fields
+        }
+        assert set(inspect.signature(method).parameters) == {"self", "shape", "options", *fields}
+        assert method.__doc__
+
+
+def imported_by(module):
+    code = f"import sys, {module}; print(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_optional_libraries_are_not_imported():
+    assert not imported_by("tensorwell") & {"torch", "ml_dtypes", "dask", "pytest"}
+
+
+def test_the_plugin_costs_other_test_runs_nothing():
+    assert not imported_by("pytest_tensorwell") & {"tensorwell", "grpc", "numpy"}

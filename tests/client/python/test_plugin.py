@@ -1,0 +1,131 @@
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+DRAWS = """
+import json, pathlib, pickle, pytest
+
+@pytest.mark.xdist_group("any")
+@pytest.mark.parametrize("case", "ab")
+def test_draws(tensorwell, case):
+    exact = tensorwell.normal(4, seed=3)
+    q, k = tensorwell.normal(4), tensorwell.normal(4)
+    v = pickle.loads(pickle.dumps(tensorwell.lazy(tensorwell.spec.normal(4))))[:]
+    model = {"w": q.copy()}
+    tensorwell.reinit(model, floats=tensorwell.spec.normal())
+    pathlib.Path(case + ".json").write_text(json.dumps({
+        "keyed": [str(array) for array in (q, k, v, model["w"])],
+        "exact": [exact.tolist(), tensorwell.normal(4, name="w").tolist()],
+        "address": tensorwell.address,
+        "server": server_pid(),
+    }))
+
+def server_pid():
+    for task in pathlib.Path("/proc/self/task").iterdir():
+        for pid in (task / "children").read_text().split():
+            if b"tensorwell-server" in pathlib.Path(f"/proc/{pid}/cmdline").read_bytes():
+                return int(pid)
+"""
+
+
+@pytest.fixture
+def draws(run_pytest, tmp_path):
+    def run(*flags, **variables):
+        done = run_pytest(DRAWS, *flags, **variables)
+        assert done.returncode == 0, done.stdout + done.stderr
+        results = {path.stem: json.loads(path.read_text()) for path in tmp_path.glob("?.json")}
+        for case in results:
+            (tmp_path / f"{case}.json").unlink()
+        return results
+
+    return run
+
+
+def is_running(pid):
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except OSError:
+        return False
+
+
+def test_streams_differ_by_test_and_call_and_repeat(draws, tw):
+    both, alone, shifted = draws(), draws("-k", "[b]"), draws("--tensorwell-seed=1")
+    assert alone.keys() == {"b"}
+    assert alone["b"]["keyed"] == both["b"]["keyed"]
+    keyed = [array for run in (both, shifted) for case in "ab" for array in run[case]["keyed"]]
+    assert len(set(keyed)) == 16
+    exact = [tw.normal(4, seed=3).tolist(), tw.normal(4, name="w").tolist()]
+    assert both["a"]["exact"] == shifted["b"]["exact"] == exact
+    assert both["a"]["server"] == both["b"]["server"] is not None
+    assert not is_running(both["a"]["server"])
+
+
+def test_a_named_server_is_used(draws, server):
+    result = draws(TENSORWELL_SERVER=server.address)["a"]
+    assert (result["address"], result["server"]) == (server.address, None)
+
+
+@pytest.mark.parametrize("mode", ["load", "loadgroup"])
+def test_xdist_changes_no_tensor_and_leaves_no_server(draws, mode):
+    pytest.importorskip("xdist")
+    serial, parallel = draws(), draws("-p", "xdist.plugin", "-n2", f"--dist={mode}")
+    for case in "ab":
+        assert parallel[case]["keyed"] == serial[case]["keyed"]
+        assert not is_running(parallel[case]["server"])
+
+
+def test_a_crash_leaves_no_server(run_pytest, tmp_path):
+    crash = "\ndef test_crash(tensorwell):\n    import os; os._exit(3)\n"
+    assert run_pytest(DRAWS + crash).returncode == 3
+    pid = json.loads((tmp_path / "a.json").read_text())["server"]
+    deadline = time.monotonic() + 30
+    while is_running(pid) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not is_running(pid)
+
+
+FAILING = r"""
+import numpy as np
+
+def test_passes(tensorwell):
+    tensorwell.normal(2)
+
+def test_fails(tensorwell):
+    lazy = tensorwell.lazy(tensorwell.spec.normal((2**30, 2**30)))
+    np.savez(
+        "drawn.npz",
+        tensor2=tensorwell.normal((2, 3)),
+        tensor3=tensorwell.uniform(3, name="it's $(touch oops) `touch oops`\n\x1b[2J é"),
+        tensor4=lazy[-2:, 5::-2],
+        tensor5=tensorwell.bernoulli(p=np.full(50_000, 0.5)),
+    )
+    assert False
+"""
+
+
+def test_a_failure_lists_commands_that_rebuild_its_tensors(run_pytest, tmp_path):
+    done = run_pytest(FAILING, "--show-capture=no", f"--basetemp={tmp_path}/a b")
+    commands = [line for line in done.stdout.splitlines() if line.startswith("tensorwell fill")]
+    assert len(commands) == 5, done.stdout
+    assert all(command.isprintable() and len(command) < 2500 for command in commands)
+    subprocess.run(["sh", "-ec", "\n".join(commands)], cwd=tmp_path, check=True, timeout=120)
+    assert not (tmp_path / "oops").exists()
+    with np.load(tmp_path / "drawn.npz") as drawn:
+        for name, array in drawn.items():
+            assert np.array_equal(np.load(tmp_path / f"{name}.npy"), array), name
+
+
+def test_a_dtype_that_npy_lacks_is_rebuilt_as_safetensors(run_pytest, tmp_path):
+    pytest.importorskip("ml_dtypes")
+    source = "def test(tensorwell):\n    assert tensorwell.normal(2, dtype='bfloat16') is None"
+    [command] = [
+        line
+        for line in run_pytest(source).stdout.splitlines()
+        if line.startswith("tensorwell fill")
+    ]
+    subprocess.run(["sh", "-ec", command], cwd=tmp_path, check=True, timeout=120)
+    assert b'"BF16"' in (tmp_path / "tensor1.safetensors").read_bytes()

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from tensorwell import spec
+
+
+@pytest.fixture
+def model():
+    return {
+        "a.weight": np.full((3, 4), 9, np.float32),
+        "b.weight": np.full((3, 4), 9, np.float32, order="F"),
+        "a.bias": np.full(3, 9.0),
+        "steps": np.full((), 9),
+        "mask": np.full(2, True),
+        "phase": np.full(2, 9j),
+    }
+
+
+def test_the_default_zeroes_numbers_and_keeps_the_rest(tw, model):
+    specs = tw.reinit(model)
+    kept = [name for name, made in specs.items() if made is None]
+    assert kept == [name for name, array in model.items() if array.any()] == ["mask", "phase"]
+
+
+def test_values_are_those_of_the_command_line(tw, cli, model, tmp_path):
+    np.savez(tmp_path / "in.npz", **model)
+    cli(
+        *("reinit", tmp_path / "in.npz", "-o", tmp_path / "out.npz", "--seed", 1),
+        *("--float", "normal --std 0.02", "--int", "constant --value 3"),
+        *("--rule", "*.bias=uniform --seed 0", "--rule", "b.*=keep"),
+    )
+    specs = tw.reinit(
+        model,
+        floats=spec.normal(std=0.02),
+        integers=spec.constant(value=3),
+        rules={"*.bias": spec.uniform(seed=0), "b.*": "keep"},
+        seed=1,
+    )
+    with np.load(tmp_path / "out.npz") as expected:
+        for name, array in model.items():
+            assert np.array_equal(array, expected[name]), name
+    assert np.array_equal(model["a.bias"], tw.uniform(3, dtype=float, seed=0, name="a.bias"))
+    assert np.array_equal(model["a.weight"], tw.fill(specs["a.weight"]))
+
+
+@pytest.mark.parametrize("same_stream", [False, True])
+def test_names_key_the_streams(tw, model, same_stream):
+    tw.reinit(model, all=spec.random(), same_stream=same_stream)
+    assert np.array_equal(model["a.weight"], model["b.weight"]) == same_stream
+
+
+def test_a_refusal_changes_nothing(tw, model):
+    with pytest.raises(ValueError, match="typo"):
+        tw.reinit(model, rules={"typo*": "keep"})
+    with pytest.raises(ValueError, match="shape"):
+        tw.reinit(model, floats=spec.normal(3))
+    with pytest.raises(TypeError, match="floats must be a spec"):
+        tw.reinit(model, floats="normal")
+    with pytest.raises(TypeError, match=r"'odd'.*list"):
+        tw.reinit({**model, "odd": [1.0]})
+    model["steps"].flags.writeable = False
+    with pytest.raises(ValueError, match="'steps' is read-only"):
+        tw.reinit(model)
+    assert all(array.all() for array in model.values())

@@ -1,0 +1,104 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+from tensorwell import Spec, spec
+
+
+def fields(made):
+    return json.loads(made.to_json())
+
+
+def test_only_what_is_given_is_set():
+    assert fields(spec.normal()) == {"normal": {}}
+    assert fields(spec.random(3)) == {"shape": ["3"]}
+    assert fields(spec.normal((2, np.int8(3)), std=0, dtype=np.float16, seed=7, name="w")) == {
+        "shape": ["2", "3"],
+        "dtype": "FLOAT16",
+        "seed": "7",
+        "name": "w",
+        "normal": {"std": 0},
+    }
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (2**53 - 1, {"value": 2**53 - 1}),
+        (2**53 + 1, {"value_int": "9007199254740993"}),
+        (-(2**63), {"value_int": "-9223372036854775808"}),
+        (np.int64(-(2**63)), {"value_int": "-9223372036854775808"}),
+        (np.uint64(2**64 - 1), {"value_uint": "18446744073709551615"}),
+        (2**64, {"value": 2.0**64}),
+        (2.0**60, {"value": 2.0**60}),
+        (float("nan"), {"value": "NaN"}),
+    ],
+)
+def test_large_integers_use_the_exact_twin(value, expected):
+    assert fields(spec.constant(value=value))["constant"] == expected
+
+
+def test_special_values_use_the_exact_twins():
+    made = spec.random(specials=0.5, special_values=[1, -(2**60), 2**63])
+    assert fields(made)["specials"] == {
+        "rate": 0.5,
+        "values": [1],
+        "values_int": [str(-(2**60))],
+        "values_uint": [str(2**63)],
+    }
+
+
+@pytest.mark.parametrize("dtype", ["float64", "FLOAT64", "f8", float, np.float64, np.dtype(">f8")])
+def test_dtypes_are_read_as_numpy_reads_them(dtype):
+    assert fields(spec.random(dtype=dtype)) == {"dtype": "FLOAT64"}
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        spec.matrix((3, 3), "low_rank", rank=1, name="é\n'", seed=2**64 - 1),
+        spec.bernoulli(p=np.array([[0.25], [1]], np.float32)),
+        spec.bernoulli(p=spec.uniform(4)),
+    ],
+)
+def test_round_trips(made):
+    for copy in (Spec.from_json(made.to_json()), pickle.loads(pickle.dumps(made))):
+        assert (copy, hash(copy), copy.shape) == (made, hash(made), made.shape)
+    assert made != spec.random()
+    assert made.to_json().isascii()
+
+
+def test_enums_take_any_letter_case():
+    parsed = Spec.from_json({"dtype": "int8", "name": "kind", "matrix": {"kind": "low-rank"}})
+    assert parsed == spec.matrix(None, "low_rank", dtype="int8", name="kind")
+
+
+def test_a_spec_does_not_follow_its_array():
+    p = np.zeros(3)
+    made = spec.bernoulli(p=p)
+    p[:] = 1
+    assert made == spec.bernoulli(p=np.zeros(3)) != spec.bernoulli(p=p)
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: spec.normal(3, dtype="complex64"), ValueError, "'complex64'.*bfloat16"),
+        (lambda: spec.normal(3, dtype="float33"), ValueError, "float33"),
+        (lambda: spec.normal((2.5,)), TypeError, "shape"),
+        (lambda: spec.normal(2**63), ValueError, "shape"),
+        (lambda: spec.normal(3, seed=-1), ValueError, "seed"),
+        (lambda: spec.normal(3, std=10**400), ValueError, "std"),
+        (lambda: spec.normal(3, sigma=1), TypeError, "sigma"),
+        (lambda: spec.normal(out=np.empty(3)), TypeError, "out"),
+        (lambda: spec.zipf(3, 2.5), TypeError, "n:"),
+        (lambda: spec.matrix((2, 2), "hilbert"), ValueError, "hilbert.*spd"),
+        (lambda: Spec.from_json('{"normal": {"sigma": 1}}'), ValueError, "sigma"),
+        (lambda: Spec.from_json("[]"), ValueError, "object"),
+    ],
+)
+def test_bad_arguments_are_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+from tensorwell import _dtypes, spec
+
+torch = pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("name", _dtypes.CODES)
+def test_every_dtype(tw, cli, name):
+    tensor = tw.torch.random((2, 3), dtype=getattr(torch, name), seed=1)
+    assert (tensor.dtype, tensor.shape) == (getattr(torch, name), (2, 3))
+    expected = cli("fill", "default", "--shape=2,3", "--seed=1", "--dtype", name, "--format=raw")
+    assert tensor.view(torch.uint8).numpy().tobytes() == expected
+
+
+@pytest.mark.parametrize(
+    "out",
+    [
+        torch.zeros(3, 4, dtype=torch.bfloat16),
+        torch.zeros(4, 3).T,
+        torch.zeros(5, 4)[2:],
+        torch.zeros(4, 4)[1:2, 2],
+        torch.zeros(()),
+        torch.zeros(0, 2),
+        torch.nn.Parameter(torch.zeros(3, 4)),
+        torch.nn.Parameter(torch.zeros(4, 3).T),
+    ],
+)
+def test_out_is_filled_where_it_lies(tw, out):
+    where = out.data_ptr()
+    assert tw.torch.range(low=1, out=out) is out
+    assert out.data_ptr() == where
+    assert out.flatten().tolist() == list(range(1, out.numel() + 1))
+
+
+def test_tensors_as_input(tw):
+    matrix = torch.tensor([[1, 2], [3, 4]], dtype=torch.bfloat16, requires_grad=True)
+    assert tw.det(matrix.T, exact=True) == -2
+    assert tw.torch.bernoulli(p=torch.eye(2)).equal(torch.eye(2))
+
+
+def test_reinit_gives_a_module_that_runs(tw):
+    module = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.BatchNorm1d(8)).eval()
+    for tensor in module.state_dict().values():
+        tensor.fill_(-5)
+    weight = module[0].weight
+    tw.reinit(module, preset="dummy")
+    assert module[0].weight is weight and weight.requires_grad and weight.std() > 0
+    assert module[1].running_var.eq(1).all() and module[1].num_batches_tracked == -5
+    assert module(torch.ones(2, 4)).isfinite().all()
+
+
+def test_tied_tensors_go_by_their_first_name(tw):
+    module = torch.nn.Sequential(torch.nn.Embedding(5, 3), torch.nn.Linear(3, 5, bias=False))
+    module[1].weight = module[0].weight
+    assert list(tw.reinit(module, floats=spec.normal())) == ["0.weight"]
+    assert np.array_equal(module[1].weight.detach().numpy(), tw.normal((5, 3), name="0.weight"))
+
+
+def test_a_module_without_memory_is_refused(tw):
+    with pytest.raises(ValueError, match="to_empty"):
+        tw.reinit(torch.nn.Linear(2, 2, device="meta"))
