@@ -19,8 +19,9 @@ struct Box {
 // the last it returns false.
 bool Advance(Shape& position, ShapeView extent);
 
-// Visits a non-empty box of a tensor of `shape` as runs of consecutive row-major
-// indices, in order and each as long as can be. Stops at the first error.
+// Visits a non-empty box of a tensor of `shape` as runs of consecutive
+// row-major indices, in order and each as long as can be. Stops at the first
+// error.
 absl::Status ForEachRun(
     ShapeView shape, const Box& box,
     absl::FunctionRef<absl::Status(int64_t first, int64_t count)> visit);

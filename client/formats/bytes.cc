@@ -116,6 +116,10 @@ absl::StatusOr<std::string> ByteSource::ReadString(int64_t offset,
   return bytes;
 }
 
+absl::StatusOr<std::string> ByteSource::ReadStart(int64_t length) {
+  return ReadString(0, std::min(length, size()));
+}
+
 absl::StatusOr<SharedSource> OpenFile(const std::string& path) {
   return NamingInput(path, Open(path));
 }

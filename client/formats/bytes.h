@@ -38,6 +38,9 @@ class ByteSource {
   // Checks the range before it allocates.
   absl::StatusOr<std::string> ReadString(int64_t offset, int64_t length);
 
+  // The first `length` bytes, or all if there are fewer.
+  absl::StatusOr<std::string> ReadStart(int64_t length);
+
   absl::Status CheckRange(int64_t offset, int64_t length) const;
 
  private:

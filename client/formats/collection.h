@@ -34,7 +34,8 @@ class Collection {
 class Archive : public Collection {
  public:
   // Writes the archive again, with new elements for each tensor `i` that has
-  // `replaced[i]`. Other tensors and the metadata are carried through unchanged.
+  // `replaced[i]`. Other tensors and the metadata are carried through
+  // unchanged.
   virtual absl::Status Rewrite(const std::vector<bool>& replaced,
                                IndexedProducer produce, ByteSink& out) = 0;
 };

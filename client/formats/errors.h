@@ -1,4 +1,4 @@
-// How failures of the operating system are reported.
+// The wording of errors that every format shares.
 #ifndef TENSORWELL_CLIENT_FORMATS_ERRORS_H_
 #define TENSORWELL_CLIENT_FORMATS_ERRORS_H_
 
@@ -24,6 +24,12 @@ inline absl::Status WriteStatus(int error, absl::string_view path) {
   return absl::AbortedError(
       absl::StrCat("cannot write ", Quote(path), ": ",
                    std::generic_category().message(error)));
+}
+
+inline absl::Status InTensor(absl::string_view name,
+                             const absl::Status& status) {
+  if (status.ok()) return status;
+  return InContext(absl::StrCat("tensor ", Quote(name)), status);
 }
 
 // `result`, with the name of the input before the message of its error.

@@ -81,7 +81,8 @@ void TransposeAs(ShapeView extent, const std::byte* in, std::byte* out) {
 }
 
 // From column-major to row-major, in memory.
-void Transpose(ShapeView extent, int size, const std::byte* in, std::byte* out) {
+void Transpose(ShapeView extent, int size, const std::byte* in,
+               std::byte* out) {
   switch (size) {
     case 1:
       return TransposeAs<1>(extent, in, out);
@@ -138,7 +139,8 @@ absl::StatusOr<TensorReader> FromColumnMajor(const TensorReader& stored) {
     Box tile = {position, extent};
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       tile.start[axis] *= extent[axis];
-      tile.extent[axis] = std::min(extent[axis], shape[axis] - tile.start[axis]);
+      tile.extent[axis] =
+          std::min(extent[axis], shape[axis] - tile.start[axis]);
     }
     TW_RETURN_IF_ERROR(TransposeTile(stored, shape, tile, *rows));
   } while (Advance(position, grid));

@@ -45,7 +45,8 @@ DType DTypeOfDescr(absl::string_view descr) {
 
 // Takes from `text` all before the first of `stops` that is outside quotes and
 // brackets, and that stop.
-absl::string_view TakeLiteral(absl::string_view& text, absl::string_view stops) {
+absl::string_view TakeLiteral(absl::string_view& text,
+                              absl::string_view stops) {
   size_t end = 0;
   char quote = 0;
   for (int depth = 0; end < text.size(); ++end) {
@@ -107,8 +108,9 @@ bool ParseDictionary(absl::string_view text, NpyHeader& header) {
 
 absl::Status UnsupportedDescr(absl::string_view descr) {
   if (absl::EndsWith(descr, "O")) {
-    return Invalid("an array of Python objects is a pickle, which is never "
-                   "read; save it with a numeric dtype");
+    return Invalid(
+        "an array of Python objects is a pickle, which is never "
+        "read; save it with a numeric dtype");
   }
   return Invalid("NumPy dtype ", Quote(descr),
                  " is not supported; use bool, an integer, float16, float32 or "
@@ -118,10 +120,9 @@ absl::Status UnsupportedDescr(absl::string_view descr) {
 }  // namespace
 
 absl::StatusOr<NpyHeader> ReadNpyHeader(ByteSource& source) {
-  TW_ASSIGN_OR_RETURN(
-      const std::string start,
-      source.ReadString(0, std::min(source.size(), kLengthOffset)));
-  if (std::ssize(start) < kLengthOffset || !absl::StartsWith(start, kNpyMagic)) {
+  TW_ASSIGN_OR_RETURN(const std::string start, source.ReadStart(kLengthOffset));
+  if (std::ssize(start) < kLengthOffset ||
+      !absl::StartsWith(start, kNpyMagic)) {
     return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
   }
   const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
@@ -181,10 +182,10 @@ absl::StatusOr<std::string> EncodeNpyHeader(const TensorInfo& info) {
     return Invalid("NumPy's files cannot hold ", type.name,
                    "; write .safetensors instead");
   }
-  std::string text = absl::StrCat(
-      "{'descr': '", type.size == 1 ? "|" : "<", code,
-      "', 'fortran_order': False, 'shape': (", absl::StrJoin(info.shape, ", "),
-      info.shape.size() == 1 ? "," : "", "), }");
+  std::string text = absl::StrCat("{'descr': '", type.size == 1 ? "|" : "<",
+                                  code, "', 'fortran_order': False, 'shape': (",
+                                  absl::StrJoin(info.shape, ", "),
+                                  info.shape.size() == 1 ? "," : "", "), }");
   const size_t unpadded = kLengthOffset + 2 + text.size() + 1;
   text.append((kAlignment - unpadded % kAlignment) % kAlignment, ' ');
   text += '\n';

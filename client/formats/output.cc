@@ -30,7 +30,8 @@ constexpr mode_t kNewFileMode = 0666;
 int PrepareToReplace(const fs::path& target, const Descriptor& staged) {
   struct stat old = {};
   if (stat(target.c_str(), &old) != 0 || !S_ISREG(old.st_mode)) return 0;
-  fchmod(staged.number(), old.st_mode & ACCESSPERMS);  // Not all disks have any.
+  fchmod(staged.number(),
+         old.st_mode & ACCESSPERMS);  // Not all disks have any.
   return fsync(staged.number()) == 0 ? 0 : errno;
 }
 
@@ -208,7 +209,8 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(
     return Stream(path, open(path.c_str(), O_WRONLY | O_CLOEXEC));
   }
   // A rename would replace a read-only file too.
-  if (exists && access(path.c_str(), W_OK) != 0) return WriteStatus(errno, path);
+  if (exists && access(path.c_str(), W_OK) != 0)
+    return WriteStatus(errno, path);
 
   TW_ASSIGN_OR_RETURN(fs::path target, Resolve(path));
   auto staging = std::make_unique<Staging>(target.parent_path());

@@ -14,8 +14,8 @@
 
 namespace tensorwell {
 
-// From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE remove every output that is not
-// committed before they end the process. For `main` to call, once.
+// From now on SIGINT, SIGTERM, SIGHUP and SIGPIPE remove every output that is
+// not committed before they end the process. For `main` to call, once.
 void RemoveUnfinishedOutputsOnSignal();
 
 // A file that takes its name at Commit, so it may replace one that is being
@@ -30,8 +30,8 @@ class OutputFile : public ByteSink {
 };
 
 // A folder whose files all take their names at Commit. Where the folder exists,
-// they replace their namesakes and its other files stay; until then it holds one
-// more hidden folder, so list it first if it is also the input.
+// they replace their namesakes and its other files stay; until then it holds
+// one more hidden folder, so list it first if it is also the input.
 class OutputFolder {
  public:
   static absl::StatusOr<std::unique_ptr<OutputFolder>> Create(
@@ -40,7 +40,8 @@ class OutputFolder {
   virtual ~OutputFolder() = default;
 
   // A new file, to be committed before the folder is. Makes the folders that
-  // `relative_path` names. Refuses a path that leads outside or was used before.
+  // `relative_path` names. Refuses a path that leads outside or was used
+  // before.
   virtual absl::StatusOr<std::unique_ptr<OutputFile>> CreateFile(
       const std::string& relative_path) = 0;
 

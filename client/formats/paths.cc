@@ -66,7 +66,8 @@ absl::StatusOr<std::string> ResolveInside(const std::string& folder,
   const fs::path real_base = fs::canonical(base, error);
   const fs::path real = error ? path : fs::canonical(path, error);
   if (error) return InContext(Quote(path.string()), ReadStatus(error.value()));
-  if (std::mismatch(real_base.begin(), real_base.end(), real.begin(), real.end())
+  if (std::mismatch(real_base.begin(), real_base.end(), real.begin(),
+                    real.end())
           .first != real_base.end()) {
     return Invalid(Quote(path.string()),
                    " is a link that leads outside its folder; put the file "

@@ -11,7 +11,8 @@
 namespace tensorwell {
 
 // A tensor's name as one component of a path. Slashes, '%', control characters
-// and a leading dot become %XX, and the empty name "%", so no two names collide.
+// and a leading dot become %XX, and the empty name "%", so no two names
+// collide.
 std::string FileNameOfTensor(absl::string_view name);
 
 // The inverse. Other text comes back unchanged.
@@ -20,8 +21,8 @@ std::string TensorNameOfFile(absl::string_view file_name);
 // Refuses a path that is empty or absolute, or has a ".." component.
 absl::Status CheckStaysInside(absl::string_view relative_path);
 
-// `folder`/`relative_path` after that check. Also refuses a path that a symbolic
-// link leads out of `folder`.
+// `folder`/`relative_path` after that check. Also refuses a path that a
+// symbolic link leads out of `folder`.
 absl::StatusOr<std::string> ResolveInside(const std::string& folder,
                                           absl::string_view relative_path);
 

@@ -139,7 +139,8 @@ class CornerPicker final : public ByteSink {
   CornerPicker(Corners& corners, int element_size)
       : corners_(corners), element_size_(element_size) {
     for (const Box& box : corners.Boxes()) {
-      for (const int64_t index : corners.IndicesOf(box)) wanted_.push_back(index);
+      for (const int64_t index : corners.IndicesOf(box))
+        wanted_.push_back(index);
     }
     std::sort(wanted_.rbegin(), wanted_.rend());
   }

@@ -19,7 +19,8 @@ using BoxProducer =
     absl::FunctionRef<absl::Status(const Box& box, ByteSink& out)>;
 
 // Asks only for what is shown, so any size of tensor prints at once: for one
-// box if nothing is elided, for at most 16 otherwise, and for none if it is empty.
+// box if nothing is elided, for at most 16 otherwise, and for none if it is
+// empty.
 absl::Status WriteReadableCorners(const TensorInfo& info, BoxProducer produce,
                                   ByteSink& out);
 

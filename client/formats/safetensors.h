@@ -24,7 +24,8 @@ struct SafetensorsEntry {
   std::string stored_dtype;  // "BF16", "C64".
   int64_t begin = 0;         // Byte offsets from the end of the header.
   int64_t end = 0;
-  std::string other_fields;  // Unknown fields of the entry: a JSON object, or "".
+  std::string
+      other_fields;  // Unknown fields of the entry: a JSON object, or "".
 };
 
 struct SafetensorsHeader {

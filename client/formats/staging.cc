@@ -80,7 +80,8 @@ void Staging::RemoveOnSignal() {
   std::atexit(DieIfSignalled);
   for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
     // What the parent ignores, as nohup does, stays ignored.
-    if (std::signal(number, NoteSignal) == SIG_IGN) std::signal(number, SIG_IGN);
+    if (std::signal(number, NoteSignal) == SIG_IGN)
+      std::signal(number, SIG_IGN);
   }
   // Past `ulimit -f`, a write then fails as it does on a full disk.
   std::signal(SIGXFSZ, SIG_IGN);

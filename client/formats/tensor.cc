@@ -56,8 +56,8 @@ absl::Status ProduceExactly(int64_t byte_size, ElementProducer produce,
   CountingSink counting(byte_size, out);
   TW_RETURN_IF_ERROR(produce(counting));
   if (counting.missing() == 0) return absl::OkStatus();
-  return absl::InternalError(absl::StrCat(
-      "the tensor's elements ended ", counting.missing(), " bytes early"));
+  return absl::InternalError(absl::StrCat("the tensor's elements ended ",
+                                          counting.missing(), " bytes early"));
 }
 
 }  // namespace tensorwell

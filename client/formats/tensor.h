@@ -49,6 +49,7 @@ class TensorReader {
   }
 
   ByteSource& elements() const { return *elements_; }
+  const SharedSource& shared_elements() const { return elements_; }
 
  private:
   TensorReader(TensorInfo info, SharedSource elements);

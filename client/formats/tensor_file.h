@@ -22,8 +22,9 @@ struct ReadOptions {
   std::optional<std::string> name = std::nullopt;
 
   // For the formats that store no dtype; the others ignore both. Raw needs a
-  // dtype, and without a shape has one axis. Text is read in `dtype`, by default
-  // int64, uint64, bool or float64, and takes `shape` if it has as many elements.
+  // dtype, and without a shape has one axis. Text is read in `dtype`, by
+  // default int64, uint64, bool or float64, and takes `shape` if it has as many
+  // elements.
   DType dtype = v1::DTYPE_UNSPECIFIED;
   std::optional<Shape> shape = std::nullopt;
 };

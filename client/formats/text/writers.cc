@@ -27,11 +27,13 @@ absl::Status Flush(std::string& text, ByteSink& out, int64_t at_least = 0) {
 
 class SpellingSink final : public ByteSink {
  public:
-  SpellingSink(int element_size, Speller spell, std::string& text, ByteSink& out)
+  SpellingSink(int element_size, Speller spell, std::string& text,
+               ByteSink& out)
       : element_size_(element_size), spell_(spell), text_(text), out_(out) {}
 
   absl::Status Write(absl::Span<const std::byte> bytes) override {
-    for (size_t end = element_size_; end <= bytes.size(); end += element_size_) {
+    for (size_t end = element_size_; end <= bytes.size();
+         end += element_size_) {
       spell_(bytes.data() + end - element_size_, text_);
       TW_RETURN_IF_ERROR(Flush(text_, out_, kStreamChunkBytes));
     }
@@ -81,7 +83,9 @@ bool AppendJsonSeparator(Shape& position, ShapeView shape, std::string& text) {
   } else if (closed == 0) {
     text += ", ";
   } else {
-    text.append(",\n").append(position.size() - closed, ' ').append(closed, '[');
+    text.append(",\n")
+        .append(position.size() - closed, ' ')
+        .append(closed, '[');
   }
   return more;
 }

@@ -1,0 +1,112 @@
+#include "client/formats/npz.h"
+
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/strip.h"
+#include "client/formats/errors.h"
+#include "client/formats/npy.h"
+#include "client/formats/zip.h"
+#include "core/base/status.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr absl::string_view kMemberSuffix = ".npy";
+
+absl::StatusOr<int64_t> NpySize(const TensorInfo& info) {
+  TW_ASSIGN_OR_RETURN(const std::string header, EncodeNpyHeader(info));
+  const int64_t data_size = *ByteSizeOf(info);
+  if (data_size > std::numeric_limits<int64_t>::max() - std::ssize(header)) {
+    return Invalid("the tensor passes 2^63-1 bytes");
+  }
+  return std::ssize(header) + data_size;
+}
+
+absl::Status WriteMember(absl::Span<const TensorInfo> tensors, size_t index,
+                         IndexedProducer produce, ByteSink& out) {
+  return WriteNpy(
+      tensors[index], [&](ByteSink& sink) { return produce(index, sink); },
+      out);
+}
+
+// As in NumPy, a member's first bytes decide whether it is an array.
+absl::StatusOr<TensorInfo> DescribeMember(const ZipReader& zip, size_t index) {
+  TW_ASSIGN_OR_RETURN(SharedSource member, zip.Open(index));
+  TW_ASSIGN_OR_RETURN(const std::string start,
+                      member->ReadStart(kNpyMagic.size()));
+  if (start != kNpyMagic) return TensorInfo();
+  // Opened anew, since a step backwards would copy the whole member.
+  TW_ASSIGN_OR_RETURN(member, zip.Open(index));
+  TW_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(*member));
+  return std::move(header.info);
+}
+
+class NpzArchive final : public Archive {
+ public:
+  NpzArchive(ZipReader zip, std::vector<TensorInfo> tensors)
+      : zip_(std::move(zip)), tensors_(std::move(tensors)) {}
+
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+
+  absl::StatusOr<TensorReader> Open(size_t index) override {
+    TW_ASSIGN_OR_RETURN(const SharedSource member, zip_.Open(index));
+    return NamingInput(zip_.members()[index].name,
+                       ReadNpy(member, tensors_[index].name));
+  }
+
+  absl::Status Rewrite(const std::vector<bool>& replaced,
+                       IndexedProducer produce, ByteSink& out) override {
+    std::vector<ZipMember> members = zip_.members();
+    for (size_t i = 0; i < members.size(); ++i) {
+      if (!replaced[i]) continue;
+      TW_ASSIGN_OR_RETURN(members[i].size, NpySize(tensors_[i]));
+    }
+    const auto replace_or_keep = [&](size_t index,
+                                     ByteSink& sink) -> absl::Status {
+      if (replaced[index]) return WriteMember(tensors_, index, produce, sink);
+      TW_ASSIGN_OR_RETURN(const SharedSource member, zip_.Open(index));
+      return CopyBytes(*member, sink);
+    };
+    return WriteZip(members, replace_or_keep, out);
+  }
+
+ private:
+  ZipReader zip_;
+  std::vector<TensorInfo> tensors_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source) {
+  TW_ASSIGN_OR_RETURN(ZipReader zip, ZipReader::Create(std::move(source)));
+  std::vector<TensorInfo> tensors;
+  for (const ZipMember& member : zip.members()) {
+    TW_ASSIGN_OR_RETURN(
+        TensorInfo info,
+        NamingInput(member.name, DescribeMember(zip, tensors.size())));
+    info.name = std::string(absl::StripSuffix(member.name, kMemberSuffix));
+    tensors.push_back(std::move(info));
+  }
+  TW_RETURN_IF_ERROR(CheckDistinctNames(tensors));
+  return std::make_unique<NpzArchive>(std::move(zip), std::move(tensors));
+}
+
+absl::Status WriteNpz(absl::Span<const TensorInfo> tensors,
+                      IndexedProducer produce, ByteSink& out) {
+  TW_RETURN_IF_ERROR(CheckDistinctNames(tensors));
+  std::vector<ZipMember> members;
+  for (const TensorInfo& info : tensors) {
+    const absl::StatusOr<int64_t> size = NpySize(info);
+    TW_RETURN_IF_ERROR(InTensor(info.name, size.status()));
+    members.push_back({absl::StrCat(info.name, kMemberSuffix), *size});
+  }
+  const auto write_member = [&](size_t index, ByteSink& sink) {
+    return WriteMember(tensors, index, produce, sink);
+  };
+  return WriteZip(members, write_member, out);
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,189 @@
+#include "client/formats/text/numbers.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "client/formats/text/cursor.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/tensor/element.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr absl::string_view kUnicodeMinus = "\xE2\x88\x92";
+constexpr double kFirstInexactInteger = 0x1p53;
+
+struct Literal {
+  enum Kind { kBool, kInteger, kReal };
+
+  Kind kind = kReal;
+  bool negative = false;
+  absl::string_view digits;  // All after the sign.
+  double magnitude = 0;      // Rounded.
+  bool in_range = true;      // Of float64.
+};
+
+std::optional<Literal> Parse(absl::string_view text) {
+  Literal literal;
+  const bool is_true = absl::EqualsIgnoreCase(text, "true");
+  if (is_true || absl::EqualsIgnoreCase(text, "false")) {
+    text = is_true ? "1" : "0";
+    literal.kind = Literal::kBool;
+  }
+  literal.negative = absl::ConsumePrefix(&text, "-") ||
+                     absl::ConsumePrefix(&text, kUnicodeMinus);
+  if (!literal.negative) absl::ConsumePrefix(&text, "+");
+  if (text.empty() || text.front() == '-') return std::nullopt;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] =
+      std::from_chars(text.data(), end, literal.magnitude);
+  if (stop != end) return std::nullopt;
+  literal.digits = text;
+  literal.in_range = error == std::errc();
+  if (literal.kind == Literal::kReal &&
+      std::all_of(text.begin(), text.end(), absl::ascii_isdigit)) {
+    literal.kind = Literal::kInteger;
+  }
+  return literal;
+}
+
+bool RoundsInFloat64(const Literal& literal) {
+  return literal.kind == Literal::kInteger &&
+         literal.magnitude >= kFirstInexactInteger &&
+         absl::StrFormat("%.0f", literal.magnitude) !=
+             literal.digits.substr(literal.digits.find_first_not_of('0'));
+}
+
+std::optional<uint64_t> ToInteger(const Literal& literal,
+                                  const DTypeInfo& type) {
+  uint64_t magnitude = 0;
+  if (literal.kind != Literal::kReal) {
+    if (!absl::SimpleAtoi(literal.digits, &magnitude)) return std::nullopt;
+  } else if (literal.magnitude < kFirstInexactInteger &&
+             literal.magnitude == std::trunc(literal.magnitude)) {
+    magnitude = static_cast<uint64_t>(literal.magnitude);
+  } else {
+    return std::nullopt;
+  }
+  const absl::int128 value =
+      absl::int128{magnitude} * (literal.negative ? -1 : 1);
+  if (value < type.min_integer() || value > type.max_integer()) {
+    return std::nullopt;
+  }
+  return absl::Int128Low64(value);
+}
+
+std::optional<uint64_t> ToFloat(const Literal& literal, const DTypeInfo& type) {
+  double magnitude = literal.magnitude;
+  // Straight to float32: by way of a double, a few numbers would round twice.
+  if (float single = 0;
+      type.dtype == v1::FLOAT32 &&
+      std::from_chars(literal.digits.data(),
+                      literal.digits.data() + literal.digits.size(), single)
+              .ec == std::errc()) {
+    magnitude = single;
+  }
+  const uint64_t bits =
+      EncodeFloat(literal.negative ? -magnitude : magnitude, type);
+  if (std::fpclassify(DecodeFloat(bits, type)) != std::fpclassify(magnitude) &&
+      !std::isfinite(DecodeFloat(bits, type))) {
+    return std::nullopt;
+  }
+  return bits;
+}
+
+// The element for `literal`. A dtype that was not asked for takes only literals
+// of its own kind or a narrower one, and rounds no integer.
+std::optional<uint64_t> Convert(const Literal& literal, const DTypeInfo& type,
+                                bool inferring) {
+  if (type.is_float()) {
+    if (inferring && RoundsInFloat64(literal)) return std::nullopt;
+    return ToFloat(literal, type);
+  }
+  const Literal::Kind widest =
+      type.kind == DTypeInfo::kBool ? Literal::kBool : Literal::kInteger;
+  if (inferring && literal.kind > widest) return std::nullopt;
+  return ToInteger(literal, type);
+}
+
+absl::Status Refusal(absl::string_view text, int64_t line,
+                     const DTypeInfo& type, bool inferring) {
+  if (!inferring) {
+    return InvalidAt(line, Quote(text), " is not a value of ", type.name);
+  }
+  return InvalidAt(line, "the integer ", Quote(text),
+                   type.is_float() ? " would be rounded among floats"
+                                   : " does not fit int64",
+                   "; write it with \".0\" to read it as a rounded float");
+}
+
+}  // namespace
+
+bool IsNumber(absl::string_view text) { return Parse(text).has_value(); }
+
+bool IsInteger(absl::string_view text) {
+  const std::optional<Literal> literal = Parse(text);
+  return literal && literal->kind == Literal::kInteger;
+}
+
+NumberCollector::NumberCollector(DType dtype)
+    : inferring_(dtype == v1::DTYPE_UNSPECIFIED) {
+  for (const DType candidate :
+       inferring_ ? std::vector{v1::BOOL, v1::INT64, v1::UINT64, v1::FLOAT64}
+                  : std::vector{dtype}) {
+    candidates_.push_back({&InfoOf(candidate), std::make_shared<Scratch>(), "",
+                           absl::OkStatus()});
+  }
+}
+
+absl::Status NumberCollector::Add(absl::string_view text, int64_t line) {
+  const std::optional<Literal> literal = Parse(text);
+  if (!literal) return InvalidAt(line, Quote(text), " is not a number");
+  if (!literal->in_range) {
+    return InvalidAt(line, Quote(text), " is outside the range of float64");
+  }
+  ++size_;
+  all_integers_ = all_integers_ && literal->kind != Literal::kReal;
+  for (auto& [type, elements, unwritten, refusal] : candidates_) {
+    if (!refusal.ok()) continue;
+    const std::optional<uint64_t> bits = Convert(*literal, *type, inferring_);
+    if (!bits) {
+      refusal = Refusal(text, line, *type, inferring_);
+      elements.reset();
+      continue;
+    }
+    unwritten.append(reinterpret_cast<const char*>(&*bits), type->size);
+    if (std::ssize(unwritten) >= kStreamChunkBytes) {
+      TW_RETURN_IF_ERROR(elements->Write(AsBytes(unwritten)));
+      unwritten.clear();
+    }
+  }
+  return inferring_ ? absl::OkStatus() : candidates_.front().refusal;
+}
+
+absl::StatusOr<TensorReader> NumberCollector::Finish(Shape shape) && {
+  const bool integers = all_integers_ && size_ > 0;
+  absl::Status refusal;
+  for (Candidate& candidate : candidates_) {
+    if (inferring_ && candidate.type->is_float() == integers) continue;
+    if (candidate.refusal.ok()) {
+      TW_RETURN_IF_ERROR(
+          candidate.elements->Write(AsBytes(candidate.unwritten)));
+      return TensorReader::Create({"", candidate.type->dtype, std::move(shape)},
+                                  std::move(candidate.elements));
+    }
+    if (candidate.type->dtype != v1::BOOL) refusal.Update(candidate.refusal);
+  }
+  return refusal;
+}
+
+}  // namespace tensorwell

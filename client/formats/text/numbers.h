@@ -1,0 +1,56 @@
+// From numbers as people write them to elements.
+#ifndef TENSORWELL_CLIENT_FORMATS_TEXT_NUMBERS_H_
+#define TENSORWELL_CLIENT_FORMATS_TEXT_NUMBERS_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/formats/scratch.h"
+#include "client/formats/tensor.h"
+
+namespace tensorwell {
+
+// An integer, a decimal number, nan, inf, infinity, true or false, in any
+// letter case.
+bool IsNumber(absl::string_view text);
+
+bool IsInteger(absl::string_view text);
+
+// Gathers the elements of a tensor, in bounded memory.
+class NumberCollector {
+ public:
+  // With DTYPE_UNSPECIFIED the numbers choose: bool if all are true or false,
+  // int64 or else uint64 if all are integers, and otherwise float64. No integer
+  // is then rounded.
+  explicit NumberCollector(DType dtype);
+
+  // `line` is for messages.
+  absl::Status Add(absl::string_view text, int64_t line);
+
+  int64_t size() const { return size_; }
+
+  absl::StatusOr<TensorReader> Finish(Shape shape) &&;
+
+ private:
+  // The numbers so far in one dtype, or why they cannot have it.
+  struct Candidate {
+    const DTypeInfo* type;
+    std::shared_ptr<Scratch> elements;
+    std::string unwritten;
+    absl::Status refusal;
+  };
+
+  bool inferring_;
+  std::vector<Candidate> candidates_;  // The most preferred first.
+  bool all_integers_ = true;
+  int64_t size_ = 0;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_FORMATS_TEXT_NUMBERS_H_

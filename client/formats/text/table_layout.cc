@@ -1,0 +1,222 @@
+#include "client/formats/text/table_layout.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "client/formats/text/numbers.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+using Cells = std::vector<absl::string_view>;
+
+constexpr size_t kMaxHeadingLines = 100;
+constexpr absl::string_view kNoBreakSpace = "\xC2\xA0";
+
+absl::string_view Trimmed(absl::string_view text) {
+  do {
+    text = absl::StripAsciiWhitespace(text);
+  } while (absl::ConsumePrefix(&text, kNoBreakSpace) ||
+           absl::ConsumeSuffix(&text, kNoBreakSpace));
+  return text;
+}
+
+// #N/A, #DIV/0! and their like, which must not vanish as comments.
+bool IsSpreadsheetError(absl::string_view text) {
+  const absl::string_view word = text.substr(0, text.find_first_of(" \t,;|"));
+  return word == "#N/A" || word == "#NAME?" ||
+         (word.size() > 2 && absl::ascii_isupper(word[1]) &&
+          word.back() == '!');
+}
+
+size_t CommentStart(absl::string_view line) {
+  const absl::string_view text = Trimmed(line);
+  if (absl::StartsWith(text, "%") || absl::StartsWith(text, "//")) return 0;
+  for (size_t at = line.find('#'); at != line.npos;
+       at = line.find('#', at + 1)) {
+    if (at > 0 && !absl::ascii_isspace(line[at - 1])) continue;
+    return IsSpreadsheetError(line.substr(at)) ? line.size() : at;
+  }
+  return line.size();
+}
+
+// A delimiter for absl::StrSplit that does not count inside double quotes.
+struct ByUnquoted {
+  absl::string_view Find(absl::string_view text, size_t at) const {
+    for (bool quoted = false; at < text.size(); ++at) {
+      if (text[at] == '"') quoted = !quoted;
+      if (!quoted && absl::StrContains(separators, text[at])) break;
+    }
+    return text.substr(at, 1);
+  }
+
+  absl::string_view separators;
+};
+
+// Where a comma can be a decimal mark: between spaces it more likely separates.
+bool IsNumberCell(absl::string_view cell, char separator) {
+  return separator == ' ' ? IsNumber(cell) : IsNumber(WithDecimalPoint(cell));
+}
+
+// A line, split by one separator.
+struct Reading {
+  Reading(absl::string_view line, char by)
+      : separator(by), cells(SplitCells(line, by)) {
+    for (const absl::string_view cell : cells) {
+      if (cell.empty()) continue;
+      ++(IsNumberCell(cell, separator) ? numbers : words);
+    }
+  }
+
+  bool all_numbers() const { return words == 0 && numbers > 0; }
+
+  char separator;
+  Cells cells;
+  int64_t numbers = 0;
+  int64_t words = 0;
+};
+
+// Splits by the first separator that the line has and that leaves only numbers,
+// or else by the first that it has.
+Reading BestReading(absl::string_view line) {
+  const auto has = [line](char separator) {
+    const absl::string_view text = separator == '\t' ? Trimmed(line) : line;
+    return !ByUnquoted{{&separator, 1}}.Find(text, 0).empty();
+  };
+  char first = ' ';
+  for (const char separator : {';', '\t', '|', ','}) {
+    if (!has(separator)) continue;
+    if (first == ' ') first = separator;
+    if (Reading reading(line, separator); reading.all_numbers()) return reading;
+  }
+  if (Reading reading(line, ' '); reading.all_numbers()) return reading;
+  return {line, first};
+}
+
+// Whether the two lines start a table as pandas and R save one: column names
+// after an empty corner, then a label before the numbers of each row.
+bool HasRowLabels(const Reading& header, absl::string_view next_line) {
+  if (header.cells.size() < 2 || !header.cells[0].empty()) return false;
+  const Cells row = SplitCells(next_line, header.separator);
+  if (row.size() != header.cells.size() || row[0].empty()) return false;
+  for (size_t i = 1; i < row.size(); ++i) {
+    const bool is_name = header.numbers == 0
+                             ? !header.cells[i].empty()
+                             : header.cells[i] == absl::StrCat(i - 1);
+    if (!is_name || !IsNumberCell(row[i], header.separator)) return false;
+  }
+  return true;
+}
+
+absl::Status NotARow(const TableLine& line, const Reading& reading,
+                     absl::string_view advice) {
+  const auto word = std::find_if(
+      reading.cells.begin(), reading.cells.end(), [&](absl::string_view cell) {
+        return !cell.empty() && !IsNumberCell(cell, reading.separator);
+      });
+  return InvalidAt(line.number,
+                   Quote(word == reading.cells.end() ? line.text : *word),
+                   " is not a number", advice);
+}
+
+// A line that is half numbers, and begins with one or is about as wide as the
+// table, more likely has a typing error than is a title.
+absl::Status CheckHeadings(absl::Span<const TableLine> headings, char separator,
+                           int64_t width) {
+  for (const TableLine& line : headings) {
+    const Reading reading(line.text, separator);
+    const int64_t missing = width - reading.numbers - reading.words;
+    if (reading.numbers > 0 && 2 * reading.numbers >= width &&
+        (missing == 0 || missing == 1 ||
+         IsNumberCell(reading.cells[0], separator))) {
+      return NotARow(line, reading,
+                     "; if the line is a title or a header, start it with #");
+    }
+  }
+  return absl::OkStatus();
+}
+
+// Blames the line that comes nearest to being a row.
+absl::Status NoRows(absl::Span<const TableLine> lines) {
+  if (lines.empty()) return Invalid("there are no numbers");
+  const auto likeness = [](const TableLine& line) {
+    return std::pair(BestReading(line.text).numbers,
+                     line.text.find_first_of("0123456789") != line.text.npos);
+  };
+  const TableLine& line = *std::max_element(
+      lines.begin(), lines.end(),
+      [&](const auto& a, const auto& b) { return likeness(a) < likeness(b); });
+  return NotARow(line, BestReading(line.text),
+                 ", and no line holds numbers alone");
+}
+
+}  // namespace
+
+bool ReadTableLine(TextCursor& cursor, TableLine& line) {
+  do {
+    line.number = cursor.line();
+    if (!cursor.ReadLine(line.text)) return false;
+    line.text.resize(CommentStart(line.text));
+    // The last character is the end-of-file mark of DOS.
+  } while (Trimmed(line.text).find_first_not_of(" \t,;|\"\x1A") ==
+           absl::string_view::npos);
+  return true;
+}
+
+Cells SplitCells(absl::string_view line, char separator) {
+  const bool by_spaces =
+      separator == ' ' || (separator == '\t' && !absl::StrContains(line, '\t'));
+  const ByUnquoted delimiter = {by_spaces ? " \t"
+                                          : absl::string_view(&separator, 1)};
+  Cells cells;
+  for (absl::string_view cell : absl::StrSplit(line, delimiter)) {
+    cell = Trimmed(cell);
+    if (by_spaces && cell.empty()) continue;
+    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') {
+      cell = Trimmed(cell.substr(1, cell.size() - 2));
+    }
+    cells.push_back(cell);
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+  return cells;
+}
+
+std::string WithDecimalPoint(absl::string_view cell) {
+  std::string text(cell);
+  const size_t comma = text.find(',');
+  if (comma != text.npos && absl::ascii_isdigit(text[comma + 1])) {
+    text[comma] = '.';
+  }
+  return text;
+}
+
+absl::StatusOr<TableLayout> ReadTableLayout(TextCursor& cursor) {
+  std::vector<TableLine> headings;
+  TableLine line;
+  bool more = ReadTableLine(cursor, line);
+  while (more && headings.size() <= kMaxHeadingLines) {
+    TableLine next;
+    more = ReadTableLine(cursor, next);
+    const Reading reading = BestReading(line.text);
+    const bool row_labels = more && HasRowLabels(reading, next.text);
+    if (row_labels || reading.all_numbers()) {
+      TW_RETURN_IF_ERROR(CheckHeadings(headings, reading.separator,
+                                       reading.numbers + reading.words));
+      TableLayout layout = {reading.separator, row_labels, {}};
+      if (!row_labels) layout.first_rows.push_back(std::move(line));
+      if (more) layout.first_rows.push_back(std::move(next));
+      return layout;
+    }
+    headings.push_back(std::exchange(line, std::move(next)));
+  }
+  TW_RETURN_IF_ERROR(cursor.status());
+  return NoRows(headings);
+}
+
+}  // namespace tensorwell
