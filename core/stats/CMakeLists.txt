@@ -1,0 +1,1 @@
+tensorwell_library(stats SOURCES *.cc PUBLIC tensorwell::tensor PRIVATE tensorwell::simd)
