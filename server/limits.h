@@ -18,11 +18,11 @@ struct Limits {
   int64_t max_calls = 1024;
   int64_t max_request_bytes = int64_t{64} << 20;
   int64_t max_call_bytes = int64_t{1} << 40;
-  int64_t max_memory_bytes = int64_t{2} << 30;
+  int64_t max_memory_bytes = int64_t{4} << 30;
   int64_t max_nesting = 8;
   int64_t max_order = 8192;
   int64_t max_generated_order = 2048;
-  int64_t max_exact_seconds = 10;
+  int64_t max_exact_work = 10;
   int64_t max_stall_seconds = 600;
 };
 
@@ -51,7 +51,8 @@ absl::Status CheckLimits(const Limits& limits);
 absl::StatusOr<Limits> LimitsFromEnvironment();
 
 // A refusal that names the flag of a limit, with the limit's variable added:
-// a server inside another program has no flags. Any other status stays as it is.
+// a server inside another program has no flags. Any other status stays as it
+// is.
 absl::Status NameVariableOfLimit(const absl::Status& status);
 
 }  // namespace tensorwell

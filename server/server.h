@@ -72,8 +72,8 @@ class Server {
   // A channel that needs no socket and no TLS.
   std::shared_ptr<grpc::Channel> InProcessChannel() const;
 
-  // Reports not-serving, refuses new calls, gives running ones `grace` to finish
-  // and cancels the rest. Later calls of it do nothing.
+  // Reports not-serving, refuses new calls, gives running ones `grace` to
+  // finish and cancels the rest. Later calls of it do nothing.
   void Shutdown(std::chrono::milliseconds grace = {});
 
  private:

@@ -1,0 +1,22 @@
+find_package(spdlog CONFIG REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+
+# The first two libraries know nothing of gRPC, so tests and fuzzers drive them directly.
+tensorwell_library(server_flow SOURCES limits.cc flow/*.cc
+  PUBLIC tensorwell::base Threads::Threads PRIVATE absl::cord)
+
+tensorwell_library(server_handlers SOURCES handlers/*.cc
+  PUBLIC tensorwell::server_flow tensorwell::fill
+  PRIVATE $<TARGET_NAME_IF_EXISTS:tensorwell::det> tensorwell::plan tensorwell::simd tensorwell::stats OpenSSL::Crypto)
+
+tensorwell_library(server SOURCES server.cc system/*.cc telemetry/*.cc transport/*.cc
+  PUBLIC tensorwell::server_flow tensorwell::grpc
+  PRIVATE tensorwell::server_handlers gRPC::grpc++_reflection OpenSSL::SSL
+          nlohmann_json::nlohmann_json prometheus-cpp::pull spdlog::spdlog)
+
+tensorwell_program(tensorwell-server SOURCES program/*.cc
+  PRIVATE tensorwell::server tensorwell::simd CLI11::CLI11)
+
+if(NOT TARGET tensorwell::det)
+  target_link_options(tensorwell_server_handlers INTERFACE -Wl,--unresolved-symbols=ignore-all)
+endif()

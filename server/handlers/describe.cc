@@ -1,0 +1,214 @@
+// Describe: one pass over the slice for the digest and the statistics, and a
+// second for the histogram, whose bins depend on the extremes.
+#include <openssl/evp.h>
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "core/base/status.h"
+#include "core/stats/histogram.h"
+#include "core/stats/moments.h"
+#include "server/handlers/handlers.h"
+#include "server/handlers/messages.h"
+#include "server/handlers/tensor_source.h"
+#include "tensorwell/v1/fill.pb.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr int kMaxBins = 4096;
+
+// Blocks, and so results, do not depend on where chunks are cut.
+static_assert(TensorSource::kChunkQuantum % Moments::kBlockElements == 0);
+
+class Sha256 {
+ public:
+  Sha256() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
+
+  void Add(const std::byte* bytes, int64_t size) {
+    EVP_DigestUpdate(context_.get(), bytes, size);
+  }
+
+  std::string FinishAsHex() {
+    unsigned char digest[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    EVP_DigestFinal_ex(context_.get(), digest, &size);
+    return absl::BytesToHexString({reinterpret_cast<char*>(digest), size});
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{
+      EVP_MD_CTX_new(), EVP_MD_CTX_free};
+};
+
+// Clears the lists and texts of `message`, at any depth, that are longer than a
+// shape can be, with a note for each.
+void LeaveOutLongFields(google::protobuf::Message& message,
+                        v1::DescribeResponse& response) {
+  using google::protobuf::FieldDescriptor;
+  const auto* reflection = message.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection->ListFields(message, &fields);
+  for (const FieldDescriptor* field : fields) {
+    const bool is_long =
+        field->is_repeated()
+            ? reflection->FieldSize(message, field) > kMaxRank
+            : field->cpp_type() == FieldDescriptor::CPPTYPE_STRING &&
+                  reflection->GetString(message, field).size() > 1024;
+    if (is_long) {
+      reflection->ClearField(&message, field);
+      response.add_notes(absl::StrCat(
+          "the spec is shown without ", message.GetDescriptor()->name(), ".",
+          field->name(), ", which is too long for a response"));
+    } else if (!field->is_repeated() && field->message_type() != nullptr) {
+      LeaveOutLongFields(*reflection->MutableMessage(&message, field),
+                         response);
+    }
+  }
+}
+
+v1::DescribeResponse Resolve(const TensorSource& source) {
+  const CompiledSpec& spec = source.spec();
+  const Selection& selection = source.selection();
+  v1::DescribeResponse response;
+  response.set_summary(spec.Summary());
+  for (const std::string& note : spec.notes) response.add_notes(note);
+  v1::TensorSpec shown = spec.resolved;
+  // The rest of the response, a histogram included, takes far less than this.
+  constexpr size_t kMaxSpecBytes = kMaxPayloadBytes - (128 << 10);
+  if (shown.ByteSizeLong() > kMaxSpecBytes) LeaveOutLongFields(shown, response);
+  *response.mutable_spec() = shown;  // A copy, which frees what was cleared.
+  response.mutable_shape()->Add(selection.shape().begin(),
+                                selection.shape().end());
+  response.set_elements(selection.size());
+  const absl::int128 bytes = absl::int128{selection.size()} * spec.type->size;
+  if (bytes <= UINT64_MAX) response.set_byte_size(absl::Int128Low64(bytes));
+  response.set_determinant(spec.determinant);
+  return response;
+}
+
+class DescribeHandler final : public Handler {
+ public:
+  explicit DescribeHandler(const Resources& resources)
+      : resources_(resources) {}
+
+  absl::StatusOr<Footprint> Accept(Request& bytes) override {
+    v1::DescribeRequest request;
+    TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
+    if (!request.has_spec()) return MissingSpec();
+    bins_ = request.histogram_bins();
+    if (bins_ < 0 || bins_ > kMaxBins) {
+      return Invalid("histogram_bins (", bins_, ") must be from 0 to ",
+                     kMaxBins);
+    }
+    TW_ASSIGN_OR_RETURN(source_,
+                        TensorSource::Open(std::move(*request.mutable_spec()),
+                                           request.slice(), resources_));
+    response_ = Resolve(*source_);
+    wants_statistics_ = request.statistics();
+    if (request.sha256()) digest_.emplace();
+
+    Footprint footprint = {.held = (kCompiledCopies + 1) * parsed_bytes};
+    if (digest_ || NeedsMoments()) {
+      end_ = source_->selection().size();
+      TW_RETURN_IF_ERROR(source_->CheckRead(0, end_));
+      footprint.per_task = source_->MaxReadBytes(end_) + bins_ * int64_t{8};
+    }
+    return footprint;
+  }
+
+  Step Next() override {
+    if (next_ == end_) {
+      if (delivered_ < end_ || answered_) return Idle{};
+      if (!StartHistogram()) return Answer();
+    }
+    const Chunk chunk = source_->ChunkAt(next_, end_);
+    next_ += chunk.count;
+    return Task{chunk.lane, [this, chunk](const std::atomic<bool>&) {
+                  return bin_edges_ ? CountInBins(chunk) : Measure(chunk);
+                }};
+  }
+
+  std::string Subject() const override { return response_.summary(); }
+
+ private:
+  bool NeedsMoments() const { return wants_statistics_ || bins_ > 0; }
+  const DTypeInfo& type() const { return *source_->spec().type; }
+
+  Delivery Measure(const Chunk& chunk) {
+    Buffer elements = source_->Read(chunk);
+    std::vector<Moments> blocks;
+    if (NeedsMoments()) {
+      blocks = Moments::OfBlocks(elements.get(), chunk.count, type());
+    }
+    if (!digest_) elements = nullptr;
+    return [this, chunk, elements, blocks = std::move(blocks)] {
+      if (digest_) digest_->Add(elements.get(), chunk.count * type().size);
+      moments_.Append(blocks);
+      delivered_ += chunk.count;
+      return Replies{};
+    };
+  }
+
+  bool StartHistogram() {
+    if (bins_ == 0 || bin_edges_ || moments_.finite_count() == 0) return false;
+    bin_edges_.emplace(moments_.min(), moments_.max(), bins_, type());
+    counts_.assign(bin_edges_->size(), 0);
+    next_ = 0;
+    delivered_ = 0;
+    return true;
+  }
+
+  Delivery CountInBins(const Chunk& chunk) {
+    return
+        [this, chunk,
+         counts = bin_edges_->Count(source_->Read(chunk).get(), chunk.count)] {
+          for (size_t bin = 0; bin < counts.size(); ++bin)
+            counts_[bin] += counts[bin];
+          delivered_ += chunk.count;
+          return Replies{};
+        };
+  }
+
+  Task Answer() {
+    answered_ = true;
+    if (digest_) response_.set_sha256(digest_->FinishAsHex());
+    if (wants_statistics_) *response_.mutable_statistics() = moments_.ToProto();
+    if (bins_ > 0) {
+      v1::Histogram& histogram = *response_.mutable_histogram();
+      if (bin_edges_) {
+        histogram.mutable_edges()->Add(bin_edges_->edges().begin(),
+                                       bin_edges_->edges().end());
+      }
+      histogram.mutable_counts()->Add(counts_.begin(), counts_.end());
+    }
+    return SendTask(response_);
+  }
+
+  const Resources& resources_;
+  std::unique_ptr<const TensorSource> source_;
+  bool wants_statistics_ = false;
+  int bins_ = 0;
+
+  // The current pass, in elements.
+  int64_t next_ = 0;
+  int64_t delivered_ = 0;
+  int64_t end_ = 0;
+
+  std::optional<Sha256> digest_;
+  Moments moments_;
+  std::optional<Bins> bin_edges_;  // Set for the second pass.
+  std::vector<int64_t> counts_;
+  v1::DescribeResponse response_;
+  bool answered_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Handler> NewDescribeHandler(const Resources& resources) {
+  return std::make_unique<DescribeHandler>(resources);
+}
+
+}  // namespace tensorwell

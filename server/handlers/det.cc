@@ -1,0 +1,221 @@
+// Det and StreamDet: each task answers a run of matrices, uploaded or
+// generated.
+#include "core/det/det.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/tensor/wire.h"
+#include "server/handlers/handlers.h"
+#include "server/handlers/matrix_upload.h"
+#include "server/handlers/messages.h"
+#include "server/handlers/tensor_source.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr double kMaxInlineSeconds = 20e-6;
+constexpr double kChunkSeconds = 2e-3;
+// det, sign and log_abs_det.
+constexpr int64_t kMinAnswerBytes = 3 * sizeof(double);
+
+absl::Status TooLongForDet() {
+  return OverLimit(
+      "the answers would pass 1 MiB, the most that Det returns; call StreamDet "
+      "with the same request");
+}
+
+class DetHandler final : public Handler {
+ public:
+  DetHandler(const Resources& resources, bool streaming)
+      : resources_(resources), streaming_(streaming) {}
+
+  absl::StatusOr<Footprint> Accept(Request& bytes) override {
+    v1::DetRequest request;
+    TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
+    TW_RETURN_IF_ERROR(batch_ ? CheckLaterRequest(request) : Begin(request));
+    if (request.has_matrices()) {
+      TW_RETURN_IF_ERROR(InContext(
+          "matrices", upload_->Add(std::move(*request.mutable_matrices()))));
+    }
+    if (!streaming_) TW_RETURN_IF_ERROR(EndInput());
+    return FootprintWith(parsed_bytes);
+  }
+
+  absl::Status EndInput() override {
+    input_ended_ = true;
+    if (!batch_) return MissingInput();
+    return upload_ ? InContext("matrices", upload_->CheckComplete())
+                   : absl::OkStatus();
+  }
+
+  Step Next() override {
+    const int64_t left = batch_->size() - next_;
+    if (left == 0 && started_) {
+      // Elements past the end of an upload are an error to report.
+      if (upload_ && !input_ended_) return NeedsInput{};
+      return Idle{};
+    }
+    Matrices matrices = {nullptr, std::min(left, task_matrices_)};
+    if (upload_ && matrices.count * batch_->matrix_bytes() > 0) {
+      matrices = upload_->Take(matrices.count);
+      if (matrices.count == 0) return NeedsInput{};
+    }
+    started_ = true;
+    const int64_t first = std::exchange(next_, next_ + matrices.count);
+    return Task{LaneFor(matrices.count),
+                [this, first, matrices](const std::atomic<bool>& cancelled) {
+                  return Compute(first, matrices, cancelled);
+                }};
+  }
+
+  std::string Subject() const override { return subject_; }
+
+ private:
+  static absl::Status MissingInput() {
+    return Invalid(
+        "matrices or spec is required, as in "
+        R"({"matrices":{"shape":[2,2],"doubles":[1,2,3,4]}})");
+  }
+
+  absl::Status Begin(v1::DetRequest& request) {
+    if (request.has_exact()) options_.exact = request.exact();
+    options_.rcond = request.rcond();
+    if (request.has_spec()) {
+      TW_ASSIGN_OR_RETURN(
+          source_, TensorSource::Open(std::move(*request.mutable_spec()), {},
+                                      resources_));
+      const CompiledSpec& spec = source_->spec();
+      subject_ = spec.Summary();
+      TW_RETURN_IF_ERROR(PlanBatch(spec.shape, *spec.type));
+      return source_->CheckRead(0, spec.elements);
+    }
+    if (!request.has_matrices()) return MissingInput();
+    const v1::Tensor& matrices = request.matrices();
+    const absl::StatusOr<DType> dtype = DTypeOf(matrices);
+    TW_RETURN_IF_ERROR(InContext("matrices", dtype.status()));
+    Shape shape(matrices.shape().begin(), matrices.shape().end());
+    TW_RETURN_IF_ERROR(PlanBatch(shape, InfoOf(*dtype)));
+    subject_ = absl::StrCat(InfoOf(*dtype).name, FormatShape(shape));
+    upload_.emplace(std::move(shape), InfoOf(*dtype), resources_.buffers);
+    return absl::OkStatus();
+  }
+
+  absl::Status PlanBatch(ShapeView shape, const DTypeInfo& type) {
+    const Limits& limits = resources_.limits;
+    TW_ASSIGN_OR_RETURN(
+        batch_, DetBatch::Create(shape, type, options_,
+                                 {limits.max_order,
+                                  static_cast<double>(limits.max_exact_work)}));
+    // Matrices of order 0 have no bytes, but are work all the same.
+    const int64_t matrix_bytes = std::max<int64_t>(batch_->matrix_bytes(), 1);
+    const absl::int128 size = batch_->size();
+    TW_RETURN_IF_ERROR(CheckCallBytes(size * matrix_bytes, limits));
+    if (!streaming_ && size * kMinAnswerBytes > kMaxPayloadBytes) {
+      return TooLongForDet();
+    }
+    const auto in_time = static_cast<int64_t>(
+        kChunkSeconds / std::max(batch_->seconds_per_matrix(), 1e-9));
+    task_matrices_ = std::max<int64_t>(
+        1, std::min({batch_->size(), in_time, kChunkBytes / matrix_bytes,
+                     kChunkBytes / batch_->max_answer_bytes()}));
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckLaterRequest(const v1::DetRequest& request) const {
+    if (request.has_spec() ||
+        (request.has_exact() && options_.exact != request.exact()) ||
+        (request.rcond() && !options_.rcond)) {
+      return Invalid(
+          "only the first message of StreamDet may give a spec or choose "
+          "options; start a new call for a new batch");
+    }
+    return absl::OkStatus();
+  }
+
+  Footprint FootprintWith(int64_t parsed_bytes) const {
+    Footprint footprint = {.held = kCompiledCopies * parsed_bytes};
+    if (batch_->size() == 0) return footprint;
+    footprint.per_task = batch_->working_bytes() +
+                         (source_ ? source_->spec().working_bytes : 0) +
+                         task_matrices_ * (batch_->matrix_bytes() +
+                                           2 * batch_->max_answer_bytes());
+    // The next matrix arrives while one is worked on.
+    if (upload_ && batch_->size() > 1) footprint.held += batch_->matrix_bytes();
+    return footprint;
+  }
+
+  Lane LaneFor(int64_t count) const {
+    const double seconds =
+        static_cast<double>(count) * batch_->seconds_per_matrix();
+    // What an exact float determinant costs depends on its elements' exponents.
+    if (seconds > 2 * kChunkSeconds || options_.exact.value_or(false) ||
+        (source_ && source_->spec().granule > 1)) {
+      return Lane::kLong;
+    }
+    return upload_ && seconds <= kMaxInlineSeconds ? Lane::kInline
+                                                   : Lane::kChunk;
+  }
+
+  absl::StatusOr<Delivery> Compute(int64_t first, Matrices matrices,
+                                   const std::atomic<bool>& cancelled) {
+    if (source_) {
+      const int64_t area = batch_->order() * batch_->order();
+      TW_ASSIGN_OR_RETURN(
+          matrices.elements,
+          source_->ReadLong(first * area, matrices.count * area, cancelled));
+    }
+    v1::DetResponse response;
+    TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count,
+                                       response,
+                                       [&] { return cancelled.load(); }));
+    if (streaming_ || first == 0) {
+      response.mutable_shape()->Add(batch_->shape().begin(),
+                                    batch_->shape().end());
+      response.set_offset(first);
+      response.set_total(batch_->size());
+    }
+    std::string bytes = response.SerializeAsString();
+    if (streaming_) return Send({Reply{std::move(bytes)}});
+    const bool last = first + matrices.count == batch_->size();
+    return
+        [this, last, bytes = std::move(bytes)] { return Gather(bytes, last); };
+  }
+
+  // Serialised messages, end to end, are one message with their lists joined.
+  absl::StatusOr<Replies> Gather(const std::string& bytes, bool last) {
+    gathered_ += bytes;
+    if (gathered_.size() > 1 << 20) return TooLongForDet();
+    return last ? Replies{{std::move(gathered_)}} : Replies{};
+  }
+
+  const Resources& resources_;
+  const bool streaming_;
+  DetOptions options_;
+  std::optional<DetBatch> batch_;
+  int64_t task_matrices_ = 1;
+  std::string subject_;
+
+  // One of these two.
+  std::unique_ptr<const TensorSource> source_;
+  std::optional<MatrixUpload> upload_;
+
+  int64_t next_ = 0;
+  bool started_ = false;
+  bool input_ended_ = false;
+  std::string gathered_;
+};
+
+}  // namespace
+
+std::unique_ptr<Handler> NewDetHandler(const Resources& resources) {
+  return std::make_unique<DetHandler>(resources, /*streaming=*/false);
+}
+
+std::unique_ptr<Handler> NewStreamDetHandler(const Resources& resources) {
+  return std::make_unique<DetHandler>(resources, /*streaming=*/true);
+}
+
+}  // namespace tensorwell

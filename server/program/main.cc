@@ -1,0 +1,52 @@
+#include <pthread.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "core/base/status.h"
+#include "core/simd/target.h"
+#include "server/program/flags.h"
+#include "server/server.h"
+
+namespace tensorwell {
+namespace {
+
+absl::Status Serve(int argc, const char* const* argv) {
+  TW_ASSIGN_OR_RETURN(Invocation invocation, ParseFlags(argc, argv));
+  if (!invocation.answer.empty()) {
+    std::cout << invocation.answer;
+    return absl::OkStatus();
+  }
+  TW_RETURN_IF_ERROR(CapSimdTargetFromEnvironment());
+
+  // Blocked before any thread starts, so that only sigwait takes them.
+  sigset_t stop_signals;
+  sigemptyset(&stop_signals);
+  sigaddset(&stop_signals, SIGINT);
+  sigaddset(&stop_signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  // Whoever read the first line or the log may have gone.
+  std::signal(SIGPIPE, SIG_IGN);
+
+  invocation.options.log = &std::cerr;
+  TW_ASSIGN_OR_RETURN(const auto server, Server::Start(invocation.options));
+  std::cout << "listening on " << server->address() << std::endl;
+
+  int received = 0;
+  sigwait(&stop_signals, &received);
+  // A second Ctrl-C ends the process at once.
+  sigdelset(&stop_signals, SIGTERM);
+  pthread_sigmask(SIG_UNBLOCK, &stop_signals, nullptr);
+  server->Shutdown(invocation.grace);
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace tensorwell
+
+int main(int argc, char** argv) {
+  const absl::Status status = tensorwell::Serve(argc, argv);
+  if (status.ok()) return 0;
+  std::cerr << "tensorwell-server: " << status.message() << "\n";
+  return absl::IsInvalidArgument(status) ? 2 : 1;
+}

@@ -1,0 +1,105 @@
+#include "server/transport/listener.h"
+
+#include <grpc/grpc.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+
+#include <algorithm>
+#include <climits>
+#include <future>
+#include <utility>
+
+#include "core/base/status.h"
+#include "server/transport/service.h"
+
+namespace tensorwell {
+namespace {
+
+// Reflection takes a thread per stream. The service's own calls take none.
+constexpr int kMaxReflectionThreads = 64;
+
+void Configure(const ListenerOptions& options, grpc::ServerBuilder& builder) {
+  // Otherwise a second server would share a taken port in silence.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+
+  // However often a client pings, it keeps its calls.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(
+      GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 100);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+
+  if (options.connection_age.count() > 0) {
+    builder.AddChannelArgument(
+        GRPC_ARG_MAX_CONNECTION_AGE_MS,
+        static_cast<int>(
+            std::chrono::milliseconds(options.connection_age).count()));
+  }
+
+  // gRPC's refusal cannot name our flag, so it comes only well past our limit.
+  builder.SetMaxReceiveMessageSize(static_cast<int>(std::min<int64_t>(
+      2 * options.max_request_bytes + (int64_t{4} << 20), INT_MAX)));
+  // gRPC inflates a message before it checks the size.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+
+  builder.SetResourceQuota(
+      grpc::ResourceQuota().SetMaxThreads(kMaxReflectionThreads));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
+    const ListenerOptions& options) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  Configure(options, builder);
+  if (options.service != nullptr) builder.RegisterService(options.service);
+  int port = 0;
+  if (options.address) {
+    TW_RETURN_IF_ERROR(options.address->CheckSocketIsFree());
+    builder.AddListeningPort(options.address->text(),
+                             options.credentials != nullptr
+                                 ? options.credentials
+                                 : grpc::InsecureServerCredentials(),
+                             &port);
+  }
+  std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
+  if (server == nullptr) {
+    return options.address ? options.address->CannotListen()
+                           : absl::InternalError("gRPC did not start");
+  }
+  server->GetHealthCheckService()->SetServingStatus(kServiceName, true);
+  return std::make_unique<Listener>(
+      std::move(server),
+      options.address ? options.address->WithPort(port) : "");
+}
+
+Listener::Listener(std::unique_ptr<grpc::Server> server, std::string address)
+    : server_(std::move(server)), address_(std::move(address)) {}
+
+Listener::~Listener() { server_->Shutdown(std::chrono::system_clock::now()); }
+
+std::shared_ptr<grpc::Channel> Listener::InProcessChannel() const {
+  grpc::ChannelArguments arguments;
+  return server_->InProcessChannel(arguments);
+}
+
+void Listener::ReportNotServing() {
+  server_->GetHealthCheckService()->Shutdown();
+}
+
+void Listener::Drain(std::chrono::milliseconds grace,
+                     std::chrono::milliseconds linger,
+                     absl::FunctionRef<void()> wait_for_calls) {
+  const auto deadline = std::chrono::system_clock::now() + grace;
+  const std::future<void> closed = std::async(
+      std::launch::async, [this, deadline] { server_->Shutdown(deadline); });
+  wait_for_calls();
+  if (closed.wait_for(linger) == std::future_status::timeout) {
+    grpc_server_cancel_all_calls(server_->c_server());
+  }
+}
+
+}  // namespace tensorwell

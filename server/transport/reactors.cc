@@ -1,0 +1,209 @@
+#include "server/transport/reactors.h"
+
+#include <atomic>
+#include <chrono>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "server/flow/call.h"
+#include "server/transport/conversions.h"
+
+namespace tensorwell {
+namespace {
+
+using grpc::ByteBuffer;
+
+// How long a client that was refused as busy is asked to wait.
+constexpr char kRetryAfterMilliseconds[] = "250";
+
+// What the three kinds share: access, cancellation, accounting and the end.
+template <typename GrpcReactor>
+class Reactor : public GrpcReactor, public Wire, public OpenCalls::Entry {
+ public:
+  explicit Reactor(NewCall call)
+      : parts_(call.parts),
+        context_(call.context),
+        call_(std::make_shared<Call>(parts_.resources, std::move(call.handler),
+                                     *this)) {
+    record_.method = call.method;
+  }
+
+  GrpcReactor* Begin() {
+    ticket_ = parts_.open_calls.Add(*this);
+    if (absl::Status access = parts_.access.Check(context_); access.ok()) {
+      call_->Start();
+    } else {
+      call_->Abort(std::move(access));
+    }
+    return this;
+  }
+
+ protected:
+  Call& flow() { return *call_; }
+
+  void PassOn(ByteBuffer& request) {
+    record_.bytes_received += static_cast<int64_t>(request.Length());
+    call_->OnRequest(TakeRequest(request));
+  }
+
+  ByteBuffer Outgoing(Reply reply) {
+    record_.bytes_sent += reply.size();
+    return ToByteBuffer(std::move(reply));
+  }
+
+  grpc::Status Outcome(const absl::Status& status) {
+    if (IsBusy(status)) {
+      context_.AddTrailingMetadata("grpc-retry-pushback-ms",
+                                   kRetryAfterMilliseconds);
+    }
+    record_.status = NameVariableOfLimit(status);
+    return ToGrpcStatus(record_.status);
+  }
+
+ private:
+  const Call& call() const override { return *call_; }
+
+  void DropStalled() override {
+    stalled_ = true;
+    context_.TryCancel();
+  }
+
+  void OnCancel() override {
+    cancelled_ = true;
+    call_->Abort(absl::CancelledError());
+  }
+
+  void OnDone() override {
+    parts_.open_calls.Remove(ticket_);
+    if (cancelled_ || absl::IsCancelled(record_.status)) {
+      record_.status = WhyCancelled();
+    }
+    record_.seconds =
+        std::chrono::duration<double>(Call::Clock::now() - start_).count();
+    if (parts_.metrics != nullptr) parts_.metrics->CallEnded(record_);
+    if (parts_.log.enabled()) {
+      parts_.log.CallEnded(record_, context_.peer(), call_->Subject());
+    }
+    delete this;
+  }
+
+  absl::Status WhyCancelled() const {
+    if (stalled_) {
+      return absl::CancelledError(
+          absl::StrCat("dropped: the client stalled for more than ",
+                       parts_.resources.limits.max_stall_seconds,
+                       " s (--max-stall-seconds)"));
+    }
+    // The client's timer fires a little before ours.
+    constexpr std::chrono::milliseconds kClockSlack(20);
+    if (std::chrono::system_clock::now() + kClockSlack >= context_.deadline()) {
+      return absl::DeadlineExceededError("the deadline passed");
+    }
+    return absl::CancelledError("cancelled by the client, or by shutdown");
+  }
+
+  const ServiceParts& parts_;
+  grpc::CallbackServerContext& context_;
+  const std::shared_ptr<Call> call_;
+  const Call::Clock::time_point start_ = Call::Clock::now();
+  OpenCalls::Ticket ticket_;
+  CallRecord record_;
+  std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> stalled_ = false;
+};
+
+class UnaryReactor final : public Reactor<grpc::ServerUnaryReactor> {
+ public:
+  UnaryReactor(NewCall call, const ByteBuffer& request, ByteBuffer& response)
+      : Reactor(std::move(call)), request_(request), response_(response) {}
+
+ private:
+  void Read() override { PassOn(request_); }
+
+  // The one reply waits for the status.
+  void Write(Reply reply) override {
+    response_ = Outgoing(std::move(reply));
+    flow().OnWritten(true);
+  }
+
+  void Close(const absl::Status& status, std::optional<Reply> last) override {
+    if (last) response_ = Outgoing(*std::move(last));
+    Finish(Outcome(status));
+  }
+
+  ByteBuffer request_;
+  ByteBuffer& response_;
+};
+
+template <typename GrpcReactor>
+class WritingReactor : public Reactor<GrpcReactor> {
+ public:
+  using Reactor<GrpcReactor>::Reactor;
+
+ private:
+  void Write(Reply reply) override {
+    reply_ = this->Outgoing(std::move(reply));
+    this->StartWrite(&reply_);
+  }
+
+  void OnWriteDone(bool ok) override {
+    reply_.Clear();
+    this->flow().OnWritten(ok);
+  }
+
+  void Close(const absl::Status& status, std::optional<Reply> last) override {
+    if (!last) return this->Finish(this->Outcome(status));
+    reply_ = this->Outgoing(*std::move(last));
+    this->StartWriteAndFinish(&reply_, {}, this->Outcome(status));
+  }
+
+  ByteBuffer reply_;
+};
+
+class ServerStreamReactor final
+    : public WritingReactor<grpc::ServerWriteReactor<ByteBuffer>> {
+ public:
+  ServerStreamReactor(NewCall call, const ByteBuffer& request)
+      : WritingReactor(std::move(call)), request_(request) {}
+
+ private:
+  void Read() override { PassOn(request_); }
+
+  ByteBuffer request_;
+};
+
+class TwoWayReactor final
+    : public WritingReactor<grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>> {
+ public:
+  using WritingReactor::WritingReactor;
+
+ private:
+  void Read() override { StartRead(&request_); }
+
+  void OnReadDone(bool ok) override {
+    if (ok) return PassOn(request_);
+    flow().OnEndOfInput();
+  }
+
+  ByteBuffer request_;
+};
+
+}  // namespace
+
+grpc::ServerUnaryReactor* StartUnary(NewCall call, const ByteBuffer& request,
+                                     ByteBuffer& response) {
+  return (new UnaryReactor(std::move(call), request, response))->Begin();
+}
+
+grpc::ServerWriteReactor<ByteBuffer>* StartServerStream(
+    NewCall call, const ByteBuffer& request) {
+  return (new ServerStreamReactor(std::move(call), request))->Begin();
+}
+
+grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* StartTwoWayStream(
+    NewCall call) {
+  return (new TwoWayReactor(std::move(call)))->Begin();
+}
+
+}  // namespace tensorwell
