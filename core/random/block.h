@@ -16,7 +16,7 @@ inline constexpr int kBlockSize = 1024;
 // Scratch space for one value per element of a block.
 template <typename T>
 struct alignas(64) BlockArray {
-  T& operator[](int64_t k) { return values[k]; }
+  T& operator[](size_t k) { return values[k]; }
   T* data() { return values; }
   absl::Span<T> first(size_t count) { return {values, count}; }
 

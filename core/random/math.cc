@@ -21,6 +21,11 @@ void LogEach(double* values, size_t count) {
   Map(d, count, values, [d](auto x) HWY_ATTR { return Log(d, x); }, values);
 }
 
+void Log1pEach(double* values, size_t count) {
+  const Doubles d;
+  Map(d, count, values, [d](auto x) HWY_ATTR { return Log1p(d, x); }, values);
+}
+
 void ExpEach(double* values, size_t count) {
   const Doubles d;
   Map(d, count, values, [d](auto x) HWY_ATTR { return Exp(d, x); }, values);
@@ -78,6 +83,7 @@ HWY_AFTER_NAMESPACE();
 namespace tensorwell {
 
 HWY_EXPORT(LogEach);
+HWY_EXPORT(Log1pEach);
 HWY_EXPORT(ExpEach);
 HWY_EXPORT(SignedTailEach);
 HWY_EXPORT(QuantilesOfBlock);
@@ -108,6 +114,10 @@ double portable::NormalQuantile(double p) {
 
 void portable::LogEach(absl::Span<double> values) {
   HWY_DYNAMIC_DISPATCH(LogEach)(values.data(), values.size());
+}
+
+void portable::Log1pEach(absl::Span<double> values) {
+  HWY_DYNAMIC_DISPATCH(Log1pEach)(values.data(), values.size());
 }
 
 void portable::ExpEach(absl::Span<double> values) {

@@ -1,0 +1,64 @@
+"""Times the core beside its peers: one process, one thread, interleaved rounds.
+
+Import this before NumPy, PyTorch or JAX, since it limits their threads.
+"""
+
+import ctypes
+import functools
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+for _variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ[_variable] = "1"
+
+Work = Callable[[], object]
+
+
+@functools.cache
+def core() -> ctypes.CDLL:
+    """The library built from tests/bench/shim."""
+    folder = Path(os.environ.get("TENSORWELL_BIN", "build/bin"))
+    library = ctypes.CDLL(str(folder.resolve() / "libtensorwell_bench.so"))
+    library.tensorwell_simd_target.restype = ctypes.c_char_p
+    library.tensorwell_prepare.restype = ctypes.c_void_p
+    library.tensorwell_read.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p]
+    print(f"SIMD target: {library.tensorwell_simd_target().decode()}")
+    return library
+
+
+def fill(spec: Mapping[str, Any], out: Any, offset: int = 0, axes: object = ()) -> Work:
+    """Work that fills the array `out` with the elements of a slice from `offset` on."""
+    handle = core().tensorwell_prepare(json.dumps({"spec": spec, "slice": axes}).encode())
+    if not handle:
+        raise ValueError(f"the core refused {spec}")
+    read, address = core().tensorwell_read, out.ctypes.data
+    return lambda: read(handle, offset, out.size, address)
+
+
+def medians(works: Mapping[str, Work], rounds: int = 9) -> dict[str, float]:
+    """The median CPU seconds of each work. They take turns, since a machine's speed drifts."""
+    seconds: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(rounds + 1):
+        for name, work in works.items():
+            started = time.process_time()
+            work()
+            seconds[name].append(time.process_time() - started)
+    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+
+
+def compare(name: str, ours: Work, peers: Mapping[str, Work], items: int, target: float, rounds: int = 9) -> bool:
+    """Prints our speed over that of the fastest peer, and returns whether it reaches `target`."""
+    seconds = medians({"tensorwell": ours, **peers}, rounds)
+    ratio = min(seconds[peer] for peer in peers) / seconds["tensorwell"]
+    rates = ", ".join(f"{who} {items / took / 1e6:.4g}" for who, took in seconds.items())
+    verdict = "" if ratio >= target else " MISSED"
+    print(f"{name:<28} {ratio:6.2f}x (target {target}x){verdict}  million/s: {rates}", flush=True)
+    if path := os.environ.get("TENSORWELL_BENCH_RESULTS"):
+        with open(path, "a", encoding="utf-8") as results:
+            print(json.dumps({"name": name, "ratio": ratio, "target": target}), file=results)
+    return ratio >= target
