@@ -1,0 +1,1 @@
+tensorwell_test(random_test SOURCES *_test.cc PRIVATE tensorwell::random OpenSSL::Crypto)

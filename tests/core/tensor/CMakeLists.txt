@@ -1,0 +1,1 @@
+tensorwell_test(tensor_test SOURCES *_test.cc PRIVATE tensorwell::tensor Eigen3::Eigen)
