@@ -3,12 +3,20 @@
 namespace tensorwell {
 
 absl::uint128 ScaleExactly(absl::uint128 n, const Fraction& u) {
-  const absl::uint128 product = n * u.Word(0);
-  const absl::uint128 floor = product >> 32;
+  // Enough planes that all later ones together add less than 1.
+  int planes = 1;
+  while (n > absl::uint128{1} << (32 * planes)) ++planes;
+  absl::uint128 floor = 0;
+  absl::uint128 fraction = 0;
+  for (int digit = 0; digit < planes; ++digit) {
+    const absl::uint128 sum = n * u.Word(planes - 1 - digit) + floor;
+    fraction |= (sum & UINT32_MAX) << (32 * digit);
+    floor = sum >> 32;
+  }
   // How far the product is below the next integer, in units of the last plane
   // read. The planes after it add less than n of those.
-  absl::uint128 gap = ((floor + 1) << 32) - product;
-  for (uint32_t plane = 1; gap < n && plane < kMaxPlanes; ++plane) {
+  absl::uint128 gap = (absl::uint128{1} << (32 * planes)) - fraction;
+  for (uint32_t plane = planes; gap < n && plane < kMaxPlanes; ++plane) {
     const absl::uint128 added = n * u.Word(plane);
     if (added >= gap << 32) return floor + 1;
     gap = (gap << 32) - added;

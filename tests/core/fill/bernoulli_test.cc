@@ -107,8 +107,8 @@ TEST(Bernoulli, RefusalsNameTheCause) {
 }
 
 TEST(Bernoulli, IsStable) {
-  ExpectStable(R"({"shape":[70,101],"dtype":"BOOL","bernoulli":{}})", "?");
-  ExpectStable(R"({"shape":[9,30,41],"bernoulli":{"probabilities_spec":{"shape":[9,1,41]}}})", "?");
+  ExpectStable(R"({"shape":[70,101],"dtype":"BOOL","bernoulli":{}})", "????????????????");
+  ExpectStable(R"({"shape":[9,30,41],"bernoulli":{"probabilities_spec":{"shape":[9,1,41]}}})", "????????????????");
 }
 
 }  // namespace

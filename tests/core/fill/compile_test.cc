@@ -119,7 +119,7 @@ TEST(Specials, RefusalsNameTheCause) {
 }
 
 TEST(Specials, AreStable) {
-  ExpectStable(R"({"shape":[70,101],"normal":{},"specials":{"rate":0.2}})", "?");
+  ExpectStable(R"({"shape":[70,101],"normal":{},"specials":{"rate":0.2}})", "????????????????");
 }
 
 }  // namespace

@@ -144,11 +144,11 @@ TEST(IdDistributions, RefusalsNameTheCause) {
 }
 
 TEST(IdDistributions, AreStable) {
-  ExpectStable(R"({"shape":[50,61],"dtype":"UINT8","categorical":{"weights":[1,0,3,0.1]}})", "?");
-  ExpectStable(Zipf(int64_t{1} << 40, 0.8, 3001), "?");
-  ExpectStable(Zipf(1000000, 1.15, 3001, R"(,"shuffle":true)"), "?");
-  ExpectStable(R"({"shape":[200],"dtype":"UINT8","permutation":{}})", "?");
-  ExpectStable(R"({"shape":[50,61],"permutation":{"n":"5000000000000"}})", "?");
+  ExpectStable(R"({"shape":[50,61],"dtype":"UINT8","categorical":{"weights":[1,0,3,0.1]}})", "????????????????");
+  ExpectStable(Zipf(int64_t{1} << 40, 0.8, 3001), "????????????????");
+  ExpectStable(Zipf(1000000, 1.15, 3001, R"(,"shuffle":true)"), "????????????????");
+  ExpectStable(R"({"shape":[200],"dtype":"UINT8","permutation":{}})", "????????????????");
+  ExpectStable(R"({"shape":[50,61],"permutation":{"n":"5000000000000"}})", "????????????????");
 }
 
 }  // namespace

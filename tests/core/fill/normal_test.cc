@@ -120,10 +120,10 @@ TEST(Normal, RefusalsNameTheCause) {
 }
 
 TEST(Normal, IsStable) {
-  ExpectStable(R"({"shape":[17,33,41],"normal":{}})", "?");
-  ExpectStable(R"({"shape":[17,33,41],"dtype":"FLOAT64","normal":{"mean":0.1,"std":1.7}})", "?");
-  ExpectStable(R"({"shape":[9001],"dtype":"BFLOAT16","seed":42,"name":"w","normal":{"std":0.02}})", "?");
-  ExpectStable(R"({"shape":[9001],"dtype":"INT8","normal":{"std":60}})", "?");
+  ExpectStable(R"({"shape":[17,33,41],"normal":{}})", "????????????????");
+  ExpectStable(R"({"shape":[17,33,41],"dtype":"FLOAT64","normal":{"mean":0.1,"std":1.7}})", "????????????????");
+  ExpectStable(R"({"shape":[9001],"dtype":"BFLOAT16","seed":42,"name":"w","normal":{"std":0.02}})", "????????????????");
+  ExpectStable(R"({"shape":[9001],"dtype":"INT8","normal":{"std":60}})", "????????????????");
 }
 
 }  // namespace

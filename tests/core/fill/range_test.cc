@@ -77,10 +77,10 @@ TEST(Constant, RefusalsNameTheCause) {
 }
 
 TEST(Range, IsStable) {
-  ExpectStable(R"({"shape":[70,101],"range":{"low":0.7,"high":-3}})", "?");
-  ExpectStable(R"({"shape":[70,101],"dtype":"FLOAT16","range":{}})", "?");
-  ExpectStable(R"({"shape":[70,101],"dtype":"INT32","range":{"low":-9,"high":99999}})", "?");
-  ExpectStable(R"({"shape":[70,101],"dtype":"INT16","constant":{"value":-2}})", "?");
+  ExpectStable(R"({"shape":[70,101],"range":{"low":0.7,"high":-3}})", "????????????????");
+  ExpectStable(R"({"shape":[70,101],"dtype":"FLOAT16","range":{}})", "????????????????");
+  ExpectStable(R"({"shape":[70,101],"dtype":"INT32","range":{"low":-9,"high":99999}})", "????????????????");
+  ExpectStable(R"({"shape":[70,101],"dtype":"INT16","constant":{"value":-2}})", "????????????????");
 }
 
 }  // namespace

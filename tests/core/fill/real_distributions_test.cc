@@ -105,12 +105,12 @@ TEST(RealDistributions, RefusalsNameTheCause) {
 }
 
 TEST(RealDistributions, AreStable) {
-  ExpectStable(R"({"shape":[50,61],"truncated_normal":{}})", "?");
-  ExpectStable(Truncated(0, 1, 8, 9, 999), "?");
-  ExpectStable(Truncated(1, 2, -200, -99, 999), "?");
-  ExpectStable(R"({"shape":[999],"dtype":"INT64","truncated_normal":{"std":1e19,"low":-1e30,"high":1e30}})", "?");
-  ExpectStable(R"({"shape":[50,61],"dtype":"FLOAT64","log_uniform":{"low":1e-30,"high":1e30}})", "?");
-  ExpectStable(R"({"shape":[50,61],"dtype":"FLOAT16","variance_scaling":{"uniform":true}})", "?");
+  ExpectStable(R"({"shape":[50,61],"truncated_normal":{}})", "????????????????");
+  ExpectStable(Truncated(0, 1, 8, 9, 999), "????????????????");
+  ExpectStable(Truncated(1, 2, -200, -99, 999), "????????????????");
+  ExpectStable(R"({"shape":[999],"dtype":"INT64","truncated_normal":{"std":1e19,"low":-1e30,"high":1e30}})", "????????????????");
+  ExpectStable(R"({"shape":[50,61],"dtype":"FLOAT64","log_uniform":{"low":1e-30,"high":1e30}})", "????????????????");
+  ExpectStable(R"({"shape":[50,61],"dtype":"FLOAT16","variance_scaling":{"uniform":true}})", "????????????????");
 }
 
 }  // namespace

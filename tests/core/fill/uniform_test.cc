@@ -139,12 +139,12 @@ TEST(Uniform, RefusalsNameTheCause) {
 }
 
 TEST(Uniform, IsStable) {
-  ExpectStable(R"({"shape":[7,33,41]})", "?");
-  ExpectStable(R"({"shape":[5003],"dtype":"FLOAT64","uniform":{"low":-0.1,"high":7}})", "?");
-  ExpectStable(R"({"shape":[5003],"dtype":"FLOAT8_E4M3FN","uniform":{"low":-1e9,"high":0.7}})", "?");
-  ExpectStable(R"({"shape":[50,103],"dtype":"INT16"})", "?");
-  ExpectStable(R"({"shape":[50,103],"dtype":"INT64"})", "?");
-  ExpectStable(R"({"shape":[50,103],"dtype":"UINT32","uniform":{"low":7,"high":16000000}})", "?");
+  ExpectStable(R"({"shape":[7,33,41]})", "????????????????");
+  ExpectStable(R"({"shape":[5003],"dtype":"FLOAT64","uniform":{"low":-0.1,"high":7}})", "????????????????");
+  ExpectStable(R"({"shape":[5003],"dtype":"FLOAT8_E4M3FN","uniform":{"low":-1e9,"high":0.7}})", "????????????????");
+  ExpectStable(R"({"shape":[50,103],"dtype":"INT16"})", "????????????????");
+  ExpectStable(R"({"shape":[50,103],"dtype":"INT64"})", "????????????????");
+  ExpectStable(R"({"shape":[50,103],"dtype":"UINT32","uniform":{"low":7,"high":16000000}})", "????????????????");
 }
 
 }  // namespace
