@@ -1,3 +1,3 @@
 tensorwell_library(plan SOURCES *.cc
-  PUBLIC tensorwell::tensor tensorwell_fill
+  PUBLIC tensorwell::fill
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

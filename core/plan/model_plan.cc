@@ -31,7 +31,8 @@ absl::Status CheckInitializer(const v1::Initializer& initializer) {
   const v1::TensorSpec& spec = initializer.spec();
   if (spec.shape_size() > 0 || spec.dtype() != v1::DTYPE_UNSPECIFIED ||
       !spec.name().empty()) {
-    return Invalid("each tensor supplies shape, dtype and name; leave them out");
+    return Invalid(
+        "each tensor supplies shape, dtype and name; leave them out");
   }
   if (spec.seed() != 0) {
     return Invalid("the seed goes beside `spec`, not inside it");
@@ -59,7 +60,8 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
     if (tensor.name().size() > kMaxNameBytes) {
       status = OverLimit("a name may have ", kMaxNameBytes, " bytes at most");
     }
-    if (!status.ok()) return InContext("tensor " + Quote(tensor.name()), status);
+    if (!status.ok())
+      return InContext("tensor " + Quote(tensor.name()), status);
   }
   return absl::OkStatus();
 }
@@ -75,7 +77,8 @@ v1::Initializer Truncated(v1::Initializer initializer) {
       value = truncate(value);
     }
   }
-  const auto* field = spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
+  const auto* field =
+      spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
   if (field == nullptr) return initializer;
 
   auto& params = *spec.GetReflection()->MutableMessage(&spec, field);
@@ -136,7 +139,8 @@ class ModelTensors final : public Plan {
   absl::Status CheckSpecs(const CompileOptions& options,
                           const std::function<bool()>& cancelled) const {
     // Seeds and names never make a spec invalid, and a model's layers repeat.
-    absl::flat_hash_set<std::tuple<const v1::Initializer*, int, ShapeView>> seen;
+    absl::flat_hash_set<std::tuple<const v1::Initializer*, int, ShapeView>>
+        seen;
     size_t repeated_bytes = 0;
     for (int i = 0; i < model_.tensors_size(); ++i) {
       if (cancelled && cancelled()) return absl::CancelledError("cancelled");
@@ -145,8 +149,9 @@ class ModelTensors final : public Plan {
       if (decision.fill == nullptr) continue;
       repeated_bytes += decision.fill->ByteSizeLong();
       if (repeated_bytes > kMaxRepeatedBytes) {
-        return OverLimit("the specs of this plan pass ", kMaxRepeatedBytes,
-                         " bytes; give long lists of parameters to fewer tensors");
+        return OverLimit(
+            "the specs of this plan pass ", kMaxRepeatedBytes,
+            " bytes; give long lists of parameters to fewer tensors");
       }
       if (!seen.emplace(decision.fill, tensor.dtype(), tensor.shape()).second) {
         continue;
@@ -237,13 +242,10 @@ absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
     v1::ModelPlan model, const CompileOptions& options,
     const std::function<bool()>& cancelled) {
   TW_RETURN_IF_ERROR(CheckRequest(model));
-  std::vector<absl::string_view> patterns;
-  for (const v1::Rule& rule : model.rules()) patterns.push_back(rule.pattern());
-  std::vector<absl::string_view> names;
-  for (const auto& tensor : model.tensors()) names.push_back(tensor.name());
-  TW_ASSIGN_OR_RETURN(std::vector<int> rules, FirstMatches(patterns, names));
+  TW_ASSIGN_OR_RETURN(std::vector<int> rules, FirstRules(model));
 
-  auto plan = std::make_unique<ModelTensors>(std::move(model), std::move(rules));
+  auto plan =
+      std::make_unique<ModelTensors>(std::move(model), std::move(rules));
   TW_RETURN_IF_ERROR(plan->CheckSpecs(options, cancelled));
   return plan;
 }

@@ -17,8 +17,9 @@ size_t NextCharacter(absl::string_view text, size_t at) {
   return at;
 }
 
-// Only the latest `*` ever needs to take more, so the cost is at most the product
-// of the two lengths. The answer means nothing once `steps_left` is negative.
+// Only the latest `*` ever needs to take more, so the cost is at most the
+// product of the two lengths. The answer means nothing once `steps_left` is
+// negative.
 bool Matches(absl::string_view pattern, absl::string_view name,
              int64_t& steps_left) {
   constexpr size_t kNone = absl::string_view::npos;
@@ -108,6 +109,14 @@ absl::StatusOr<std::vector<int>> FirstMatches(
     }
   }
   return firsts;
+}
+
+absl::StatusOr<std::vector<int>> FirstRules(const v1::ModelPlan& model) {
+  std::vector<absl::string_view> patterns;
+  for (const v1::Rule& rule : model.rules()) patterns.push_back(rule.pattern());
+  std::vector<absl::string_view> names;
+  for (const auto& tensor : model.tensors()) names.push_back(tensor.name());
+  return FirstMatches(patterns, names);
 }
 
 }  // namespace tensorwell

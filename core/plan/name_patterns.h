@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "tensorwell/v1/plan.pb.h"
 
 namespace tensorwell {
 
@@ -17,13 +18,16 @@ inline constexpr int kNoPattern = -1;
 inline constexpr int64_t kMaxMatchSteps = int64_t{1} << 30;
 
 // For each name, the index of the first pattern that matches all of it, or
-// kNoPattern. `*` is any run of characters and `?` any one. Refuses a pattern that
-// matches no name, and work past `max_steps` byte comparisons; patterns without
-// wildcards take none.
+// kNoPattern. `*` is any run of characters and `?` any one. Refuses a pattern
+// that matches no name, and work past `max_steps` byte comparisons; patterns
+// without wildcards take none.
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
     absl::Span<const absl::string_view> names,
     int64_t max_steps = kMaxMatchSteps);
+
+// The same for the rules and the tensors of `model`.
+absl::StatusOr<std::vector<int>> FirstRules(const v1::ModelPlan& model);
 
 }  // namespace tensorwell
 

@@ -64,9 +64,11 @@ absl::Status CheckCount(absl::string_view name, bool present, int64_t value,
 
 absl::Status CheckCounts(const v1::SparsePlan& sparse) {
   TW_RETURN_IF_ERROR(CheckCount("rows", sparse.has_rows(), sparse.rows(), 1));
-  TW_RETURN_IF_ERROR(CheckCount("width", sparse.has_width(), sparse.width(), 1));
+  TW_RETURN_IF_ERROR(
+      CheckCount("width", sparse.has_width(), sparse.width(), 1));
   TW_RETURN_IF_ERROR(CheckCount("bags", sparse.has_bags(), sparse.bags(), 1));
-  TW_RETURN_IF_ERROR(CheckCount("total", sparse.has_total(), sparse.total(), 0));
+  TW_RETURN_IF_ERROR(
+      CheckCount("total", sparse.has_total(), sparse.total(), 0));
   return CheckCount("batches", true, sparse.batches(), 1);
 }
 

@@ -51,8 +51,7 @@ WeightRole RoleOf(absl::string_view name, int rank) {
   if (HasAny(leaf, {"bias", "biases", "beta", "mean", "zero", "zeros"})) {
     return WeightRole::kShift;
   }
-  if (HasAny(leaf,
-             {"scale", "scales", "absmax", "gamma", "var", "variance"})) {
+  if (HasAny(leaf, {"scale", "scales", "absmax", "gamma", "var", "variance"})) {
     // A diffusion transformer's scale_shift_table is an ordinary matrix.
     return HasAny(leaf, {"shift"}) ? WeightRole::kOther : WeightRole::kScale;
   }

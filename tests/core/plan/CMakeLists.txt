@@ -1,0 +1,1 @@
+tensorwell_test(plan_test SOURCES *.cc PRIVATE tensorwell::plan)

@@ -1,0 +1,176 @@
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/unknown_field_set.h>
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "tests/core/plan/plan_testing.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr char kTensors[] = R"("tensors": [
+  {"name": "fc.weight", "shape": [4, 2], "dtype": "BFLOAT16"},
+  {"name": "fc.bias", "shape": [4], "dtype": "FLOAT32"},
+  {"name": "norm.weight", "shape": [4], "dtype": "FLOAT32"},
+  {"name": "steps", "dtype": "INT64"},
+  {"name": "mask", "shape": [2], "dtype": "BOOL"},
+  {"name": "complex", "shape": [2]},
+  {"name": "axes", "shape": [1], "dtype": "INT64", "keep": true},
+  {"name": "ids", "shape": [9], "dtype": "INT32",
+   "fill": {"spec": {"uniform": {"high": 5}}}}])";
+
+absl::StatusOr<std::unique_ptr<const Plan>> Model(const std::string& fields) {
+  return PlanOf("model", fields + (fields.empty() ? "" : ",") + kTensors);
+}
+
+std::string Text(const v1::TensorSpec& spec) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  printer.PrintToString(spec, &text);
+  absl::StripTrailingAsciiWhitespace(&text);
+  return text;
+}
+
+// Each tensor's strategy, as Protocol Buffers' text.
+std::vector<std::string> Decisions(const std::string& fields) {
+  const auto plan = Must(Model(fields));
+  std::vector<std::string> decisions;
+  for (int64_t i = 0; i < plan->size(); ++i) {
+    const v1::PlannedTensor tensor = plan->At(i);
+    v1::TensorSpec spec = tensor.spec();
+    spec.clear_shape();
+    spec.clear_dtype();
+    spec.clear_name();
+    decisions.push_back(tensor.keep() ? "keep" : Text(spec));
+  }
+  return decisions;
+}
+
+using Texts = std::vector<std::string>;
+constexpr char kZero[] = "constant { value: 0 }";
+constexpr char kOne[] = "constant { value: 1 }";
+constexpr char kIds[] = "uniform { high: 5 }";
+
+TEST(ModelPlan, TheDefaultIsZeroAndBoolsAreKept) {
+  EXPECT_EQ(Decisions(""),
+            (Texts{kZero, kZero, kZero, kZero, "keep", "keep", "keep", kIds}));
+}
+
+TEST(ModelPlan, ASpecTakesItsTensorsShapeDtypeAndName) {
+  const std::string fields = R"("seed": 7, "floats": {"spec": {"normal": {}}})";
+  EXPECT_EQ(Text(Must(Model(fields))->At(0).spec()),
+            "shape: 4 shape: 2 dtype: BFLOAT16 seed: 7 name: \"fc.weight\" "
+            "normal { }");
+  const v1::PlannedTensor shared =
+      Must(Model(fields + R"(, "same_stream": true)"))->At(0);
+  EXPECT_EQ(shared.name(), "fc.weight");
+  EXPECT_EQ(shared.spec().name(), "");
+}
+
+TEST(ModelPlan, AStrategysOwnSeedWinsEvenIfItIsZero) {
+  const auto plan = Must(Model(R"("seed": 7, "floats": {"seed": 0})"));
+  EXPECT_EQ(plan->At(0).spec().seed(), 0);
+  EXPECT_EQ(plan->At(3).spec().seed(), 7);
+}
+
+TEST(ModelPlan, RulesComeFirstButCannotFillAnUnknownDtype) {
+  EXPECT_EQ(Decisions(R"("preset": "DUMMY", "rules": [
+              {"pattern": "fc.*", "keep": true},
+              {"pattern": "*", "fill": {"spec": {"constant": {"value": 1}}}}])"),
+            (Texts{"keep", "keep", kOne, kOne, kOne, "keep", kOne, kOne}));
+}
+
+TEST(ModelPlan, AllIsTruncatedForIntegersOnly) {
+  const Texts got =
+      Decisions(R"("all": {"spec": {"range": {"low": -1.9, "high": 2.9}}})");
+  EXPECT_EQ(got[0], "range { low: -1.9 high: 2.9 }");
+  EXPECT_EQ(got[3], "range { low: -1 high: 2 }");
+  EXPECT_EQ(Decisions(R"("all": {"spec": {"bernoulli": {"p": 0.25}}})")[3],
+            "bernoulli { p: 0.25 }");
+  EXPECT_EQ(Decisions(R"("all": {"spec": {"constant": {"value": 1.5}}},
+                         "floats": {"spec": {"normal": {}}})"),
+            (Texts{"normal { }", "normal { }", "normal { }", kOne, "keep",
+                   "keep", "keep", kIds}));
+}
+
+TEST(ModelPlan, AnIntervalThatTruncationClosesKeepsItsOneValue) {
+  EXPECT_EQ(
+      Decisions(
+          R"("all": {"spec": {"uniform": {"low": -0.1, "high": 0.1}}})")[3],
+      "uniform { low: 0 high: 0 inclusive: true }");
+}
+
+TEST(ModelPlan, TheDummyPresetGivesWeightsThatRun) {
+  EXPECT_EQ(Decisions(R"("preset": "DUMMY")"),
+            (Texts{"variance_scaling { }", kZero, kOne, "keep", "keep", "keep",
+                   "keep", kIds}));
+}
+
+TEST(ModelPlan, StrategiesReplaceThePresetsMatricesAndIntegers) {
+  EXPECT_EQ(
+      Decisions(R"("preset": "DUMMY", "floats": {"spec": {"normal": {}}},
+                   "integers": {"spec": {"constant": {"value": 1}}})"),
+      (Texts{"normal { }", kZero, kOne, kOne, "keep", "keep", "keep", kIds}));
+}
+
+TEST(ModelPlan, ASpecThatDoesNotFitNamesTheTensorAndWhatChoseIt) {
+  EXPECT_TRUE(Refused(Model(R"("rules": [{"pattern": "*s",
+                        "fill": {"spec": {"constant": {"value": 0.5}}}}])")
+                          .status(),
+                      {"\"steps\"", "int64", "rule \"*s\"", "0.5"}));
+}
+
+TEST(ModelPlan, MalformedRequestsAreRefused) {
+  EXPECT_TRUE(Refused(MakePlan({}).status(), {"model", "sparse"}));
+  EXPECT_TRUE(Refused(Model(R"("rules": [{"pattern": "*"}])").status(),
+                      {"fill", "keep"}));
+  EXPECT_TRUE(Refused(Model(R"("floats": {"spec": {"shape": [1]}})").status(),
+                      {"floats", "shape"}));
+  EXPECT_TRUE(Refused(Model(R"("all": {"spec": {"seed": 1}})").status(),
+                      {"all", "seed"}));
+  EXPECT_TRUE(Refused(
+      PlanOf("model", R"("tensors": [{"name": "w", "shape": [-1]}])").status(),
+      {"\"w\"", "-1"}));
+  v1::PlanRequest newer;
+  v1::ModelPlan& model = *newer.mutable_model();
+  model.GetReflection()->MutableUnknownFields(&model)->AddVarint(99, 1);
+  EXPECT_TRUE(Refused(MakePlan(newer).status(), {"99", "upgrade"}));
+}
+
+TEST(ModelPlan, WhatWouldOutgrowAResponseOrTheRequestIsRefused) {
+  const auto status = [](int weights, int tensors, size_t name_bytes) {
+    v1::PlanRequest request;
+    v1::ModelPlan& model = *request.mutable_model();
+    for (int i = 0; i < weights; ++i) {
+      model.mutable_integers()
+          ->mutable_spec()
+          ->mutable_categorical()
+          ->add_weights(1);
+    }
+    for (int i = 0; i < tensors; ++i) {
+      v1::ModelTensor& tensor = *model.add_tensors();
+      tensor.set_dtype(v1::INT64);
+      tensor.set_name(std::string(name_bytes, 'n'));
+    }
+    return MakePlan(request).status();
+  };
+  constexpr auto kOver = absl::StatusCode::kResourceExhausted;
+  EXPECT_TRUE(status(60000, 2, 65536).ok());
+  EXPECT_TRUE(Refused(status(70000, 1, 1), {"initializer"}, kOver));
+  EXPECT_TRUE(Refused(status(1, 1, 65537), {"name"}, kOver));
+  EXPECT_TRUE(Refused(status(60000, 1000, 1), {"fewer tensors"}, kOver));
+}
+
+TEST(ModelPlan, CancellingEndsTheWork) {
+  const auto request =
+      FromJson<v1::PlanRequest>(std::string(R"({"model":{)") + kTensors + "}}");
+  EXPECT_TRUE(
+      absl::IsCancelled(MakePlan(request, {}, [] { return true; }).status()));
+}
+
+}  // namespace
+}  // namespace tensorwell
