@@ -1,24 +1,16 @@
-// Values of flags, as people type them.
+// Values of flags, as people type them. Single numbers are read by
+// client/cpp/internal/numbers.h.
 #ifndef TENSORWELL_CLIENT_CLI_VALUES_H_
 #define TENSORWELL_CLIENT_CLI_VALUES_H_
 
-#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/tensor/number.h"
+#include "client/cpp/internal/numbers.h"
 #include "core/tensor/shape.h"
 
 namespace tensorwell::cli {
-
-// A decimal number, "nan" or "inf". It is exact if it is a whole number that
-// int64 or uint64 holds, however it is written: 1000000, 1e6, 1_000_000.
-absl::StatusOr<Number> ParseNumber(absl::string_view text);
-
-// Whole numbers, written as ParseNumber reads them.
-absl::StatusOr<int64_t> ParseInt64(absl::string_view text);
-absl::StatusOr<uint64_t> ParseUint64(absl::string_view text);
 
 // The items of "1,2", "1 2", "[1, 2]" or "(1,)". An empty item is refused.
 absl::StatusOr<std::vector<absl::string_view>> SplitList(absl::string_view text);

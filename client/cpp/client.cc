@@ -1,0 +1,228 @@
+#include "client/cpp/client.h"
+
+#include <google/protobuf/wrappers.pb.h>
+
+#include <utility>
+
+#include "client/cpp/internal/connection.h"
+#include "client/cpp/internal/det_call.h"
+#include "client/cpp/internal/fill_call.h"
+#include "core/base/status.h"
+
+namespace tensorwell {
+namespace {
+
+// One request whose responses are merged. A later attempt starts over.
+template <typename Response>
+class Question final : public Conversation {
+ public:
+  Question(std::string method, const google::protobuf::Message& request)
+      : method_(std::move(method)), request_(request) {}
+
+  std::string Begin() override {
+    answer_.Clear();
+    return method_;
+  }
+
+  absl::StatusOr<Request> NextRequest() override { return Request{&request_}; }
+
+  absl::Status Receive(WireMessage& wire) override {
+    Response part;
+    TW_RETURN_IF_ERROR(ParseResponse(wire, part));
+    answer_.MergeFrom(part);
+    return absl::OkStatus();
+  }
+
+  Response& answer() { return answer_; }
+
+ private:
+  const std::string method_;
+  const google::protobuf::Message& request_;
+  Response answer_;
+};
+
+template <typename Response>
+absl::StatusOr<Response> Ask(Connection& connection, absl::string_view method,
+                             const google::protobuf::Message& request) {
+  Question<Response> question(TensorServiceMethod(method), request);
+  TW_RETURN_IF_ERROR(connection.Run(question, connection.Deadline()));
+  return std::move(question.answer());
+}
+
+// Hands on each chunk in one aligned piece, copying only if it is not one yet.
+class ChunkJoiner {
+ public:
+  explicit ChunkJoiner(ChunkConsumer consume) : consume_(consume) {}
+
+  absl::Status operator()(const RawChunk& raw) const {
+    Chunk chunk = {raw.shape, raw.dtype, raw.offset, raw.total, {}};
+    if (raw.pieces.size() == 1 &&
+        reinterpret_cast<uintptr_t>(raw.pieces[0].data()) %
+                InfoOf(raw.dtype).size ==
+            0) {
+      chunk.bytes = raw.pieces[0];
+    } else {
+      if (joined_.size() < raw.byte_size) joined_.resize(raw.byte_size);
+      raw.CopyTo(joined_.data());
+      chunk.bytes = {joined_.data(), raw.byte_size};
+    }
+    return consume_(chunk);
+  }
+
+ private:
+  const ChunkConsumer consume_;
+  mutable std::vector<std::byte> joined_;
+};
+
+template <typename Input>
+absl::StatusOr<v1::DetResponse> GatherDet(Connection& connection,
+                                          const Input& input,
+                                          const DetOptions& options) {
+  v1::DetResponse whole;
+  TW_RETURN_IF_ERROR(
+      RunDet(connection, input, options, [&](const v1::DetResponse& part) {
+        whole.clear_shape();
+        whole.MergeFrom(part);
+        return absl::OkStatus();
+      }));
+  whole.clear_offset();
+  return whole;
+}
+
+}  // namespace
+
+Client::Client(std::shared_ptr<Connection> connection)
+    : connection_(std::move(connection)) {}
+
+absl::StatusOr<Client> Client::Connect(absl::string_view address,
+                                       const ClientOptions& options) {
+  TW_ASSIGN_OR_RETURN(auto connection, Connection::Dial(address, options));
+  return Client(std::move(connection));
+}
+
+Client Client::FromChannel(std::shared_ptr<grpc::Channel> channel,
+                           const ClientOptions& options) {
+  return Client(std::make_shared<Connection>(
+      "", std::vector{std::move(channel)}, options));
+}
+
+v1::FillRequest Client::RequestFor(const v1::TensorSpec& spec) {
+  v1::FillRequest request;
+  *request.mutable_spec() = spec;
+  return request;
+}
+
+absl::StatusOr<Tensor> Client::Fill(const v1::TensorSpec& spec) const {
+  return Fill(RequestFor(spec));
+}
+
+absl::StatusOr<Tensor> Client::Fill(const v1::FillRequest& request) const {
+  absl::StatusOr<Tensor> tensor;
+  size_t filled = 0;
+  TW_RETURN_IF_ERROR(RunFill(*connection_, request, [&](const RawChunk& chunk) {
+    if (!tensor.ok()) {
+      const bool flat = request.offset() != 0 || request.has_count();
+      tensor = Tensor::Allocate(
+          flat ? Shape{RequestedCount(request, chunk.total)} : chunk.shape,
+          chunk.dtype);
+      if (!tensor.ok()) return tensor.status();
+    }
+    chunk.CopyTo(tensor->bytes().data() + filled);
+    filled += chunk.byte_size;
+    return absl::OkStatus();
+  }));
+  return tensor;
+}
+
+absl::Status Client::FillBytes(const v1::FillRequest& request, DType dtype,
+                               absl::Span<std::byte> out) const {
+  return RunFill(*connection_, request, [&](const RawChunk& chunk) {
+    if (dtype != v1::DTYPE_UNSPECIFIED) {
+      TW_RETURN_IF_ERROR(CheckElementType(chunk.dtype, dtype));
+    }
+    const DTypeInfo& type = InfoOf(chunk.dtype);
+    const int64_t count = RequestedCount(request, chunk.total);
+    if (absl::int128{count} * type.size != out.size()) {
+      return Invalid("the result is ", count, " ", type.name,
+                     " elements, but the buffer has ", out.size(), " bytes");
+    }
+    chunk.CopyTo(out.data() + (chunk.offset - request.offset()) * type.size);
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Client::FillChunks(const v1::TensorSpec& spec,
+                                ChunkConsumer consume) const {
+  return FillChunks(RequestFor(spec), consume);
+}
+
+absl::Status Client::FillChunks(const v1::FillRequest& request,
+                                ChunkConsumer consume) const {
+  return RunFill(*connection_, request, ChunkJoiner(consume));
+}
+
+absl::Status Client::FillChunks(const v1::FillRequest& request,
+                                const TensorSource& probabilities,
+                                ChunkConsumer consume) const {
+  return RunFill(*connection_, request, probabilities, ChunkJoiner(consume));
+}
+
+absl::StatusOr<v1::DescribeResponse> Client::Describe(
+    const v1::DescribeRequest& request) const {
+  return Ask<v1::DescribeResponse>(*connection_, "Describe", request);
+}
+
+absl::StatusOr<v1::DetResponse> Client::Det(const TensorView& matrices,
+                                            const DetOptions& options) const {
+  TW_ASSIGN_OR_RETURN(const TensorSource source, TensorSource::Of(matrices));
+  return GatherDet(*connection_, source, options);
+}
+
+absl::StatusOr<v1::DetResponse> Client::Det(const v1::TensorSpec& spec,
+                                            const DetOptions& options) const {
+  return GatherDet(*connection_, spec, options);
+}
+
+absl::Status Client::DetChunks(const TensorSource& matrices,
+                               const DetOptions& options,
+                               DetConsumer consume) const {
+  return RunDet(*connection_, matrices, options, consume);
+}
+
+absl::Status Client::DetChunks(const v1::TensorSpec& spec,
+                               const DetOptions& options,
+                               DetConsumer consume) const {
+  return RunDet(*connection_, spec, options, consume);
+}
+
+absl::StatusOr<std::vector<v1::PlannedTensor>> Client::Plan(
+    const v1::PlanRequest& request) const {
+  TW_ASSIGN_OR_RETURN(auto plan,
+                      Ask<v1::PlanResponse>(*connection_, "Plan", request));
+  auto& tensors = *plan.mutable_tensors();
+  if (request.has_model() && tensors.size() != request.model().tensors_size()) {
+    return BadAnswer("it plans ", tensors.size(), " tensors of ",
+                     request.model().tensors_size());
+  }
+  return std::vector<v1::PlannedTensor>(std::make_move_iterator(tensors.begin()),
+                                        std::make_move_iterator(tensors.end()));
+}
+
+absl::StatusOr<v1::GetInfoResponse> Client::GetInfo() const {
+  return Ask<v1::GetInfoResponse>(*connection_, "GetInfo", v1::GetInfoRequest());
+}
+
+absl::Status Client::CheckHealth() const {
+  // On the wire these wrappers are the health protocol's messages, whose own
+  // classes would clash with a program that links them too.
+  constexpr int kServing = 1;
+  google::protobuf::StringValue service;
+  service.set_value("tensorwell.v1.TensorService");
+  Question<google::protobuf::Int32Value> question("/grpc.health.v1.Health/Check",
+                                                  service);
+  TW_RETURN_IF_ERROR(connection_->RunWithoutWaiting(question));
+  if (question.answer().value() == kServing) return absl::OkStatus();
+  return absl::UnavailableError("the server is up, but not serving");
+}
+
+}  // namespace tensorwell

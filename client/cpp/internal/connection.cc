@@ -1,0 +1,130 @@
+#include "client/cpp/internal/connection.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/random/random.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "client/cpp/internal/transport.h"
+#include "core/base/status.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr absl::Duration kFirstBackoff = absl::Milliseconds(25);
+constexpr absl::Duration kLongestBackoff = absl::Seconds(1);
+
+// A server that is gone, busy or shutting down. gRPC reports some broken
+// connections as UNKNOWN.
+bool MayPass(const absl::Status& status) {
+  return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
+         absl::IsUnknown(status);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Connection>> Connection::Dial(
+    absl::string_view addresses, const ClientOptions& options) {
+  std::vector<std::shared_ptr<grpc::Channel>> channels;
+  for (const absl::string_view address : absl::StrSplit(addresses, ',')) {
+    TW_ASSIGN_OR_RETURN(
+        channels.emplace_back(),
+        OpenChannel(std::string(absl::StripAsciiWhitespace(address)),
+                    options.tls));
+  }
+  return std::make_shared<Connection>(std::string(addresses),
+                                      std::move(channels), options);
+}
+
+Connection::Connection(std::string address,
+                       std::vector<std::shared_ptr<grpc::Channel>> channels,
+                       ClientOptions options)
+    : address_(std::move(address)),
+      channels_(std::move(channels)),
+      options_(std::move(options)),
+      // Programs that make one call each must not all pick the first replica.
+      next_channel_(absl::Uniform<uint16_t>(absl::BitGen())),
+      reached_(address_.empty()) {}
+
+absl::Status Connection::Run(Conversation& conversation, absl::Time deadline) {
+  return Run(conversation, deadline, options_.resume_timeout);
+}
+
+absl::Status Connection::RunWithoutWaiting(Conversation& conversation) {
+  return Run(conversation, Deadline(), absl::ZeroDuration());
+}
+
+absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
+                             absl::Duration patience) {
+  // gRPC aborts on anything else in a header.
+  if (!std::ranges::all_of(options_.token, absl::ascii_isprint)) {
+    return Invalid("the token must be one line of printable ASCII");
+  }
+  size_t turn = next_channel_++;
+  size_t failures = 0;  // Since the last step forward.
+  absl::Time give_up;
+  absl::Duration backoff;
+  while (true) {
+    const auto& channel = channels_[turn++ % channels_.size()];
+    const int64_t before = conversation.progress();
+    const Outcome outcome =
+        Attempt(channel, options_.token, deadline, conversation);
+    const absl::Status& status = outcome.status;
+    const bool advanced = conversation.progress() > before;
+    if (outcome.local) return status;
+    if (!reached_ && (status.ok() || advanced ||
+                      AwaitConnection(*channel, absl::Now()))) {
+      reached_ = true;
+    }
+    if (status.ok() || conversation.complete()) return absl::OkStatus();
+    if (!MayPass(status)) return Explain(status);
+    if (failures == 0 || advanced) {
+      failures = 0;
+      give_up = absl::Now() + patience;
+      backoff = kFirstBackoff;
+    }
+    // Every address gets its turn before any waiting.
+    if (++failures % channels_.size() != 0) continue;
+    if (!reached_ || absl::Now() >= give_up) return Explain(status);
+    const absl::Time wake = std::min(
+        absl::Now() + backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0), deadline);
+    backoff = std::min(2 * backoff, kLongestBackoff);
+    // gRPC reconnects only while some thread waits on it.
+    if (!address_.empty()) {
+      AwaitConnection(*channels_[turn % channels_.size()], wake);
+    }
+    absl::SleepFor(wake - absl::Now());
+  }
+}
+
+absl::Status Connection::Explain(const absl::Status& status) const {
+  const absl::string_view cause = status.message();
+  if (absl::IsDeadlineExceeded(status)) {
+    return absl::DeadlineExceededError(
+        absl::StrCat("not done within the timeout of ",
+                     absl::FormatDuration(options_.timeout), "; allow longer"));
+  }
+  if (absl::IsResourceExhausted(status) &&
+      absl::StrContains(cause, "larger than max")) {
+    return OverLimit("the request is too large (", cause,
+                     "); raise the server's --max-request-bytes");
+  }
+  if (absl::IsUnimplemented(status)) {
+    return absl::UnimplementedError(absl::StrCat(
+        address_, " does not offer this call; check that it is a Tensorwell "
+                  "server's main port"));
+  }
+  if (!MayPass(status) || address_.empty()) return status;
+  if (reached_) {
+    return absl::UnavailableError(
+        absl::StrCat("gave up on the server at ", address_, ": ", cause));
+  }
+  return absl::UnavailableError(absl::StrCat(
+      "no server answers at ", address_, " (", cause,
+      "); start tensorwell-server there, or check the address and ",
+      options_.tls ? "the TLS certificates" : "whether it expects TLS"));
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,62 @@
+#ifndef TENSORWELL_CLIENT_CPP_INTERNAL_CONVERSATION_H_
+#define TENSORWELL_CLIENT_CPP_INTERNAL_CONVERSATION_H_
+
+#include <google/protobuf/io/zero_copy_stream.h>
+#include <google/protobuf/message.h>
+
+#include <cstdint>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorwell {
+
+// A response as it came off the wire. What it yields stays valid until
+// Conversation::Receive returns.
+using WireMessage = google::protobuf::io::ZeroCopyInputStream;
+
+// The messages of one method call, over as many attempts as it takes. An error
+// from any of its functions ends the call.
+class Conversation {
+ public:
+  struct Request {
+    const google::protobuf::Message* message;  // Valid until the next one.
+    bool last = true;
+  };
+
+  virtual ~Conversation() = default;
+
+  // Begins an attempt, and names its RPC: "/package.Service/Method".
+  virtual std::string Begin() = 0;
+  virtual absl::StatusOr<Request> NextRequest() = 0;
+  virtual absl::Status Receive(WireMessage& response) = 0;
+
+  // Grows with each result that a later attempt will not have to repeat.
+  virtual int64_t progress() const { return 0; }
+  // True if every result is known to have come.
+  virtual bool complete() const { return false; }
+};
+
+inline std::string TensorServiceMethod(absl::string_view name) {
+  return absl::StrCat("/tensorwell.v1.TensorService/", name);
+}
+
+// An answer that breaks the service's contract.
+template <typename... Parts>
+absl::Status BadAnswer(const Parts&... parts) {
+  return absl::DataLossError(
+      absl::StrCat("the server's answer is broken: ", parts...));
+}
+
+inline absl::Status ParseResponse(WireMessage& wire,
+                                  google::protobuf::Message& response) {
+  if (response.ParseFromZeroCopyStream(&wire)) return absl::OkStatus();
+  return BadAnswer("a message cannot be parsed");
+}
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_CPP_INTERNAL_CONVERSATION_H_

@@ -1,0 +1,185 @@
+#include "client/cpp/internal/fill_call.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "client/cpp/internal/upload.h"
+#include "core/base/status.h"
+#include "core/tensor/selection.h"
+#include "core/tensor/wire.h"
+
+namespace tensorwell {
+namespace {
+
+// Follows one slice through any number of requests for consecutive runs of it.
+class FillConversation : public Conversation {
+ public:
+  FillConversation(Connection& connection, RawChunkConsumer consume)
+      : connection_(connection),
+        deadline_(connection.Deadline()),
+        consume_(consume) {}
+
+  // Moves the offset and the count of `request` along as elements come.
+  absl::Status Fetch(v1::FillRequest& request) {
+    request.set_encoding(v1::RAW);
+    request_ = &request;
+    complete_ = false;
+    TW_RETURN_IF_ERROR(connection_.Run(*this, deadline_));
+    if (complete_) return absl::OkStatus();
+    return BadAnswer("it ends early, at element ", request.offset());
+  }
+
+  std::string Begin() override { return TensorServiceMethod("Fill"); }
+  absl::StatusOr<Request> NextRequest() override { return Request{request_}; }
+  int64_t progress() const override { return request_->offset(); }
+  bool complete() const override { return complete_; }
+
+  absl::Status Receive(WireMessage& response) override {
+    TW_RETURN_IF_ERROR(chunk_.Parse(response));
+    TW_RETURN_IF_ERROR(CheckLayout());
+    if (chunk_.offset != request_->offset()) {
+      return BadAnswer("element ", chunk_.offset, " came in place of element ",
+                       request_->offset());
+    }
+    const int64_t wanted = RequestedCount(*request_, chunk_.total);
+    const auto count = static_cast<int64_t>(chunk_.byte_size / type_->size);
+    if (chunk_.byte_size % type_->size != 0 || count > wanted) {
+      return BadAnswer(chunk_.byte_size, " bytes came where at most ", wanted,
+                       " whole ", type_->name, " elements were due");
+    }
+    request_->set_offset(chunk_.offset + count);
+    request_->set_count(wanted - count);
+    complete_ = count == wanted;
+    return consume_(chunk_);
+  }
+
+ private:
+  absl::Status CheckLayout() {
+    if (type_ == nullptr) {
+      type_ = FindDType(chunk_.dtype);
+      shape_ = chunk_.shape;
+      total_ = ElementCount(shape_).value_or(-1);
+    }
+    if (type_ != nullptr && total_ >= 0 && chunk_.dtype == type_->dtype &&
+        chunk_.shape == shape_ && chunk_.total == total_) {
+      return absl::OkStatus();
+    }
+    return BadAnswer("its dtype, shape and total do not agree");
+  }
+
+  Connection& connection_;
+  const absl::Time deadline_;
+  const RawChunkConsumer consume_;
+  v1::FillRequest* request_ = nullptr;
+  bool complete_ = false;
+  RawChunk chunk_;
+
+  // As the first response gave them.
+  const DTypeInfo* type_ = nullptr;
+  Shape shape_;
+  int64_t total_ = 0;
+};
+
+// The longest run from `offset`, of 1 to `most` elements, whose probabilities
+// lie within `window` elements of each other.
+int64_t LongestRun(const Selection& selection, ShapeView strides, int64_t offset,
+                   int64_t most, int64_t window) {
+  int64_t fits = 1;
+  while (fits < most) {
+    const int64_t middle = most - (most - fits) / 2;
+    const IndexBounds reach = selection.Reach(offset, middle, strides);
+    if (reach.max - reach.min < window) {
+      fits = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return fits;
+}
+
+absl::Status FetchInWindows(FillConversation& conversation,
+                            v1::FillRequest& request,
+                            const TensorSource& probabilities, int64_t window) {
+  const ShapeView shape = request.spec().shape().empty()
+                              ? ShapeView(probabilities.shape)
+                              : ShapeView(request.spec().shape());
+  TW_ASSIGN_OR_RETURN(const Selection selection,
+                      Selection::Create(shape, request.slice()));
+  const auto strides = BroadcastStrides(probabilities.shape, shape);
+  if (!strides.ok()) {
+    return InContext("bernoulli: probabilities", strides.status());
+  }
+  v1::Bernoulli& bernoulli = *request.mutable_spec()->mutable_bernoulli();
+  int64_t left = RequestedCount(request, selection.size());
+  if (left <= 0) {
+    bernoulli.set_probabilities_offset(0);
+    return conversation.Fetch(request);
+  }
+  while (left > 0) {
+    const int64_t count =
+        LongestRun(selection, *strides, request.offset(), left, window);
+    const IndexBounds reach = selection.Reach(request.offset(), count, *strides);
+    TW_RETURN_IF_ERROR(ReadUpload(probabilities, reach.min,
+                                  reach.max - reach.min + 1,
+                                  *bernoulli.mutable_probabilities()));
+    bernoulli.set_probabilities_offset(reach.min);
+    request.set_count(count);
+    TW_RETURN_IF_ERROR(conversation.Fetch(request));
+    left -= count;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+int64_t RequestedCount(const v1::FillRequest& request, int64_t total) {
+  if (request.offset() < 0) return -1;
+  const int64_t rest = total - request.offset();
+  return request.has_count() ? std::min(request.count(), rest) : rest;
+}
+
+absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
+                     RawChunkConsumer consume) {
+  const v1::Bernoulli& bernoulli = request.spec().bernoulli();
+  if (!bernoulli.has_probabilities() || bernoulli.has_probabilities_offset()) {
+    v1::FillRequest rest = request;
+    return FillConversation(connection, consume).Fetch(rest);
+  }
+  const v1::Tensor& given = bernoulli.probabilities();
+  std::string storage;
+  const auto source = [&]() -> absl::StatusOr<TensorSource> {
+    TW_ASSIGN_OR_RETURN(const DType dtype, DTypeOf(given));
+    TW_ASSIGN_OR_RETURN(const auto bytes,
+                        RawElements(given, InfoOf(dtype), storage));
+    return TensorSource::Of(
+        {{given.shape().begin(), given.shape().end()}, dtype, bytes});
+  }();
+  if (!source.ok()) return InContext("bernoulli: probabilities", source.status());
+  return RunFill(connection, request, *source, consume);
+}
+
+absl::Status RunFill(Connection& connection, v1::FillRequest request,
+                     const TensorSource& probabilities,
+                     RawChunkConsumer consume) {
+  if (!request.spec().has_bernoulli() &&
+      request.spec().strategy_case() != v1::TensorSpec::STRATEGY_NOT_SET) {
+    return Invalid("only the strategy bernoulli takes probabilities");
+  }
+  TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(probabilities.shape));
+  TW_ASSIGN_OR_RETURN(const int64_t window, ElementsPerUpload(probabilities));
+  request.mutable_spec()->clear_bernoulli();
+  v1::Tensor& sent =
+      *request.mutable_spec()->mutable_bernoulli()->mutable_probabilities();
+  sent.mutable_shape()->Add(probabilities.shape.begin(),
+                            probabilities.shape.end());
+  sent.set_dtype(probabilities.dtype);
+  FillConversation conversation(connection, consume);
+  if (size > window) {
+    return FetchInWindows(conversation, request, probabilities, window);
+  }
+  TW_RETURN_IF_ERROR(ReadUpload(probabilities, 0, size, sent));
+  return conversation.Fetch(request);
+}
+
+}  // namespace tensorwell

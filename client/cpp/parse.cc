@@ -1,0 +1,76 @@
+#include "client/cpp/parse.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "client/cpp/internal/numbers.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+absl::Status ParseAxis(absl::string_view text, v1::AxisSlice& axis) {
+  if (text == "...") {
+    axis.set_ellipsis(true);
+    return absl::OkStatus();
+  }
+  const std::vector<absl::string_view> parts = absl::StrSplit(text, ':');
+  if (text.empty() || parts.size() > 3) {
+    return Invalid(Quote(text), " is not an index, start:stop:step or ...");
+  }
+  if (parts.size() == 1) {
+    TW_ASSIGN_OR_RETURN(const int64_t index, ParseInt64(text));
+    axis.set_index(index);
+    return absl::OkStatus();
+  }
+  constexpr void (v1::AxisSlice::*kSetters[])(int64_t) = {
+      &v1::AxisSlice::set_start, &v1::AxisSlice::set_stop,
+      &v1::AxisSlice::set_step};
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (absl::StripAsciiWhitespace(parts[i]).empty()) continue;
+    TW_ASSIGN_OR_RETURN(const int64_t value, ParseInt64(parts[i]));
+    (axis.*kSetters[i])(value);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<v1::TensorSpec> ParseSpec(absl::string_view json) {
+  google::protobuf::util::JsonParseOptions options;
+  options.case_insensitive_enum_parsing = true;
+  v1::TensorSpec spec;
+  const auto status = google::protobuf::util::JsonStringToMessage(
+      std::string(json), &spec, options);
+  if (status.ok()) return spec;
+  const std::string message(status.message());
+  // Later lines repeat the input.
+  const absl::string_view cause = *absl::StrSplit(message, '\n').begin();
+  return Invalid("not a spec (", absl::StripPrefix(cause, ": ").substr(0, 300),
+                 "); one looks like ",
+                 R"({"shape": [2, 3], "normal": {"std": 2}})");
+}
+
+absl::StatusOr<AxisSlices> ParseSlice(absl::string_view index) {
+  index = absl::StripAsciiWhitespace(index);
+  if (absl::StartsWith(index, "[") && absl::EndsWith(index, "]")) {
+    index = absl::StripAsciiWhitespace(index.substr(1, index.size() - 2));
+  }
+  AxisSlices slices;
+  if (index.empty()) return slices;
+  for (const absl::string_view entry :
+       absl::StrSplit(absl::StripSuffix(index, ","), ',')) {
+    TW_RETURN_IF_ERROR(
+        ParseAxis(absl::StripAsciiWhitespace(entry), *slices.Add()));
+  }
+  return slices;
+}
+
+}  // namespace tensorwell
