@@ -81,9 +81,10 @@ struct Command {
   std::function<absl::Status(const Arguments&)> run = {};
 };
 
-// Runs the command that `words` name, or prints help. The program adds the
-// flags of connection.h to every command.
+// Runs the command that `words` name, or prints help. Every command also takes
+// `common_flags`.
 absl::Status RunCommandLine(const std::vector<Command>& commands,
+                            const std::vector<Flag>& common_flags,
                             const std::vector<std::string>& words);
 
 // Reads `line`, split as a shell would, against the flags and variants of

@@ -2,11 +2,13 @@
 #ifndef TENSORWELL_CLIENT_CLI_SPEC_FLAGS_H_
 #define TENSORWELL_CLIENT_CLI_SPEC_FLAGS_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "client/cli/command.h"
+#include "client/cpp/tensor.h"
 #include "tensorwell/v1/plan.pb.h"
 #include "tensorwell/v1/spec.pb.h"
 
@@ -16,7 +18,21 @@ namespace tensorwell::cli {
 // --name and --specials.
 void AddSpecFlags(Command& command);
 
-// The spec that those flags give. With --spec, the others replace its fields.
+// A spec, and the file of --probabilities, which is not read into it.
+struct SpecInput {
+  // The spec with its probabilities read in.
+  absl::StatusOr<v1::TensorSpec> Whole() const;
+  // The spec with an empty window on them: enough to describe it.
+  v1::TensorSpec Outline() const;
+
+  v1::TensorSpec spec;
+  std::optional<TensorSource> probabilities = {};
+};
+
+// What those flags give. With --spec, the others replace its fields.
+absl::StatusOr<SpecInput> ReadSpecInput(const Arguments& arguments);
+
+// The same, whole.
 absl::StatusOr<v1::TensorSpec> ReadSpecFlags(const Arguments& arguments);
 
 // The value of --spec: JSON text, the path of a file of it, or "-" for standard

@@ -18,6 +18,12 @@ absl::Status Print(absl::string_view text);
 // characters escaped.
 void Report(absl::string_view message);
 
+// The width of the terminal on a file descriptor, or 0 if it is none.
+int TerminalColumns(int descriptor);
+
+// Blocks that fill `share`, from 0 to 1, of `columns`; spaces fill the rest.
+std::string Bar(double share, int columns);
+
 // "512 B", "1.5 GiB".
 std::string FormatBytes(double bytes);
 
@@ -25,6 +31,7 @@ std::string FormatBytes(double bytes);
 // gone on for a moment. It is wiped when it is destroyed.
 class Progress {
  public:
+  // A total of 0 draws nothing.
   explicit Progress(double total_bytes);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -37,6 +44,7 @@ class Progress {
   double done_ = 0;
   absl::Time start_;
   absl::Time next_drawing_;
+  bool drawn_ = false;
 };
 
 }  // namespace tensorwell::cli

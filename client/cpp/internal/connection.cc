@@ -16,7 +16,7 @@ namespace {
 constexpr absl::Duration kFirstBackoff = absl::Milliseconds(25);
 constexpr absl::Duration kLongestBackoff = absl::Seconds(1);
 
-// A server that is gone, busy or shutting down. gRPC reports some broken
+// A server that is gone or shutting down. gRPC reports some broken
 // connections as UNKNOWN.
 bool MayPass(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
@@ -79,7 +79,7 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
       reached_ = true;
     }
     if (status.ok() || conversation.complete()) return absl::OkStatus();
-    if (!MayPass(status)) return Explain(status);
+    if (!MayPass(status) && !outcome.retry_after) return Explain(status);
     if (failures == 0 || advanced) {
       failures = 0;
       give_up = absl::Now() + patience;
@@ -88,8 +88,10 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
     // Every address gets its turn before any waiting.
     if (++failures % channels_.size() != 0) continue;
     if (!reached_ || absl::Now() >= give_up) return Explain(status);
-    const absl::Time wake = std::min(
-        absl::Now() + backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0), deadline);
+    const absl::Duration pause =
+        outcome.retry_after.value_or(absl::ZeroDuration()) +
+        backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0);
+    const absl::Time wake = std::min({absl::Now() + pause, give_up, deadline});
     backoff = std::min(2 * backoff, kLongestBackoff);
     // gRPC reconnects only while some thread waits on it.
     if (!address_.empty()) {

@@ -124,14 +124,11 @@ class UploadedDet final : public DetConversation {
 
   std::string Begin() override {
     const int64_t order = matrices_.shape.back();
-    const ShapeView whole = matrices_.shape;
-    const int64_t total = *ElementCount(whole.first(whole.size() - 2));
+    const int64_t total = *ElementCount(*BatchShapeOf(matrices_.shape));
     const Shape shape = progress() == 0
                             ? matrices_.shape
                             : Shape{total - progress(), order, order};
-    v1::Tensor& tensor = *BeginAt(progress()).mutable_matrices();
-    tensor.mutable_shape()->Add(shape.begin(), shape.end());
-    tensor.set_dtype(matrices_.dtype);
+    DeclareUpload(shape, matrices_.dtype, *BeginAt(progress()).mutable_matrices());
     sent_ = progress() * order * order;
     opening_ = true;
     return TensorServiceMethod(
@@ -162,15 +159,20 @@ class UploadedDet final : public DetConversation {
 
 }  // namespace
 
+absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices) {
+  if (matrices.size() < 2 || matrices.back() != matrices[matrices.size() - 2]) {
+    return Invalid("a determinant needs square matrices, of shape [..., M, M], ",
+                   "but the shape is ", FormatShape(matrices));
+  }
+  return Shape(matrices.begin(), matrices.end() - 2);
+}
+
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
                     const DetOptions& options, DetConsumer consume) {
   const Shape& shape = matrices.shape;
   TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(shape));
   TW_ASSIGN_OR_RETURN(const int64_t per_upload, ElementsPerUpload(matrices));
-  if (shape.size() < 2 || shape.back() != shape[shape.size() - 2]) {
-    return Invalid("a determinant needs square matrices, of shape [..., M, M], ",
-                   "but the shape is ", FormatShape(shape));
-  }
+  TW_RETURN_IF_ERROR(BatchShapeOf(shape).status());
   return UploadedDet(matrices, size, per_upload, options, consume)
       .Run(connection);
 }

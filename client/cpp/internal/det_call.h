@@ -8,6 +8,9 @@
 
 namespace tensorwell {
 
+// `matrices` without its last two axes, which must be equal.
+absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices);
+
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
                     const DetOptions& options, DetConsumer consume);
 

@@ -171,9 +171,7 @@ absl::Status RunFill(Connection& connection, v1::FillRequest request,
   request.mutable_spec()->clear_bernoulli();
   v1::Tensor& sent =
       *request.mutable_spec()->mutable_bernoulli()->mutable_probabilities();
-  sent.mutable_shape()->Add(probabilities.shape.begin(),
-                            probabilities.shape.end());
-  sent.set_dtype(probabilities.dtype);
+  DeclareUpload(probabilities.shape, probabilities.dtype, sent);
   FillConversation conversation(connection, consume);
   if (size > window) {
     return FetchInWindows(conversation, request, probabilities, window);

@@ -96,10 +96,22 @@ class Call {
     Step();
     if (!failure_.ok()) return {failure_, /*local=*/true};
     return {absl::Status(static_cast<absl::StatusCode>(status_.error_code()),
-                         status_.error_message())};
+                         status_.error_message()),
+            /*local=*/false, RetryAfter()};
   }
 
  private:
+  std::optional<absl::Duration> RetryAfter() const {
+    const auto& trailers = context_.GetServerTrailingMetadata();
+    const auto found = trailers.find("grpc-retry-pushback-ms");
+    uint32_t ms = 0;
+    if (found == trailers.end() ||
+        !absl::SimpleAtoi({found->second.data(), found->second.size()}, &ms)) {
+      return std::nullopt;
+    }
+    return absl::Milliseconds(ms);
+  }
+
   // Serialises the next request into `outgoing_`; true if it is the last.
   absl::StatusOr<bool> NextRequest() {
     TW_ASSIGN_OR_RETURN(const auto request, conversation_.NextRequest());

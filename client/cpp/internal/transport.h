@@ -24,6 +24,8 @@ struct Outcome {
   absl::Status status;
   // The error is the conversation's own, not the server's or the network's.
   bool local = false;
+  // The server is busy, and asks to be tried again after this long.
+  std::optional<absl::Duration> retry_after = {};
 };
 
 // Makes one attempt at `conversation`, on the calling thread.

@@ -19,6 +19,11 @@ inline absl::StatusOr<int64_t> ElementsPerUpload(const TensorSource& source) {
   return (1 << 20) / type->size;
 }
 
+inline void DeclareUpload(ShapeView shape, DType dtype, v1::Tensor& tensor) {
+  tensor.mutable_shape()->Assign(shape.begin(), shape.end());
+  tensor.set_dtype(dtype);
+}
+
 // Makes `count` elements of `source`, from `first` on, the data of `tensor`.
 inline absl::Status ReadUpload(const TensorSource& source, int64_t first,
                                int64_t count, v1::Tensor& tensor) {

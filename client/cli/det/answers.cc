@@ -1,0 +1,199 @@
+#include "client/cli/det/answers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "client/cli/reports.h"
+#include "client/cpp/internal/numbers.h"
+#include "client/formats/element_text.h"
+#include "client/formats/scratch.h"
+#include "client/formats/tensor_file.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/tensor/element.h"
+
+namespace tensorwell::cli {
+namespace {
+
+// As in NumPy's printing.
+constexpr int64_t kMostRowsShown = 1000;
+constexpr int64_t kEdgeRows = 3;
+
+using Row = std::vector<std::string>;
+
+// The fewest digits that give `value` rounded to `type`, if that is a float.
+void AppendReal(double value, const DTypeInfo& type, std::string& text) {
+  const DTypeInfo& real = type.is_float() ? type : InfoOf(v1::FLOAT64);
+  std::byte element[sizeof(double)];
+  StoreBits(EncodeFloat(value, real), real, element);
+  AppendElement(element, real, text);
+}
+
+// The items of a JSON list, with a comma before each but the list's first.
+absl::Status WriteItems(absl::Span<const double> values, const DTypeInfo& type,
+                        bool first, ByteSink& out) {
+  std::string text;
+  for (double value : values) {
+    if (!std::exchange(first, false)) text += ", ";
+    if (type.is_float()) value = RoundToFloat(value, type);
+    if (std::isfinite(value)) {
+      AppendReal(value, type, text);
+    } else {
+      absl::StrAppend(&text, "\"", NonFiniteName(value), "\"");
+    }
+  }
+  return out.Write(AsBytes(text));
+}
+
+absl::Status WriteDigits(const v1::DetResponse& part, ByteSink& out) {
+  if (part.exact().empty()) return absl::OkStatus();
+  return out.Write(AsBytes(absl::StrCat(part.offset() == 0 ? "\"" : ", \"",
+                                        absl::StrJoin(part.exact(), "\", \""),
+                                        "\"")));
+}
+
+Row HeadingOf(const AnswerLayout& layout) {
+  Row row;
+  if (!layout.batch.empty()) row.emplace_back("matrix");
+  row.emplace_back("det");
+  if (layout.log) row.insert(row.end(), {"sign", "log_abs_det"});
+  if (layout.rcond) row.emplace_back("rcond");
+  return row;
+}
+
+Row RowOf(const AnswerLayout& layout, const v1::DetResponse& part, int i) {
+  Row row;
+  if (!layout.batch.empty()) {
+    row.push_back(PositionOf(part.offset() + i, layout.batch));
+  }
+  if (part.exact().empty()) {
+    AppendReal(part.det(i), layout.type, row.emplace_back());
+  } else {
+    row.push_back(part.exact(i));
+  }
+  if (layout.log) {
+    row.push_back(FormatDouble(part.sign(i)));
+    AppendReal(part.log_abs_det(i), InfoOf(v1::FLOAT64), row.emplace_back());
+  }
+  if (layout.rcond) row.push_back(absl::StrFormat("%.3g", part.rcond(i)));
+  return row;
+}
+
+std::string AlignRight(const std::vector<Row>& rows) {
+  std::vector<size_t> widths(rows[0].size());
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      text.append(widths[i] - row[i].size() + (i > 0 ? 2 : 0), ' ');
+      text += row[i];
+    }
+    text += '\n';
+  }
+  return text;
+}
+
+// The bits of an answer in the layout's dtype. An integer must be exact.
+absl::StatusOr<uint64_t> Encode(const AnswerLayout& layout,
+                                const v1::DetResponse& part, int i) {
+  const DTypeInfo& type = layout.type;
+  if (type.is_float()) {
+    return EncodeFloat(layout.log ? part.log_abs_det(i) : part.det(i), type);
+  }
+  const absl::StatusOr<Number> number = ParseNumber(part.exact(i));
+  const auto whole = number.ok() ? number->exact() : std::nullopt;
+  if (whole && *whole >= type.min_integer() && *whole <= type.max_integer()) {
+    return absl::Int128Low64(*whole);
+  }
+  return Invalid("the determinant ", Quote(part.exact(i)), " does not fit ",
+                 type.name, "; use a wider --dtype, or --format json");
+}
+
+}  // namespace
+
+std::string PositionOf(int64_t index, ShapeView batch) {
+  Shape position = Strides(batch);
+  for (size_t axis = 0; axis < batch.size(); ++axis) {
+    position[axis] = index / position[axis] % batch[axis];
+  }
+  return FormatShape(position);
+}
+
+absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
+                             ByteSink& out) {
+  // Answers come by matrix and leave by list, so all lists but the first wait.
+  Scratch sign;
+  Scratch log;
+  Scratch digits;
+  Scratch rcond;
+  const DTypeInfo& wide = InfoOf(v1::FLOAT64);
+  std::string opening =
+      absl::StrCat(R"({"shape": )", FormatShape(layout.batch), R"(, "det": [)");
+  TW_RETURN_IF_ERROR(produce([&](const v1::DetResponse& part) {
+    const bool first = part.offset() == 0;
+    TW_RETURN_IF_ERROR(out.Write(AsBytes(std::exchange(opening, ""))));
+    TW_RETURN_IF_ERROR(WriteItems(part.det(), layout.type, first, out));
+    TW_RETURN_IF_ERROR(WriteItems(part.sign(), wide, first, sign));
+    TW_RETURN_IF_ERROR(WriteItems(part.log_abs_det(), wide, first, log));
+    TW_RETURN_IF_ERROR(WriteDigits(part, digits));
+    return layout.rcond ? WriteItems(part.rcond(), wide, first, rcond)
+                        : absl::OkStatus();
+  }));
+  for (const auto& [name, items, wanted] :
+       {std::tuple{"sign", &sign, true}, std::tuple{"log_abs_det", &log, true},
+        std::tuple{"exact", &digits, layout.digits},
+        std::tuple{"rcond", &rcond, layout.rcond}}) {
+    if (!wanted) continue;
+    TW_RETURN_IF_ERROR(out.Write(AsBytes(absl::StrCat("], \"", name, "\": ["))));
+    TW_RETURN_IF_ERROR(CopyBytes(*items, out));
+  }
+  return out.Write(AsBytes("]}\n"));
+}
+
+absl::Status WriteAnswerTable(const AnswerLayout& layout, AnswerProducer produce,
+                              ByteSink& out) {
+  std::vector<Row> rows = {HeadingOf(layout)};
+  if (rows[0].size() == 1) rows.clear();  // A lone number needs no heading.
+  TW_RETURN_IF_ERROR(produce([&](const v1::DetResponse& part) {
+    for (int i = 0; i < part.det_size(); ++i) {
+      const int64_t index = part.offset() + i;
+      if (part.total() <= kMostRowsShown || index < kEdgeRows ||
+          index >= part.total() - kEdgeRows) {
+        rows.push_back(RowOf(layout, part, i));
+      } else if (index == kEdgeRows) {
+        rows.push_back({"..."});
+      }
+    }
+    return absl::OkStatus();
+  }));
+  return out.Write(AsBytes(AlignRight(rows)));
+}
+
+absl::Status WriteAnswerTensor(const AnswerLayout& layout, AnswerProducer produce,
+                               ByteSink& out) {
+  const DTypeInfo& type = layout.type;
+  const auto write_elements = [&](ByteSink& elements) {
+    std::vector<std::byte> bytes;
+    return produce([&](const v1::DetResponse& part) {
+      bytes.resize(static_cast<size_t>(part.det_size()) * type.size);
+      for (int i = 0; i < part.det_size(); ++i) {
+        TW_ASSIGN_OR_RETURN(const uint64_t bits, Encode(layout, part, i));
+        StoreBits(bits, type, &bytes[static_cast<size_t>(i) * type.size]);
+      }
+      return elements.Write(bytes);
+    });
+  };
+  return WriteTensor(layout.format,
+                     {layout.log ? "log_abs_det" : "det", type.dtype, layout.batch},
+                     write_elements, out);
+}
+
+}  // namespace tensorwell::cli

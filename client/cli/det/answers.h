@@ -1,0 +1,47 @@
+// The forms in which `det` writes its answers, each in bounded memory.
+#ifndef TENSORWELL_CLIENT_CLI_DET_ANSWERS_H_
+#define TENSORWELL_CLIENT_CLI_DET_ANSWERS_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "client/cpp/client.h"
+#include "client/formats/bytes.h"
+#include "client/formats/format.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+
+namespace tensorwell::cli {
+
+struct AnswerLayout {
+  Format format;
+  Shape batch;
+  const DTypeInfo& type;  // That determinants are rounded to.
+  bool digits;            // The answers have exact decimal strings.
+  bool log;               // Logarithms are wanted.
+  bool rcond;             // Reciprocal condition numbers are wanted.
+};
+
+// "[1, 2]", for the matrix at a row-major index of the batch.
+std::string PositionOf(int64_t index, ShapeView batch);
+
+// Hands all answers to a consumer, in order.
+using AnswerProducer = absl::FunctionRef<absl::Status(DetConsumer)>;
+
+// One object of flat lists.
+absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
+                             ByteSink& out);
+
+// A row per matrix, elided when there are many.
+absl::Status WriteAnswerTable(const AnswerLayout& layout, AnswerProducer produce,
+                              ByteSink& out);
+
+// The determinants, or their logarithms, as a tensor of the batch's shape.
+absl::Status WriteAnswerTensor(const AnswerLayout& layout, AnswerProducer produce,
+                               ByteSink& out);
+
+}  // namespace tensorwell::cli
+
+#endif  // TENSORWELL_CLIENT_CLI_DET_ANSWERS_H_

@@ -1,0 +1,39 @@
+#include "client/cli/input.h"
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
+#include "client/formats/errors.h"
+#include "core/base/status.h"
+
+namespace tensorwell::cli {
+namespace {
+
+constexpr int64_t kMaxTextBytes = int64_t{256} << 20;
+
+absl::StatusOr<std::string> ReadText(const std::string& path) {
+  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
+  if (file->size() > kMaxTextBytes) {
+    return Invalid("its ", file->size(), " bytes are past the limit of ",
+                   kMaxTextBytes, " for text");
+  }
+  TW_ASSIGN_OR_RETURN(const std::string text, file->ReadString(0, file->size()));
+  return std::string(
+      absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> ReadTextFile(absl::string_view path) {
+  return NamingInput(std::string(path), ReadText(std::string(path)));
+}
+
+absl::StatusOr<TensorSource> OpenTensorSource(const std::string& path,
+                                              const ReadOptions& options) {
+  TW_ASSIGN_OR_RETURN(const TensorReader reader, OpenTensor(path, options));
+  return TensorSource{reader.info().shape, reader.info().dtype,
+                      [reader](int64_t first, absl::Span<std::byte> out) {
+                        return reader.Read(first, out);
+                      }};
+}
+
+}  // namespace tensorwell::cli

@@ -1,0 +1,256 @@
+#include "client/cli/spec_flags.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "client/cli/input.h"
+#include "client/cli/message_flags.h"
+#include "client/cli/proto_comments.h"
+#include "client/cli/values.h"
+#include "client/cpp/internal/upload.h"
+#include "client/cpp/parse.h"
+#include "core/base/text.h"
+
+namespace tensorwell::cli {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+
+constexpr char kGroup[] = "Tensor";
+
+// More than one request can carry.
+constexpr int64_t kMaxWholeProbabilityBytes = int64_t{1} << 30;
+
+std::vector<const FieldDescriptor*> StrategyFields() {
+  const auto& oneof = *v1::TensorSpec::descriptor()->FindOneofByName("strategy");
+  std::vector<const FieldDescriptor*> fields(oneof.field_count());
+  for (int i = 0; i < oneof.field_count(); ++i) fields[i] = oneof.field(i);
+  return fields;
+}
+
+std::vector<Variant> MakeStrategyVariants() {
+  std::vector<Variant> variants = {
+      {"default", "Floats in [0, 1); integers and bools over the whole dtype."}};
+  for (const FieldDescriptor* field : StrategyFields()) {
+    Variant& variant = variants.emplace_back(
+        Variant{KebabCase(field->name()), CommentOf(*field),
+                MessageFlags(*field->message_type())});
+    if (field->number() != v1::TensorSpec::kBernoulliFieldNumber) continue;
+    // The client sets the window's offset itself.
+    std::erase_if(variant.flags, [](const Flag& flag) {
+      return flag.name == "--probabilities-offset";
+    });
+    variant.flags.push_back(
+        {.name = "--probabilities",
+         .value = "FILE",
+         .help = "A float tensor of probabilities, of any size, that broadcasts "
+                 "to the shape. It supplies a missing shape and dtype."});
+    variant.flags.push_back({.name = "--probabilities-spec",
+                             .value = "SPEC",
+                             .help = "The same, generated from a spec."});
+  }
+  return variants;
+}
+
+const std::vector<Variant>& StrategyVariants() {
+  static const auto* const variants = new auto(MakeStrategyVariants());
+  return *variants;
+}
+
+// The flags that go with a strategy wherever one is written.
+std::vector<Flag> StreamFlags() {
+  return {{.name = "--seed",
+           .value = "N",
+           .help = "Selects the random stream. Default 0.",
+           .group = kGroup},
+          {.name = "--specials",
+           .value = "RATE",
+           .help = "Replace this share of the elements with hard values: NaN, "
+                   "infinities, zeros, subnormals and extremes.",
+           .group = kGroup},
+          {.name = "--special-values",
+           .value = "X,...",
+           .help = "The values for --specials to choose from instead.",
+           .group = kGroup}};
+}
+
+absl::Status SetSpecialValues(absl::string_view list, v1::Specials& specials) {
+  TW_ASSIGN_OR_RETURN(const auto items, SplitList(list));
+  if (items.empty()) return Invalid("give at least one value");
+  specials.clear_values();
+  specials.clear_values_int();
+  specials.clear_values_uint();
+  for (const absl::string_view item : items) {
+    TW_ASSIGN_OR_RETURN(const Number number, ParseNumber(item));
+    const std::optional<absl::int128>& exact = number.exact();
+    if (!exact || std::abs(number.real()) < 0x1p53) {
+      specials.add_values(number.real());
+    } else if (*exact <= INT64_MAX) {
+      specials.add_values_int(static_cast<int64_t>(*exact));
+    } else {
+      specials.add_values_uint(static_cast<uint64_t>(*exact));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadSpecials(const Arguments& arguments, v1::TensorSpec& spec) {
+  if (arguments.Has("--specials")) {
+    TW_ASSIGN_OR_RETURN(const Number rate, arguments.Parse("--specials", ParseNumber,
+                                                           Number::Plain(0)));
+    spec.mutable_specials()->set_rate(rate.real());
+  }
+  if (!arguments.Has("--special-values")) return absl::OkStatus();
+  if (!spec.has_specials()) {
+    return Invalid("--special-values needs --specials RATE");
+  }
+  return InContext("--special-values",
+                   SetSpecialValues(arguments.Get("--special-values"),
+                                    *spec.mutable_specials()));
+}
+
+absl::Status ReadProbabilities(const Arguments& arguments, SpecInput& input) {
+  if (arguments.Has("--p") + arguments.Has("--probabilities") +
+          arguments.Has("--probabilities-spec") >
+      1) {
+    return Invalid("give just one of --p, --probabilities and --probabilities-spec");
+  }
+  if (arguments.Has("--probabilities-spec")) {
+    TW_ASSIGN_OR_RETURN(
+        *input.spec.mutable_bernoulli()->mutable_probabilities_spec(),
+        arguments.Parse("--probabilities-spec", ReadSpec));
+  }
+  if (arguments.Has("--probabilities")) {
+    const std::string path = arguments.Get("--probabilities");
+    // Text that holds only 0s and 1s is still probabilities.
+    const bool raw = FormatOfPath(path) == Format::kRaw;
+    TW_ASSIGN_OR_RETURN(
+        input.probabilities,
+        OpenTensorSource(path,
+                         {.dtype = raw ? v1::DTYPE_UNSPECIFIED : v1::FLOAT64}));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadStrategy(const Arguments& arguments, SpecInput& input) {
+  v1::TensorSpec& spec = input.spec;
+  if (arguments.variant == "default") spec.clear_strategy();
+  for (const FieldDescriptor* field : StrategyFields()) {
+    if (KebabCase(field->name()) != arguments.variant) continue;
+    TW_RETURN_IF_ERROR(ReadMessageFlags(
+        arguments, *v1::TensorSpec::GetReflection()->MutableMessage(&spec, field)));
+  }
+  TW_RETURN_IF_ERROR(ReadProbabilities(arguments, input));
+  return ReadSpecials(arguments, spec);
+}
+
+}  // namespace
+
+v1::TensorSpec SpecInput::Outline() const {
+  v1::TensorSpec outline = spec;
+  if (probabilities) {
+    outline.clear_bernoulli();
+    outline.mutable_bernoulli()->set_probabilities_offset(0);
+    DeclareUpload(probabilities->shape, probabilities->dtype,
+                  *outline.mutable_bernoulli()->mutable_probabilities());
+  }
+  return outline;
+}
+
+absl::StatusOr<v1::TensorSpec> SpecInput::Whole() const {
+  v1::TensorSpec whole = Outline();
+  if (!probabilities) return whole;
+  TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(probabilities->shape));
+  if (size > kMaxWholeProbabilityBytes / InfoOf(probabilities->dtype).size) {
+    return Invalid("--probabilities of more than 1 GiB work only with `fill`");
+  }
+  v1::Bernoulli& bernoulli = *whole.mutable_bernoulli();
+  bernoulli.clear_probabilities_offset();
+  TW_RETURN_IF_ERROR(
+      ReadUpload(*probabilities, 0, size, *bernoulli.mutable_probabilities()));
+  return whole;
+}
+
+void AddSpecFlags(Command& command) {
+  std::vector<Flag> flags = {
+      {.name = "--shape",
+       .value = "N,...",
+       .help = "Extents, such as 1024,768 or 1e6. Default: a scalar."},
+      {.name = "--dtype",
+       .value = "NAME",
+       .help = "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, "
+               "float64, float8_e4m3fn or float8_e5m2. Default float32, or int64 "
+               "for ids and counts."},
+      {.name = "--name",
+       .value = "TEXT",
+       .help = "Selects the stream too, and names the tensor in a file."}};
+  std::ranges::copy(StreamFlags(), std::back_inserter(flags));
+  flags.push_back({.name = "--spec",
+                   .value = "SPEC",
+                   .help = "A whole spec: JSON, a file of it, or - for standard "
+                           "input. Other flags replace its fields."});
+  for (Flag& flag : flags) flag.group = kGroup;
+  command.flags.insert(command.flags.begin(), flags.begin(), flags.end());
+  command.variants = StrategyVariants();
+}
+
+absl::StatusOr<SpecInput> ReadSpecInput(const Arguments& arguments) {
+  if (arguments.variant.empty() && !arguments.Has("--spec") &&
+      !arguments.Has("--shape")) {
+    return Invalid("say which tensor, such as `normal --shape 2,3`, or give ",
+                   "--spec; --help lists the strategies");
+  }
+  SpecInput input;
+  v1::TensorSpec& spec = input.spec;
+  TW_ASSIGN_OR_RETURN(spec, arguments.Parse("--spec", ReadSpec));
+  TW_ASSIGN_OR_RETURN(const Shape shape,
+                      arguments.Parse("--shape", ParseShape,
+                                      {spec.shape().begin(), spec.shape().end()}));
+  spec.mutable_shape()->Assign(shape.begin(), shape.end());
+  TW_ASSIGN_OR_RETURN(const DType dtype,
+                      arguments.Parse("--dtype", ParseDType, spec.dtype()));
+  spec.set_dtype(dtype);
+  TW_ASSIGN_OR_RETURN(const uint64_t seed,
+                      arguments.Parse("--seed", ParseUint64, spec.seed()));
+  spec.set_seed(seed);
+  spec.set_name(arguments.Get("--name", spec.name()));
+  TW_RETURN_IF_ERROR(ReadStrategy(arguments, input));
+  return input;
+}
+
+absl::StatusOr<v1::TensorSpec> ReadSpecFlags(const Arguments& arguments) {
+  TW_ASSIGN_OR_RETURN(const SpecInput input, ReadSpecInput(arguments));
+  return input.Whole();
+}
+
+absl::StatusOr<v1::TensorSpec> ReadSpec(absl::string_view json_or_path) {
+  if (absl::StartsWith(absl::StripAsciiWhitespace(json_or_path), "{")) {
+    return ParseSpec(json_or_path);
+  }
+  TW_ASSIGN_OR_RETURN(const std::string json, ReadTextFile(json_or_path));
+  return ParseSpec(json);
+}
+
+absl::StatusOr<v1::Initializer> ParseInitializer(absl::string_view text) {
+  const Command command = {
+      .name = "a strategy", .flags = StreamFlags(), .variants = StrategyVariants()};
+  TW_ASSIGN_OR_RETURN(const Arguments arguments,
+                      ParseArguments(command, std::string(text)));
+  if (arguments.variant.empty()) {
+    return Invalid(Quote(text), " names no strategy, as 'normal --std 0.02' does");
+  }
+  SpecInput input;
+  TW_RETURN_IF_ERROR(ReadStrategy(arguments, input));
+  v1::Initializer initializer;
+  TW_ASSIGN_OR_RETURN(*initializer.mutable_spec(), input.Whole());
+  if (arguments.Has("--seed")) {
+    TW_ASSIGN_OR_RETURN(const uint64_t seed, arguments.Parse("--seed", ParseUint64));
+    initializer.set_seed(seed);
+  }
+  return initializer;
+}
+
+}  // namespace tensorwell::cli
