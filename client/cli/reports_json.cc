@@ -47,8 +47,9 @@ std::string SpecJson(const v1::TensorSpec& spec) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
   std::string json;
-  google::protobuf::util::MessageToJsonString(spec, &json, options).IgnoreError();
-  return json;
+  const auto status =
+      google::protobuf::util::MessageToJsonString(spec, &json, options);
+  return status.ok() ? json : "null";
 }
 
 std::string DescriptionJson(const v1::DescribeResponse& description) {
