@@ -1,6 +1,11 @@
-"""Opens gRPC channels, set up as the C++ client sets up its own."""
+"""gRPC channels, set up as the C++ client sets up its own, and kept out of forked children."""
 
+from __future__ import annotations
+
+import gc
+import os
 from pathlib import Path
+from weakref import WeakSet
 
 import grpc
 
@@ -12,7 +17,7 @@ _OPTIONS: dict[str, int | str] = {
     "grpc.lb_policy_name": "round_robin",
     # Retries are ours, since gRPC's stop at the first response.
     "grpc.enable_retries": 0,
-    # A new channel inherits neither an old one's wait to reconnect nor a parent process's socket.
+    # A new channel inherits no old one's wait to reconnect.
     "grpc.use_local_subchannel_pool": 1,
     # Despite its name, this is how long one attempt to connect may take.
     "grpc.min_reconnect_backoff_ms": 4000,
@@ -29,7 +34,67 @@ _OPTIONS: dict[str, int | str] = {
 }
 
 
-def open_channel(address: str, tls: Tls | None) -> grpc.Channel:
+class Channels:
+    """A channel per replica, opened on demand."""
+
+    def __init__(self, addresses: list[str], tls: Tls | None) -> None:
+        self._addresses = addresses
+        self._tls = tls
+        self._open: dict[int, grpc.Channel] = {}
+
+    def get(self, replica: int) -> grpc.Channel:
+        if (channel := self._open.get(replica)) is None:
+            _FORK_GUARD.check()
+            channel = self._open[replica] = _open_channel(self._addresses[replica], self._tls)
+            _FORK_GUARD.watch(self, channel)
+        return channel
+
+    def drop(self, replica: int) -> None:
+        """Has the next call connect afresh. The channel closes once its calls have ended."""
+        self._open.pop(replica, None)
+
+    def drop_all(self) -> None:
+        self._open.clear()
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+
+class _ForkGuard:
+    """gRPC hangs in a forked child unless it had shut down, which it does with its last channel."""
+
+    def __init__(self) -> None:
+        self._owners: WeakSet[Channels] = WeakSet()
+        self._channels: WeakSet[grpc.Channel] = WeakSet()
+        self._inherited_a_channel = False
+        os.register_at_fork(before=self._before_fork, after_in_child=self._in_child)
+
+    def watch(self, owner: Channels, channel: grpc.Channel) -> None:
+        self._owners.add(owner)
+        self._channels.add(channel)
+
+    def check(self) -> None:
+        if self._inherited_a_channel:
+            raise RuntimeError(
+                "this process was forked during a call to Tensorwell, which gRPC does not survive;"
+                " fork between calls, or use the 'spawn' start method"
+            )
+
+    def _before_fork(self) -> None:
+        for owner in list(self._owners):
+            owner.drop_all()
+        if self._channels:
+            gc.collect()
+
+    def _in_child(self) -> None:
+        self._inherited_a_channel = bool(self._channels)
+
+
+_FORK_GUARD = _ForkGuard()
+
+
+def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
     """A channel that takes turns over all the replicas that `address` resolves to."""
     options = dict(_OPTIONS)
     if address.removeprefix("dns:///").lower().startswith(_LOCAL):

@@ -168,7 +168,7 @@ class Client(Strategies[NDArray[Any]]):
 
     def close(self) -> None:
         """Hangs up. A later call dials again."""
-        self._connection.close()
+        self._connection.channels.close()
 
     def __enter__(self: _Self) -> _Self:
         return self

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 import random
 import time
 from collections.abc import Callable, Generator, Iterator
@@ -13,7 +12,7 @@ from typing import Any
 import grpc
 
 from . import _api
-from ._channel import open_channel
+from ._channel import Channels
 from ._settings import Settings
 
 _FIRST_BACKOFF = 0.025
@@ -26,16 +25,15 @@ _RANDOM = random.SystemRandom()
 
 
 class Connection:
-    """The channels of one client, opened on demand in each process."""
+    """What the calls of one client share."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.reached = False  # Whether a server has ever answered.
-        self._replicas = settings.replicas
+        self._replicas = len(settings.replicas)
         # Processes that make one call each must not all pick the first replica.
-        self._turns = itertools.count(_RANDOM.randrange(len(self._replicas)))
-        # By process and replica. A forked child must neither use nor close its parent's.
-        self._channels: dict[tuple[int, int], grpc.Channel] = {}
+        self._turns = itertools.count(_RANDOM.randrange(self._replicas))
+        self.channels = Channels(settings.replicas, settings.tls)
 
     def start_call(self) -> Call:
         """Starts the clock of one method call, which may make several RPCs."""
@@ -44,22 +42,7 @@ class Connection:
     def turns(self) -> Iterator[int]:
         """The replicas for one RPC to try, in order and without end."""
         first = next(self._turns)
-        return (turn % len(self._replicas) for turn in itertools.count(first))
-
-    def channel(self, replica: int) -> grpc.Channel:
-        key = os.getpid(), replica
-        return self._channels.get(key) or self._channels.setdefault(
-            key, open_channel(self._replicas[replica], self.settings.tls)
-        )
-
-    def redial(self, replica: int) -> None:
-        """Has the next RPC connect afresh: an idle channel is slow to see a server come back."""
-        self._channels.pop((os.getpid(), replica), None)
-
-    def close(self) -> None:
-        for replica in range(len(self._replicas)):
-            if channel := self._channels.pop((os.getpid(), replica), None):
-                channel.close()
+        return (turn % self._replicas for turn in itertools.count(first))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared_connection, (self.settings,)
@@ -108,7 +91,7 @@ class Call:
         patience = None
         for replica in connection.turns():
             before = progress()
-            channel = connection.channel(replica)
+            channel = connection.channels.get(replica)
             responses = getattr(channel, kind)(f"/{_api.SERVICE}/{method}")(
                 request(), timeout=self._time_left(), metadata=self._settings.metadata()
             )
@@ -119,15 +102,20 @@ class Call:
                 return
             except grpc.RpcError as error:
                 if error.code() == _Code.UNAVAILABLE:
-                    connection.redial(replica)
+                    # An idle channel is slow to see a server come back.
+                    connection.channels.drop(replica)
                 elif error.code() != _Code.DEADLINE_EXCEEDED:
                     connection.reached = True
                 if patience is None or progress() > before:
                     patience = _Patience(self._settings)
                 if not (_may_pass(error) and patience.wait(connection.reached, self._time_left())):
-                    raise self._explain(error) from None
+                    failure = self._explain(error)
+                    break
             finally:
                 responses.cancel()
+                # An exception keeps this frame, and must not keep gRPC running with it.
+                del channel, responses
+        raise failure
 
     def _time_left(self) -> float | None:
         return None if self._deadline is None else max(self._deadline - time.monotonic(), 0)

@@ -1,8 +1,9 @@
 """Streams that break, against a scripted server and against real ones."""
 
 import contextlib
-import multiprocessing
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -186,20 +187,38 @@ def test_a_call_waits_for_a_restart(tmp_path):
             assert np.array_equal(waiting.result(), expected)
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_forked_child_dials_for_itself(tw):
-    expected = tw.normal(9)
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe()
-    child = context.Process(target=lambda: sender.send(tw.normal(9)))
-    child.start()
+FORKING = """
+import multiprocessing, sys, tensorwell
+
+tw = tensorwell.Client(sys.argv[1])
+lazy = tw.lazy(tensorwell.spec.range(9))
+
+def in_child():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        return pool.apply_async(lazy.__getitem__, [4]).get(60)
+
+def refused():
     try:
-        assert receiver.poll(30)
-        assert np.array_equal(receiver.recv(), expected)
-    finally:
-        child.kill()
-        child.join()
-    assert np.array_equal(tw.normal(9), expected)
+        tw.normal(std=-1)
+    except ValueError as error:
+        return error
+
+for call in (lambda: lazy[0], lambda: tw.det([[1]]), refused):
+    kept = call()
+    assert in_child() == 4
+
+unfinished = tw._connection.channels.get(0)
+try:
+    in_child()
+except RuntimeError as error:
+    print(error)
+"""
+
+
+def test_a_forked_child_dials_for_itself_or_says_why_not(server):
+    # In a process of its own, because the scripted servers keep gRPC running in this one.
+    command = [sys.executable, "-c", FORKING, server.address]
+    assert "'spawn'" in subprocess.check_output(command, text=True, timeout=300)
 
 
 def test_loopback_calls_bypass_a_proxy(server, dead_address, monkeypatch):
