@@ -21,6 +21,11 @@
 namespace tensorwell {
 namespace {
 
+using server::Access;
+using server::ListenAddress;
+using server::Listener;
+using server::Metrics;
+
 constexpr int kMaxThreads = 1024;
 constexpr std::chrono::seconds kMaxConnectionAge = std::chrono::days(20);
 
@@ -45,8 +50,9 @@ class Server::Parts {
   Parts(const ServerOptions& options, Access access)
       : log(options.log, options.log_format),
         access(std::move(access)),
-        resources(options.threads > 0 ? options.threads : AvailableCpus(),
-                  options.limits),
+        resources(
+            options.threads > 0 ? options.threads : server::AvailableCpus(),
+            options.limits),
         open_calls(std::chrono::seconds(options.limits.max_stall_seconds)) {}
 
   absl::Status ServeMetrics(const std::string& text) {
@@ -63,7 +69,8 @@ class Server::Parts {
     if (!options.listen.empty()) {
       TW_ASSIGN_OR_RETURN(address, ListenAddress::Parse(options.listen));
     }
-    service = NewService({resources, access, open_calls, log, metrics.get()});
+    service =
+        server::NewService({resources, access, open_calls, log, metrics.get()});
     TW_ASSIGN_OR_RETURN(
         listener,
         Listener::Start({.address = address,
@@ -103,10 +110,10 @@ class Server::Parts {
     listener->Drain(grace, linger, [&] { open_calls.WaitUntilEmpty(grace); });
   }
 
-  const Log log;
+  const server::Log log;
   const Access access;
-  Resources resources;
-  OpenCalls open_calls;
+  server::Resources resources;
+  server::OpenCalls open_calls;
   std::unique_ptr<Metrics> metrics;
   std::unique_ptr<grpc::Service> service;
   std::unique_ptr<Listener> listener;

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // An amount that calls share, such as bytes of memory. Nobody waits for it, so
 // it cannot deadlock.
@@ -48,6 +48,6 @@ class Budget {
   std::atomic<int64_t> used_ = 0;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_FLOW_BUDGET_H_

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 constexpr std::align_val_t kAlignment{64};
@@ -53,4 +53,4 @@ Buffer BufferPool::Get(int64_t bytes) const {
           }};
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

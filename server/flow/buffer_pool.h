@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // The most elements' bytes in one message. Loopback is fastest with messages of
 // 256 KiB to 1 MiB.
@@ -28,6 +28,6 @@ class BufferPool {
   std::shared_ptr<Shelf> shelf_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_FLOW_BUFFER_POOL_H_

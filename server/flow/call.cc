@@ -8,7 +8,7 @@
 #include "absl/strings/cord.h"
 #include "core/base/status.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 // Tasks of a call whose client is behind: one on the wire and two to follow.
@@ -317,4 +317,4 @@ int64_t Call::BytesFor(size_t tasks) const {
          footprint_.per_task * static_cast<int64_t>(std::max<size_t>(tasks, 1));
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -14,7 +14,7 @@
 #include "server/flow/handler.h"
 #include "server/flow/resources.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // The client's side of a call. Its methods are called one at a time, and may
 // call the Call back at once.
@@ -122,6 +122,6 @@ class Call : public std::enable_shared_from_this<Call> {
   Clock::time_point last_exchange_ = Clock::now();
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_FLOW_CALL_H_

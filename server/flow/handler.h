@@ -20,7 +20,7 @@ namespace google::protobuf {
 class MessageLite;
 }  // namespace google::protobuf
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // A request message as it came off the wire.
 class Request {
@@ -88,6 +88,6 @@ class Handler {
   virtual std::string Subject() const { return ""; }
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_FLOW_HANDLER_H_

@@ -6,7 +6,7 @@
 #include "server/flow/worker_pool.h"
 #include "server/limits.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // What all calls of a server share. It outlives them.
 struct Resources {
@@ -32,6 +32,6 @@ struct Resources {
   WorkerPool long_pool;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_FLOW_RESOURCES_H_

@@ -3,7 +3,7 @@
 #include <iterator>
 #include <utility>
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 // Enough to read a request and to answer it.
@@ -84,4 +84,4 @@ void WorkerPool::Work() {
   }
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // A fixed number of threads on which queues take turns, one job a turn. The
 // first jobs of a queue go ahead of the others, so a small call does not wait
@@ -60,6 +60,6 @@ class WorkerPool {
   bool joining_ = false;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_FLOW_WORKER_POOL_H_

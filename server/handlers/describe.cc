@@ -15,7 +15,7 @@
 #include "server/handlers/tensor_source.h"
 #include "tensorwell/v1/fill.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 constexpr int kMaxBins = 4096;
@@ -211,4 +211,4 @@ std::unique_ptr<Handler> NewDescribeHandler(const Resources& resources) {
   return std::make_unique<DescribeHandler>(resources);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

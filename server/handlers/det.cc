@@ -13,7 +13,7 @@
 #include "server/handlers/messages.h"
 #include "server/handlers/tensor_source.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 constexpr double kMaxInlineSeconds = 20e-6;
@@ -218,4 +218,4 @@ std::unique_ptr<Handler> NewStreamDetHandler(const Resources& resources) {
   return std::make_unique<DetHandler>(resources, /*streaming=*/true);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

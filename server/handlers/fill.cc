@@ -11,7 +11,7 @@
 #include "server/handlers/tensor_source.h"
 #include "tensorwell/v1/fill.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 constexpr int64_t kMaxReadableElements = 1 << 16;
@@ -127,4 +127,4 @@ std::unique_ptr<Handler> NewFillHandler(const Resources& resources) {
   return std::make_unique<FillHandler>(resources);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -7,7 +7,7 @@
 #include "server/handlers/messages.h"
 #include "tensorwell/v1/service.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 v1::GetInfoResponse InfoAbout(const Resources& resources) {
@@ -55,4 +55,4 @@ std::unique_ptr<Handler> NewGetInfoHandler(const Resources& resources) {
   return std::make_unique<GetInfoHandler>(resources);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

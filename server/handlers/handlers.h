@@ -7,7 +7,7 @@
 #include "server/flow/handler.h"
 #include "server/flow/resources.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 std::unique_ptr<Handler> NewFillHandler(const Resources& resources);
 std::unique_ptr<Handler> NewDescribeHandler(const Resources& resources);
@@ -16,6 +16,6 @@ std::unique_ptr<Handler> NewStreamDetHandler(const Resources& resources);
 std::unique_ptr<Handler> NewPlanHandler(const Resources& resources);
 std::unique_ptr<Handler> NewGetInfoHandler(const Resources& resources);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_HANDLERS_HANDLERS_H_

@@ -8,7 +8,7 @@
 #include "core/base/status.h"
 #include "core/tensor/wire.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 MatrixUpload::MatrixUpload(Shape shape, const DTypeInfo& type,
                            const BufferPool& buffers)
@@ -87,4 +87,4 @@ Matrices MatrixUpload::Take(int64_t most) {
   return taken;
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

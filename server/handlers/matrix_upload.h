@@ -12,7 +12,7 @@
 #include "server/flow/buffer_pool.h"
 #include "tensorwell/v1/tensor.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // Consecutive matrices in memory.
 struct Matrices {
@@ -52,6 +52,6 @@ class MatrixUpload {
   int64_t partial_bytes_ = 0;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_HANDLERS_MATRIX_UPLOAD_H_

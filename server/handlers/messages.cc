@@ -6,7 +6,7 @@
 #include "core/base/text.h"
 #include "core/tensor/known_fields.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 absl::StatusOr<int64_t> Parse(Request& request,
                               google::protobuf::Message& message) {
@@ -49,4 +49,4 @@ Task SendTask(const google::protobuf::Message& message) {
           }};
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -14,7 +14,7 @@
 #include "server/flow/handler.h"
 #include "server/limits.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // What a response may hold besides a shape and a few counters, and stay within
 // 1 MiB.
@@ -36,6 +36,6 @@ Delivery Send(Replies replies);
 // A task that only sends `message`.
 Task SendTask(const google::protobuf::Message& message);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_HANDLERS_MESSAGES_H_

@@ -7,7 +7,7 @@
 #include "server/handlers/handlers.h"
 #include "server/handlers/messages.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 // Compiling this many tensors' specs takes about as long as a chunk.
@@ -87,4 +87,4 @@ std::unique_ptr<Handler> NewPlanHandler(const Resources& resources) {
   return std::make_unique<PlanHandler>(resources);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

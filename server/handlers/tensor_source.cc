@@ -7,7 +7,7 @@
 #include "core/base/status.h"
 #include "server/handlers/messages.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 constexpr int64_t kMaxInlineElements = 256;
@@ -128,4 +128,4 @@ int64_t TensorSource::MaxReadBytes(int64_t count) const {
   return MaxChunkElements(count) * spec_.type->size + spec_.working_bytes;
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

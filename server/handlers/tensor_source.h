@@ -11,7 +11,7 @@
 #include "server/flow/handler.h"
 #include "server/flow/resources.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // A compiled spec holds its parameters as given, and as tables made from them.
 inline constexpr int kCompiledCopies = 3;
@@ -70,6 +70,6 @@ class TensorSource {
   mutable std::atomic<int64_t> chunk_elements_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_HANDLERS_TENSOR_SOURCE_H_

@@ -7,7 +7,7 @@
 #include "core/base/status.h"
 #include "core/base/version.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 constexpr char kFooter[] = R"(Examples:
@@ -130,4 +130,4 @@ absl::StatusOr<Invocation> ParseFlags(int argc, const char* const* argv) {
   return invocation;
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "server/server.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 struct Invocation {
   // If not empty, what to print in place of serving: the help or the version.
@@ -19,6 +19,6 @@ struct Invocation {
 // Reads the flags and, for each one that is absent, its environment variable.
 absl::StatusOr<Invocation> ParseFlags(int argc, const char* const* argv);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_PROGRAM_FLAGS_H_

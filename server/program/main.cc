@@ -8,7 +8,7 @@
 #include "server/program/flags.h"
 #include "server/server.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 absl::Status Serve(int argc, const char* const* argv) {
@@ -42,10 +42,10 @@ absl::Status Serve(int argc, const char* const* argv) {
 }
 
 }  // namespace
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 int main(int argc, char** argv) {
-  const absl::Status status = tensorwell::Serve(argc, argv);
+  const absl::Status status = tensorwell::server::Serve(argc, argv);
   if (status.ok()) return 0;
   std::cerr << "tensorwell-server: " << status.message() << "\n";
   return absl::IsInvalidArgument(status) ? 2 : 1;

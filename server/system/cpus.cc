@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <fstream>
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 std::optional<int> CpuQuota(const std::filesystem::path& cgroup) {
   // No quota reads "max" in version 2 and -1 in version 1.
@@ -28,4 +28,4 @@ int AvailableCpus() {
   return std::min(cpus, CpuQuota("/sys/fs/cgroup").value_or(cpus));
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // The CPU quota of the control group mounted at `cgroup`, of version 1 or 2,
 // rounded up. Nothing if it has none.
@@ -13,6 +13,6 @@ std::optional<int> CpuQuota(const std::filesystem::path& cgroup);
 // The CPUs that this process may run on, or its container's quota if lower.
 int AvailableCpus();
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_SYSTEM_CPUS_H_

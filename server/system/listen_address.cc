@@ -11,7 +11,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 absl::StatusOr<ListenAddress> ListenAddress::Parse(absl::string_view text) {
   ListenAddress address;
@@ -70,4 +70,4 @@ absl::Status ListenAddress::CannotListen() const {
                    "; stop what holds it or choose another"));
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -7,7 +7,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // HOST:PORT or unix:PATH.
 class ListenAddress {
@@ -37,6 +37,6 @@ class ListenAddress {
   std::string socket_path_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_SYSTEM_LISTEN_ADDRESS_H_

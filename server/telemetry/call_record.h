@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // What is logged and counted when a call ends.
 struct CallRecord {
@@ -17,6 +17,6 @@ struct CallRecord {
   int64_t bytes_sent = 0;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TELEMETRY_CALL_RECORD_H_

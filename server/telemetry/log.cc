@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 using Fields = nlohmann::ordered_json;
@@ -91,4 +91,4 @@ void Log::CallEnded(const CallRecord& call, const std::string& peer,
       "call", fields);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -8,7 +8,7 @@
 #include "server/server.h"
 #include "server/telemetry/call_record.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // One line per event, whatever text it holds. Lines are written by a thread of
 // its own: if the stream blocks, old ones are dropped and calls go on.
@@ -31,6 +31,6 @@ class Log {
   std::unique_ptr<Writer> writer_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TELEMETRY_LOG_H_

@@ -11,7 +11,7 @@
 
 #include "core/base/status.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 // Reads the state of the shared resources at each scrape.
@@ -110,4 +110,4 @@ absl::StatusOr<std::unique_ptr<Metrics>> Metrics::Serve(
   }
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

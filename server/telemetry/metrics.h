@@ -9,7 +9,7 @@
 #include "server/system/listen_address.h"
 #include "server/telemetry/call_record.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // Prometheus metrics, served over HTTP at /metrics. Safe on many threads.
 class Metrics {
@@ -24,6 +24,6 @@ class Metrics {
   virtual void CallEnded(const CallRecord& call) = 0;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TELEMETRY_METRICS_H_

@@ -20,7 +20,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 absl::StatusOr<std::string> ReadFile(absl::string_view flag,
@@ -180,4 +180,4 @@ Access::Digest Access::DigestOf(absl::string_view token) {
   return digest;
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

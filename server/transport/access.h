@@ -15,7 +15,7 @@ class CallbackServerContext;
 class ServerCredentials;
 }  // namespace grpc
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // Who may call: TLS, client certificates and the bearer token. Both proofs are
 // demanded per call and not at the handshake, which keeps health open.
@@ -46,6 +46,6 @@ class Access {
   std::optional<Digest> token_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TRANSPORT_ACCESS_H_

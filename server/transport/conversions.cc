@@ -7,7 +7,7 @@
 #include <string>
 #include <utility>
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 class BufferedRequest final : public Request {
@@ -67,4 +67,4 @@ std::unique_ptr<Request> TakeRequest(grpc::ByteBuffer& buffer) {
   return std::make_unique<BufferedRequest>(buffer);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -10,7 +10,7 @@
 #include "absl/status/status.h"
 #include "server/flow/handler.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // With at most 1 KiB of text: given much more, a client loses the code too.
 grpc::Status ToGrpcStatus(const absl::Status& status);
@@ -21,6 +21,6 @@ grpc::ByteBuffer ToByteBuffer(Reply reply);
 // Takes the bytes out of `buffer`.
 std::unique_ptr<Request> TakeRequest(grpc::ByteBuffer& buffer);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TRANSPORT_CONVERSIONS_H_

@@ -13,7 +13,7 @@
 #include "core/base/status.h"
 #include "server/transport/service.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 // Reflection takes a thread per stream. The service's own calls take none.
@@ -102,4 +102,4 @@ void Listener::Drain(std::chrono::milliseconds grace,
   }
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -18,7 +18,7 @@ class ServerCredentials;
 class Service;
 }  // namespace grpc
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 struct ListenerOptions {
   std::optional<ListenAddress> address;  // None: in-process calls only.
@@ -56,6 +56,6 @@ class Listener {
   const std::string address_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TRANSPORT_LISTENER_H_

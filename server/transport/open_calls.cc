@@ -1,6 +1,6 @@
 #include "server/transport/open_calls.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 OpenCalls::OpenCalls(std::chrono::seconds max_stall)
     : watcher_([this, max_stall] { Watch(max_stall); }) {}
@@ -50,4 +50,4 @@ void OpenCalls::Watch(std::chrono::seconds max_stall) {
   }
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

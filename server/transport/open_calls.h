@@ -9,7 +9,7 @@
 
 #include "server/flow/call.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 // The calls that gRPC is not done with. It drops those whose client has
 // stalled, and tells shutdown when none is left.
@@ -46,6 +46,6 @@ class OpenCalls {
   std::thread watcher_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TRANSPORT_OPEN_CALLS_H_

@@ -9,7 +9,7 @@
 #include "server/flow/call.h"
 #include "server/transport/conversions.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 using grpc::ByteBuffer;
@@ -206,4 +206,4 @@ grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* StartTwoWayStream(
   return (new TwoWayReactor(std::move(call)))->Begin();
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

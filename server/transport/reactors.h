@@ -13,7 +13,7 @@
 #include "server/flow/handler.h"
 #include "server/transport/service.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 struct NewCall {
   const ServiceParts& parts;
@@ -32,6 +32,6 @@ grpc::ServerWriteReactor<grpc::ByteBuffer>* StartServerStream(
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* StartTwoWayStream(
     NewCall call);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TRANSPORT_REACTORS_H_

@@ -4,7 +4,7 @@
 #include "server/transport/reactors.h"
 #include "tensorwell/v1/service.grpc.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::server {
 namespace {
 
 using Generated = v1::TensorService;
@@ -75,4 +75,4 @@ std::unique_ptr<grpc::Service> NewService(const ServiceParts& parts) {
   return std::make_unique<Service>(parts);
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server

@@ -13,7 +13,7 @@ namespace grpc {
 class Service;
 }  // namespace grpc
 
-namespace tensorwell {
+namespace tensorwell::server {
 
 inline constexpr char kServiceName[] = "tensorwell.v1.TensorService";
 
@@ -29,6 +29,6 @@ struct ServiceParts {
 // TensorService on gRPC's callback API. It moves bytes between gRPC and a Call.
 std::unique_ptr<grpc::Service> NewService(const ServiceParts& parts);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_TRANSPORT_SERVICE_H_
