@@ -1,0 +1,1 @@
+tensorwell_test(formats_test SOURCES *.cc PRIVATE tensorwell::formats tensorwell::onnx)

@@ -1,0 +1,200 @@
+#include "client/formats/tensor_file.h"
+
+#include <sys/stat.h>
+
+#include <cmath>
+#include <random>
+#include <thread>
+
+#include "client/formats/collection.h"
+#include "client/formats/paths.h"
+#include "core/base/status.h"
+#include "core/tensor/element.h"
+#include "tests/client/formats/formats_testing.h"
+
+namespace tensorwell {
+namespace {
+
+// Any bit patterns, except that a NaN is the one that text can name.
+std::string RandomElements(const TensorInfo& info) {
+  const DTypeInfo& type = InfoOf(info.dtype);
+  std::mt19937_64 random(info.dtype);
+  std::string elements(Must(ByteSizeOf(info)), '\0');
+  for (size_t at = 0; at < elements.size(); at += type.size) {
+    uint64_t bits = random() >> (type.dtype == v1::BOOL ? 63 : 64 - 8 * type.size);
+    if (type.is_float()) bits = EncodeFloat(DecodeFloat(bits, type), type);
+    StoreBits(bits, type, &AsWritableBytes(elements)[at]);
+  }
+  return elements;
+}
+
+TEST(TensorFile, BinaryFormatsKeepEveryDTypeAndShape) {
+  for (const Format format : {Format::kNpy, Format::kNpz, Format::kSafetensors,
+                              Format::kOnnxTensor}) {
+    for (const DTypeInfo& type : AllDTypes()) {
+      const bool numpy = format == Format::kNpy || format == Format::kNpz;
+      if (numpy && type.is_float() && type.mantissa_bits < 10) continue;
+      for (const Shape& shape : std::vector<Shape>{
+               {}, {0}, {5}, {3, 0, 2}, {2, 3, 4}, Shape(kMaxRank, 1)}) {
+        const TensorInfo info = {"t", type.dtype, shape};
+        const std::string elements = RandomElements(info);
+        EXPECT_TRUE(Holds(Decode(format, Encode(format, info, elements)),
+                          type.dtype, shape, elements))
+            << NameOf(format) << " " << type.name << FormatShape(shape);
+      }
+    }
+  }
+}
+
+TEST(TensorFile, TextFormatsKeepEveryValueGivenTheDType) {
+  for (const Format format : {Format::kText, Format::kJson, Format::kCsv,
+                              Format::kTsv, Format::kMatrixMarket, Format::kRaw}) {
+    for (const DTypeInfo& type : AllDTypes()) {
+      const TensorInfo info = {"", type.dtype, {27, 37}};
+      const std::string elements = RandomElements(info);
+      const ReadOptions options = {format, {}, type.dtype, info.shape};
+      EXPECT_TRUE(
+          Holds(ReadTensor(MemorySource(Encode(format, info, elements)), options),
+                type.dtype, info.shape, elements))
+          << NameOf(format) << " " << type.name;
+    }
+  }
+}
+
+TEST(TensorFile, LargeTextPassesThroughTemporarySpace) {
+  std::vector<int64_t> values(1200 * 1000);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = std::ssize(values) % (i + 1);
+  const TensorInfo info = {"", v1::INT64, {1200, 1000}};
+  EXPECT_TRUE(Holds(Decode(Format::kCsv, Encode(Format::kCsv, info, Raw(values))),
+                    v1::INT64, info.shape, Raw(values)));
+}
+
+TEST(TensorFile, EveryCutOfABinaryFileIsRefused) {
+  const TensorInfo info = {"t", v1::INT16, {2, 3}};
+  for (const Format format : {Format::kNpy, Format::kNpz, Format::kSafetensors,
+                              Format::kOnnxTensor}) {
+    const std::string file = Encode(format, info, RandomElements(info));
+    for (size_t size = 0; size < file.size(); ++size) {
+      EXPECT_TRUE(Refused(Decode(format, file.substr(0, size)).status(), {}))
+          << NameOf(format) << " " << size;
+    }
+  }
+}
+
+TEST(TensorFile, FirstBytesTellAFormatThatHasNoName) {
+  const std::string elements = Raw<int64_t>({1, 2, 3, 4});
+  for (const Format format :
+       {Format::kText, Format::kNpy, Format::kNpz, Format::kSafetensors,
+        Format::kJson, Format::kCsv, Format::kTsv, Format::kMatrixMarket}) {
+    const std::string file = Encode(format, {"", v1::INT64, {2, 2}}, elements);
+    EXPECT_TRUE(Holds(ReadTensor(MemorySource(file)), v1::INT64, {2, 2}, elements))
+        << NameOf(format);
+  }
+}
+
+TEST(TensorFile, RawNeedsADTypeAndWholeElements) {
+  EXPECT_TRUE(Refused(Decode(Format::kRaw, "abcd").status(), {"dtype"}));
+  const ReadOptions options = {.format = Format::kRaw, .dtype = v1::INT16};
+  EXPECT_TRUE(
+      Holds(ReadTensor(MemorySource("abcd"), options), v1::INT16, {2}, "abcd"));
+  EXPECT_TRUE(Refused(ReadTensor(MemorySource("abc"), options).status(), {"3"}));
+}
+
+TEST(TensorFile, WhatAFormatCannotHoldIsRefusedBeforeAnyWork) {
+  const auto refusal = [](Format format, const TensorInfo& info) {
+    StringSink out;
+    return WriteTensor(
+        format, info, [](ByteSink&) { return absl::InternalError("ran"); }, out);
+  };
+  EXPECT_TRUE(Refused(refusal(Format::kNpy, {"", v1::BFLOAT16, {1}}),
+                      {"bfloat16", "safetensors"}));
+  EXPECT_TRUE(Refused(refusal(Format::kNpz, {"w", v1::FLOAT8_E5M2, {1}}),
+                      {"\"w\"", "safetensors"}));
+  EXPECT_TRUE(Refused(refusal(Format::kOnnxTensor, {"", v1::INT16, {1 << 30}}),
+                      {"2 GiB"}));
+  EXPECT_TRUE(Refused(refusal(Format::kMatrixMarket, {"", v1::INT8, {2, 2, 2}}),
+                      {"[2, 2, 2]"}));
+  EXPECT_TRUE(Refused(refusal(Format::kSafetensors, {"\xFF", v1::INT8, {}}),
+                      {"UTF-8"}));
+}
+
+TEST(TensorFile, AProducerMustWriteExactlyTheTensor) {
+  for (const char* elements : {"abc", "abcde"}) {
+    for (const Format format : {Format::kNpy, Format::kNpz, Format::kJson}) {
+      EXPECT_THROW(Encode(format, {"", v1::INT8, {4}}, elements),
+                   std::runtime_error);
+    }
+  }
+}
+
+TEST(Format, IsChosenByNameOrExtensionInAnyCase) {
+  EXPECT_EQ(Must(ChooseOutputFormat("A.NPY", "")), Format::kNpy);
+  EXPECT_EQ(Must(ChooseOutputFormat("a.npy", "Csv")), Format::kCsv);
+  EXPECT_EQ(Must(ChooseOutputFormat("a", "txt")), Format::kTsv);
+  EXPECT_EQ(Must(ChooseOutputFormat("-", "")), Format::kText);
+  EXPECT_EQ(Must(ChooseOutputFormat("/dev/null", "")), Format::kText);
+  EXPECT_TRUE(Refused(ChooseOutputFormat("a.pt", "").status(), {"a.pt", "npy"}));
+  EXPECT_TRUE(Refused(ParseFormat("pickle").status(), {"pickle", "safetensors"}));
+  for (int i = 0; i <= static_cast<int>(Format::kMatrixMarket); ++i) {
+    EXPECT_EQ(Must(ParseFormat(NameOf(Format{i}))), Format{i});
+  }
+}
+
+using TensorPaths = FolderTest;
+
+TEST_F(TensorPaths, ErrorsNameTheFile) {
+  EXPECT_TRUE(Refused(OpenTensor(Path("no.npy")).status(), {"no.npy", "No such"}));
+  EXPECT_TRUE(Refused(OpenTensor(Path("")).status(), {"directory"}));
+  Put("m.CSV", "1,2\n3\n");
+  EXPECT_TRUE(Refused(OpenTensor(Path("m.CSV")).status(), {"m.CSV", "line 2"}));
+}
+
+TEST_F(TensorPaths, APipeIsReadLikeAFile) {
+  ASSERT_EQ(mkfifo(Path("pipe").c_str(), 0600), 0);
+  const TensorInfo info = {"", v1::FLOAT32, {3 << 20}};
+  const std::string elements = RandomElements(info);
+  const std::jthread writer(
+      [&] { Put("pipe", Encode(Format::kNpy, info, elements)); });
+  EXPECT_TRUE(Holds(OpenTensor(Path("pipe")), info.dtype, info.shape, elements));
+}
+
+TEST_F(TensorPaths, AFileOfManyGibibytesIsReadInPlace) {
+  constexpr int64_t kCount = int64_t{5} << 30;
+  Put("big.raw", "");
+  std::filesystem::resize_file(Path("big.raw"), 2 * kCount - 2);
+  std::ofstream(Path("big.raw"), std::ios::app) << "xy";
+  const TensorReader big = Must(OpenTensor(Path("big.raw"), {.dtype = v1::INT16}));
+  ASSERT_EQ(big.size(), kCount);
+  std::string last(4, '?');
+  Must(big.Read(kCount - 2, AsWritableBytes(last)));
+  EXPECT_EQ(last, std::string("\0\0xy", 4));
+  EXPECT_TRUE(Refused(big.Read(kCount - 1, AsWritableBytes(last)), {"cut short"}));
+}
+
+TEST_F(TensorPaths, NoNameLeadsOutOfItsFolder) {
+  std::vector<TensorInfo> tensors;
+  for (const std::string& name : std::vector<std::string>{
+           "", "%", "%2F", "/", "..", "../up", "/root", "a/b", "a\\b", "a\nb",
+           ".hidden", "é.weight", {"a\0b", 3}}) {
+    tensors.push_back({name, v1::UINT8, {}});
+  }
+  Must(SaveCollection(Path("out"), Format::kNpy, tensors,
+                      [](size_t index, ByteSink& out) {
+                        const auto value = static_cast<std::byte>(index);
+                        return out.Write({&value, 1});
+                      }));
+  EXPECT_EQ(Listing().size(), 1 + tensors.size());
+  EXPECT_TRUE(Listing().contains("out/%2E.%2Fup.npy"));
+  EXPECT_TRUE(Listing().contains("out/é.weight.npy"));
+
+  const auto folder = Must(OpenCollection(Path("out")));
+  ASSERT_EQ(folder->tensors().size(), tensors.size());
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const TensorReader tensor = Must(folder->Open(i));
+    EXPECT_EQ(tensor.info().name, tensors.at(AllOf(tensor)[0]).name);
+  }
+  EXPECT_EQ(TensorNameOfFile("100%41"), "100%41");
+}
+
+}  // namespace
+}  // namespace tensorwell
