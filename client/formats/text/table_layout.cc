@@ -64,6 +64,13 @@ bool IsNumberCell(absl::string_view cell, char separator) {
   return separator == ' ' ? IsNumber(cell) : IsNumber(WithDecimalPoint(cell));
 }
 
+// As in "1 234", which between tabs is not two numbers.
+bool HasSpacedThousands(absl::string_view line) {
+  std::string pattern(line);
+  std::replace_if(pattern.begin(), pattern.end(), absl::ascii_isdigit, '0');
+  return absl::StrContains(pattern, "0 000");
+}
+
 // A line, split by one separator.
 struct Reading {
   Reading(absl::string_view line, char by)
@@ -95,6 +102,7 @@ Reading BestReading(absl::string_view line) {
     if (first == ' ') first = separator;
     if (Reading reading(line, separator); reading.all_numbers()) return reading;
   }
+  if (first == '\t' && HasSpacedThousands(line)) return {line, first};
   if (Reading reading(line, ' '); reading.all_numbers()) return reading;
   return {line, first};
 }

@@ -22,7 +22,9 @@ std::string Zip(const Files& files, bool compressed) {
   StringSink zip;
   Must(WriteZip(
       members,
-      [&](size_t i, ByteSink& out) { return out.Write(AsBytes(files[i].second)); },
+      [&](size_t i, ByteSink& out) {
+        return out.Write(AsBytes(files[i].second));
+      },
       zip));
   return zip.bytes();
 }
@@ -34,7 +36,9 @@ std::string Rewritten(Format format, const std::string& file,
   Must(Must(ReadArchive(format, MemorySource(file)))
            ->Rewrite(
                replaced,
-               [&](size_t, ByteSink& sink) { return sink.Write(AsBytes(elements)); },
+               [&](size_t, ByteSink& sink) {
+                 return sink.Write(AsBytes(elements));
+               },
                out));
   return out.bytes();
 }
@@ -59,13 +63,14 @@ TEST(Safetensors, AHeaderIsReadWithoutItsData) {
         return sink.Write(AsBytes(i == 0 ? "ww" : "zzzzzzzz"));
       },
       out));
-  EXPECT_EQ(out.bytes(),
-            Safetensors(
-                R"({"__metadata__":{"format":"pt"},)"
-                R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},)"
-                R"("z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]}})"
-                "      ",
-                "wwzzzzzzzz"));
+  EXPECT_EQ(
+      out.bytes(),
+      Safetensors(
+          R"({"__metadata__":{"format":"pt"},)"
+          R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},)"
+          R"("z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]}})"
+          "      ",
+          "wwzzzzzzzz"));
 }
 
 TEST(Safetensors, RewritingChangesOnlyTheReplacedBytes) {
@@ -90,28 +95,30 @@ TEST(Safetensors, MalformedHeadersAreRefused) {
            R"(,"data_offsets":)" + offsets + "}";
   };
   const std::string a = u8("a", "[1]", "[0,1]");
-  for (const auto& [json, mention] : Files{
-           {"{" + a + "," + u8("a", "[1]", "[1,2]") + "}", "twice"},
-           {"{" + a + "," + u8("b", "[1]", "[2,3]") + "}", "begins at 2"},
-           {"{" + a + "," + u8("b", "[1]", "[0,1]") + "}", "begins at 0"},
-           {"{" + u8("a", "[2]", "[0,1]") + "}", "takes 2 bytes"},
-           {"{" + u8("a", "[-1]", "[0,1]") + "}", "shape"},
-           {"{" + u8("a", "[1.0]", "[0,1]") + "}", "shape"},
-           {"{" + u8("a", "[1]", "[1,0]") + "}", "data_offsets"},
-           {"{" + u8("a", "[1]", "[0,18446744073709551615]") + "}", "data_offsets"},
-           {"{" + u8("a", R"([1],"shape":[1])", "[0,1]") + "}", "twice"},
-           {R"({"__metadata__":{"n":1}})", "strings"},
-           {R"({"a":1})", "\"a\""},
-           {R"({"a":)" + std::string(100000, '['), "deep"},
-           {"[]", "object"},
-           {"{} x", "invalid JSON"}}) {
+  for (const auto& [json, mention] :
+       Files{{"{" + a + "," + u8("a", "[1]", "[1,2]") + "}", "twice"},
+             {"{" + a + "," + u8("b", "[1]", "[2,3]") + "}", "begins at 2"},
+             {"{" + a + "," + u8("b", "[1]", "[0,1]") + "}", "begins at 0"},
+             {"{" + u8("a", "[2]", "[0,1]") + "}", "takes 2 bytes"},
+             {"{" + u8("a", "[-1]", "[0,1]") + "}", "shape"},
+             {"{" + u8("a", "[1.0]", "[0,1]") + "}", "shape"},
+             {"{" + u8("a", "[1]", "[1,0]") + "}", "data_offsets"},
+             {"{" + u8("a", "[1]", "[0,18446744073709551615]") + "}",
+              "data_offsets"},
+             {"{" + u8("a", R"([1],"shape":[1])", "[0,1]") + "}", "twice"},
+             {R"({"__metadata__":{"n":1}})", "strings"},
+             {R"({"a":1})", "\"a\""},
+             {R"({"a":)" + std::string(100000, '['), "deep"},
+             {"[]", "object"},
+             {"{} x", "invalid JSON"}}) {
     EXPECT_TRUE(Refused(ParseSafetensorsHeader(json).status(), {mention}));
   }
   EXPECT_TRUE(Refused(
       Decode(Format::kSafetensors, Safetensors("{" + a + "}", "xy")).status(),
       {"too long"}));
-  EXPECT_TRUE(Refused(Decode(Format::kSafetensors, "version https://git-lfs").status(),
-                      {"not a safetensors"}));
+  EXPECT_TRUE(
+      Refused(Decode(Format::kSafetensors, "version https://git-lfs").status(),
+              {"not a safetensors"}));
 }
 
 TEST(Npz, RewritingKeepsOtherMembersAndTheirCompression) {
@@ -120,14 +127,19 @@ TEST(Npz, RewritingKeepsOtherMembersAndTheirCompression) {
   };
   for (const bool compressed : {false, true}) {
     const auto zip = [&](const std::string& a) {
-      return Zip({{"a.npy", npy(a)}, {"notes", "hello"}, {"e", ""}, {"b.npy", npy("bb")}},
+      return Zip({{"a.npy", npy(a)},
+                  {"notes", "hello"},
+                  {"e", ""},
+                  {"b.npy", npy("bb")}},
                  compressed);
     };
-    const auto archive = Must(ReadArchive(Format::kNpz, MemorySource(zip("aa"))));
+    const auto archive =
+        Must(ReadArchive(Format::kNpz, MemorySource(zip("aa"))));
     EXPECT_EQ(archive->tensors()[1].dtype, v1::DTYPE_UNSPECIFIED);
     EXPECT_TRUE(Holds(archive->Open(3), v1::INT8, {2}, "bb"));
-    EXPECT_EQ(Rewritten(Format::kNpz, zip("aa"), {true, false, false, false}, "AA"),
-              zip("AA"));
+    EXPECT_EQ(
+        Rewritten(Format::kNpz, zip("aa"), {true, false, false, false}, "AA"),
+        zip("AA"));
   }
 }
 
@@ -139,10 +151,12 @@ TEST(Npz, HoldsAFixedTime) {
 
 TEST(Npz, ACompressedMemberIsReadInAnyOrder) {
   std::vector<int32_t> values(700000);
-  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<int32_t>(i / 64);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<int32_t>(i / 64);
   const std::string npy =
       Encode(Format::kNpy, {"", v1::INT32, {700000}}, Raw(values));
-  const TensorReader tensor = Must(Decode(Format::kNpz, Zip({{"a.npy", npy}}, true)));
+  const TensorReader tensor =
+      Must(Decode(Format::kNpz, Zip({{"a.npy", npy}}, true)));
   for (const int first : {600000, 699999, 64, 300000, 0}) {
     std::string element(4, '\0');
     Must(tensor.Read(first, AsWritableBytes(element)));
@@ -160,13 +174,16 @@ TEST(Npz, ADamagedMemberFailsItsChecksum) {
 TEST(Npz, AMemberCannotClaimMoreThanTheFileHolds) {
   std::string file = Zip({{"a.npy", "x"}}, true);
   constexpr int kSizeInDirectoryEntry = 24;
-  file.replace(file.find("PK\1\2") + kSizeInDirectoryEntry, 4, "\xFF\xFF\xFF\x7F");
-  EXPECT_TRUE(Refused(Decode(Format::kNpz, file).status(), {"claims 2147483647"}));
+  file.replace(file.find("PK\1\2") + kSizeInDirectoryEntry, 4,
+               "\xFF\xFF\xFF\x7F");
+  EXPECT_TRUE(
+      Refused(Decode(Format::kNpz, file).status(), {"claims 2147483647"}));
 }
 
 class EveryArchive : public testing::TestWithParam<Format> {
  protected:
-  static absl::Status Write(absl::Span<const TensorInfo> tensors, ByteSink& out) {
+  static absl::Status Write(absl::Span<const TensorInfo> tensors,
+                            ByteSink& out) {
     const auto repeat_index = [&](size_t i, ByteSink& sink) {
       const std::string elements(*ByteSizeOf(tensors[i]), static_cast<char>(i));
       return sink.Write(AsBytes(elements));
@@ -179,16 +196,19 @@ TEST_P(EveryArchive, KeepsManyTensorsApart) {
   std::vector<TensorInfo> tensors;
   for (int i = 0; i < 3000; ++i) {
     tensors.push_back({"é/\"" + std::to_string(i),
-                       i % 2 == 0 ? v1::INT8 : v1::FLOAT32, {i % 3}});
+                       i % 2 == 0 ? v1::INT8 : v1::FLOAT32,
+                       {i % 3}});
   }
   StringSink file;
   Must(Write(tensors, file));
-  const auto archive = Must(ReadArchive(GetParam(), MemorySource(file.bytes())));
+  const auto archive =
+      Must(ReadArchive(GetParam(), MemorySource(file.bytes())));
   ASSERT_EQ(archive->tensors().size(), tensors.size());
   for (size_t stored = 0; stored < tensors.size(); ++stored) {
     const int i = std::stoi(archive->tensors()[stored].name.substr(4));
-    ASSERT_TRUE(Holds(archive->Open(stored), tensors[i].dtype, tensors[i].shape,
-                      std::string(*ByteSizeOf(tensors[i]), static_cast<char>(i))));
+    ASSERT_TRUE(
+        Holds(archive->Open(stored), tensors[i].dtype, tensors[i].shape,
+              std::string(*ByteSizeOf(tensors[i]), static_cast<char>(i))));
   }
 }
 
@@ -204,15 +224,18 @@ TEST_P(EveryArchive, OneOfSeveralTensorsIsPickedByName) {
 TEST_P(EveryArchive, MayBeEmptyButNotRepeatAName) {
   StringSink file;
   Must(Write({}, file));
-  EXPECT_TRUE(
-      Must(ReadArchive(GetParam(), MemorySource(file.bytes())))->tensors().empty());
-  EXPECT_TRUE(
-      Refused(Write({{"a", v1::INT8, {}}, {"a", v1::INT8, {}}}, file), {"twice"}));
+  EXPECT_TRUE(Must(ReadArchive(GetParam(), MemorySource(file.bytes())))
+                  ->tensors()
+                  .empty());
+  EXPECT_TRUE(Refused(Write({{"a", v1::INT8, {}}, {"a", v1::INT8, {}}}, file),
+                      {"twice"}));
 }
 
 TEST_P(EveryArchive, PassesOnTheErrorOfAProducer) {
   StringSink file;
-  const auto fail = [](size_t, ByteSink&) { return absl::UnavailableError("gone"); };
+  const auto fail = [](size_t, ByteSink&) {
+    return absl::UnavailableError("gone");
+  };
   EXPECT_EQ(WriteArchive(GetParam(), {{"a", v1::INT8, {9}}}, fail, file),
             absl::UnavailableError("gone"));
 }

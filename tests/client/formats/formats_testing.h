@@ -42,9 +42,9 @@ inline absl::StatusOr<TensorReader> Decode(Format format,
   return ReadTensor(MemorySource(file), {.format = format});
 }
 
-inline testing::AssertionResult Holds(const absl::StatusOr<TensorReader>& tensor,
-                                      DType dtype, const Shape& shape,
-                                      const std::string& elements) {
+inline testing::AssertionResult Holds(
+    const absl::StatusOr<TensorReader>& tensor, DType dtype, const Shape& shape,
+    const std::string& elements) {
   if (!tensor.ok()) return testing::AssertionFailure() << tensor.status();
   if (tensor->info().dtype != dtype || tensor->info().shape != shape) {
     return testing::AssertionFailure() << "it is " << tensor->type().name << " "

@@ -9,7 +9,8 @@ namespace {
 
 std::string Npy(const std::string& dictionary, const std::string& data,
                 char version = 1) {
-  const std::string length = Raw<uint32_t>({static_cast<uint32_t>(dictionary.size())});
+  const std::string length =
+      Raw<uint32_t>({static_cast<uint32_t>(dictionary.size())});
   return std::string(kNpyMagic) + version + '\0' +
          length.substr(0, version == 1 ? 2 : 4) + dictionary + data;
 }
@@ -34,9 +35,9 @@ TEST(Npy, WritesTheHeaderThatNumPyDocuments) {
 
 TEST(Npy, ReadsAnyVersionOrderOfKeysQuotesAndPadding) {
   for (const char version : {1, 2, 3}) {
-    const std::string file = Npy(
-        R"( {"shape":(1L,2L),"fortran_order":False,"descr":"=u2"}  )", "abcd",
-        version);
+    const std::string file =
+        Npy(R"( {"shape":(1L,2L),"fortran_order":False,"descr":"=u2"}  )",
+            "abcd", version);
     EXPECT_TRUE(Holds(Decode(Format::kNpy, file), v1::UINT16, {1, 2}, "abcd"));
   }
 }
@@ -49,14 +50,17 @@ TEST(Npy, BigEndianIsSwappedFromAnyByte) {
 }
 
 TEST(Npy, FortranOrderIsTransposed) {
-  EXPECT_TRUE(Holds(Decode(Format::kNpy, Npy(Dictionary("'>u2'", "(2, 3)", "True"),
-                                             "AaDdBbEeCcFf")),
-                    v1::UINT16, {2, 3}, "aAbBcCdDeEfF"));
+  EXPECT_TRUE(
+      Holds(Decode(Format::kNpy,
+                   Npy(Dictionary("'>u2'", "(2, 3)", "True"), "AaDdBbEeCcFf")),
+            v1::UINT16, {2, 3}, "aAbBcCdDeEfF"));
 }
 
 TEST(Npy, FortranOrderIsTransposedAcrossTiles) {
-  for (const Shape& shape : std::vector<Shape>{
-           {1500, 1501}, {70001, 4, 4}, {2, 1, 300001}, {3, 5, 7, 9, 11, 2, 33}}) {
+  for (const Shape& shape : std::vector<Shape>{{1500, 1501},
+                                               {70001, 4, 4},
+                                               {2, 1, 300001},
+                                               {3, 5, 7, 9, 11, 2, 33}}) {
     // Each element holds its own row-major index.
     const Shape strides = Strides(shape);
     std::vector<int32_t> stored = {0};
@@ -72,30 +76,36 @@ TEST(Npy, FortranOrderIsTransposedAcrossTiles) {
     std::string tuple = FormatShape(shape);
     tuple.front() = '(';
     tuple.back() = ')';
-    EXPECT_TRUE(Holds(
-        Decode(Format::kNpy, Npy(Dictionary("'<i4'", tuple, "True"), Raw(stored))),
-        v1::INT32, shape, Raw(indices)));
+    EXPECT_TRUE(
+        Holds(Decode(Format::kNpy,
+                     Npy(Dictionary("'<i4'", tuple, "True"), Raw(stored))),
+              v1::INT32, shape, Raw(indices)));
   }
 }
 
 TEST(Npy, SizesAreCheckedAgainstTheFile) {
-  EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'<f8'", "(1000000000000,)"), "x")),
-                      {"cut short", "8000000000000"}));
-  EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'|u1'", "()"), "xy")), {"too long"}));
+  EXPECT_TRUE(
+      Refused(Refusal(Npy(Dictionary("'<f8'", "(1000000000000,)"), "x")),
+              {"cut short", "8000000000000"}));
+  EXPECT_TRUE(
+      Refused(Refusal(Npy(Dictionary("'|u1'", "()"), "xy")), {"too long"}));
   EXPECT_TRUE(Refused(
       Refusal(Npy(Dictionary("'<f8'", "(4294967296, 4294967296)"), "")), {}));
   EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'<f8'", "(-1,)"), "")), {"-1"}));
   EXPECT_TRUE(Refused(
-      Refusal(std::string(kNpyMagic) + '\2' + '\0' + "\xFF\xFF\xFF\xFF"), {"limit"}));
+      Refusal(std::string(kNpyMagic) + '\2' + '\0' + "\xFF\xFF\xFF\xFF"),
+      {"limit"}));
 }
 
 TEST(Npy, OtherDTypesAreNamed) {
-  EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'|O'", "(1,)"), "")), {"pickle"}));
+  EXPECT_TRUE(
+      Refused(Refusal(Npy(Dictionary("'|O'", "(1,)"), "")), {"pickle"}));
   EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'<c8'", "(0,)"), "")), {"<c8"}));
   EXPECT_TRUE(
       Refused(Refusal(Npy(Dictionary("'<V2'", "(0,)"), "")), {"safetensors"}));
   EXPECT_TRUE(Refused(
-      Refusal(Npy(Dictionary("[('a,)', '<f4'), ('b', '<i4', (2,))]", "(0,)"), "")),
+      Refusal(
+          Npy(Dictionary("[('a,)', '<f4'), ('b', '<i4', (2,))]", "(0,)"), "")),
       {"not supported"}));
 }
 
@@ -105,7 +115,8 @@ TEST(Npy, MalformedHeadersAreRefused) {
            Dictionary("'|u1'", "(1,,)"), Dictionary("'|u1'", "()", "0"),
            Dictionary("'|u1'", "(), 'more': 1"),
            Dictionary("'|u1'", "(), 'shape': ()"), Dictionary("'|u1", "()")}) {
-    EXPECT_TRUE(Refused(Refusal(Npy(dictionary, "x")), {"header"})) << dictionary;
+    EXPECT_TRUE(Refused(Refusal(Npy(dictionary, "x")), {"header"}))
+        << dictionary;
   }
   EXPECT_TRUE(Refused(Refusal(Npy("", "", 4)), {"version 4"}));
   EXPECT_TRUE(Refused(Refusal("1,2\n3,4\n5,6\n"), {"not a .npy"}));

@@ -30,37 +30,44 @@ TEST(OnnxTensor, ReadsTypedFields) {
                     Raw<double>({0.1})));
   EXPECT_TRUE(Holds(FromText("data_type: 7 int64_data: -9"), v1::INT64, {},
                     Raw<int64_t>({-9})));
-  EXPECT_TRUE(Holds(FromText("data_type: 12 uint64_data: 4294967295"), v1::UINT32,
-                    {}, "\xFF\xFF\xFF\xFF"));
+  EXPECT_TRUE(Holds(FromText("data_type: 12 uint64_data: 4294967295"),
+                    v1::UINT32, {}, "\xFF\xFF\xFF\xFF"));
   EXPECT_TRUE(Holds(FromText("dims: 2 data_type: 3 int32_data: [-128, 127]"),
                     v1::INT8, {2}, "\x80\x7F"));
-  EXPECT_TRUE(Holds(FromText("data_type: 10 int32_data: 0xBC01"), v1::FLOAT16, {},
-                    "\x01\xBC"));
-  EXPECT_TRUE(Holds(FromText("data_type: 17 int32_data: 0xB8"), v1::FLOAT8_E4M3FN,
-                    {}, "\xB8"));
-  EXPECT_TRUE(Holds(FromText("data_type: 9 int32_data: 1"), v1::BOOL, {}, "\1"));
+  EXPECT_TRUE(Holds(FromText("data_type: 10 int32_data: 0xBC01"), v1::FLOAT16,
+                    {}, "\x01\xBC"));
+  EXPECT_TRUE(Holds(FromText("data_type: 17 int32_data: 0xB8"),
+                    v1::FLOAT8_E4M3FN, {}, "\xB8"));
+  EXPECT_TRUE(
+      Holds(FromText("data_type: 9 int32_data: 1"), v1::BOOL, {}, "\1"));
 }
 
 TEST(OnnxTensor, RefusesWhatIsNotANumericTensor) {
-  EXPECT_TRUE(Refused(FromText("data_type: 8 string_data: 'a'").status(), {"STRING"}));
+  EXPECT_TRUE(
+      Refused(FromText("data_type: 8 string_data: 'a'").status(), {"STRING"}));
   EXPECT_TRUE(Refused(FromText("data_type: 99").status(), {"99"}));
-  EXPECT_TRUE(Refused(FromText("data_type: 2 int32_data: 256").status(), {"256"}));
+  EXPECT_TRUE(
+      Refused(FromText("data_type: 2 int32_data: 256").status(), {"256"}));
   EXPECT_TRUE(Refused(FromText("data_type: 1 dims: -1").status(), {"-1"}));
   EXPECT_TRUE(Refused(FromText("data_type: 1 dims: 1000000000000").status(),
                       {"cut short"}));
-  EXPECT_TRUE(Refused(Decode(Format::kOnnxTensor, "\x4A\xFF\xFF\xFF\x7F").status(),
-                      {"cut short"}));
+  EXPECT_TRUE(
+      Refused(Decode(Format::kOnnxTensor, "\x4A\xFF\xFF\xFF\x7F").status(),
+              {"cut short"}));
 }
 
 TEST(OnnxTensor, NewDataReplacesTheOldAndNothingElse) {
-  onnx::TensorProto tensor = Proto("data_type: 2 doc_string: 'd' int32_data: 1");
+  onnx::TensorProto tensor =
+      Proto("data_type: 2 doc_string: 'd' int32_data: 1");
   SetExternalData({"w.bin", 4, 1}, tensor);
   EXPECT_EQ(tensor.int32_data_size(), 0);
   const OnnxExternalData data = Must(ExternalDataOf(tensor)).value();
-  EXPECT_EQ(absl::StrCat(data.location, data.offset, data.length.value()), "w.bin41");
+  EXPECT_EQ(absl::StrCat(data.location, data.offset, data.length.value()),
+            "w.bin41");
   SetRawData("x", tensor);
-  EXPECT_EQ(tensor.SerializeAsString(),
-            Proto("data_type: 2 doc_string: 'd' raw_data: 'x'").SerializeAsString());
+  EXPECT_EQ(
+      tensor.SerializeAsString(),
+      Proto("data_type: 2 doc_string: 'd' raw_data: 'x'").SerializeAsString());
 }
 
 class OnnxExternal : public FolderTest {
@@ -87,8 +94,8 @@ TEST_F(OnnxExternal, NeverLeavesTheFolder) {
   Put("model2/w", "ab");
   Put("model/w", "ab");
   fs::create_directory_symlink("../model2", Path("model/link"));
-  for (const std::string& location :
-       std::vector<std::string>{"../model2/w", Path("model2/w"), "link/w", ""}) {
+  for (const std::string& location : std::vector<std::string>{
+           "../model2/w", Path("model2/w"), "link/w", ""}) {
     EXPECT_TRUE(Refused(Read({location, 0, 2}).status(), {"its folder"}));
   }
 }

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 constexpr absl::StatusCode kCannotWrite = absl::StatusCode::kAborted;
 
 std::unique_ptr<OutputFile> Holding(
-    const std::string& bytes, absl::StatusOr<std::unique_ptr<OutputFile>> made) {
+    const std::string& bytes,
+    absl::StatusOr<std::unique_ptr<OutputFile>> made) {
   std::unique_ptr<OutputFile> file = Must(std::move(made));
   Must(file->Write(AsBytes(bytes)));
   return file;
@@ -76,8 +77,8 @@ TEST_F(Output, FailuresNameThePathAndAreNotBadInput) {
   Put("file", "");
   EXPECT_TRUE(Refused(OutputFile::Create(Path("no/a")).status(),
                       {"no/a", "No such"}, kCannotWrite));
-  EXPECT_TRUE(
-      Refused(OutputFile::Create(Path("")).status(), {"directory"}, kCannotWrite));
+  EXPECT_TRUE(Refused(OutputFile::Create(Path("")).status(), {"directory"},
+                      kCannotWrite));
   EXPECT_TRUE(Refused(OutputFolder::Create(Path("file/a")).status(),
                       {"Not a directory"}, kCannotWrite));
 }

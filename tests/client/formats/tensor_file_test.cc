@@ -21,7 +21,8 @@ std::string RandomElements(const TensorInfo& info) {
   std::mt19937_64 random(info.dtype);
   std::string elements(Must(ByteSizeOf(info)), '\0');
   for (size_t at = 0; at < elements.size(); at += type.size) {
-    uint64_t bits = random() >> (type.dtype == v1::BOOL ? 63 : 64 - 8 * type.size);
+    uint64_t bits =
+        random() >> (type.dtype == v1::BOOL ? 63 : 64 - 8 * type.size);
     if (type.is_float()) bits = EncodeFloat(DecodeFloat(bits, type), type);
     StoreBits(bits, type, &AsWritableBytes(elements)[at]);
   }
@@ -47,15 +48,16 @@ TEST(TensorFile, BinaryFormatsKeepEveryDTypeAndShape) {
 }
 
 TEST(TensorFile, TextFormatsKeepEveryValueGivenTheDType) {
-  for (const Format format : {Format::kText, Format::kJson, Format::kCsv,
-                              Format::kTsv, Format::kMatrixMarket, Format::kRaw}) {
+  for (const Format format :
+       {Format::kText, Format::kJson, Format::kCsv, Format::kTsv,
+        Format::kMatrixMarket, Format::kRaw}) {
     for (const DTypeInfo& type : AllDTypes()) {
       const TensorInfo info = {"", type.dtype, {27, 37}};
       const std::string elements = RandomElements(info);
       const ReadOptions options = {format, {}, type.dtype, info.shape};
-      EXPECT_TRUE(
-          Holds(ReadTensor(MemorySource(Encode(format, info, elements)), options),
-                type.dtype, info.shape, elements))
+      EXPECT_TRUE(Holds(
+          ReadTensor(MemorySource(Encode(format, info, elements)), options),
+          type.dtype, info.shape, elements))
           << NameOf(format) << " " << type.name;
     }
   }
@@ -63,10 +65,12 @@ TEST(TensorFile, TextFormatsKeepEveryValueGivenTheDType) {
 
 TEST(TensorFile, LargeTextPassesThroughTemporarySpace) {
   std::vector<int64_t> values(1200 * 1000);
-  for (size_t i = 0; i < values.size(); ++i) values[i] = std::ssize(values) % (i + 1);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = std::ssize(values) % (i + 1);
   const TensorInfo info = {"", v1::INT64, {1200, 1000}};
-  EXPECT_TRUE(Holds(Decode(Format::kCsv, Encode(Format::kCsv, info, Raw(values))),
-                    v1::INT64, info.shape, Raw(values)));
+  EXPECT_TRUE(
+      Holds(Decode(Format::kCsv, Encode(Format::kCsv, info, Raw(values))),
+            v1::INT64, info.shape, Raw(values)));
 }
 
 TEST(TensorFile, EveryCutOfABinaryFileIsRefused) {
@@ -87,7 +91,8 @@ TEST(TensorFile, FirstBytesTellAFormatThatHasNoName) {
        {Format::kText, Format::kNpy, Format::kNpz, Format::kSafetensors,
         Format::kJson, Format::kCsv, Format::kTsv, Format::kMatrixMarket}) {
     const std::string file = Encode(format, {"", v1::INT64, {2, 2}}, elements);
-    EXPECT_TRUE(Holds(ReadTensor(MemorySource(file)), v1::INT64, {2, 2}, elements))
+    EXPECT_TRUE(
+        Holds(ReadTensor(MemorySource(file)), v1::INT64, {2, 2}, elements))
         << NameOf(format);
   }
 }
@@ -97,14 +102,16 @@ TEST(TensorFile, RawNeedsADTypeAndWholeElements) {
   const ReadOptions options = {.format = Format::kRaw, .dtype = v1::INT16};
   EXPECT_TRUE(
       Holds(ReadTensor(MemorySource("abcd"), options), v1::INT16, {2}, "abcd"));
-  EXPECT_TRUE(Refused(ReadTensor(MemorySource("abc"), options).status(), {"3"}));
+  EXPECT_TRUE(
+      Refused(ReadTensor(MemorySource("abc"), options).status(), {"3"}));
 }
 
 TEST(TensorFile, WhatAFormatCannotHoldIsRefusedBeforeAnyWork) {
   const auto refusal = [](Format format, const TensorInfo& info) {
     StringSink out;
     return WriteTensor(
-        format, info, [](ByteSink&) { return absl::InternalError("ran"); }, out);
+        format, info, [](ByteSink&) { return absl::InternalError("ran"); },
+        out);
   };
   EXPECT_TRUE(Refused(refusal(Format::kNpy, {"", v1::BFLOAT16, {1}}),
                       {"bfloat16", "safetensors"}));
@@ -133,8 +140,10 @@ TEST(Format, IsChosenByNameOrExtensionInAnyCase) {
   EXPECT_EQ(Must(ChooseOutputFormat("a", "txt")), Format::kTsv);
   EXPECT_EQ(Must(ChooseOutputFormat("-", "")), Format::kText);
   EXPECT_EQ(Must(ChooseOutputFormat("/dev/null", "")), Format::kText);
-  EXPECT_TRUE(Refused(ChooseOutputFormat("a.pt", "").status(), {"a.pt", "npy"}));
-  EXPECT_TRUE(Refused(ParseFormat("pickle").status(), {"pickle", "safetensors"}));
+  EXPECT_TRUE(
+      Refused(ChooseOutputFormat("a.pt", "").status(), {"a.pt", "npy"}));
+  EXPECT_TRUE(
+      Refused(ParseFormat("pickle").status(), {"pickle", "safetensors"}));
   for (int i = 0; i <= static_cast<int>(Format::kMatrixMarket); ++i) {
     EXPECT_EQ(Must(ParseFormat(NameOf(Format{i}))), Format{i});
   }
@@ -143,7 +152,8 @@ TEST(Format, IsChosenByNameOrExtensionInAnyCase) {
 using TensorPaths = FolderTest;
 
 TEST_F(TensorPaths, ErrorsNameTheFile) {
-  EXPECT_TRUE(Refused(OpenTensor(Path("no.npy")).status(), {"no.npy", "No such"}));
+  EXPECT_TRUE(
+      Refused(OpenTensor(Path("no.npy")).status(), {"no.npy", "No such"}));
   EXPECT_TRUE(Refused(OpenTensor(Path("")).status(), {"directory"}));
   Put("m.CSV", "1,2\n3\n");
   EXPECT_TRUE(Refused(OpenTensor(Path("m.CSV")).status(), {"m.CSV", "line 2"}));
@@ -155,7 +165,8 @@ TEST_F(TensorPaths, APipeIsReadLikeAFile) {
   const std::string elements = RandomElements(info);
   const std::jthread writer(
       [&] { Put("pipe", Encode(Format::kNpy, info, elements)); });
-  EXPECT_TRUE(Holds(OpenTensor(Path("pipe")), info.dtype, info.shape, elements));
+  EXPECT_TRUE(
+      Holds(OpenTensor(Path("pipe")), info.dtype, info.shape, elements));
 }
 
 TEST_F(TensorPaths, AFileOfManyGibibytesIsReadInPlace) {
@@ -163,19 +174,31 @@ TEST_F(TensorPaths, AFileOfManyGibibytesIsReadInPlace) {
   Put("big.raw", "");
   std::filesystem::resize_file(Path("big.raw"), 2 * kCount - 2);
   std::ofstream(Path("big.raw"), std::ios::app) << "xy";
-  const TensorReader big = Must(OpenTensor(Path("big.raw"), {.dtype = v1::INT16}));
+  const TensorReader big =
+      Must(OpenTensor(Path("big.raw"), {.dtype = v1::INT16}));
   ASSERT_EQ(big.size(), kCount);
   std::string last(4, '?');
   Must(big.Read(kCount - 2, AsWritableBytes(last)));
   EXPECT_EQ(last, std::string("\0\0xy", 4));
-  EXPECT_TRUE(Refused(big.Read(kCount - 1, AsWritableBytes(last)), {"cut short"}));
+  EXPECT_TRUE(
+      Refused(big.Read(kCount - 1, AsWritableBytes(last)), {"cut short"}));
 }
 
 TEST_F(TensorPaths, NoNameLeadsOutOfItsFolder) {
   std::vector<TensorInfo> tensors;
-  for (const std::string& name : std::vector<std::string>{
-           "", "%", "%2F", "/", "..", "../up", "/root", "a/b", "a\\b", "a\nb",
-           ".hidden", "é.weight", {"a\0b", 3}}) {
+  for (const std::string& name : std::vector<std::string>{"",
+                                                          "%",
+                                                          "%2F",
+                                                          "/",
+                                                          "..",
+                                                          "../up",
+                                                          "/root",
+                                                          "a/b",
+                                                          "a\\b",
+                                                          "a\nb",
+                                                          ".hidden",
+                                                          "é.weight",
+                                                          {"a\0b", 3}}) {
     tensors.push_back({name, v1::UINT8, {}});
   }
   Must(SaveCollection(Path("out"), Format::kNpy, tensors,

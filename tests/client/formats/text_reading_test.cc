@@ -23,7 +23,8 @@ TEST(Table, IntegersAsPeopleSaveThem) {
   for (const char* text : {
            "1,-2\n3,4\n",
            "1,-2\r3,4",
-           "\xEF\xBB\xBF" "1;-2\r\n\r\n3;4\r\n;\r\n\x1A",
+           "\xEF\xBB\xBF"
+           "1;-2\r\n\r\n3;4\r\n;\r\n\x1A",
            " +1   -2\n\t3\t04 ",
            "1\t-2\t\n3 4\n",
            "1,\t-2,\n3, 4,\n",
@@ -39,7 +40,8 @@ TEST(Table, IntegersAsPeopleSaveThem) {
            ",0,1\n0,1,-2\n1,3,4\n",
            "\"\",\"V1\",\"V2\"\n\"a\",1,-2\n\"b\",3,4\n",
        }) {
-    EXPECT_TRUE(Holds(Table(text), v1::INT64, {2, 2}, Raw<int64_t>({1, -2, 3, 4})))
+    EXPECT_TRUE(
+        Holds(Table(text), v1::INT64, {2, 2}, Raw<int64_t>({1, -2, 3, 4})))
         << text;
   }
 }
@@ -62,7 +64,8 @@ TEST(Table, FloatsAsPeopleSaveThem) {
 
 TEST(Table, ALineEndMayStraddleTwoChunks) {
   const std::string comment = "#" + std::string(kStreamChunkBytes - 2, 'x');
-  EXPECT_TRUE(Refused(Table(comment + "\r\n1,2\r\n3\r\n").status(), {"line 3"}));
+  EXPECT_TRUE(
+      Refused(Table(comment + "\r\n1,2\r\n3\r\n").status(), {"line 3"}));
 }
 
 TEST(Table, WhatIsRaggedOrAmbiguousIsRefusedWithItsLine) {
@@ -85,7 +88,10 @@ TEST(Table, WhatIsRaggedOrAmbiguousIsRefusedWithItsLine) {
                   {"1,2\n1e999,4\n", "line 2: \"1e999\""},
                   {"0x10,1\n2,3\n", "line 1"},
                   {"# nothing\n", "no numbers"},
-                  {{"\xFF\xFE" "1\0,\0002\0", 8}, "UTF-16"}});
+                  {{"\xFF\xFE"
+                    "1\0,\0002\0",
+                    8},
+                   "UTF-16"}});
 }
 
 TEST(Numbers, ChooseTheDType) {
@@ -110,7 +116,8 @@ TEST(Numbers, ADTypeThatIsAskedForRoundsOnceAndChecksItsRange) {
   const auto as = [](DType dtype, const std::string& text) {
     return ReadTensor(MemorySource(text), {.dtype = dtype});
   };
-  // Just above the midpoint of two float32 values, but that midpoint as a double.
+  // Just above the midpoint of two float32 values, but that midpoint as a
+  // double.
   EXPECT_TRUE(Holds(as(v1::FLOAT32, "1.00000005960464477539062500001"),
                     v1::FLOAT32, {1, 1}, Raw<float>({0x1.000002p0F})));
   EXPECT_TRUE(Holds(as(v1::INT8, "2.0"), v1::INT8, {1, 1}, "\2"));
@@ -121,15 +128,18 @@ TEST(Numbers, ADTypeThatIsAskedForRoundsOnceAndChecksItsRange) {
 }
 
 TEST(NestedLists, OfJsonPythonAndNumPy) {
-  for (const char* text : {"[[[1,2]],[[3,4]]]", "\xEF\xBB\xBF[[[1 2]]\r\n\n [[3 4]]]\n",
-                           R"([ [["1", "2",],], [[3, 4]] ])"}) {
+  for (const char* text :
+       {"[[[1,2]],[[3,4]]]", "\xEF\xBB\xBF[[[1 2]]\r\n\n [[3 4]]]\n",
+        R"([ [["1", "2",],], [[3, 4]] ])"}) {
     EXPECT_TRUE(Holds(Decode(Format::kJson, text), v1::INT64, {2, 1, 2},
                       Raw<int64_t>({1, 2, 3, 4})));
   }
   EXPECT_TRUE(Holds(Decode(Format::kJson, R"([NaN, "-Infinity"])"), v1::FLOAT64,
                     {2}, Raw<double>({NAN, -INFINITY})));
-  EXPECT_TRUE(Holds(Decode(Format::kJson, "7"), v1::INT64, {}, Raw<int64_t>({7})));
-  EXPECT_TRUE(Holds(Decode(Format::kJson, "[[], []]"), v1::FLOAT64, {2, 0}, ""));
+  EXPECT_TRUE(
+      Holds(Decode(Format::kJson, "7"), v1::INT64, {}, Raw<int64_t>({7})));
+  EXPECT_TRUE(
+      Holds(Decode(Format::kJson, "[[], []]"), v1::FLOAT64, {2, 0}, ""));
 }
 
 TEST(NestedLists, Refusals) {
@@ -161,21 +171,22 @@ TEST(MatrixMarket, EveryLayoutAndSymmetry) {
   };
   EXPECT_TRUE(holds("array real general\n% c\n\n2 3\n1\n4\n2\n5\n3\n6", {2, 3},
                     {1, 2, 3, 4, 5, 6}));
-  EXPECT_TRUE(holds("ARRAY Integer Symmetric\r\n3 3\r\n1\n2\n3\n4\n5\n6\n", {3, 3},
-                    {1, 2, 3, 2, 4, 5, 3, 5, 6}));
+  EXPECT_TRUE(holds("ARRAY Integer Symmetric\r\n3 3\r\n1\n2\n3\n4\n5\n6\n",
+                    {3, 3}, {1, 2, 3, 2, 4, 5, 3, 5, 6}));
   EXPECT_TRUE(holds("array integer skew-symmetric\n3 3\n1\n-2\n3\n", {3, 3},
                     {0, -1, 2, 1, 0, -3, -2, 3, 0}));
   EXPECT_TRUE(holds("coordinate integer general\n2 3 2\n2 1 7\n1 3 8\n", {2, 3},
                     {0, 0, 8, 7, 0, 0}));
-  EXPECT_TRUE(
-      holds("coordinate pattern symmetric\n2 2 2\n2 1\n2 2\n", {2, 2}, {0, 1, 1, 1}));
+  EXPECT_TRUE(holds("coordinate pattern symmetric\n2 2 2\n2 1\n2 2\n", {2, 2},
+                    {0, 1, 1, 1}));
   EXPECT_TRUE(holds("coordinate real general\n1 2 0\n", {1, 2}, {0, 0}));
 }
 
 TEST(MatrixMarket, ASparseMatrixTakesNoRoomForItsZeros) {
   const TensorReader matrix = Must(Decode(
       Format::kMatrixMarket,
-      Market("coordinate real general\n1000000 1000000 1\n1000000 999999 0.1\n")));
+      Market(
+          "coordinate real general\n1000000 1000000 1\n1000000 999999 0.1\n")));
   const int64_t end = matrix.elements().size();
   EXPECT_EQ(Must(matrix.elements().ReadString(end - 13, 13)),
             Raw<double>({0.1, 0}).substr(3));
@@ -186,7 +197,8 @@ TEST(MatrixMarket, Refusals) {
       Format::kMatrixMarket,
       {{"2 2\n", "line 1: expected a banner"},
        {Market("array complex general\n"), "complex"},
-       {Market("array real general\n1000000 1000000\n1\n"), "line 3: cut short"},
+       {Market("array real general\n1000000 1000000\n1\n"),
+        "line 3: cut short"},
        {Market("array real general\n1 1\n1\n2\n"), "line 4: more entries"},
        {Market("array real general\n-1 1\n"), "line 2"},
        {Market("array real symmetric\n1 2\n"), "square"},

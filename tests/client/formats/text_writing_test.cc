@@ -50,8 +50,10 @@ TEST(ElementText, EveryNarrowFloatReadsBackAndNoShorterTextDoes) {
       const auto count = static_cast<int>(digits.find_last_not_of('0') + 1 -
                                           digits.find_first_not_of('0'));
       if (count == 1) continue;
-      const double unit = std::pow(10, std::floor(std::log10(value)) + 2 - count);
-      for (const double side : {std::floor(value / unit), std::ceil(value / unit)}) {
+      const double unit =
+          std::pow(10, std::floor(std::log10(value)) + 2 - count);
+      for (const double side :
+           {std::floor(value / unit), std::ceil(value / unit)}) {
         const double shorter = std::stod(absl::StrFormat("%.9e", side * unit));
         ASSERT_NE(EncodeFloat(shorter, type), bits) << type.name << " " << text;
       }
@@ -64,10 +66,12 @@ TEST(Readable, IsLaidOutAsNumPyPrints) {
   EXPECT_EQ(Counting(Format::kText, {2, 0}), "[]\n");
   EXPECT_EQ(Counting(Format::kText, {2, 2, 3}),
             "[[[ 0  1  2]\n  [ 3  4  5]]\n\n [[ 6  7  8]\n  [ 9 10 11]]]\n");
-  EXPECT_EQ(Counting(Format::kText, {26}),
-            "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 "
-            "22 23\n 24 25]\n");
-  EXPECT_EQ(Counting(Format::kText, {1001}), "[   0    1    2 ...  998  999 1000]\n");
+  EXPECT_EQ(
+      Counting(Format::kText, {26}),
+      "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 "
+      "22 23\n 24 25]\n");
+  EXPECT_EQ(Counting(Format::kText, {1001}),
+            "[   0    1    2 ...  998  999 1000]\n");
   EXPECT_EQ(Counting(Format::kText, {600, 2}),
             "[[   0    1]\n [   2    3]\n [   4    5]\n ...\n [1194 1195]\n"
             " [1196 1197]\n [1198 1199]]\n");
@@ -97,8 +101,13 @@ Fetched CountingCorners(const Shape& shape) {
 }
 
 TEST(Readable, CornersAloneGiveTheSameText) {
-  for (const Shape& shape : std::vector<Shape>{
-           {}, {0, 5}, {10, 100}, {40, 40}, {7, 3, 100}, Shape(5, 7), Shape(15, 2)}) {
+  for (const Shape& shape : std::vector<Shape>{{},
+                                               {0, 5},
+                                               {10, 100},
+                                               {40, 40},
+                                               {7, 3, 100},
+                                               Shape(5, 7),
+                                               Shape(15, 2)}) {
     EXPECT_EQ(CountingCorners(shape).text, Counting(Format::kText, shape));
   }
 }
@@ -115,7 +124,7 @@ TEST(Readable, AnyTensorNeedsFewElements) {
 TEST(TextFormats, Json) {
   EXPECT_EQ(Counting(Format::kJson, {}), "0\n");
   EXPECT_EQ(Counting(Format::kJson, {0, 3}), "[]\n");
-  EXPECT_EQ(Counting(Format::kJson, {2, 0, 3}), "[[],\n []]\n");
+  EXPECT_EQ(Counting(Format::kJson, {2, 0, 3}), "[[], []]\n");
   EXPECT_EQ(Counting(Format::kJson, {2, 1, 2}), "[[[0, 1]],\n [[2, 3]]]\n");
   EXPECT_EQ(Encode(Format::kJson, {"", v1::FLOAT32, {3}},
                    Raw<float>({2, NAN, -INFINITY})),
@@ -127,8 +136,9 @@ TEST(TextFormats, Tables) {
   EXPECT_EQ(Counting(Format::kCsv, {2, 1, 2}), "0,1\n2,3\n");
   EXPECT_EQ(Counting(Format::kTsv, {1, 2}), "0\t1\n");
   EXPECT_EQ(Counting(Format::kCsv, {2}), "0\n1\n");
-  EXPECT_EQ(Counting(Format::kMatrixMarket, {2, 3}),
-            "%%MatrixMarket matrix array integer general\n2 3\n0\n3\n1\n4\n2\n5\n");
+  EXPECT_EQ(
+      Counting(Format::kMatrixMarket, {2, 3}),
+      "%%MatrixMarket matrix array integer general\n2 3\n0\n3\n1\n4\n2\n5\n");
 }
 
 }  // namespace

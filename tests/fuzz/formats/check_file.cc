@@ -52,7 +52,7 @@ void CheckTensor(Format format, const absl::StatusOr<TensorReader>& tensor) {
   Require(Encode(Format::kText, info, *elements).ok(), "cannot be printed");
 
   const bool is_text = format == Format::kJson || format == Format::kCsv ||
- format == Format::kMatrixMarket;
+                       format == Format::kMatrixMarket;
   // Text cannot hold an empty tensor's shape.
   if (is_text && size == 0) return;
   const auto file = Encode(format, info, *elements);
@@ -60,7 +60,8 @@ void CheckTensor(Format format, const absl::StatusOr<TensorReader>& tensor) {
   const auto again =
       ReadTensor(MemorySource(*file), {format, {}, info.dtype, info.shape});
   Require(again.ok(), again.status().ToString());
-  Require(again->info().dtype == info.dtype && again->info().shape == info.shape &&
+  Require(again->info().dtype == info.dtype &&
+              again->info().shape == info.shape &&
               again->elements().ReadStart(size) == elements,
           "reads back as another tensor");
 }
@@ -72,10 +73,14 @@ void CheckArchive(Format format, const SharedSource& source) {
   for (size_t i = 0; i < count; ++i) CheckTensor(format, (*archive)->Open(i));
 
   StringSink copy;
-  const auto unused = [](size_t, ByteSink&) { return absl::InternalError("ran"); };
-  if (!Accepted((*archive)->Rewrite(std::vector<bool>(count), unused, copy))) return;
+  const auto unused = [](size_t, ByteSink&) {
+    return absl::InternalError("ran");
+  };
+  if (!Accepted((*archive)->Rewrite(std::vector<bool>(count), unused, copy)))
+    return;
   const auto again = ReadArchive(format, MemorySource(copy.bytes()));
-  Require(again.ok() && (*again)->tensors().size() == count, "the copy differs");
+  Require(again.ok() && (*again)->tensors().size() == count,
+          "the copy differs");
 }
 
 std::string Compressed(const std::string& npy) {
@@ -103,11 +108,13 @@ std::vector<std::string> OtherForms(Format format) {
     case Format::kJson:
       return {"[[True False]\n [nan \"-Infinity\"]]"};
     case Format::kCsv:
-      return {"\xEF\xBB\xBFTitle 1\r\n;a;b\r\nx;\"1,5\";2 # c\r\n\r\ny;3;1,234\r\n",
-              "1 9007199254740993\n#N/A\t-inf"};
+      return {
+          "\xEF\xBB\xBFTitle 1\r\n;a;b\r\nx;\"1,5\";2 # c\r\n\r\ny;3;1,234\r\n",
+          "1 9007199254740993\n#N/A\t-inf"};
     case Format::kMatrixMarket:
       return {
-          "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 .5\n3 3 1",
+          "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 .5\n3 3 "
+          "1",
           "%%MatrixMarket matrix coordinate pattern general\n% c\n2 3 1\n1 2",
           "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n-2\n3"};
     default:
@@ -128,12 +135,14 @@ void WriteSeeds(Format format, const std::string& folder) {
   for (const DTypeInfo& type : AllDTypes()) {
     for (const Shape& shape : std::vector<Shape>{{}, {2, 3}, {2, 0, 1}}) {
       const TensorInfo info = {"t", type.dtype, shape};
-      const auto file = Encode(format, info, std::string(*ByteSizeOf(info), '\1'));
+      const auto file =
+          Encode(format, info, std::string(*ByteSizeOf(info), '\1'));
       if (file.ok()) seeds.push_back(*file);
     }
   }
   for (size_t i = 0; i < seeds.size(); ++i) {
-    std::ofstream(absl::StrCat(folder, "/seed", i), std::ios::binary) << seeds[i];
+    std::ofstream(absl::StrCat(folder, "/seed", i), std::ios::binary)
+        << seeds[i];
   }
 }
 

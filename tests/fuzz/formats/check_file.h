@@ -7,8 +7,8 @@
 
 namespace tensorwell {
 
-// Aborts unless `bytes` are refused as bad input, or hold tensors that read back
-// the same once they are written in `format`.
+// Aborts unless `bytes` are refused as bad input, or hold tensors that read
+// back the same once they are written in `format`.
 void CheckFile(Format format, std::string bytes);
 
 // Writes small valid files into `folder`, for the fuzzer to start from.
