@@ -70,9 +70,9 @@ class Replacer final : public BlockFiller {
   static constexpr uint32_t kWhichDraw = 1;
 
   void FillBlock(const Block& block, std::byte* out) const override {
-    BlockArray<uint32_t> replaced;
+    BlockArray<uint8_t> replaced;
     BlockArray<uint64_t> choices;
-    BernoulliMasks(*words_, kWhetherDraw, block, rate_, replaced.data());
+    BernoulliFlags(*words_, kWhetherDraw, block, rate_, replaced.data());
     UniformIntegers(*words_, kWhichDraw, block, 0, values_.size() - 1,
                     choices.data());
     for (int k = 0; k < block.size; ++k) {

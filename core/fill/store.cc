@@ -41,31 +41,26 @@ void NarrowIntegers(const uint64_t* values, size_t count, int size,
   if (size == 8) std::memcpy(out, values, count * sizeof *values);
 }
 
-void SelectOnes(const uint32_t* masks, size_t count, uint64_t one, int size,
+void SelectOnes(const uint8_t* flags, size_t count, uint64_t one, int size,
                 std::byte* out) {
-  const Words d;
-  const auto select = [=](auto mask) HWY_ATTR {
-    return hn::And(mask, hn::Set(d, static_cast<uint32_t>(one)));
+  const auto select = [one](auto d, auto wide_flag) HWY_ATTR {
+    using Lane = hn::TFromD<decltype(d)>;
+    return hn::And(hn::Sub(hn::Zero(d), wide_flag), hn::Set(d, static_cast<Lane>(one)));
   };
-  if (size == 1) MapTruncated<uint8_t>(d, masks, count, out, select);
-  if (size == 2) MapTruncated<uint16_t>(d, masks, count, out, select);
-  if (size == 4) Map(d, count, reinterpret_cast<uint32_t*>(out), select, masks);
+  const Words d;
+  const auto word = [=](auto flag) HWY_ATTR { return select(d, hn::PromoteTo(d, flag)); };
+  if (size == 1) MapTruncated<uint8_t>(d, flags, count, out, word);
+  if (size == 2) MapTruncated<uint16_t>(d, flags, count, out, word);
+  if (size == 4) Map(d, count, reinterpret_cast<uint32_t*>(out), word, flags);
   if (size == 8) {
-    const hn::ScalableTag<int64_t> wide;
-    Map(wide, count, reinterpret_cast<int64_t*>(out),
-        [=](auto mask) HWY_ATTR {
-          return hn::And(hn::PromoteTo(wide, mask),
-                         hn::Set(wide, static_cast<int64_t>(one)));
+    const hn::ScalableTag<uint64_t> wide;
+    const hn::Rebind<uint32_t, decltype(wide)> half;
+    Map(wide, count, reinterpret_cast<uint64_t*>(out),
+        [=](auto flag) HWY_ATTR {
+          return select(wide, hn::PromoteTo(wide, hn::PromoteTo(half, flag)));
         },
-        reinterpret_cast<const int32_t*>(masks));
+        flags);
   }
-}
-
-HWY_INLINE hn::Vec<Doubles> Apply(Affine map, hn::Vec<Doubles> x) {
-  const Doubles d;
-  return hn::Mul(
-      hn::Add(hn::Set(d, map.offset), hn::Mul(hn::Set(d, map.scale), x)),
-      hn::Set(d, map.unit));
 }
 
 void MapToDoubles(const double* values, size_t count, Affine map,
@@ -73,29 +68,55 @@ void MapToDoubles(const double* values, size_t count, Affine map,
   const Doubles d;
   Map(d, count, out,
       [=](auto x) HWY_ATTR {
-        return KeepWithin(Apply(map, x), hn::Set(d, allowed.min),
+        const auto sum = hn::Add(hn::Set(d, map.offset), hn::Mul(hn::Set(d, map.scale), x));
+        return KeepWithin(hn::Mul(sum, hn::Set(d, map.unit)), hn::Set(d, allowed.min),
                           hn::Set(d, allowed.max));
       },
       values);
 }
 
-void MapDoublesToFloats(const double* values, size_t count, Affine map,
-                        float* out) {
-  Map(Doubles(), count, out,
-      [=](auto x) HWY_ATTR {
-        return hn::DemoteTo(hn::Rebind<float, Doubles>(), Apply(map, x));
+// Float32 cannot tell a double that overflowed or underflowed from one that did
+// not, so the unit needs no step of its own.
+template <typename In, class Widen>
+HWY_INLINE void MapToFloats(const In* values, size_t count, Affine map,
+                            Allowed<double> allowed, float* out, Widen widen) {
+  const Doubles d;
+  const hn::Rebind<float, Doubles> df;
+  const auto offset = hn::Set(d, map.offset * map.unit);
+  const auto scale = hn::Set(d, map.scale * map.unit);
+  const auto min = hn::Set(df, static_cast<float>(allowed.min));
+  const auto max = hn::Set(df, static_cast<float>(allowed.max));
+  Map(d, count, out,
+      [&](auto x) HWY_ATTR {
+        return KeepWithin(hn::DemoteTo(df, hn::Add(offset, hn::Mul(scale, widen(x)))), min, max);
       },
       values);
 }
 
-void MapFloatsToFloats(const float* values, size_t count, Affine map,
-                       float* out) {
-  Map(Doubles(), count, out,
-      [=](auto x) HWY_ATTR {
-        return hn::DemoteTo(hn::Rebind<float, Doubles>(),
-                            Apply(map, hn::PromoteTo(Doubles(), x)));
-      },
-      values);
+void DoublesToFloats(const double* values, size_t count, Affine map,
+                     Allowed<double> allowed, float* out) {
+  MapToFloats(values, count, map, allowed, out, [](auto x) HWY_ATTR { return x; });
+}
+
+void FloatsToFloats(const float* values, size_t count, Affine map,
+                    Allowed<double> allowed, float* out) {
+  if (map.offset != 0 || !std::signbit(map.offset) || map.scale * map.unit != 1) {
+    return MapToFloats(values, count, map, allowed, out,
+                       [](auto x) HWY_ATTR { return hn::PromoteTo(Doubles(), x); });
+  }
+  const Floats d;
+  const auto min = hn::Set(d, static_cast<float>(allowed.min));
+  const auto max = hn::Set(d, static_cast<float>(allowed.max));
+  Map(d, count, out, [&](auto x) HWY_ATTR { return KeepWithin(x, min, max); }, values);
+}
+
+void WordsToFloats(const uint32_t* words, size_t count, Affine map,
+                   Allowed<double> allowed, float* out) {
+  const hn::Rebind<int32_t, Doubles> di;
+  MapToFloats(reinterpret_cast<const int32_t*>(words), count, map, allowed, out,
+              [di](auto word) HWY_ATTR {
+                return hn::PromoteTo(Doubles(), hn::Xor(word, hn::Set(di, INT32_MIN)));
+              });
 }
 
 // bits / 2^dropped, to nearest even. Highway's own demotions round on some
@@ -108,30 +129,21 @@ HWY_INLINE hn::Vec<Words> RoundOff(hn::Vec<Words> bits, int dropped) {
       dropped);
 }
 
-// The bounds are values of the dtype, so rounding cannot leave them again.
+// `values` lie between two finite values of the dtype, so rounding cannot leave them.
 void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
-                  Allowed<double> allowed, std::byte* out) {
+                  std::byte* out) {
   const Floats d;
   const Words du;
-  const auto min = static_cast<float>(allowed.min);
-  const auto max = static_cast<float>(allowed.max);
-  const auto keep = [=](auto x) HWY_ATTR {
-    return KeepWithin(x, hn::Set(d, min), hn::Set(d, max));
-  };
-  if (type.dtype == v1::FLOAT32) {
-    return Map(d, count, reinterpret_cast<float*>(out), keep, values);
-  }
   if (type.dtype == v1::BFLOAT16) {
     return MapTruncated<uint16_t>(d, values, count, out, [=](auto x) HWY_ATTR {
-      return RoundOff(hn::BitCast(du, keep(x)), 16);
+      return RoundOff(hn::BitCast(du, x), 16);
     });
   }
   const int dropped = 23 - type.mantissa_bits;
   const int sign_shift = 32 - 8 * type.size;
   const auto smallest_normal = static_cast<uint32_t>(127 + type.min_exponent)
                                << 23;
-  const auto encode = [=](auto value) HWY_ATTR {
-    const auto x = keep(value);
+  const auto encode = [=](auto x) HWY_ATTR {
     const auto size = hn::Abs(x);
     const auto normal = RoundOff(
         hn::Sub(hn::BitCast(du, size), hn::Set(du, smallest_normal - (1 << 23))),
@@ -159,9 +171,30 @@ namespace tensorwell {
 HWY_EXPORT(NarrowIntegers);
 HWY_EXPORT(SelectOnes);
 HWY_EXPORT(MapToDoubles);
-HWY_EXPORT(MapDoublesToFloats);
-HWY_EXPORT(MapFloatsToFloats);
+HWY_EXPORT(DoublesToFloats);
+HWY_EXPORT(FloatsToFloats);
+HWY_EXPORT(WordsToFloats);
 HWY_EXPORT(NarrowFloats);
+
+namespace {
+
+// Stores the float32 values that `to_floats` makes, in a dtype of at most 32 bits.
+template <typename In, typename ToFloats>
+void StoreThroughFloat32(absl::Span<const In> values, const Affine& map,
+                         const Allowed<double>& allowed, const DTypeInfo& type,
+                         std::byte* out, ToFloats to_floats) {
+  if (type.dtype == v1::FLOAT32) {
+    return to_floats(values.data(), values.size(), map, allowed, reinterpret_cast<float*>(out));
+  }
+  for (size_t done = 0; done < values.size(); done += kBlockSize) {
+    const absl::Span<const In> block = values.subspan(done, kBlockSize);
+    BlockArray<float> floats;
+    to_floats(block.data(), block.size(), map, allowed, floats.data());
+    HWY_DYNAMIC_DISPATCH(NarrowFloats)(floats.data(), block.size(), type, out + done * type.size);
+  }
+}
+
+}  // namespace
 
 void StoreIntegers(absl::Span<const uint64_t> values, const DTypeInfo& type,
                    std::byte* out) {
@@ -169,10 +202,10 @@ void StoreIntegers(absl::Span<const uint64_t> values, const DTypeInfo& type,
   (values.data(), values.size(), type.size, out);
 }
 
-void StoreMasks(absl::Span<const uint32_t> masks, uint64_t one,
+void StoreFlags(absl::Span<const uint8_t> flags, uint64_t one,
                 const DTypeInfo& type, std::byte* out) {
   HWY_DYNAMIC_DISPATCH(SelectOnes)
-  (masks.data(), masks.size(), one, type.size, out);
+  (flags.data(), flags.size(), one, type.size, out);
 }
 
 Affine Affine::FromMeanAndStd(double mean, double std) {
@@ -211,34 +244,23 @@ void Rounder::Store(absl::Span<const double> values, std::byte* out,
                                               floats_,
                                               reinterpret_cast<double*>(out));
   }
+  if (type_->is_float()) {
+    return StoreThroughFloat32(values, map, floats_, *type_, out,
+                               HWY_DYNAMIC_DISPATCH(DoublesToFloats));
+  }
   for (size_t done = 0; done < values.size(); done += kBlockSize) {
-    const absl::Span<const double> block = values.subspan(done, kBlockSize);
-    if (type_->is_float()) {
-      BlockArray<float> floats;
-      HWY_DYNAMIC_DISPATCH(MapDoublesToFloats)
-      (block.data(), block.size(), map, floats.data());
-      Store(floats.first(block.size()), out + done * type_->size);
-    } else {
-      StoreAsIntegers(block, out + done * type_->size, map);
-    }
+    StoreAsIntegers(values.subspan(done, kBlockSize), out + done * type_->size, map);
   }
 }
 
 void Rounder::Store(absl::Span<const float> values, std::byte* out,
                     const Affine& map) const {
-  const bool identity = map.offset == 0 && std::signbit(map.offset) &&
-                        map.scale == 1 && map.unit == 1;
-  for (size_t done = 0; done < values.size(); done += kBlockSize) {
-    const absl::Span<const float> block = values.subspan(done, kBlockSize);
-    BlockArray<float> mapped;
-    if (!identity) {
-      HWY_DYNAMIC_DISPATCH(MapFloatsToFloats)
-      (block.data(), block.size(), map, mapped.data());
-    }
-    HWY_DYNAMIC_DISPATCH(NarrowFloats)
-    (identity ? block.data() : mapped.data(), block.size(), *type_, floats_,
-     out + done * type_->size);
-  }
+  StoreThroughFloat32(values, map, floats_, *type_, out, HWY_DYNAMIC_DISPATCH(FloatsToFloats));
+}
+
+void Rounder::StoreWords(absl::Span<const uint32_t> words, std::byte* out,
+                         const Affine& map) const {
+  StoreThroughFloat32(words, map, floats_, *type_, out, HWY_DYNAMIC_DISPATCH(WordsToFloats));
 }
 
 void Rounder::StoreAsIntegers(absl::Span<const double> values, std::byte* out,

@@ -14,9 +14,8 @@ namespace tensorwell {
 void StoreIntegers(absl::Span<const uint64_t> values, const DTypeInfo& type,
                    std::byte* out);
 
-// Writes the element with bits `one` for each mask of all ones, and zero bits for
-// each mask of 0.
-void StoreMasks(absl::Span<const uint32_t> masks, uint64_t one,
+// Writes the element with bits `one` for each flag of 1, and zero bits for each 0.
+void StoreFlags(absl::Span<const uint8_t> flags, uint64_t one,
                 const DTypeInfo& type, std::byte* out);
 
 // (offset + scale * x) * unit, in float64. `unit` is a power of two that keeps the
@@ -46,7 +45,9 @@ class Rounder {
   // float32.
   void Store(absl::Span<const double> values, std::byte* out, const Affine& map = {}) const;
 
-  // For floats of at most 32 bits.
+  // These two are for floats of at most 32 bits. A word counts as its value
+  // less 2^31.
+  void StoreWords(absl::Span<const uint32_t> words, std::byte* out, const Affine& map) const;
   void Store(absl::Span<const float> values, std::byte* out, const Affine& map = {}) const;
 
   const DTypeInfo& type() const { return *type_; }

@@ -37,22 +37,37 @@ size_t ScaleWords(const uint32_t* words, size_t count, uint64_t low, uint32_t n,
             hn::Set(d, low));
       },
       words);
-  return Where(dw, words, count, open, [=](auto word) HWY_ATTR {
+  return WhereRarely(dw, words, count, open, [=](auto word) HWY_ATTR {
     return hn::Gt(hn::Mul(word, hn::Set(dw, n)), hn::Set(dw, 0 - n));
   });
 }
 
-size_t CompareWords(uint32_t* words, size_t count, uint32_t digit, int* open) {
+size_t CompareWords(const uint32_t* words, size_t count, uint32_t digit,
+                    uint8_t* out, int* open) {
   const Words d;
-  const size_t ties = Where(d, words, count, open, [=](auto word) HWY_ATTR {
+  size_t done = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const auto below = [=](auto word) HWY_ATTR {
+    return hn::IfThenElseZero(hn::Lt(word, hn::Set(d, digit)), hn::Set(d, 1));
+  };
+  // Packing four vectors into one takes a third of the shuffles.
+  constexpr size_t kLanes = hn::MaxLanes(Words());
+  const hn::Repartition<uint16_t, Words> d16;
+  const hn::Repartition<uint8_t, Words> d8;
+  const auto pair = [&](const uint32_t* at) HWY_ATTR {
+    return hn::BitCast(
+        d8, hn::ConcatEven(d16, hn::BitCast(d16, below(hn::LoadU(d, at + kLanes))),
+                           hn::BitCast(d16, below(hn::LoadU(d, at)))));
+  };
+  for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
+    hn::StoreU(hn::ConcatEven(d8, pair(words + done + 2 * kLanes), pair(words + done)),
+               d8, out + done);
+  }
+#endif
+  for (; done < count; ++done) out[done] = words[done] < digit;
+  return WhereRarely(d, words, count, open, [=](auto word) HWY_ATTR {
     return hn::Eq(word, hn::Set(d, digit));
   });
-  Map(d, count, words,
-      [=](auto word) HWY_ATTR {
-        return hn::VecFromMask(d, hn::Lt(word, hn::Set(d, digit)));
-      },
-      words);
-  return ties;
 }
 
 }  // namespace tensorwell::HWY_NAMESPACE
@@ -61,8 +76,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tensorwell {
 namespace {
-
-uint32_t MaskOf(bool condition) { return condition ? ~uint32_t{0} : 0; }
 
 // floor(n * u) from three planes. Returns how many that leaves open.
 size_t ScaleWide(const WordSource& words, uint32_t draw, const Block& block,
@@ -111,26 +124,28 @@ void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
   }
 }
 
-void BernoulliMasks(const WordSource& words, uint32_t draw, const Block& block,
-                    double p, uint32_t* out) {
+void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
+                    double p, uint8_t* out) {
+  BlockArray<uint32_t> first;
   BlockArray<int> positions;
-  words.Words(draw, 0, block.runs, out);
+  words.Words(draw, 0, block.runs, first.data());
   const auto digit = static_cast<uint32_t>(std::min(p * 0x1p32, 0x1p32 - 1));
-  const size_t ties = HWY_DYNAMIC_DISPATCH(CompareWords)(out, block.size, digit,
-                                                         positions.data());
+  const size_t ties = HWY_DYNAMIC_DISPATCH(CompareWords)(
+      first.data(), block.size, digit, out, positions.data());
   for (const int position : positions.first(ties)) {
-    out[position] = MaskOf(IsBelow({words, draw, block.IndexAt(position)}, p));
+    out[position] = IsBelow({words, draw, block.IndexAt(position)}, p);
   }
 }
 
-void BernoulliMasks(const WordSource& words, uint32_t draw, const Block& block,
-                    const double* p, uint32_t* out) {
-  words.Words(draw, 0, block.runs, out);
+void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
+                    const double* p, uint8_t* out) {
+  BlockArray<uint32_t> first;
+  words.Words(draw, 0, block.runs, first.data());
   for (int k = 0; k < block.size; ++k) {
-    const double margin = p[k] * 0x1p32 - out[k];
-    out[k] = MaskOf(margin > 0);
+    const double margin = p[k] * 0x1p32 - first[k];
+    out[k] = margin > 0;
     if (std::abs(margin - 0.5) <= 0.5) {
-      out[k] = MaskOf(IsBelow({words, draw, block.IndexAt(k)}, p[k]));
+      out[k] = IsBelow({words, draw, block.IndexAt(k)}, p[k]);
     }
   }
 }

@@ -13,13 +13,21 @@ namespace tensorwell {
 void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
                      uint64_t low, uint64_t span, uint64_t* out);
 
-// All ones where u < p, else 0, for p in [0, 1].
-void BernoulliMasks(const WordSource& words, uint32_t draw, const Block& block,
-                    double p, uint32_t* out);
+// 1 where u < p, else 0, for p in [0, 1].
+void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
+                    double p, uint8_t* out);
 
 // The same with any p per element.
-void BernoulliMasks(const WordSource& words, uint32_t draw, const Block& block,
-                    const double* p, uint32_t* out);
+void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
+                    const double* p, uint8_t* out);
+
+// BernoulliFlags, widened to all ones or 0.
+inline void BernoulliMasks(const WordSource& words, uint32_t draw,
+                           const Block& block, double p, uint32_t* out) {
+  BlockArray<uint8_t> flags;
+  BernoulliFlags(words, draw, block, p, flags.data());
+  for (int k = 0; k < block.size; ++k) out[k] = 0U - flags[k];
+}
 
 }  // namespace tensorwell
 

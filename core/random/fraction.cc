@@ -33,16 +33,6 @@ HWY_INLINE hn::Vec<Doubles> Join(hn::Vec<Doubles> high, hn::Vec<Words> low,
                  hn::Set(d, scale));
 }
 
-void CentreOneWord(const uint32_t* words, size_t count, double* out) {
-  const Doubles d;
-  Map(d, count, out,
-      [d](auto word) HWY_ATTR {
-        return hn::Mul(hn::Add(Centred(word), hn::Set(d, 0.5)),
-                       hn::Set(d, 0x1p-31));
-      },
-      words);
-}
-
 void CentreTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
                     double* out) {
   Map(Doubles(), count, out,
@@ -68,9 +58,26 @@ size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
   // Adding wraps both ends of the range into one short interval.
   constexpr uint32_t kEdge = 1 << 12;
   const hn::ScalableTag<uint32_t> du;
-  return Where(du, first, count, too_coarse, [du](auto word) HWY_ATTR {
+  return WhereRarely(du, first, count, too_coarse, [du](auto word) HWY_ATTR {
     return hn::Lt(hn::Add(word, hn::Set(du, kEdge)), hn::Set(du, 2 * kEdge));
   });
+}
+
+void NarrowTails(double below, double mass, double above, double* tails,
+                 size_t count) {
+  const Doubles d;
+  Map(d, count, tails,
+      [=](auto tail) HWY_ATTR {
+        const auto lower_half = hn::Lt(tail, hn::Zero(d));
+        const auto u = hn::Sub(hn::IfThenZeroElse(lower_half, hn::Set(d, 1)), tail);
+        const auto rest = hn::Add(hn::IfThenElseZero(lower_half, hn::Set(d, 1)), tail);
+        const auto lower = hn::Add(hn::Set(d, below), hn::Mul(u, hn::Set(d, mass)));
+        const auto upper = hn::Add(hn::Set(d, above), hn::Mul(rest, hn::Set(d, mass)));
+        return hn::CopySign(
+            KeepWithin(hn::Min(lower, upper), hn::Set(d, 0x1p-1074), hn::Set(d, 0.5)),
+            hn::Sub(lower, upper));
+      },
+      tails);
 }
 
 }  // namespace tensorwell::HWY_NAMESPACE
@@ -100,16 +107,9 @@ double FarSignedTail(const Fraction& u) {
 
 }  // namespace
 
-HWY_EXPORT(CentreOneWord);
 HWY_EXPORT(CentreTwoWords);
 HWY_EXPORT(FoldTwoWords);
-
-void CoarseCentredFractions(const WordSource& words, uint32_t draw,
-                            const Block& block, double* out) {
-  BlockArray<uint32_t> first;
-  words.Words(draw, 0, block.runs, first.data());
-  HWY_DYNAMIC_DISPATCH(CentreOneWord)(first.data(), block.size, out);
-}
+HWY_EXPORT(NarrowTails);
 
 void CentredFractions(const WordSource& words, uint32_t draw,
                       const Block& block, double* out) {
@@ -131,6 +131,11 @@ void SignedTails(const WordSource& words, uint32_t draw, const Block& block,
   for (const int position : positions.first(far)) {
     out[position] = FarSignedTail({words, draw, block.IndexAt(position)});
   }
+}
+
+void NarrowSignedTails(double below, double mass, double above,
+                       absl::Span<double> tails) {
+  HWY_DYNAMIC_DISPATCH(NarrowTails)(below, mass, above, tails.data(), tails.size());
 }
 
 }  // namespace tensorwell

@@ -9,10 +9,6 @@
 
 namespace tensorwell {
 
-// 2u - 1 within 2^-32, from one plane.
-void CoarseCentredFractions(const WordSource& words, uint32_t draw,
-                            const Block& block, double* out);
-
 // 2u - 1 from two planes, rounded.
 void CentredFractions(const WordSource& words, uint32_t draw,
                       const Block& block, double* out);
@@ -21,6 +17,11 @@ void CentredFractions(const WordSource& words, uint32_t draw,
 // Never 0.
 void SignedTails(const WordSource& words, uint32_t draw, const Block& block,
                  double* out);
+
+// Replaces the signed tail of each u by that of below + mass * u, where `below`,
+// `mass` and `above` sum to 1.
+void NarrowSignedTails(double below, double mass, double above,
+                       absl::Span<double> tails);
 
 }  // namespace tensorwell
 

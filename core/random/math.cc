@@ -37,7 +37,7 @@ void SignedTailEach(double* values, size_t count) {
 }
 
 // The few outer values are set aside, so that only they pay for a logarithm.
-void QuantilesOfBlock(double* tails, size_t count) {
+HWY_FLATTEN void QuantilesOfBlock(double* tails, size_t count) {
   const Doubles d;
   BlockArray<int> positions;
   BlockArray<double> outer;

@@ -40,7 +40,7 @@ HWY_INLINE hn::Vec<Floats> LookUp(const float (&table)[8], hn::Vec<Ints> index) 
 
 // No logarithm: the tail's exponent picks a polynomial in its mantissa. Returns
 // how many elements lie past the polynomials, and lists them.
-size_t QuantilesByOctave(const uint32_t* words, size_t count, float* out,
+HWY_FLATTEN size_t QuantilesByOctave(const uint32_t* words, size_t count, float* out,
                          int* past) {
   const Floats d;
   const Ints di;

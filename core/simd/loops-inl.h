@@ -1,4 +1,4 @@
-// The two loops that kernels share. Neither touches memory past `count` values.
+// The loops that kernels share. None touches memory past `count` values.
 #if defined(TENSORWELL_CORE_SIMD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENSORWELL_CORE_SIMD_LOOPS_INL_H_
 #undef TENSORWELL_CORE_SIMD_LOOPS_INL_H_
@@ -35,16 +35,23 @@ HWY_INLINE void Map(D d, size_t count, Out* out, Function function,
   constexpr size_t kLanes = hn::MaxLanes(D());
   const hn::Rebind<Out, decltype(d)> d_out;
   size_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    hn::StoreU(function(hn::LoadU(hn::Rebind<In, D>(), in + i)...), d_out,
-               out + i);
+  const auto at = [&](size_t first) HWY_ATTR __attribute__((always_inline)) {
+    return function(hn::LoadU(hn::Rebind<In, D>(), in + first)...);
+  };
+  // Two vectors at a time give the processor independent work.
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const auto first = at(i);
+    const auto second = at(i + kLanes);
+    hn::StoreU(first, d_out, out + i);
+    hn::StoreU(second, d_out, out + i + kLanes);
   }
-  if (i == count) return;
-  Out last[kLanes];
-  hn::StoreU(function(hn::LoadU(hn::Rebind<In, D>(),
-                                Padded<In, kLanes>(in + i, count - i).values)...),
-             d_out, last);
-  std::copy_n(last, count - i, out + i);
+  for (; i < count; i += kLanes) {
+    Out last[kLanes];
+    hn::StoreU(function(hn::LoadU(hn::Rebind<In, D>(),
+                                  Padded<In, kLanes>(in + i, count - i).values)...),
+               d_out, last);
+    std::copy_n(last, std::min(kLanes, count - i), out + i);
+  }
 }
 
 // Lists the positions at which `predicate` holds and returns their number. It is
@@ -79,11 +86,34 @@ HWY_INLINE size_t Where(D d, const hn::TFromD<D>* in, size_t count,
   return found;
 }
 
-// Min and Max order +0 and -0 differently on different targets; this does not.
+// The same, and faster where there are usually none.
+template <class D, class Predicate>
+HWY_INLINE size_t WhereRarely(D d, const hn::TFromD<D>* in, size_t count,
+                              int* positions, Predicate predicate) {
+  constexpr size_t kLanes = hn::MaxLanes(D());
+  if (count % (4 * kLanes) == 0) {
+    auto any = hn::FirstN(d, 0);
+    for (const auto* at = in; at < in + count; at += 4 * kLanes) {
+      const auto test = [&](size_t k) HWY_ATTR {
+        return predicate(hn::LoadU(d, at + k * kLanes));
+      };
+      any = hn::Or(any, hn::Or(hn::Or(test(0), test(1)), hn::Or(test(2), test(3))));
+    }
+    if (hn::AllFalse(d, any)) return 0;
+  }
+  return Where(d, in, count, positions, predicate);
+}
+
+// A clamp that leaves the sign of a zero alone. Min and Max do so only on x86,
+// where they return their second operand on a tie.
 template <class V>
 HWY_INLINE V KeepWithin(V value, V min, V max) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
+  return hn::Min(max, hn::Max(min, value));
+#else
   value = hn::IfThenElse(hn::Lt(value, min), min, value);
   return hn::IfThenElse(hn::Gt(value, max), max, value);
+#endif
 }
 
 }  // namespace tensorwell::HWY_NAMESPACE

@@ -27,15 +27,17 @@ class BernoulliFiller final : public BlockFiller {
 
  private:
   void FillBlock(const Block& block, std::byte* out) const override {
-    BlockArray<uint32_t> masks;
+    BlockArray<uint8_t> scratch;
+    const bool flags_are_elements = type_.size == 1 && one_ == 1;
+    uint8_t* flags = flags_are_elements ? reinterpret_cast<uint8_t*>(out) : scratch.data();
     if (probabilities_) {
       BlockArray<double> p;
       probabilities_->Read(block, p.data());
-      BernoulliMasks(*words_, 0, block, p.data(), masks.data());
+      BernoulliFlags(*words_, 0, block, p.data(), flags);
     } else {
-      BernoulliMasks(*words_, 0, block, p_, masks.data());
+      BernoulliFlags(*words_, 0, block, p_, flags);
     }
-    StoreMasks(masks.first(block.size), one_, type_, out);
+    if (!flags_are_elements) StoreFlags(scratch.first(block.size), one_, type_, out);
   }
 
   const DTypeInfo& type_;

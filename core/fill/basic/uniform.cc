@@ -58,13 +58,16 @@ class UniformFloatFiller final : public BlockFiller {
 
  private:
   void FillBlock(const Block& block, std::byte* out) const override {
-    BlockArray<double> centred;
     if (rounder_.type().dtype == v1::FLOAT64) {
+      BlockArray<double> centred;
       CentredFractions(*words_, 0, block, centred.data());
-    } else {
-      CoarseCentredFractions(*words_, 0, block, centred.data());
+      return rounder_.Store(centred.first(block.size), out, map_);
     }
-    rounder_.Store(centred.first(block.size), out, map_);
+    // One word is enough; it stands for the middle of the fractions it starts.
+    BlockArray<uint32_t> first;
+    words_->Words(0, 0, block.runs, first.data());
+    rounder_.StoreWords(first.first(block.size), out,
+                        {map_.offset + map_.scale * 0x1p-32, map_.scale * 0x1p-31, map_.unit});
   }
 
   std::unique_ptr<const WordSource> words_;

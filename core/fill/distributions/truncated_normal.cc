@@ -28,14 +28,7 @@ struct ByProbability {
         map(to_values) {}
 
   void Invert(absl::Span<double> values) const {
-    for (double& value : values) {
-      // Arithmetic in place of branches, which would be mispredicted.
-      const double lower_half = value < 0;
-      const double lower = below + ((1 - lower_half) - value) * mass;
-      const double upper = above + (lower_half + value) * mass;
-      value = std::copysign(std::clamp(std::min(lower, upper), 0x1p-1074, 0.5),
-                            lower - upper);
-    }
+    NarrowSignedTails(below, mass, above, values);
     portable::NormalQuantileOfTails(values);
   }
 
