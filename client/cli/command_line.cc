@@ -45,18 +45,31 @@ std::string NamesOf(const auto& items) {
 // Shows "--seed N", without CLI11's notes on types and counts.
 class HelpFormatter final : public CLI::Formatter {
  public:
-  HelpFormatter() {
+  explicit HelpFormatter(const std::string& next_word) {
+    label("SUBCOMMAND", next_word);
     column_width(kHelpIndent);
-    label("SUBCOMMAND", "...");
   }
 
   std::string make_option_opts(const CLI::Option* option) const override {
     const std::string value = option->get_type_name();
     return value.empty() ? "" : " " + value;
   }
+
+  // Commands and strategies come before flags.
+  std::string make_groups(const CLI::App* app,
+                          CLI::AppFormatMode mode) const override {
+    return Formatter::make_subcommands(app, mode) +
+           absl::StrReplaceAll(Formatter::make_groups(app, mode),
+                               {{"\n\n\n", "\n\n"}});
+  }
+  std::string make_subcommands(const CLI::App* /*app*/,
+                               CLI::AppFormatMode /*mode*/) const override {
+    return "";
+  }
 };
 
-// The flags of one word of the command line: the program, a command or a variant.
+// The flags of one word of the command line: the program, a command or a
+// variant.
 class Scope {
  public:
   explicit Scope(CLI::App& app) : app_(&app) { app.allow_extras(); }
@@ -64,7 +77,8 @@ class Scope {
   CLI::App& app() const { return *app_; }
 
   void Add(const std::vector<Flag>& flags) {
-    for (const Flag& flag : flags) options_.emplace_back(&flag, AddOption(flag));
+    for (const Flag& flag : flags)
+      options_.emplace_back(&flag, AddOption(flag));
   }
 
   // Makes flags that are not given fall back on their variables.
@@ -157,14 +171,16 @@ class CommandParser {
   }
 
  private:
-  absl::Status CheckNothingLeft(const Scope& scope, const Variant* variant) const {
+  absl::Status CheckNothingLeft(const Scope& scope,
+                                const Variant* variant) const {
     std::vector<std::string> left = scope.app().remaining();
     std::erase(left, "--");
     if (left.empty()) return absl::OkStatus();
     const std::string word = Quote(left[0]);
     if (variant != nullptr) {
       return Invalid(variant->name, " does not take ", word, "; it takes ",
-                     NamesOf(variant->flags), variant->flags.empty() ? "" : ", ",
+                     NamesOf(variant->flags),
+                     variant->flags.empty() ? "" : ", ",
                      NamesOf(command_.flags));
     }
     if (!command_.variants.empty() && !absl::StartsWith(left[0], "-")) {
@@ -172,7 +188,8 @@ class CommandParser {
                      NamesOf(command_.variants));
     }
     return Invalid(command_.name, " does not take ", word, "; it takes ",
-                   NamesOf(command_.flags), command_.flags.empty() ? "--help" : "",
+                   NamesOf(command_.flags),
+                   command_.flags.empty() ? "--help" : "",
                    command_.variants.empty()
                        ? ""
                        : ", and a strategy followed by its own flags");
@@ -204,7 +221,8 @@ absl::Status RunCommandLine(const std::vector<Command>& commands,
                             const std::vector<std::string>& words) {
   CLI::App app("Reproducible tensors from short specs, and determinants.",
                "tensorwell");
-  app.formatter(std::make_shared<HelpFormatter>());
+  app.formatter(std::make_shared<HelpFormatter>("COMMAND"));
+  const auto strategy_formatter = std::make_shared<HelpFormatter>("STRATEGY");
   app.set_version_flag("--version", absl::StrCat("tensorwell ", Version()));
   app.require_subcommand(0, 1);
   Scope program(app);
@@ -214,10 +232,11 @@ absl::Status RunCommandLine(const std::vector<Command>& commands,
   std::string footer = "Examples:\n";
   for (const Command& command : commands) {
     CLI::App& child = *app.add_subcommand(command.name, command.summary);
-    child.group("Commands");
+    child.group("Commands")->formatter(strategy_formatter);
     if (!command.examples.empty()) footer += "  " + command.examples[0] + "\n";
     if (std::ranges::find(words, command.name) == words.end()) continue;
-    parsers.emplace_back(command, common_flags, child, absl::StrJoin(words, " "));
+    parsers.emplace_back(command, common_flags, child,
+                         absl::StrJoin(words, " "));
   }
   app.footer(footer + "\nFor more, run: tensorwell COMMAND --help");
 

@@ -2,7 +2,10 @@
 
 #include <utility>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "client/cli/input.h"
 #include "client/cpp/in_process/in_process.h"
 #include "core/base/text.h"
@@ -15,7 +18,8 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
   if (double seconds = 0; absl::SimpleAtod(text, &seconds) && seconds >= 0) {
     return absl::Seconds(seconds);
   }
-  if (absl::ParseDuration(text, &duration) && duration >= absl::ZeroDuration()) {
+  if (absl::ParseDuration(text, &duration) &&
+      duration >= absl::ZeroDuration()) {
     return duration;
   }
   return Invalid(Quote(text), " is not a time such as 30, 500ms or 2m");
@@ -23,11 +27,12 @@ absl::StatusOr<absl::Duration> ParseDuration(absl::string_view text) {
 
 absl::StatusOr<ClientOptions> ReadTimeouts(const Arguments& arguments) {
   ClientOptions options;
-  TW_ASSIGN_OR_RETURN(options.timeout, arguments.Parse("--timeout", ParseDuration,
-                                                       options.timeout));
   TW_ASSIGN_OR_RETURN(
-      options.resume_timeout,
-      arguments.Parse("--resume-timeout", ParseDuration, options.resume_timeout));
+      options.timeout,
+      arguments.Parse("--timeout", ParseDuration, options.timeout));
+  TW_ASSIGN_OR_RETURN(options.resume_timeout,
+                      arguments.Parse("--resume-timeout", ParseDuration,
+                                      options.resume_timeout));
   return options;
 }
 
@@ -40,9 +45,9 @@ absl::StatusOr<std::string> ReadCredential(absl::string_view path) {
 absl::StatusOr<std::optional<ClientTls>> ReadTls(const Arguments& arguments) {
   ClientTls tls = {.server_name = arguments.Get("--tls-server-name")};
   bool wanted = arguments.Has("--tls") || !tls.server_name.empty();
-  for (const auto& [flag, pem] :
-       {std::pair{"--tls-ca", &tls.ca}, std::pair{"--tls-cert", &tls.certificate},
-        std::pair{"--tls-key", &tls.key}}) {
+  for (const auto& [flag, pem] : {std::pair{"--tls-ca", &tls.ca},
+                                  std::pair{"--tls-cert", &tls.certificate},
+                                  std::pair{"--tls-key", &tls.key}}) {
     TW_ASSIGN_OR_RETURN(*pem, arguments.Parse(flag, ReadCredential));
     wanted |= arguments.Has(flag);
   }
@@ -72,7 +77,8 @@ std::vector<Flag> ConnectionFlags() {
            "HOST:PORT, a list of them, or unix:PATH. Without one, the service "
            "runs in this process."),
       flag("--timeout", "TIME", "TENSORWELL_TIMEOUT",
-           "The most that a call may take, such as 30 or 2m. Default: no limit."),
+           "The most that a call may take, such as 30 or 2m. Default: no "
+           "limit."),
       flag("--resume-timeout", "TIME", "TENSORWELL_RESUME_TIMEOUT",
            "How long to wait for a server that goes away. Default 30."),
       flag("--token-file", "FILE", "TENSORWELL_TOKEN_FILE",
@@ -103,6 +109,27 @@ absl::StatusOr<Client> Dial(const std::string& address,
   TW_ASSIGN_OR_RETURN(options.token,
                       arguments.Parse("--token-file", ReadCredential));
   return KeptOpen(Client::Connect(address, options));
+}
+
+absl::Status WithConnectionHint(const absl::Status& status,
+                                const Arguments& arguments) {
+  const absl::string_view message = status.message();
+  if (absl::IsUnauthenticated(status)) {
+    return absl::UnauthenticatedError(absl::StrCat(
+        message, " (here: ",
+        absl::StrContains(message, "token") ? "--token-file)"
+                                            : "--tls-cert and --tls-key)"));
+  }
+  const size_t at = message.find("--max-");
+  if (!absl::IsResourceExhausted(status) || at == message.npos ||
+      !arguments.Get("--server").empty()) {
+    return status;
+  }
+  absl::string_view flag = message.substr(at + 2);
+  flag = flag.substr(0, flag.find_first_not_of("-abcdefghijklmnopqrstuvwxyz"));
+  return OverLimit(
+      message, " (without a server, set TENSORWELL_",
+      absl::StrReplaceAll(absl::AsciiStrToUpper(flag), {{"-", "_"}}), ")");
 }
 
 }  // namespace tensorwell::cli

@@ -22,6 +22,11 @@ absl::StatusOr<Client> Connect(const Arguments& arguments);
 absl::StatusOr<Client> Dial(const std::string& address,
                             const Arguments& arguments);
 
+// `status`, with the fix in this program's terms where the service gave its
+// own.
+absl::Status WithConnectionHint(const absl::Status& status,
+                                const Arguments& arguments);
+
 }  // namespace tensorwell::cli
 
 #endif  // TENSORWELL_CLIENT_CLI_CONNECTION_H_

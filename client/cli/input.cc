@@ -16,7 +16,8 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
     return Invalid("its ", file->size(), " bytes are past the limit of ",
                    kMaxTextBytes, " for text");
   }
-  TW_ASSIGN_OR_RETURN(const std::string text, file->ReadString(0, file->size()));
+  TW_ASSIGN_OR_RETURN(const std::string text,
+                      file->ReadString(0, file->size()));
   return std::string(
       absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF")));
 }

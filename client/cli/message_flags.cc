@@ -31,7 +31,8 @@ bool IsTwin(const FieldDescriptor& field) {
 const char* ValueName(const FieldDescriptor& field) {
   if (IsTwin(field)) return nullptr;
   if (field.is_repeated()) {
-    return field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE ? "X,..." : nullptr;
+    return field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE ? "X,..."
+                                                               : nullptr;
   }
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_DOUBLE:
@@ -61,7 +62,8 @@ std::vector<std::string> ChoicesOf(const EnumDescriptor& type) {
   return names;
 }
 
-absl::StatusOr<int> ParseEnum(const EnumDescriptor& type, absl::string_view text) {
+absl::StatusOr<int> ParseEnum(const EnumDescriptor& type,
+                              absl::string_view text) {
   if (&type == v1::DType_descriptor()) return ParseDType(text);
   for (int i = 1; i < type.value_count(); ++i) {
     if (KebabCase(type.value(i)->name()) == KebabCase(text)) {
@@ -82,7 +84,8 @@ std::string HelpOf(const FieldDescriptor& field) {
     if (other.enum_type() == nullptr) continue;
     const std::vector<std::string> choices = ChoicesOf(*other.enum_type());
     for (int j = 1; j < other.enum_type()->value_count(); ++j) {
-      spellings[std::string(other.enum_type()->value(j)->name())] = choices[j - 1];
+      spellings[std::string(other.enum_type()->value(j)->name())] =
+          choices[j - 1];
     }
   }
   std::string help = absl::StrReplaceAll(CommentOf(field), spellings);

@@ -40,7 +40,8 @@ absl::StatusOr<Destination> ReadOutputFlags(const Arguments& arguments) {
 }
 
 Flag ReportFormatFlag() {
-  return {.name = "--format", .value = "NAME", .help = "text (default) or json."};
+  return {
+      .name = "--format", .value = "NAME", .help = "text (default) or json."};
 }
 
 absl::StatusOr<bool> WantsJson(const Arguments& arguments) {

@@ -9,11 +9,12 @@
 namespace tensorwell::cli {
 
 // For people, with a histogram that fits `columns`.
-std::string DescriptionText(const v1::DescribeResponse& description, int columns);
+std::string DescriptionText(const v1::DescribeResponse& description,
+                            int columns);
 std::string InfoText(const v1::GetInfoResponse& info);
 
-// One object each. Unlike Protocol Buffers' JSON it keeps counts that are 0, and
-// writes integers as numbers.
+// One object each. Unlike Protocol Buffers' JSON it keeps counts that are 0,
+// and writes integers as numbers.
 std::string DescriptionJson(const v1::DescribeResponse& description);
 std::string InfoJson(const v1::GetInfoResponse& info);
 

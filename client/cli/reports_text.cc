@@ -25,7 +25,8 @@ void AppendRow(std::string& text, absl::string_view label,
 // An element that came as a double, in the fewest digits that its dtype needs.
 std::string ElementText(double value, const DTypeInfo& type) {
   if (!type.is_float()) {
-    return absl::StrFormat(std::abs(value) < 0x1p53 ? "%.0f" : "about %.0f", value);
+    return absl::StrFormat(std::abs(value) < 0x1p53 ? "%.0f" : "about %.0f",
+                           value);
   }
   std::byte element[sizeof(double)];
   StoreBits(EncodeFloat(value, type), type, element);
@@ -65,13 +66,15 @@ std::string BinLabel(const v1::Histogram& histogram, int bin,
   }
   const double width = histogram.edges(1) - histogram.edges(0);
   const auto digits = [](double ratio) {
-    return static_cast<int>(std::clamp(std::ceil(std::log10(ratio)) + 1, 0.0, 17.0));
+    return static_cast<int>(
+        std::clamp(std::ceil(std::log10(ratio)) + 1, 0.0, 17.0));
   };
   if (largest < 1e9 && width > 1e-6) {
     const int decimals = digits(1 / width);
     const auto size =
         static_cast<int>(absl::StrFormat("%.*f", decimals, -largest).size());
-    return absl::StrFormat("%.*f to %*.*f", decimals, low, size, decimals, high);
+    return absl::StrFormat("%.*f to %*.*f", decimals, low, size, decimals,
+                           high);
   }
   const int decimals = digits(largest / width);
   return absl::StrFormat("%.*e to % .*e", decimals, low, decimals, high);
@@ -79,7 +82,8 @@ std::string BinLabel(const v1::Histogram& histogram, int bin,
 
 void AppendHistogram(std::string& text, const v1::Histogram& histogram,
                      const DTypeInfo& type, int columns) {
-  const int bins = std::min(histogram.counts_size(), histogram.edges_size() - 1);
+  const int bins =
+      std::min(histogram.counts_size(), histogram.edges_size() - 1);
   if (bins <= 0) return;
   std::vector<std::string> labels;
   int label_width = 0;
@@ -90,12 +94,13 @@ void AppendHistogram(std::string& text, const v1::Histogram& histogram,
     tallest = std::max(tallest, histogram.counts(bin));
   }
   const auto count_width = static_cast<int>(absl::StrCat(tallest).size());
-  const int bar_width = std::clamp(columns - label_width - count_width - 5, 8, 60);
+  const int bar_width =
+      std::clamp(columns - label_width - count_width - 5, 8, 60);
   text += '\n';
   for (int bin = 0; bin < bins; ++bin) {
     const int64_t count = histogram.counts(bin);
-    const std::string bar =
-        Bar(static_cast<double>(count) / static_cast<double>(tallest), bar_width);
+    const std::string bar = Bar(
+        static_cast<double>(count) / static_cast<double>(tallest), bar_width);
     absl::StrAppendFormat(&text, "%*s  %*d │%s\n", label_width, labels[bin],
                           count_width, count,
                           absl::StripTrailingAsciiWhitespace(bar));
@@ -108,17 +113,20 @@ std::string DescriptionText(const v1::DescribeResponse& description,
                             int columns) {
   const DTypeInfo& type = InfoOf(description.spec().dtype());
   std::string text = description.summary() + "\n\n";
-  for (const std::string& note : description.notes()) AppendRow(text, "note", note);
+  for (const std::string& note : description.notes())
+    AppendRow(text, "note", note);
   AppendRow(text, "spec", SpecJson(description.spec()));
   AppendRow(text, "shape", FormatShape(description.shape()));
   AppendRow(text, "dtype", type.name);
   AppendRow(text, "elements", absl::StrCat(description.elements()));
-  AppendRow(text, "size",
-            FormatBytes(static_cast<double>(description.elements()) * type.size));
+  AppendRow(
+      text, "size",
+      FormatBytes(static_cast<double>(description.elements()) * type.size));
   if (!description.determinant().empty()) {
     AppendRow(text, "determinant", description.determinant());
   }
-  if (!description.sha256().empty()) AppendRow(text, "sha256", description.sha256());
+  if (!description.sha256().empty())
+    AppendRow(text, "sha256", description.sha256());
   if (description.has_statistics()) {
     AppendStatistics(text, description.statistics(), type);
   }

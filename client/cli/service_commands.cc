@@ -37,10 +37,11 @@ Command InfoCommand() {
 }
 
 Command HealthCommand() {
-  return {.name = "health",
-          .summary = "Check that a server is serving, by default 127.0.0.1:50051",
-          .examples = {"tensorwell health --server 127.0.0.1:50051"},
-          .run = RunHealth};
+  return {
+      .name = "health",
+      .summary = "Check that a server is serving, by default 127.0.0.1:50051",
+      .examples = {"tensorwell health --server 127.0.0.1:50051"},
+      .run = RunHealth};
 }
 
 }  // namespace tensorwell::cli

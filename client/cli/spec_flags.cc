@@ -25,7 +25,8 @@ constexpr char kGroup[] = "Tensor";
 constexpr int64_t kMaxWholeProbabilityBytes = int64_t{1} << 30;
 
 std::vector<const FieldDescriptor*> StrategyFields() {
-  const auto& oneof = *v1::TensorSpec::descriptor()->FindOneofByName("strategy");
+  const auto& oneof =
+      *v1::TensorSpec::descriptor()->FindOneofByName("strategy");
   std::vector<const FieldDescriptor*> fields(oneof.field_count());
   for (int i = 0; i < oneof.field_count(); ++i) fields[i] = oneof.field(i);
   return fields;
@@ -33,7 +34,8 @@ std::vector<const FieldDescriptor*> StrategyFields() {
 
 std::vector<Variant> MakeStrategyVariants() {
   std::vector<Variant> variants = {
-      {"default", "Floats in [0, 1); integers and bools over the whole dtype."}};
+      {"default",
+       "Floats in [0, 1); integers and bools over the whole dtype."}};
   for (const FieldDescriptor* field : StrategyFields()) {
     Variant& variant = variants.emplace_back(
         Variant{KebabCase(field->name()), CommentOf(*field),
@@ -46,8 +48,9 @@ std::vector<Variant> MakeStrategyVariants() {
     variant.flags.push_back(
         {.name = "--probabilities",
          .value = "FILE",
-         .help = "A float tensor of probabilities, of any size, that broadcasts "
-                 "to the shape. It supplies a missing shape and dtype."});
+         .help =
+             "A float tensor of probabilities, of any size, that broadcasts "
+             "to the shape. It supplies a missing shape and dtype."});
     variant.flags.push_back({.name = "--probabilities-spec",
                              .value = "SPEC",
                              .help = "The same, generated from a spec."});
@@ -99,8 +102,9 @@ absl::Status SetSpecialValues(absl::string_view list, v1::Specials& specials) {
 
 absl::Status ReadSpecials(const Arguments& arguments, v1::TensorSpec& spec) {
   if (arguments.Has("--specials")) {
-    TW_ASSIGN_OR_RETURN(const Number rate, arguments.Parse("--specials", ParseNumber,
-                                                           Number::Plain(0)));
+    TW_ASSIGN_OR_RETURN(
+        const Number rate,
+        arguments.Parse("--specials", ParseNumber, Number::Plain(0)));
     spec.mutable_specials()->set_rate(rate.real());
   }
   if (!arguments.Has("--special-values")) return absl::OkStatus();
@@ -116,7 +120,8 @@ absl::Status ReadProbabilities(const Arguments& arguments, SpecInput& input) {
   if (arguments.Has("--p") + arguments.Has("--probabilities") +
           arguments.Has("--probabilities-spec") >
       1) {
-    return Invalid("give just one of --p, --probabilities and --probabilities-spec");
+    return Invalid(
+        "give just one of --p, --probabilities and --probabilities-spec");
   }
   if (arguments.Has("--probabilities-spec")) {
     TW_ASSIGN_OR_RETURN(
@@ -141,7 +146,8 @@ absl::Status ReadStrategy(const Arguments& arguments, SpecInput& input) {
   for (const FieldDescriptor* field : StrategyFields()) {
     if (KebabCase(field->name()) != arguments.variant) continue;
     TW_RETURN_IF_ERROR(ReadMessageFlags(
-        arguments, *v1::TensorSpec::GetReflection()->MutableMessage(&spec, field)));
+        arguments,
+        *v1::TensorSpec::GetReflection()->MutableMessage(&spec, field)));
   }
   TW_RETURN_IF_ERROR(ReadProbabilities(arguments, input));
   return ReadSpecials(arguments, spec);
@@ -181,17 +187,19 @@ void AddSpecFlags(Command& command) {
        .help = "Extents, such as 1024,768 or 1e6. Default: a scalar."},
       {.name = "--dtype",
        .value = "NAME",
-       .help = "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, "
-               "float64, float8_e4m3fn or float8_e5m2. Default float32, or int64 "
-               "for ids and counts."},
+       .help =
+           "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, "
+           "float64, float8_e4m3fn or float8_e5m2. Default float32, or int64 "
+           "for ids and counts."},
       {.name = "--name",
        .value = "TEXT",
        .help = "Selects the stream too, and names the tensor in a file."}};
   std::ranges::copy(StreamFlags(), std::back_inserter(flags));
   flags.push_back({.name = "--spec",
                    .value = "SPEC",
-                   .help = "A whole spec: JSON, a file of it, or - for standard "
-                           "input. Other flags replace its fields."});
+                   .help =
+                       "A whole spec: JSON, a file of it, or - for standard "
+                       "input. Other flags replace its fields."});
   for (Flag& flag : flags) flag.group = kGroup;
   command.flags.insert(command.flags.begin(), flags.begin(), flags.end());
   command.variants = StrategyVariants();
@@ -206,9 +214,9 @@ absl::StatusOr<SpecInput> ReadSpecInput(const Arguments& arguments) {
   SpecInput input;
   v1::TensorSpec& spec = input.spec;
   TW_ASSIGN_OR_RETURN(spec, arguments.Parse("--spec", ReadSpec));
-  TW_ASSIGN_OR_RETURN(const Shape shape,
-                      arguments.Parse("--shape", ParseShape,
-                                      {spec.shape().begin(), spec.shape().end()}));
+  TW_ASSIGN_OR_RETURN(const Shape shape, arguments.Parse("--shape", ParseShape,
+                                                         {spec.shape().begin(),
+                                                          spec.shape().end()}));
   spec.mutable_shape()->Assign(shape.begin(), shape.end());
   TW_ASSIGN_OR_RETURN(const DType dtype,
                       arguments.Parse("--dtype", ParseDType, spec.dtype()));
@@ -235,19 +243,22 @@ absl::StatusOr<v1::TensorSpec> ReadSpec(absl::string_view json_or_path) {
 }
 
 absl::StatusOr<v1::Initializer> ParseInitializer(absl::string_view text) {
-  const Command command = {
-      .name = "a strategy", .flags = StreamFlags(), .variants = StrategyVariants()};
+  const Command command = {.name = "a strategy",
+                           .flags = StreamFlags(),
+                           .variants = StrategyVariants()};
   TW_ASSIGN_OR_RETURN(const Arguments arguments,
                       ParseArguments(command, std::string(text)));
   if (arguments.variant.empty()) {
-    return Invalid(Quote(text), " names no strategy, as 'normal --std 0.02' does");
+    return Invalid(Quote(text),
+                   " names no strategy, as 'normal --std 0.02' does");
   }
   SpecInput input;
   TW_RETURN_IF_ERROR(ReadStrategy(arguments, input));
   v1::Initializer initializer;
   TW_ASSIGN_OR_RETURN(*initializer.mutable_spec(), input.Whole());
   if (arguments.Has("--seed")) {
-    TW_ASSIGN_OR_RETURN(const uint64_t seed, arguments.Parse("--seed", ParseUint64));
+    TW_ASSIGN_OR_RETURN(const uint64_t seed,
+                        arguments.Parse("--seed", ParseUint64));
     initializer.set_seed(seed);
   }
   return initializer;

@@ -12,7 +12,8 @@
 
 namespace tensorwell::cli {
 
-absl::StatusOr<std::vector<absl::string_view>> SplitList(absl::string_view text) {
+absl::StatusOr<std::vector<absl::string_view>> SplitList(
+    absl::string_view text) {
   absl::string_view rest = absl::StripAsciiWhitespace(text);
   for (const absl::string_view brackets : {"[]", "()"}) {
     if (rest.size() >= 2 && rest.front() == brackets.front() &&

@@ -13,7 +13,8 @@
 namespace tensorwell::cli {
 
 // The items of "1,2", "1 2", "[1, 2]" or "(1,)". An empty item is refused.
-absl::StatusOr<std::vector<absl::string_view>> SplitList(absl::string_view text);
+absl::StatusOr<std::vector<absl::string_view>> SplitList(
+    absl::string_view text);
 
 // A list of extents, or "2x3". Nothing, "[]" or "()" is a scalar.
 absl::StatusOr<Shape> ParseShape(absl::string_view text);

@@ -2,8 +2,6 @@ tensorwell_library(client SOURCES *.cc internal/*.cc
   PUBLIC tensorwell::tensor absl::time Eigen3::Eigen
   PRIVATE gRPC::grpc++ absl::random_random)
 
-if(TARGET tensorwell::server)
-  tensorwell_library(in_process SOURCES in_process/*.cc
-    PUBLIC tensorwell::client
-    PRIVATE tensorwell::server)
-endif()
+tensorwell_library(in_process SOURCES in_process/*.cc
+  PUBLIC tensorwell::client
+  PRIVATE tensorwell::server)

@@ -204,12 +204,14 @@ absl::StatusOr<std::vector<v1::PlannedTensor>> Client::Plan(
     return BadAnswer("it plans ", tensors.size(), " tensors of ",
                      request.model().tensors_size());
   }
-  return std::vector<v1::PlannedTensor>(std::make_move_iterator(tensors.begin()),
-                                        std::make_move_iterator(tensors.end()));
+  return std::vector<v1::PlannedTensor>(
+      std::make_move_iterator(tensors.begin()),
+      std::make_move_iterator(tensors.end()));
 }
 
 absl::StatusOr<v1::GetInfoResponse> Client::GetInfo() const {
-  return Ask<v1::GetInfoResponse>(*connection_, "GetInfo", v1::GetInfoRequest());
+  return Ask<v1::GetInfoResponse>(*connection_, "GetInfo",
+                                  v1::GetInfoRequest());
 }
 
 absl::Status Client::CheckHealth() const {
@@ -218,8 +220,8 @@ absl::Status Client::CheckHealth() const {
   constexpr int kServing = 1;
   google::protobuf::StringValue service;
   service.set_value("tensorwell.v1.TensorService");
-  Question<google::protobuf::Int32Value> question("/grpc.health.v1.Health/Check",
-                                                  service);
+  Question<google::protobuf::Int32Value> question(
+      "/grpc.health.v1.Health/Check", service);
   TW_RETURN_IF_ERROR(connection_->RunWithoutWaiting(question));
   if (question.answer().value() == kServing) return absl::OkStatus();
   return absl::UnavailableError("the server is up, but not serving");

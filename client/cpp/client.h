@@ -130,8 +130,8 @@ class Client {
                                       const DetOptions& options = {}) const;
 
   // The same a few matrices at a time, in bounded memory.
-  absl::Status DetChunks(const TensorSource& matrices, const DetOptions& options,
-                         DetConsumer consume) const;
+  absl::Status DetChunks(const TensorSource& matrices,
+                         const DetOptions& options, DetConsumer consume) const;
   absl::Status DetChunks(const v1::TensorSpec& spec, const DetOptions& options,
                          DetConsumer consume) const;
 

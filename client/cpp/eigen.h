@@ -1,4 +1,5 @@
-// Eigen views of tensors, and tensor views of Eigen matrices. Nothing is copied.
+// Eigen views of tensors, and tensor views of Eigen matrices. Nothing is
+// copied.
 #ifndef TENSORWELL_CLIENT_CPP_EIGEN_H_
 #define TENSORWELL_CLIENT_CPP_EIGEN_H_
 

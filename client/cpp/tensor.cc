@@ -11,7 +11,8 @@ constexpr size_t kAlignment = 64;
 
 absl::StatusOr<size_t> ByteSizeOf(ShapeView shape, DType dtype) {
   const DTypeInfo* type = FindDType(dtype);
-  if (type == nullptr) return Invalid("a tensor needs a dtype, such as FLOAT32");
+  if (type == nullptr)
+    return Invalid("a tensor needs a dtype, such as FLOAT32");
   return ByteSize(shape, type->size);
 }
 
@@ -47,8 +48,9 @@ absl::StatusOr<Tensor> Tensor::Allocate(Shape shape, DType dtype) {
   tensor.data_.reset(
       static_cast<std::byte*>(std::aligned_alloc(kAlignment, padded)));
   if (tensor.data_ == nullptr) {
-    return OverLimit("no memory for the ", tensor.byte_size_, " bytes of shape ",
-                     FormatShape(shape), "; take a slice, or use FillChunks");
+    return OverLimit("no memory for the ", tensor.byte_size_,
+                     " bytes of shape ", FormatShape(shape),
+                     "; take a slice, or use FillChunks");
   }
   tensor.shape_ = std::move(shape);
   tensor.dtype_ = dtype;

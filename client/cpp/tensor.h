@@ -37,14 +37,16 @@ template <> inline constexpr DType kDTypeOf<double> = v1::FLOAT64;
 // clang-format on
 
 template <typename T>
-concept Element = kDTypeOf<T> != v1::DTYPE_UNSPECIFIED;
+concept Element = kDTypeOf<T>
+!= v1::DTYPE_UNSPECIFIED;
 
 // Refuses to read elements of dtype `held` as `wanted`.
 absl::Status CheckElementType(DType held, DType wanted);
 
 // A tensor in the caller's memory, which must outlive the view.
 struct TensorView {
-  // TensorView::Of<double>({2, 2}, {1, 2, 3, 4}) lasts as long as its statement.
+  // TensorView::Of<double>({2, 2}, {1, 2, 3, 4}) lasts as long as its
+  // statement.
   template <Element T>
   static TensorView Of(Shape shape, absl::Span<const T> values) {
     return {std::move(shape),
@@ -82,7 +84,9 @@ class Tensor {
   int64_t size() const;  // In elements.
 
   absl::Span<std::byte> bytes() { return {data_.get(), byte_size_}; }
-  absl::Span<const std::byte> bytes() const { return {data_.get(), byte_size_}; }
+  absl::Span<const std::byte> bytes() const {
+    return {data_.get(), byte_size_};
+  }
   TensorView view() const { return {shape_, dtype_, bytes()}; }
 
   // The elements, if they are Ts.

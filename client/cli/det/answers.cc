@@ -51,9 +51,9 @@ absl::Status WriteItems(absl::Span<const double> values, const DTypeInfo& type,
 
 absl::Status WriteDigits(const v1::DetResponse& part, ByteSink& out) {
   if (part.exact().empty()) return absl::OkStatus();
-  return out.Write(AsBytes(absl::StrCat(part.offset() == 0 ? "\"" : ", \"",
-                                        absl::StrJoin(part.exact(), "\", \""),
-                                        "\"")));
+  return out.Write(
+      AsBytes(absl::StrCat(part.offset() == 0 ? "\"" : ", \"",
+                           absl::StrJoin(part.exact(), "\", \""), "\"")));
 }
 
 Row HeadingOf(const AnswerLayout& layout) {
@@ -152,14 +152,15 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
         std::tuple{"exact", &digits, layout.digits},
         std::tuple{"rcond", &rcond, layout.rcond}}) {
     if (!wanted) continue;
-    TW_RETURN_IF_ERROR(out.Write(AsBytes(absl::StrCat("], \"", name, "\": ["))));
+    TW_RETURN_IF_ERROR(
+        out.Write(AsBytes(absl::StrCat("], \"", name, "\": ["))));
     TW_RETURN_IF_ERROR(CopyBytes(*items, out));
   }
   return out.Write(AsBytes("]}\n"));
 }
 
-absl::Status WriteAnswerTable(const AnswerLayout& layout, AnswerProducer produce,
-                              ByteSink& out) {
+absl::Status WriteAnswerTable(const AnswerLayout& layout,
+                              AnswerProducer produce, ByteSink& out) {
   std::vector<Row> rows = {HeadingOf(layout)};
   if (rows[0].size() == 1) rows.clear();  // A lone number needs no heading.
   TW_RETURN_IF_ERROR(produce([&](const v1::DetResponse& part) {
@@ -177,8 +178,8 @@ absl::Status WriteAnswerTable(const AnswerLayout& layout, AnswerProducer produce
   return out.Write(AsBytes(AlignRight(rows)));
 }
 
-absl::Status WriteAnswerTensor(const AnswerLayout& layout, AnswerProducer produce,
-                               ByteSink& out) {
+absl::Status WriteAnswerTensor(const AnswerLayout& layout,
+                               AnswerProducer produce, ByteSink& out) {
   const DTypeInfo& type = layout.type;
   const auto write_elements = [&](ByteSink& elements) {
     std::vector<std::byte> bytes;
@@ -191,9 +192,10 @@ absl::Status WriteAnswerTensor(const AnswerLayout& layout, AnswerProducer produc
       return elements.Write(bytes);
     });
   };
-  return WriteTensor(layout.format,
-                     {layout.log ? "log_abs_det" : "det", type.dtype, layout.batch},
-                     write_elements, out);
+  return WriteTensor(
+      layout.format,
+      {layout.log ? "log_abs_det" : "det", type.dtype, layout.batch},
+      write_elements, out);
 }
 
 }  // namespace tensorwell::cli

@@ -35,12 +35,12 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
                              ByteSink& out);
 
 // A row per matrix, elided when there are many.
-absl::Status WriteAnswerTable(const AnswerLayout& layout, AnswerProducer produce,
-                              ByteSink& out);
+absl::Status WriteAnswerTable(const AnswerLayout& layout,
+                              AnswerProducer produce, ByteSink& out);
 
 // The determinants, or their logarithms, as a tensor of the batch's shape.
-absl::Status WriteAnswerTensor(const AnswerLayout& layout, AnswerProducer produce,
-                               ByteSink& out);
+absl::Status WriteAnswerTensor(const AnswerLayout& layout,
+                               AnswerProducer produce, ByteSink& out);
 
 }  // namespace tensorwell::cli
 

@@ -12,7 +12,8 @@ namespace {
 
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
 
-// An answer's relative error is about kEpsilon / rcond, so this leaves 6 digits.
+// An answer's relative error is about kEpsilon / rcond, so this leaves 6
+// digits.
 constexpr double kLowRcond = 1e6 * kEpsilon;
 
 }  // namespace
@@ -20,9 +21,9 @@ constexpr double kLowRcond = 1e6 * kEpsilon;
 Caveats::Caveats(const AnswerLayout& layout, bool exact)
     : layout_(layout),
       exact_(exact),
-      shows_digits_(layout.digits &&
-                    (layout.format == Format::kText ||
-                     layout.format == Format::kJson || !layout.type.is_float())) {}
+      shows_digits_(layout.digits && (layout.format == Format::kText ||
+                                      layout.format == Format::kJson ||
+                                      !layout.type.is_float())) {}
 
 void Caveats::Observe(const v1::DetResponse& part) {
   const DTypeInfo& type = layout_.type;
@@ -58,9 +59,11 @@ std::string Caveats::Subject(const Tally& tally) const {
 std::vector<std::string> Caveats::Warnings() const {
   std::vector<std::string> warnings;
   const auto warn = [&](const Tally& tally, const auto&... parts) {
-    if (tally.count > 0) warnings.push_back(absl::StrCat(Subject(tally), parts...));
+    if (tally.count > 0)
+      warnings.push_back(absl::StrCat(Subject(tally), parts...));
   };
-  warn(not_finite_, " has a NaN or an infinite entry, so its determinant is NaN");
+  warn(not_finite_,
+       " has a NaN or an infinite entry, so its determinant is NaN");
   warn(out_of_range_, " has a determinant that overflows or underflows ",
        layout_.type.name, "; --log gives its logarithm");
   warn(rounded_, " has a determinant with more digits than ", layout_.type.name,

@@ -37,10 +37,12 @@ absl::StatusOr<Matrices> OpenMatrices(const Arguments& arguments) {
                         arguments.Parse("--input-format", ParseFormat));
   }
   if (arguments.Has("--input-shape")) {
-    TW_ASSIGN_OR_RETURN(options.shape, arguments.Parse("--input-shape", ParseShape));
+    TW_ASSIGN_OR_RETURN(options.shape,
+                        arguments.Parse("--input-shape", ParseShape));
   }
   if (arguments.Has("--tensor")) options.name = arguments.Get("--tensor");
-  TW_ASSIGN_OR_RETURN(options.dtype, arguments.Parse("--input-dtype", ParseDType));
+  TW_ASSIGN_OR_RETURN(options.dtype,
+                      arguments.Parse("--input-dtype", ParseDType));
   TW_ASSIGN_OR_RETURN(TensorSource source,
                       OpenTensorSource(arguments.Get("FILE", "-"), options));
   return Matrices{std::move(source)};
@@ -48,19 +50,22 @@ absl::StatusOr<Matrices> OpenMatrices(const Arguments& arguments) {
 
 absl::StatusOr<Matrices> ResolveMatrices(const Arguments& arguments,
                                          const Client& client) {
-  for (const char* flag :
-       {"FILE", "--tensor", "--input-format", "--input-dtype", "--input-shape"}) {
-    if (arguments.Has(flag)) return Invalid("give --spec or ", flag, ", not both");
+  for (const char* flag : {"FILE", "--tensor", "--input-format",
+                           "--input-dtype", "--input-shape"}) {
+    if (arguments.Has(flag))
+      return Invalid("give --spec or ", flag, ", not both");
   }
   v1::DescribeRequest request;
-  TW_ASSIGN_OR_RETURN(*request.mutable_spec(), arguments.Parse("--spec", ReadSpec));
+  TW_ASSIGN_OR_RETURN(*request.mutable_spec(),
+                      arguments.Parse("--spec", ReadSpec));
   TW_ASSIGN_OR_RETURN(const auto described, client.Describe(request));
   const Shape shape(described.shape().begin(), described.shape().end());
   return Matrices{{shape, described.spec().dtype(), nullptr}, request.spec()};
 }
 
-absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments, Format format,
-                                        ShapeView matrices, bool digits) {
+absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
+                                        Format format, ShapeView matrices,
+                                        bool digits) {
   TW_ASSIGN_OR_RETURN(Shape batch, BatchShapeOf(matrices));
   TW_ASSIGN_OR_RETURN(const DType dtype,
                       arguments.Parse("--dtype", ParseDType, v1::FLOAT64));
@@ -69,13 +74,14 @@ absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments, Format forma
     return Invalid("--dtype ", InfoOf(dtype).name, " holds only the exact ",
                    "determinants of integer matrices; use a float dtype");
   }
-  return AnswerLayout{format, std::move(batch), InfoOf(dtype),
-                      digits, log,              arguments.Has("--rcond")};
+  return AnswerLayout{format, std::move(batch),        InfoOf(dtype), digits,
+                      log,    arguments.Has("--rcond")};
 }
 
 absl::Status WriteAnswers(const AnswerLayout& layout, AnswerProducer produce,
                           ByteSink& out) {
-  if (layout.format == Format::kJson) return WriteAnswerJson(layout, produce, out);
+  if (layout.format == Format::kJson)
+    return WriteAnswerJson(layout, produce, out);
   if (layout.format == Format::kText &&
       (layout.digits || layout.log || layout.rcond)) {
     return WriteAnswerTable(layout, produce, out);
@@ -87,17 +93,20 @@ absl::Status RunDetCommand(const Arguments& arguments) {
   if (arguments.Has("--exact") && arguments.Has("--no-exact")) {
     return Invalid("give --exact or --no-exact, not both");
   }
-  TW_ASSIGN_OR_RETURN(const Destination destination, ReadOutputFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const Destination destination,
+                      ReadOutputFlags(arguments));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const Matrices matrices,
-                      arguments.Has("--spec") ? ResolveMatrices(arguments, client)
-                                              : OpenMatrices(arguments));
+                      arguments.Has("--spec")
+                          ? ResolveMatrices(arguments, client)
+                          : OpenMatrices(arguments));
   const DTypeInfo& type = InfoOf(matrices.source.dtype);
   const bool exact = arguments.Has("--exact") ||
                      (!type.is_float() && !arguments.Has("--no-exact"));
-  TW_ASSIGN_OR_RETURN(const AnswerLayout layout,
-                      ReadLayout(arguments, destination.format,
-                                 matrices.source.shape, exact && !type.is_float()));
+  TW_ASSIGN_OR_RETURN(
+      const AnswerLayout layout,
+      ReadLayout(arguments, destination.format, matrices.source.shape,
+                 exact && !type.is_float()));
   TW_ASSIGN_OR_RETURN(const int64_t count, ElementCount(layout.batch));
   const int64_t order = matrices.source.shape.back();
   const bool cheap =
@@ -106,11 +115,14 @@ absl::Status RunDetCommand(const Arguments& arguments) {
 
   Caveats caveats(layout, exact);
   const auto produce = [&](DetConsumer consume) {
-    const uint64_t matrix_bytes = static_cast<uint64_t>(order * order) * type.size;
+    const uint64_t matrix_bytes =
+        static_cast<uint64_t>(order * order) * type.size;
     // Text is printed only once the bar is gone.
-    const bool drawn = destination.allows_progress() || layout.format == Format::kText;
-    Progress progress(
-        drawn ? static_cast<double>(count) * static_cast<double>(matrix_bytes) : 0);
+    const bool drawn =
+        destination.allows_progress() || layout.format == Format::kText;
+    Progress progress(drawn ? static_cast<double>(count) *
+                                  static_cast<double>(matrix_bytes)
+                            : 0);
     const auto observe = [&](const v1::DetResponse& part) {
       progress.Advance(part.det_size() * matrix_bytes);
       caveats.Observe(part);
@@ -121,7 +133,8 @@ absl::Status RunDetCommand(const Arguments& arguments) {
   };
   TW_RETURN_IF_ERROR(destination.Write(
       [&](ByteSink& out) { return WriteAnswers(layout, produce, out); }));
-  for (const std::string& warning : caveats.Warnings()) Report("warning: " + warning);
+  for (const std::string& warning : caveats.Warnings())
+    Report("warning: " + warning);
   return absl::OkStatus();
 }
 
@@ -134,28 +147,29 @@ Command DetCommand() {
   Command command = {
       .name = "det",
       .summary = "Compute the determinants of matrices [..., M, M]",
-      .flags = {{.name = "FILE",
-                 .help = "A tensor file, CSV, text, JSON or Matrix Market. "
-                         "Default: standard input."},
-                {.name = "--exact",
-                 .help = "Compute the true value, as for integer matrices."},
-                {.name = "--no-exact",
-                 .help = "Compute in float64, as for float matrices."},
-                {.name = "--log",
-                 .help = "Print signs and logarithms too. A tensor file gets the "
-                         "logarithms in place of the determinants."},
-                {.name = "--rcond",
-                 .help = "Estimate each reciprocal condition number."},
-                input("--spec", "SPEC",
-                      "Generate the matrices from a spec: JSON, or a file of it."),
-                input("--tensor", "NAME", "Which tensor, if FILE has several."),
-                input("--input-format", "NAME", "If not that of the extension."),
-                input("--input-dtype", "NAME", "For raw bytes and text."),
-                input("--input-shape", "N,...", "For raw bytes and text."),
-                {.name = "--dtype",
-                 .value = "NAME",
-                 .help = "Round the determinants to this. Default float64.",
-                 .group = "Output"}},
+      .flags =
+          {{.name = "FILE",
+            .help = "A tensor file, CSV, text, JSON or Matrix Market. "
+                    "Default: standard input."},
+           {.name = "--exact",
+            .help = "Compute the true value, as for integer matrices."},
+           {.name = "--no-exact",
+            .help = "Compute in float64, as for float matrices."},
+           {.name = "--log",
+            .help = "Print signs and logarithms too. A tensor file gets the "
+                    "logarithms in place of the determinants."},
+           {.name = "--rcond",
+            .help = "Estimate each reciprocal condition number."},
+           input("--spec", "SPEC",
+                 "Generate the matrices from a spec: JSON, or a file of it."),
+           input("--tensor", "NAME", "Which tensor, if FILE has several."),
+           input("--input-format", "NAME", "If not that of the extension."),
+           input("--input-dtype", "NAME", "For raw bytes and text."),
+           input("--input-shape", "N,...", "For raw bytes and text."),
+           {.name = "--dtype",
+            .value = "NAME",
+            .help = "Round the determinants to this. Default float64.",
+            .group = "Output"}},
       .examples =
           {"echo '[[14, 2], [10, 0]]' | tensorwell det",
            "tensorwell det m.npy --exact --format json",

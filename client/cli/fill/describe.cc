@@ -29,20 +29,22 @@ absl::StatusOr<v1::DescribeRequest> ReadRequest(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(*request.mutable_slice(),
                       arguments.Parse("--slice", ParseSlice));
   TW_ASSIGN_OR_RETURN(const SpecInput input, ReadSpecInput(arguments));
-  TW_ASSIGN_OR_RETURN(
-      *request.mutable_spec(),
-      request.sha256() || bins > 0 ? input.Whole() : input.Outline());
+  TW_ASSIGN_OR_RETURN(*request.mutable_spec(), request.sha256() || bins > 0
+                                                   ? input.Whole()
+                                                   : input.Outline());
   return request;
 }
 
 absl::Status RunDescribe(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const bool json, WantsJson(arguments));
-  TW_ASSIGN_OR_RETURN(const v1::DescribeRequest request, ReadRequest(arguments));
+  TW_ASSIGN_OR_RETURN(const v1::DescribeRequest request,
+                      ReadRequest(arguments));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const auto description, client.Describe(request));
   if (json) return Print(DescriptionJson(description));
   const int columns = TerminalColumns(STDOUT_FILENO);
-  return Print(DescriptionText(description, columns > 0 ? columns : kPipeColumns));
+  return Print(
+      DescriptionText(description, columns > 0 ? columns : kPipeColumns));
 }
 
 }  // namespace
@@ -54,14 +56,16 @@ Command DescribeCommand() {
       .flags = {SliceFlag(),
                 {.name = "--stats",
                  .help = "Compute the SHA-256, statistics and a histogram."},
-                {.name = "--sha256", .help = "Compute the SHA-256 of the bytes."},
+                {.name = "--sha256",
+                 .help = "Compute the SHA-256 of the bytes."},
                 {.name = "--bins",
                  .value = "N",
                  .help = "The most bins in the histogram. With --stats, 20."},
                 ReportFormatFlag()},
-      .examples = {"tensorwell describe normal --shape 1e6 --stats",
-                   "tensorwell describe uniform --dtype uint8 --low -5 --high 1e9",
-                   "tensorwell describe normal --shape 64 --sha256 --format json"},
+      .examples =
+          {"tensorwell describe normal --shape 1e6 --stats",
+           "tensorwell describe uniform --dtype uint8 --low -5 --high 1e9",
+           "tensorwell describe normal --shape 64 --sha256 --format json"},
       .run = RunDescribe};
   AddSpecFlags(command);
   return command;

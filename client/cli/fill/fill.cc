@@ -28,7 +28,8 @@ absl::Status RunFill(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const SpecInput input, ReadSpecInput(arguments));
   TW_ASSIGN_OR_RETURN(const AxisSlices slice,
                       arguments.Parse("--slice", ParseSlice));
-  TW_ASSIGN_OR_RETURN(const Destination destination, ReadOutputFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const Destination destination,
+                      ReadOutputFlags(arguments));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
 
   // A file's header needs the shape and the dtype that the spec resolves to.
@@ -38,7 +39,8 @@ absl::Status RunFill(const Arguments& arguments) {
   const v1::TensorSpec& resolved = described.spec();
   TW_ASSIGN_OR_RETURN(const Selection selection,
                       Selection::Create(resolved.shape(), slice));
-  const TensorInfo info = {input.spec.name(), resolved.dtype(), selection.shape()};
+  const TensorInfo info = {input.spec.name(), resolved.dtype(),
+                           selection.shape()};
 
   if (destination.format == Format::kText) {
     Progress none(0);
@@ -46,14 +48,17 @@ absl::Status RunFill(const Arguments& arguments) {
       return Fetch(client, input, SliceOfBox(resolved.shape(), selection, box),
                    none, elements);
     };
-    return destination.Write(
-        [&](ByteSink& out) { return WriteReadableCorners(info, fetch_box, out); });
+    return destination.Write([&](ByteSink& out) {
+      return WriteReadableCorners(info, fetch_box, out);
+    });
   }
   TW_ASSIGN_OR_RETURN(const int64_t size, ByteSizeOf(info));
-  Progress progress(destination.allows_progress() ? static_cast<double>(size) : 0);
-  return SaveTensor(destination.path, destination.format, info, [&](ByteSink& out) {
-    return Fetch(client, input, slice, progress, out);
-  });
+  Progress progress(destination.allows_progress() ? static_cast<double>(size)
+                                                  : 0);
+  return SaveTensor(destination.path, destination.format, info,
+                    [&](ByteSink& out) {
+                      return Fetch(client, input, slice, progress, out);
+                    });
 }
 
 }  // namespace

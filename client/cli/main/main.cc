@@ -22,10 +22,16 @@ absl::Status Run(const std::vector<std::string>& words) {
   // Whatever gRPC would log comes back in a status too.
   setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   TW_RETURN_IF_ERROR(CapSimdTargetFromEnvironment());
-  std::vector<Command> commands = {FillCommand(), DescribeCommand(), DetCommand()};
+  std::vector<Command> commands = {FillCommand(), DescribeCommand(),
+                                   DetCommand()};
   AddModelCommands(commands);
   commands.push_back(InfoCommand());
   commands.push_back(HealthCommand());
+  for (Command& command : commands) {
+    command.run = [run = command.run](const Arguments& arguments) {
+      return WithConnectionHint(run(arguments), arguments);
+    };
+  }
   return RunCommandLine(commands, ConnectionFlags(), words);
 }
 

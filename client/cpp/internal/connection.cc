@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "client/cpp/internal/transport.h"
 #include "core/base/status.h"
 
@@ -21,6 +22,16 @@ constexpr absl::Duration kLongestBackoff = absl::Seconds(1);
 bool MayPass(const absl::Status& status) {
   return absl::IsUnavailable(status) || absl::IsCancelled(status) ||
          absl::IsUnknown(status);
+}
+
+// gRPC puts words about its load balancing before the cause.
+absl::string_view LastError(absl::string_view message) {
+  constexpr absl::string_view kLabel = "last error: ";
+  const size_t at = message.rfind(kLabel);
+  return at == message.npos
+             ? message
+             : absl::StripPrefix(message.substr(at + kLabel.size()),
+                                 "UNKNOWN: ");
 }
 
 }  // namespace
@@ -74,8 +85,8 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
     const absl::Status& status = outcome.status;
     const bool advanced = conversation.progress() > before;
     if (outcome.local) return status;
-    if (!reached_ && (status.ok() || advanced ||
-                      AwaitConnection(*channel, absl::Now()))) {
+    if (!reached_ &&
+        (status.ok() || advanced || AwaitConnection(*channel, absl::Now()))) {
       reached_ = true;
     }
     if (status.ok() || conversation.complete()) return absl::OkStatus();
@@ -102,7 +113,7 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
 }
 
 absl::Status Connection::Explain(const absl::Status& status) const {
-  const absl::string_view cause = status.message();
+  const absl::string_view cause = LastError(status.message());
   if (absl::IsDeadlineExceeded(status)) {
     return absl::DeadlineExceededError(
         absl::StrCat("not done within the timeout of ",
@@ -114,9 +125,10 @@ absl::Status Connection::Explain(const absl::Status& status) const {
                      "); raise the server's --max-request-bytes");
   }
   if (absl::IsUnimplemented(status)) {
-    return absl::UnimplementedError(absl::StrCat(
-        address_, " does not offer this call; check that it is a Tensorwell "
-                  "server's main port"));
+    return absl::UnimplementedError(
+        absl::StrCat(address_,
+                     " does not offer this call; check that it is a Tensorwell "
+                     "server's main port"));
   }
   if (!MayPass(status) || address_.empty()) return status;
   if (reached_) {

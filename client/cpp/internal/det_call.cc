@@ -43,9 +43,9 @@ class DetConversation : public Conversation {
     const auto repeated = static_cast<int>(
         std::min<int64_t>(answered_ - next_, response_.det_size()));
     next_ += response_.det_size();
-    for (auto* list : {response_.mutable_det(), response_.mutable_sign(),
-                       response_.mutable_log_abs_det(),
-                       response_.mutable_rcond()}) {
+    for (auto* list :
+         {response_.mutable_det(), response_.mutable_sign(),
+          response_.mutable_log_abs_det(), response_.mutable_rcond()}) {
       DropFirst(repeated, *list);
     }
     DropFirst(repeated, *response_.mutable_exact());
@@ -76,7 +76,8 @@ class DetConversation : public Conversation {
         response_.total() != total_ - first_ || count > total_ - next_) {
       return BadAnswer("it does not go on at matrix ", next_, " of ", total_);
     }
-    if (response_.sign_size() != count || response_.log_abs_det_size() != count ||
+    if (response_.sign_size() != count ||
+        response_.log_abs_det_size() != count ||
         response_.rcond_size() != (options_.rcond ? count : 0) ||
         (response_.exact_size() != count && !response_.exact().empty())) {
       return BadAnswer("its lists differ in length");
@@ -128,7 +129,8 @@ class UploadedDet final : public DetConversation {
     const Shape shape = progress() == 0
                             ? matrices_.shape
                             : Shape{total - progress(), order, order};
-    DeclareUpload(shape, matrices_.dtype, *BeginAt(progress()).mutable_matrices());
+    DeclareUpload(shape, matrices_.dtype,
+                  *BeginAt(progress()).mutable_matrices());
     sent_ = progress() * order * order;
     opening_ = true;
     return TensorServiceMethod(
@@ -161,8 +163,9 @@ class UploadedDet final : public DetConversation {
 
 absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices) {
   if (matrices.size() < 2 || matrices.back() != matrices[matrices.size() - 2]) {
-    return Invalid("a determinant needs square matrices, of shape [..., M, M], ",
-                   "but the shape is ", FormatShape(matrices));
+    return Invalid(
+        "a determinant needs square matrices, of shape [..., M, M], ",
+        "but the shape is ", FormatShape(matrices));
   }
   return Shape(matrices.begin(), matrices.end() - 2);
 }

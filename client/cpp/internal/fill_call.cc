@@ -83,8 +83,8 @@ class FillConversation : public Conversation {
 
 // The longest run from `offset`, of 1 to `most` elements, whose probabilities
 // lie within `window` elements of each other.
-int64_t LongestRun(const Selection& selection, ShapeView strides, int64_t offset,
-                   int64_t most, int64_t window) {
+int64_t LongestRun(const Selection& selection, ShapeView strides,
+                   int64_t offset, int64_t most, int64_t window) {
   int64_t fits = 1;
   while (fits < most) {
     const int64_t middle = most - (most - fits) / 2;
@@ -119,7 +119,8 @@ absl::Status FetchInWindows(FillConversation& conversation,
   while (left > 0) {
     const int64_t count =
         LongestRun(selection, *strides, request.offset(), left, window);
-    const IndexBounds reach = selection.Reach(request.offset(), count, *strides);
+    const IndexBounds reach =
+        selection.Reach(request.offset(), count, *strides);
     TW_RETURN_IF_ERROR(ReadUpload(probabilities, reach.min,
                                   reach.max - reach.min + 1,
                                   *bernoulli.mutable_probabilities()));
@@ -155,7 +156,8 @@ absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
     return TensorSource::Of(
         {{given.shape().begin(), given.shape().end()}, dtype, bytes});
   }();
-  if (!source.ok()) return InContext("bernoulli: probabilities", source.status());
+  if (!source.ok())
+    return InContext("bernoulli: probabilities", source.status());
   return RunFill(connection, request, *source, consume);
 }
 

@@ -105,7 +105,8 @@ absl::Status RawChunk::Parse(WireMessage& wire) {
 }
 
 void RawChunk::CopyTo(std::byte* out) const {
-  for (const auto piece : pieces) out = std::copy(piece.begin(), piece.end(), out);
+  for (const auto piece : pieces)
+    out = std::copy(piece.begin(), piece.end(), out);
 }
 
 }  // namespace tensorwell

@@ -27,7 +27,8 @@ bool IsUnixSocket(absl::string_view address) {
 
 bool IsLocal(absl::string_view address) {
   absl::ConsumePrefix(&address, "dns:///");
-  for (const char* host : {"localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:"}) {
+  for (const char* host :
+       {"localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:"}) {
     if (absl::StartsWithIgnoreCase(address, host)) return true;
   }
   return IsUnixSocket(address);
@@ -43,8 +44,9 @@ absl::Status CheckAddress(absl::string_view address) {
       port <= 65535) {
     return absl::OkStatus();
   }
-  return Invalid("the address ", Quote(address),
-                 " is neither HOST:PORT, such as 127.0.0.1:50051, nor unix:PATH");
+  return Invalid(
+      "the address ", Quote(address),
+      " is neither HOST:PORT, such as 127.0.0.1:50051, nor unix:PATH");
 }
 
 absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
@@ -56,7 +58,8 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
        {std::tuple{&tls.ca, "CERTIFICATE", "CA"},
         std::tuple{&tls.certificate, "CERTIFICATE", "certificate"},
         std::tuple{&tls.key, "PRIVATE KEY", "key"}}) {
-    if (!pem->empty() && !absl::StrContains(*pem, absl::StrCat(label, "-----"))) {
+    if (!pem->empty() &&
+        !absl::StrContains(*pem, absl::StrCat(label, "-----"))) {
       return Invalid("the TLS ", role, " holds no ", label, " in PEM form");
     }
   }
@@ -87,7 +90,8 @@ class Call {
     if (!first.ok()) return {first.status(), /*local=*/true};
     // Corked headers leave with the first message, and report no event.
     context_.set_initial_metadata_corked(true);
-    stream_ = grpc::GenericStub(channel).PrepareCall(&context_, method, &queue_);
+    stream_ =
+        grpc::GenericStub(channel).PrepareCall(&context_, method, &queue_);
     stream_->StartCall(nullptr);
     Write(*first);
     Read();
@@ -120,7 +124,8 @@ class Call {
       return OverLimit("a request of ", size, " bytes is past gRPC's 2 GiB");
     }
     grpc_slice bytes = grpc_slice_malloc(size);
-    request.message->SerializeWithCachedSizesToArray(GRPC_SLICE_START_PTR(bytes));
+    request.message->SerializeWithCachedSizesToArray(
+        GRPC_SLICE_START_PTR(bytes));
     const grpc::Slice slice(bytes, grpc::Slice::STEAL_REF);
     outgoing_ = grpc::ByteBuffer(&slice, 1);
     return request.last;

@@ -15,7 +15,8 @@ namespace tensorwell {
 // takes.
 inline absl::StatusOr<int64_t> ElementsPerUpload(const TensorSource& source) {
   const DTypeInfo* type = FindDType(source.dtype);
-  if (type == nullptr) return Invalid("a tensor needs a dtype, such as FLOAT32");
+  if (type == nullptr)
+    return Invalid("a tensor needs a dtype, such as FLOAT32");
   return (1 << 20) / type->size;
 }
 
