@@ -1,0 +1,190 @@
+"""Files that we write are read by the libraries that own their formats, and theirs by us."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+NUMPY_DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]
+NARROW_FLOATS = ["bfloat16", "float8_e4m3fn", "float8_e5m2"]
+SHAPE = (3, 5)
+
+
+def fill(dtype, shape=SHAPE):
+    return ["fill", "default", f"--dtype={dtype}", f"--shape={','.join(map(str, shape))}"]
+
+
+def reference(cli, dtype):
+    return np.frombuffer(cli.ok(*fill(dtype), "--format=raw"), dtype).reshape(SHAPE)
+
+
+def assert_same(got, want):
+    assert (got.dtype, got.shape) == (want.dtype, want.shape)
+    assert got.tobytes() == want.tobytes()
+
+
+def sample(dtype, shape=(2, 3, 4)):
+    """Matrices of order 1, whose determinants show the elements that were read."""
+    random = np.random.default_rng(1)
+    if np.dtype(dtype).kind == "f":
+        values = random.standard_normal(shape).astype(dtype)
+    else:
+        size = np.dtype(dtype).itemsize * np.prod(shape)
+        values = np.frombuffer(random.bytes(size), "u1")
+        values = (values % 2 if dtype == "bool" else values).view(dtype)
+    return values.reshape(*shape, 1, 1)
+
+
+def det(cli, *words, **options):
+    return json.loads(cli.ok("det", *words, "--format=json", **options))
+
+
+def assert_reads(cli, matrices, *words, **options):
+    answer = det(cli, *words, **options)
+    assert tuple(map(int, answer["shape"])) == matrices.shape[:-2]
+    if matrices.dtype.kind == "f":
+        assert answer["det"] == matrices.ravel().tolist()
+    else:
+        assert answer["exact"] == [str(int(value)) for value in matrices.ravel()]
+
+
+@pytest.mark.parametrize("dtype", NUMPY_DTYPES)
+def test_numpy_reads_our_files(cli, dtype):
+    want = reference(cli, dtype)
+    for name in ("a.NPY", "a.npz", "a.json", "a.csv", "a.txt"):
+        cli.ok(*fill(dtype), "-o", name)
+    assert_same(np.load("a.NPY"), want)
+    assert_same(np.load("a.npz")["tensor"], want)
+    assert_same(np.array(json.loads(Path("a.json").read_text()), dtype), want)
+    assert_same(np.loadtxt("a.csv", dtype, delimiter=","), want)
+    assert_same(np.loadtxt("a.txt", dtype), want)
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (2, 0, 3), (1,) * 20])
+def test_numpy_reads_unusual_shapes(cli, shape):
+    assert cli.array(*fill("float32", shape)).shape == shape
+
+
+@pytest.mark.parametrize("shape", [(), (7,), (100,), (3, 40), (2, 3, 4), (2000,), (7, 8, 9, 10)])
+def test_integers_print_as_in_numpy(cli, shape):
+    words = fill("int16", shape)
+    assert cli.text(*words) == f"{cli.array(*words)}\n"
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_floats_have_the_digits_that_numpy_gives(cli, dtype):
+    words = ["fill", "log-uniform", "--low=1e-7", "--high=6e4", f"--dtype={dtype}", "--shape=3000"]
+    ours = [float(line) for line in cli.text(*words, "--format=csv").split()]
+    assert ours == [float(np.format_float_scientific(value)) for value in cli.array(*words)]
+
+
+def test_an_npz_is_the_same_in_any_time_zone_and_through_a_pipe(cli):
+    cli.ok(*fill("int8"), "-o", "a.npz", env={"TZ": "AAA-14"})
+    assert cli.ok(*fill("int8"), "--format=npz", env={"TZ": "BBB+11"}) == Path("a.npz").read_bytes()
+    assert zipfile.ZipFile("a.npz").testzip() is None
+
+
+@pytest.mark.parametrize("dtype", NUMPY_DTYPES)
+def test_we_read_numpys_files(cli, dtype):
+    matrices = sample(dtype)
+    awkward = np.asfortranarray(matrices).astype(matrices.dtype.newbyteorder(">"))
+    np.save("plain.npy", matrices)
+    np.save("awkward.npy", awkward)
+    np.savez("stored.npz", other=np.ones(2, "c8"), m=matrices)
+    np.savez_compressed("deflated.npz", awkward)
+    assert_reads(cli, matrices, "plain.npy")
+    assert_reads(cli, matrices, "-", input=Path("awkward.npy").read_bytes())
+    assert_reads(cli, matrices, "stored.npz", "--tensor=m")
+    assert_reads(cli, matrices, "deflated.npz")
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+def test_we_read_every_npy_version(cli, version):
+    with open("m.npy", "wb") as file:
+        np.lib.format.write_array(file, sample("float32"), version)
+    assert_reads(cli, sample("float32"), "m.npy")
+
+
+def test_a_pickle_is_refused(cli):
+    np.save("m.npy", np.array([[{}]]))
+    assert "pickle" in cli.refuses("det", "m.npy")
+
+
+def test_we_read_the_text_of_numpy_and_python(cli):
+    matrix = np.random.default_rng(2).standard_normal((4, 4))
+    np.save("m.npy", matrix)
+    np.savetxt("m.txt", matrix, header="4 by 4")
+    np.savetxt("m.csv", matrix, delimiter=";", newline="\r\n", header="a;b;c;d", comments="")
+    Path("m.json").write_text(json.dumps(matrix.tolist(), indent=2))
+    Path("printed.txt").write_text(np.array2string(matrix, floatmode="unique"))
+    for name in ("m.txt", "m.csv", "m.json", "printed.txt"):
+        assert det(cli, name) == det(cli, "m.npy")
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
+def test_we_read_scipys_matrix_market(cli, symmetry, sparse):
+    scipy_io, scipy_sparse = pytest.importorskip("scipy.io"), pytest.importorskip("scipy.sparse")
+    matrix = np.random.default_rng(3).integers(-9, 9, (6, 6))
+    matrix += {"general": 0, "symmetric": 1, "skew-symmetric": -1}[symmetry] * matrix.T
+    stored = scipy_sparse.coo_matrix(matrix) if sparse else matrix
+    scipy_io.mmwrite("m.mtx", stored, symmetry=symmetry)
+    assert det(cli, "m.mtx")["exact"] == [str(round(np.linalg.det(matrix)))]
+
+
+def test_scipy_reads_our_matrix_market(cli):
+    cli.ok(*fill("float64"), "-o", "a.mtx")
+    assert_same(pytest.importorskip("scipy.io").mmread("a.mtx"), reference(cli, "float64"))
+
+
+@pytest.mark.parametrize("dtype", NUMPY_DTYPES)
+def test_safetensors_both_ways(cli, dtype):
+    safetensors = pytest.importorskip("safetensors.numpy")
+    cli.ok(*fill(dtype), "-o", "ours.safetensors")
+    assert_same(safetensors.load_file("ours.safetensors")["tensor"], reference(cli, dtype))
+    tensors = {"m": sample(dtype), "empty": np.zeros(0), "scalar": np.array(1)}
+    safetensors.save_file(tensors, "theirs.safetensors", metadata={"format": "np"})
+    assert_reads(cli, sample(dtype), "theirs.safetensors", "--tensor=m")
+
+
+def test_narrow_floats_in_safetensors_are_pytorchs(cli):
+    safetensors, torch = pytest.importorskip("safetensors.torch"), sys.modules["torch"]
+    for dtype in NARROW_FLOATS:
+        cli.ok(*fill(dtype, (9, 1, 1)), "-o", "ours.safetensors")
+        tensor = safetensors.load_file("ours.safetensors")["tensor"]
+        assert tensor.dtype == getattr(torch, dtype)
+        safetensors.save_file({"m": tensor}, "theirs.safetensors")
+        assert_reads(cli, tensor.double().numpy(), "theirs.safetensors")
+
+
+@pytest.mark.parametrize("dtype", NUMPY_DTYPES)
+def test_onnx_tensors_both_ways(cli, dtype):
+    pytest.importorskip("onnx.numpy_helper")
+    onnx = sys.modules["onnx"]
+    cli.ok(*fill(dtype), "-o", "ours.pb")
+    assert_same(onnx.numpy_helper.to_array(onnx.load_tensor("ours.pb")), reference(cli, dtype))
+
+    matrices = sample(dtype)
+    raw = onnx.numpy_helper.from_array(matrices, "m")
+    typed = onnx.helper.make_tensor("m", raw.data_type, matrices.shape, matrices.ravel().tolist())
+    for tensor in (raw, typed):
+        onnx.save_tensor(tensor, "theirs.pb")
+        assert_reads(cli, matrices, "theirs.pb")
+
+
+def test_standard_input_may_be_a_file_that_is_partly_read(cli):
+    Path("m.txt").write_text("9 9 9\n1 2\n3 4\n")
+    with open("m.txt", "rb", buffering=0) as file:
+        file.readline()
+        assert det(cli, "-", stdin=file)["exact"] == ["-2"]
+
+
+def test_dev_stdout_appends_to_a_redirected_file():
+    Path("log").write_text("before\n")
+    subprocess.run("tensorwell fill constant -o /dev/stdout >> log", shell=True, check=True)
+    assert Path("log").read_text() == "before\n0.0\n"
