@@ -50,8 +50,9 @@ HWY_INLINE void Reflect(const Reflection& reflection, PanelRow* rows) {
   }
 }
 
-// Applies `reflections` to `matrix`, last first. If it starts out diagonal, column
-// c is 0 wherever a reflection past number c acts, and those are skipped.
+// Applies `reflections` to `matrix`, last first. If it starts out diagonal,
+// column c is 0 wherever a reflection past number c acts, and those are
+// skipped.
 void ReflectColumns(absl::Span<const Reflection> reflections, bool diagonal,
                     size_t columns, absl::Span<double> matrix) {
   constexpr size_t kWidth = kVectors * kLanes;
@@ -77,8 +78,8 @@ HWY_AFTER_NAMESPACE();
 namespace tensorwell {
 namespace {
 
-// Turns `x` into the vector of the reflection that, with its sign, maps the first
-// axis to the direction of `x`.
+// Turns `x` into the vector of the reflection that, with its sign, maps the
+// first axis to the direction of `x`.
 Reflection ReflectionToward(absl::Span<double> x) {
   const double sign = x[0] < 0 ? -1 : 1;
   double squares = 0;
@@ -94,8 +95,8 @@ Reflection ReflectionToward(absl::Span<double> x) {
 
 HWY_EXPORT(ReflectColumns);
 
-Frame::Frame(const WordSource& words, uint32_t draw, int64_t first, int64_t rows,
-             int64_t rank)
+Frame::Frame(const WordSource& words, uint32_t draw, int64_t first,
+             int64_t rows, int64_t rank)
     : rows_(rows), vectors_(rows * rank - rank * (rank - 1) / 2) {
   const auto size = static_cast<int64_t>(vectors_.size());
   for (int64_t done = 0; done < size; done += kBlockSize) {

@@ -17,12 +17,14 @@ struct Reflection {
   double sign;
 };
 
-// A matrix Q with orthonormal columns, uniform among all such, kept as a product
-// of reflections (Stewart, 1980). Every sum runs down a column, in order, so the
-// bits of a product do not depend on the number of lanes. Matrices are row-major.
+// A matrix Q with orthonormal columns, uniform among all such, kept as a
+// product of reflections (Stewart, 1980). Every sum runs down a column, in
+// order, so the bits of a product do not depend on the number of lanes.
+// Matrices are row-major.
 class Frame {
  public:
-  // Reads at most `rows` * `rank` normal values of `draw`, from index `first` on.
+  // Reads at most `rows` * `rank` normal values of `draw`, from index `first`
+  // on.
   Frame(const WordSource& words, uint32_t draw, int64_t first, int64_t rows,
         int64_t rank);
 

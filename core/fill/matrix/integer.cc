@@ -4,8 +4,9 @@
 //   [ I 0 ] [ D1 Y  ]   [ D1    Y        ]
 //   [ X I ] [ 0  D2 ] = [ X D1  X Y + D2 ]
 //
-// and then each upper row gains a lower one. Unlike a random L U, whose condition
-// number grows exponentially with its order, this suits a float solver too.
+// and then each upper row gains a lower one. Unlike a random L U, whose
+// condition number grows exponentially with its order, this suits a float
+// solver too.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -215,7 +216,8 @@ absl::StatusOr<FillerPtr> CompileIntegerMatrix(const FillContext& context,
                    "a smaller order or a det with smaller factors");
   }
   context.compiled.determinant = absl::StrCat(params.det());
-  return std::make_shared<IntegerFiller>(context, shape, std::move(construction));
+  return std::make_shared<IntegerFiller>(context, shape,
+                                         std::move(construction));
 }
 
 }  // namespace tensorwell

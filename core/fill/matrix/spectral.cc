@@ -23,6 +23,9 @@ constexpr double kDefaultCondition = 10;
 // The singular values that are not 0 run from 2 to 1/2.
 constexpr double kLowRankCondition = 4;
 
+// The reflections, in float64, lose the rest to rounding.
+constexpr int kBitsKept = 50;
+
 enum Draw : uint32_t { kLeft, kRight };
 
 class SpectralFiller final : public WholeMatrixFiller {
@@ -54,7 +57,8 @@ class SpectralFiller final : public WholeMatrixFiller {
     std::vector<double> values(rank_, 1);
     if (log_condition_ == 0 || rank_ == 1) return values;
     for (int64_t j = 0; j < rank_; ++j) {
-      const double way = static_cast<double>(j) / static_cast<double>(rank_ - 1);
+      const double way =
+          static_cast<double>(j) / static_cast<double>(rank_ - 1);
       values[j] = log_condition_ * (0.5 - way);
     }
     portable::ExpEach(absl::MakeSpan(values));
@@ -113,7 +117,7 @@ absl::Status CheckCondition(double condition, const FillContext& context) {
   const std::string named =
       absl::StrCat("condition (", FormatDouble(condition), ")");
   if (!(condition >= 1)) return Invalid(named, " must be 1 or more");
-  const double limit = std::ldexp(1.0, type.mantissa_bits);
+  const double limit = std::ldexp(1.0, std::min(type.mantissa_bits, kBitsKept));
   if (condition > limit) {
     return Invalid(named, " would be lost in rounding to ", type.name,
                    "; keep it to ", FormatDouble(limit), " or less",
@@ -153,8 +157,8 @@ absl::StatusOr<FillerPtr> CompileConditioned(const FillContext& context,
 absl::StatusOr<FillerPtr> CompileLowRank(const FillContext& context,
                                          MatrixShape shape) {
   const v1::Matrix& params = context.spec().matrix();
-  const std::string range = absl::StrCat("from 0 to ", shape.full_rank(),
-                                         " for a ", shape.ToString(), " matrix");
+  const std::string range = absl::StrCat(
+      "from 0 to ", shape.full_rank(), " for a ", shape.ToString(), " matrix");
   if (!params.has_rank()) return Invalid("rank is required: ", range);
   if (params.rank() < 0 || params.rank() > shape.full_rank()) {
     return Invalid("rank (", params.rank(), ") must be ", range);

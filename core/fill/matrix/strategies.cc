@@ -47,7 +47,8 @@ constexpr Kind kKinds[] = {
 };
 
 // The names of the kinds that take `parameter`, or with none, of all kinds.
-std::string ListKinds(absl::string_view parameter, absl::string_view separator) {
+std::string ListKinds(absl::string_view parameter,
+                      absl::string_view separator) {
   std::vector<absl::string_view> names;
   for (const Kind& kind : kKinds) {
     if (parameter.empty() || kind.parameter == parameter) {
@@ -84,7 +85,8 @@ absl::StatusOr<MatrixShape> ReadShape(const Kind& kind,
                    shape.ToString(), "; make them equal");
   }
   const int64_t limit = context.options.max_generated_order;
-  if (kind.Has(Kind::kMadeWhole) && std::max(shape.rows, shape.columns) > limit) {
+  if (kind.Has(Kind::kMadeWhole) &&
+      std::max(shape.rows, shape.columns) > limit) {
     return OverLimit("a ", shape.ToString(), " matrix of kind ", kind.name,
                      " is past the limit of ", limit,
                      " rows or columns; --max-generated-order raises it");
@@ -94,7 +96,9 @@ absl::StatusOr<MatrixShape> ReadShape(const Kind& kind,
 
 absl::StatusOr<FillerPtr> CompileMatrix(const FillContext& context) {
   const v1::Matrix& params = context.spec().matrix();
-  const Kind* kind = std::find_if(std::begin(kKinds), std::end(kKinds), [&](const Kind& row) { return row.kind == params.kind(); });
+  const Kind* kind =
+      std::find_if(std::begin(kKinds), std::end(kKinds),
+                   [&](const Kind& row) { return row.kind == params.kind(); });
   if (kind == std::end(kKinds)) {
     return Invalid("kind is required: one of ", ListKinds("", ", "));
   }

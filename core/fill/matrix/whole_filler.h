@@ -15,8 +15,9 @@
 
 namespace tensorwell {
 
-// A filler of matrices that can only be made whole. It keeps the last few of which
-// a part was asked for, so chunks and threads that read one matrix make it once.
+// A filler of matrices that can only be made whole. It keeps the last few of
+// which a part was asked for, so chunks and threads that read one matrix make
+// it once.
 class WholeMatrixFiller : public Filler {
  public:
   void Fill(absl::Span<const Run> runs, std::byte* out) const final;

@@ -28,8 +28,7 @@ absl::StatusOr<SumProblem> ReadBags(const Params& params, int64_t bags) {
                    "total to ",
                    bags, " or more");
   }
-  return SumProblem{bags, total, shortest,
-                    total - shortest * bags + shortest};
+  return SumProblem{bags, total, shortest, total - shortest * bags + shortest};
 }
 
 }  // namespace
@@ -47,9 +46,9 @@ absl::StatusOr<FillerPtr> CompileSparseLengths(const FillContext& context) {
                      longest, ") cannot reach a total of ",
                      FormatInteger(lengths.sum), "; use a wider dtype");
     }
-    context.compiled.notes.push_back(absl::StrCat(
-        type.name, " keeps lengths to ", longest,
-        ", so they may differ from those behind sparse_offsets"));
+    context.compiled.notes.push_back(
+        absl::StrCat(type.name, " keeps lengths to ", longest,
+                     ", so they may differ from those behind sparse_offsets"));
   }
   return MakeSumFiller(context, lengths);
 }

@@ -14,8 +14,8 @@
 namespace tensorwell {
 namespace {
 
-// An absent float `max` lies this many mean distances above `min`. A value would
-// pass it with a probability of e^-64.
+// An absent float `max` lies this many mean distances above `min`. A value
+// would pass it with a probability of e^-64.
 constexpr double kDefaultSpread = 64;
 
 // For a whole number. One past 128 bits saturates, and is still infeasible.
@@ -99,26 +99,28 @@ absl::StatusOr<FillerPtr> CompileFloats(const FillContext& context,
 
   // An exact twin is the nearest double plus a small remainder.
   const absl::int128 whole = ToInteger(sum.real());
-  const auto remainder =
-      static_cast<double>(static_cast<int>(sum.exact().value_or(whole) - whole));
+  const auto remainder = static_cast<double>(
+      static_cast<int>(sum.exact().value_or(whole) - whole));
   const double steps = std::nearbyint(sum.real() / grid);
   const double more_steps = std::nearbyint(remainder / grid);
   const SumProblem problem = {
       context.compiled.elements,
-      ToInteger(steps) + (std::abs(steps) < 0x1p126 ? ToInteger(more_steps) : 0),
+      ToInteger(steps) +
+          (std::abs(steps) < 0x1p126 ? ToInteger(more_steps) : 0),
       StepsToReach(allowed.min, grid), -StepsToReach(-allowed.max, grid)};
   TW_RETURN_IF_ERROR(CheckFeasible(problem, sum, type, grid));
 
-  const Number rounded = more_steps == 0
-                             ? Number::Plain(steps * grid)
-                             : Number::Exact(whole + ToInteger(more_steps * grid));
+  const Number rounded =
+      more_steps == 0 ? Number::Plain(steps * grid)
+                      : Number::Exact(whole + ToInteger(more_steps * grid));
   if (rounded.Compare(sum) != 0) {
-    TW_RETURN_IF_ERROR(CheckFinite("sum, rounded to the grid,", rounded.real()));
+    TW_RETURN_IF_ERROR(
+        CheckFinite("sum, rounded to the grid,", rounded.real()));
     SetNumber(*context.spec().mutable_fixed_sum(), "sum", rounded);
-    context.compiled.notes.push_back(absl::StrCat(
-        "sum ", sum.ToString(), " was rounded to ", rounded.ToString(),
-        ", a multiple of ", FormatDouble(grid), " (the ulp of ", type.name,
-        " at the larger bound)"));
+    context.compiled.notes.push_back(
+        absl::StrCat("sum ", sum.ToString(), " was rounded to ",
+                     rounded.ToString(), ", a multiple of ", FormatDouble(grid),
+                     " (the ulp of ", type.name, " at the larger bound)"));
   }
   return MakeSumFiller(context, problem, grid);
 }
@@ -163,8 +165,9 @@ absl::StatusOr<FillerPtr> CompileFixedSum(const FillContext& context) {
       const Parameter max,
       type.is_float()
           ? ReadFloatMax(context, *sum, min.number)
-          : (Parameter{"max", GetNumber(params, "max").value_or(
-                                  Number::Exact(type.max_integer()))}));
+          : (Parameter{"max",
+                       GetNumber(params, "max")
+                           .value_or(Number::Exact(type.max_integer()))}));
   TW_ASSIGN_OR_RETURN(
       const Interval interval,
       ClampInterval({min, max, /*inclusive=*/true}, params, context));

@@ -40,7 +40,8 @@ constexpr auto kComparators = [] {
   return comparators;
 }();
 
-// Random items defeat branch prediction, so a network is far ahead of std::sort.
+// Random items defeat branch prediction, so a network is far ahead of
+// std::sort.
 template <typename T>
 void SortWithoutBranches(std::array<T, kLeafSize>& items) {
   for (const auto& [low, high] : kComparators) {
@@ -120,9 +121,10 @@ void DrawLeaf(absl::uint128 sum, uint64_t cap, Draws& draws,
     std::fill(values.begin(), values.end(), 0);
     return;
   }
-  const bool kept = sum <= UINT64_MAX - kLeafSize
-                        ? CutAtRandom(absl::Uint128Low64(sum), cap, draws, values)
-                        : CutAtRandom(sum, cap, draws, values);
+  const bool kept =
+      sum <= UINT64_MAX - kLeafSize
+          ? CutAtRandom(absl::Uint128Low64(sum), cap, draws, values)
+          : CutAtRandom(sum, cap, draws, values);
   if (!kept) MixPairs(sum, cap, draws, values);
 }
 

@@ -60,10 +60,9 @@ absl::uint128 Splitter::Split(uint64_t left, uint64_t right, absl::uint128 sum,
 }
 
 double Splitter::DispersionAt(double mean) const {
-  const auto* below =
-      std::partition_point(marginals_.data() + 1,
-                           marginals_.data() + marginals_.size(),
-                           [mean](const Marginal& m) { return m.mean > mean; });
+  const auto* below = std::partition_point(
+      marginals_.data() + 1, marginals_.data() + marginals_.size(),
+      [mean](const Marginal& m) { return m.mean > mean; });
   const Marginal& above = below[-1];
   if (&above == &marginals_.back()) return above.dispersion;
   const double way = (above.mean - mean) / (above.mean - below->mean);

@@ -12,8 +12,8 @@ namespace tensorwell {
 // Splits a sum between two groups of values in [0, cap].
 //
 // Under the uniform law over tuples, one group's share is beta-binomial if the
-// cap cannot bind and hypergeometric if the cap is 1. Both are Polya urns, and in
-// between this uses the urn that has the right mean and variance.
+// cap cannot bind and hypergeometric if the cap is 1. Both are Polya urns, and
+// in between this uses the urn that has the right mean and variance.
 class Splitter {
  public:
   explicit Splitter(uint64_t cap);

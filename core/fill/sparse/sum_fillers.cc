@@ -70,11 +70,10 @@ class SumFiller final : public Filler {
       return StoreIntegers(integers, rounder_.type(), out);
     }
     BlockArray<double> reals;
-    std::transform(integers.begin(), integers.end(), reals.data(),
-                   [this](uint64_t steps) {
-                     return static_cast<double>(static_cast<int64_t>(steps)) *
-                            grid_;
-                   });
+    std::transform(
+        integers.begin(), integers.end(), reals.data(), [this](uint64_t steps) {
+          return static_cast<double>(static_cast<int64_t>(steps)) * grid_;
+        });
     rounder_.Store(absl::MakeConstSpan(reals.data(), integers.size()), out);
   }
 

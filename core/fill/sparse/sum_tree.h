@@ -28,7 +28,8 @@ class SumTree {
    public:
     explicit Cursor(const SumTree& tree);
 
-    // The values from `index` to the end of its leaf, valid until the next call.
+    // The values from `index` to the end of its leaf, valid until the next
+    // call.
     absl::Span<const uint64_t> ValuesFrom(int64_t index);
 
     // The sum of the values before `index`, which may be the tree's size.

@@ -142,7 +142,8 @@ absl::StatusOr<FillerPtr> CompileSynthetic(const FillContext& context) {
   TW_ASSIGN_OR_RETURN(
       const Interval interval,
       ClampInterval({min, {"max", *max}, /*inclusive=*/true}, params, context));
-  TW_ASSIGN_OR_RETURN(const auto ids, AllowedIntegers(interval, context.type()));
+  TW_ASSIGN_OR_RETURN(const auto ids,
+                      AllowedIntegers(interval, context.type()));
   TW_ASSIGN_OR_RETURN(const Locality locality, ReadLocality(params));
   return std::make_shared<SyntheticFiller>(context, ids, locality);
 }

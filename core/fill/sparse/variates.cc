@@ -25,8 +25,7 @@ double DrawGamma(double shape, Draws& draws) {
     const double cube = root * root * root;
     const double square = z * z;
     if (square * square < 108 * d * std::min(root, 1.0) * (1 - u) ||
-        portable::Log(u) <
-            square / 2 + d * (1 - cube + portable::Log(cube))) {
+        portable::Log(u) < square / 2 + d * (1 - cube + portable::Log(cube))) {
       return d * cube;
     }
   }
@@ -76,7 +75,8 @@ absl::uint128 DrawHypergeometric(absl::uint128 left, absl::uint128 right,
     return taken;
   }
 
-  // Takes each item by itself, then puts back the excess or takes the shortfall.
+  // Takes each item by itself, then puts back the excess or takes the
+  // shortfall.
   const double p = ToReal(picks) / ToReal(left + right);
   const absl::uint128 x = DrawBinomial(left, p, draws);
   const absl::uint128 y = DrawBinomial(right, p, draws);
