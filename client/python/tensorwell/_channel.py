@@ -31,6 +31,9 @@ _OPTIONS: dict[str, int | str] = {
     "grpc.http2.max_pings_without_data": 0,
     # Reads a stream on the calling thread, which spares two thread switches a message.
     "SingleThreadedUnaryStream": 1,
+    # Reads that start large take about half the system time.
+    "grpc.experimental.tcp_read_chunk_size": 1 << 19,
+    "grpc.experimental.tcp_min_read_chunk_size": 1 << 19,
 }
 
 
