@@ -5,7 +5,7 @@ WORKDIR /src
 COPY scripts/packages.txt scripts/
 RUN apt-get update \
  && sed -n '/^# build/,/^# test/{/^#/!p}' scripts/packages.txt \
-    | DEBIAN_FRONTEND=noninteractive xargs apt-get install -y --no-install-recommends
+    | DEBIAN_FRONTEND=noninteractive xargs apt-get install -y --no-install-recommends dpkg-dev
 COPY . .
 # The list of libraries to install comes from the programs, so it holds for any base.
 RUN cmake --preset release -DTENSORWELL_BUILD_TESTS=OFF \
