@@ -16,12 +16,12 @@ sys.path.insert(0, str(PACKAGE))
 import tensorwell  # noqa: E402
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def repo():
     return REPO
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def environment():
     """Child processes see the package and the programs, and no server of the developer's."""
     with pytest.MonkeyPatch.context() as patch:
@@ -33,7 +33,7 @@ def environment():
         yield
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(environment):
     with tensorwell.LocalServer("--threads=2") as running:
         yield running

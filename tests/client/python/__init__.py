@@ -1,0 +1,1 @@
+"""A package, so that these files may share names with those of other test folders."""
