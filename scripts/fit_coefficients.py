@@ -6,7 +6,6 @@
 The coefficients are part of the stream: a change to one changes the bytes of specs.
 """
 
-import struct
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,7 +17,6 @@ Function = Callable[[Real], Real]
 
 mp.mp.dps = 80
 CENTRAL_HALF_WIDTH = mp.mpf(15) / 32
-OCTAVES = 8
 
 
 def upper_quantile(tail: Real) -> Real:
@@ -71,19 +69,6 @@ def hazard_excess(z: Real) -> Real:
     return mp.npdf(z) / mp.ncdf(-z) - z
 
 
-def octave_polynomial(octave: int) -> list[float]:
-    """The quantile at tail (2 - x) * 2^(octave - 9), for x in (0, 1], in float32."""
-    scale = mp.mpf(2) ** (octave - OCTAVES - 1)
-    start = upper_quantile(2 * scale)
-    # The constant term is exact, so that neighbouring octaves meet and z is 0 at one half.
-    xs = nodes(0, 1, 40)
-    rows = mp.matrix([[x**k for k in range(1, 8)] for x in xs])
-    goal = mp.matrix([upper_quantile((2 - x) * scale) - start for x in xs])
-    rest = mp.qr_solve(rows, goal)[0]
-    print(f"octave {octave}: error {mp.nstr(mp.norm(rows * rest - goal, mp.inf), 2)}", file=sys.stderr)
-    return [struct.unpack("f", struct.pack("f", float(c)))[0] for c in [start, *rest]]
-
-
 def print_rational(name: str, comment: str, parts: tuple[list[float], list[float]]) -> None:
     print(f"// {comment}")
     for part, coefficients in zip(("Top", "Bottom"), parts, strict=True):
@@ -113,12 +98,7 @@ def main() -> None:
         "density(z) / tail(z) - z, for z from -1/64 up.",
         fit_rational("hazard", hazard_excess, [4 / t - 4 for t in nodes(0.002, 1.004, 120)], 10, 11),
     )
-    print("// [k][j]: the coefficient of x^k in z at tail (2 - x) * 2^(j - 9).")
-    print(f"alignas(32) inline constexpr float kOctaves[8][{OCTAVES}] = {{")
-    for row in zip(*(octave_polynomial(octave) for octave in range(OCTAVES)), strict=True):
-        cells = [f"{c:#.9g}F" for c in row]
-        print(f"    {{{', '.join(cells[:4])},\n     {', '.join(cells[4:])}}},")
-    print(f"}};\n// clang-format on\n\n}}  // namespace tensorwell::portable\n\n#endif  // {guard}")
+    print(f"// clang-format on\n\n}}  // namespace tensorwell::portable\n\n#endif  // {guard}")
 
 
 if __name__ == "__main__":

@@ -32,11 +32,11 @@ inline absl::Status InContext(absl::string_view context,
 
 }  // namespace tensorwell
 
-#define TW_RETURN_IF_ERROR(expression)                           \
-  do {                                                           \
+#define TW_RETURN_IF_ERROR(expression)                            \
+  do {                                                            \
     if (absl::Status tw_status = (expression); !tw_status.ok()) { \
-      return tw_status;                                          \
-    }                                                            \
+      return tw_status;                                           \
+    }                                                             \
   } while (false)
 
 // TW_ASSIGN_OR_RETURN(const int64_t count, ElementCount(shape));

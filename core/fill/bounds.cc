@@ -34,8 +34,9 @@ std::string ShowRange(const DTypeInfo& type) {
 
 absl::Status NothingAllowed(const Interval& interval, absl::string_view what) {
   return Invalid("from ", Show(interval.low), " to ", Show(interval.high),
-                 interval.inclusive ? "" : ", excluded,", " there is no value of ",
-                 what, "; widen the interval or use another dtype");
+                 interval.inclusive ? "" : ", excluded,",
+                 " there is no value of ", what,
+                 "; widen the interval or use another dtype");
 }
 
 absl::Status CheckNotNan(const Parameter& parameter) {
@@ -47,7 +48,8 @@ absl::Status CheckNotNan(const Parameter& parameter) {
 double Neighbour(double value, int direction, const DTypeInfo& type) {
   if (value == 0) return direction * DecodeFloat(1, type);
   const uint64_t bits = EncodeFloat(value, type);
-  return DecodeFloat((value > 0) == (direction > 0) ? bits + 1 : bits - 1, type);
+  return DecodeFloat((value > 0) == (direction > 0) ? bits + 1 : bits - 1,
+                     type);
 }
 
 }  // namespace
@@ -96,7 +98,8 @@ absl::StatusOr<uint64_t> EncodeParameter(const Parameter& parameter,
   if (type.is_float()) {
     const uint64_t bits = EncodeFloat(real, type);
     const double stored = DecodeFloat(bits, type);
-    if (std::isfinite(stored) || std::isnan(real) || stored == real) return bits;
+    if (std::isfinite(stored) || std::isnan(real) || stored == real)
+      return bits;
   } else {
     TW_RETURN_IF_ERROR(CheckUnrounded(parameter, type));
     if (real != std::trunc(real)) {
@@ -125,7 +128,8 @@ absl::StatusOr<Interval> ClampInterval(Interval interval,
   }
   if (const int order = low.number.Compare(high.number);
       order > 0 || (order == 0 && !inclusive)) {
-    return Invalid(Show(low), inclusive ? " must not be above " : " must be below ",
+    return Invalid(Show(low),
+                   inclusive ? " must not be above " : " must be below ",
                    Show(high));
   }
   const Allowed<Number> range = Extremes(type);
@@ -173,8 +177,8 @@ absl::StatusOr<Allowed<double>> AllowedFloats(const Interval& interval,
 
   const double nearest = RoundToFloat(high.real(), type);
   const int order = Number::Plain(nearest).Compare(high);
-  // Leaving out the float nearest to an excluded bound keeps `x < high` true once
-  // the caller has rounded `high` to the dtype.
+  // Leaving out the float nearest to an excluded bound keeps `x < high` true
+  // once the caller has rounded `high` to the dtype.
   const bool keep_nearest =
       interval.inclusive ? order <= 0 : order < 0 && nearest == min;
   const double max = keep_nearest ? nearest : Neighbour(nearest, -1, type);

@@ -16,8 +16,8 @@ struct Parameter {
   Number number;
 };
 
-// The parameter `name` of `params`, or else `fallback`, which is then written to
-// `params`.
+// The parameter `name` of `params`, or else `fallback`, which is then written
+// to `params`.
 Parameter ReadParameter(google::protobuf::Message& params,
                         const std::string& name, const Number& fallback);
 
@@ -31,8 +31,8 @@ absl::Status CheckProbability(absl::string_view name, double value);
 // that is large enough to have been rounded.
 absl::Status CheckUnrounded(const Parameter& parameter, const DTypeInfo& type);
 
-// The bits of the element that stands for `parameter`. Refuses an overflow, and a
-// fraction in an integer dtype.
+// The bits of the element that stands for `parameter`. Refuses an overflow, and
+// a fraction in an integer dtype.
 absl::StatusOr<uint64_t> EncodeParameter(const Parameter& parameter,
                                          const DTypeInfo& type);
 
@@ -43,8 +43,8 @@ struct Interval {
 };
 
 // Checks `interval`, and turns a bound past the dtype's range into its extreme
-// finite value, included. Writes the result to `params`, `inclusive` too if they
-// have one, and adds a note.
+// finite value, included. Writes the result to `params`, `inclusive` too if
+// they have one, and adds a note.
 absl::StatusOr<Interval> ClampInterval(Interval interval,
                                        google::protobuf::Message& params,
                                        const FillContext& context);

@@ -45,12 +45,16 @@ absl::Status CheckDType(Strategy::Accepts accepts, const DTypeInfo& type) {
         "bool cannot hold its values; use a numeric dtype, or bernoulli");
   }
   if (accepts == Strategy::kIntegers && (is_bool || type.is_float())) {
-    return Invalid("it yields ids or counts, so it needs an integer dtype such as "
-                   "int64, not ", type.name);
+    return Invalid(
+        "it yields ids or counts, so it needs an integer dtype such as "
+        "int64, not ",
+        type.name);
   }
   if (accepts == Strategy::kFloats && !type.is_float()) {
-    return Invalid("it yields fractions, so it needs a float dtype such as "
-                   "float32, not ", type.name);
+    return Invalid(
+        "it yields fractions, so it needs a float dtype such as "
+        "float32, not ",
+        type.name);
   }
   return absl::OkStatus();
 }

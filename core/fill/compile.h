@@ -22,7 +22,8 @@ namespace tensorwell {
 struct CompileOptions {
   // Specs inside specs, the outermost included (--max-nesting).
   int max_nesting = 8;
-  // Rows or columns of a matrix that is generated whole (--max-generated-order).
+  // Rows or columns of a matrix that is generated whole
+  // (--max-generated-order).
   int64_t max_generated_order = 2048;
   // Tests put scripted words here.
   std::function<std::unique_ptr<const WordSource>(
@@ -48,8 +49,8 @@ struct CompiledSpec {
   // Of every matrix, in decimal, where the spec fixes it exactly; else empty.
   std::string determinant;
 
-  // Elements come in groups of this many, and asking for one may cost all of its
-  // group. Above 1, filling is work for the pool of long tasks.
+  // Elements come in groups of this many, and asking for one may cost all of
+  // its group. Above 1, filling is work for the pool of long tasks.
   int64_t granule = 1;
   // Memory that one Read holds beyond its output, if more than a few blocks.
   int64_t working_bytes = 0;
@@ -57,8 +58,8 @@ struct CompiledSpec {
   std::optional<OperandWindow> window;
   FillerPtr filler;
 
-  // Checks that `offset` and `count` name a run of `selection`, and that a window
-  // of probabilities covers what it reads.
+  // Checks that `offset` and `count` name a run of `selection`, and that a
+  // window of probabilities covers what it reads.
   absl::Status CheckRead(const Selection& selection, int64_t offset,
                          int64_t count) const;
 

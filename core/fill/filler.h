@@ -10,8 +10,8 @@
 
 namespace tensorwell {
 
-// Writes any elements of one tensor. It cannot fail, is safe on many threads, and
-// gives an element the same bytes whatever is asked for along with it.
+// Writes any elements of one tensor. It cannot fail, is safe on many threads,
+// and gives an element the same bytes whatever is asked for along with it.
 class Filler {
  public:
   virtual ~Filler() = default;

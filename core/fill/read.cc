@@ -113,8 +113,9 @@ void CompiledSpec::Read(const Selection& selection, int64_t offset,
                         int64_t count, std::byte* out) const {
   const DefaultFloatEnvironment environment;
   ProgressionWriter writer(*filler, type->size, out);
-  selection.ForEachProgression(
-      offset, count, [&](Progression progression) { writer.Write(progression); });
+  selection.ForEachProgression(offset, count, [&](Progression progression) {
+    writer.Write(progression);
+  });
   writer.Flush();
 }
 

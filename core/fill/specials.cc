@@ -26,8 +26,8 @@ std::vector<uint64_t> HardValues(const DTypeInfo& type) {
     for (const double value :
          {std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 0.0,
           -0.0, DecodeFloat(1, type),
-          DecodeFloat(uint64_t{1} << type.mantissa_bits, type), -type.max_finite,
-          type.max_finite}) {
+          DecodeFloat(uint64_t{1} << type.mantissa_bits, type),
+          -type.max_finite, type.max_finite}) {
       add(EncodeFloat(value, type));
     }
     return values;

@@ -24,7 +24,8 @@ using Words = hn::ScalableTag<uint32_t>;
 template <typename Narrow, class D, typename In, class Function>
 HWY_INLINE void MapTruncated(D d, const In* in, size_t count, std::byte* out,
                              Function function) {
-  Map(d, count, reinterpret_cast<Narrow*>(out),
+  Map(
+      d, count, reinterpret_cast<Narrow*>(out),
       [function](auto value) HWY_ATTR {
         return hn::TruncateTo(hn::Rebind<Narrow, D>(), function(value));
       },
@@ -45,17 +46,20 @@ void SelectOnes(const uint8_t* flags, size_t count, uint64_t one, int size,
                 std::byte* out) {
   const auto select = [one](auto d, auto wide_flag) HWY_ATTR {
     using Lane = hn::TFromD<decltype(d)>;
-    return hn::And(hn::Sub(hn::Zero(d), wide_flag), hn::Set(d, static_cast<Lane>(one)));
+    return hn::And(hn::Sub(hn::Zero(d), wide_flag),
+                   hn::Set(d, static_cast<Lane>(one)));
   };
   const Words d;
-  const auto word = [=](auto flag) HWY_ATTR { return select(d, hn::PromoteTo(d, flag)); };
+  const auto word = [=](auto flag)
+                        HWY_ATTR { return select(d, hn::PromoteTo(d, flag)); };
   if (size == 1) MapTruncated<uint8_t>(d, flags, count, out, word);
   if (size == 2) MapTruncated<uint16_t>(d, flags, count, out, word);
   if (size == 4) Map(d, count, reinterpret_cast<uint32_t*>(out), word, flags);
   if (size == 8) {
     const hn::ScalableTag<uint64_t> wide;
     const hn::Rebind<uint32_t, decltype(wide)> half;
-    Map(wide, count, reinterpret_cast<uint64_t*>(out),
+    Map(
+        wide, count, reinterpret_cast<uint64_t*>(out),
         [=](auto flag) HWY_ATTR {
           return select(wide, hn::PromoteTo(wide, hn::PromoteTo(half, flag)));
         },
@@ -66,11 +70,13 @@ void SelectOnes(const uint8_t* flags, size_t count, uint64_t one, int size,
 void MapToDoubles(const double* values, size_t count, Affine map,
                   Allowed<double> allowed, double* out) {
   const Doubles d;
-  Map(d, count, out,
+  Map(
+      d, count, out,
       [=](auto x) HWY_ATTR {
-        const auto sum = hn::Add(hn::Set(d, map.offset), hn::Mul(hn::Set(d, map.scale), x));
-        return KeepWithin(hn::Mul(sum, hn::Set(d, map.unit)), hn::Set(d, allowed.min),
-                          hn::Set(d, allowed.max));
+        const auto sum =
+            hn::Add(hn::Set(d, map.offset), hn::Mul(hn::Set(d, map.scale), x));
+        return KeepWithin(hn::Mul(sum, hn::Set(d, map.unit)),
+                          hn::Set(d, allowed.min), hn::Set(d, allowed.max));
       },
       values);
 }
@@ -86,28 +92,36 @@ HWY_INLINE void MapToFloats(const In* values, size_t count, Affine map,
   const auto scale = hn::Set(d, map.scale * map.unit);
   const auto min = hn::Set(df, static_cast<float>(allowed.min));
   const auto max = hn::Set(df, static_cast<float>(allowed.max));
-  Map(d, count, out,
+  Map(
+      d, count, out,
       [&](auto x) HWY_ATTR {
-        return KeepWithin(hn::DemoteTo(df, hn::Add(offset, hn::Mul(scale, widen(x)))), min, max);
+        return KeepWithin(
+            hn::DemoteTo(df, hn::Add(offset, hn::Mul(scale, widen(x)))), min,
+            max);
       },
       values);
 }
 
 void DoublesToFloats(const double* values, size_t count, Affine map,
                      Allowed<double> allowed, float* out) {
-  MapToFloats(values, count, map, allowed, out, [](auto x) HWY_ATTR { return x; });
+  MapToFloats(values, count, map, allowed, out,
+              [](auto x) HWY_ATTR { return x; });
 }
 
 void FloatsToFloats(const float* values, size_t count, Affine map,
                     Allowed<double> allowed, float* out) {
-  if (map.offset != 0 || !std::signbit(map.offset) || map.scale * map.unit != 1) {
-    return MapToFloats(values, count, map, allowed, out,
-                       [](auto x) HWY_ATTR { return hn::PromoteTo(Doubles(), x); });
+  if (map.offset != 0 || !std::signbit(map.offset) ||
+      map.scale * map.unit != 1) {
+    return MapToFloats(values, count, map, allowed, out, [](auto x) HWY_ATTR {
+      return hn::PromoteTo(Doubles(), x);
+    });
   }
   const Floats d;
   const auto min = hn::Set(d, static_cast<float>(allowed.min));
   const auto max = hn::Set(d, static_cast<float>(allowed.max));
-  Map(d, count, out, [&](auto x) HWY_ATTR { return KeepWithin(x, min, max); }, values);
+  Map(
+      d, count, out, [&](auto x) HWY_ATTR { return KeepWithin(x, min, max); },
+      values);
 }
 
 void WordsToFloats(const uint32_t* words, size_t count, Affine map,
@@ -115,7 +129,8 @@ void WordsToFloats(const uint32_t* words, size_t count, Affine map,
   const hn::Rebind<int32_t, Doubles> di;
   MapToFloats(reinterpret_cast<const int32_t*>(words), count, map, allowed, out,
               [di](auto word) HWY_ATTR {
-                return hn::PromoteTo(Doubles(), hn::Xor(word, hn::Set(di, INT32_MIN)));
+                return hn::PromoteTo(Doubles(),
+                                     hn::Xor(word, hn::Set(di, INT32_MIN)));
               });
 }
 
@@ -129,7 +144,8 @@ HWY_INLINE hn::Vec<Words> RoundOff(hn::Vec<Words> bits, int dropped) {
       dropped);
 }
 
-// `values` lie between two finite values of the dtype, so rounding cannot leave them.
+// `values` lie between two finite values of the dtype, so rounding cannot leave
+// them.
 void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
                   std::byte* out) {
   const Floats d;
@@ -145,9 +161,10 @@ void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
                                << 23;
   const auto encode = [=](auto x) HWY_ATTR {
     const auto size = hn::Abs(x);
-    const auto normal = RoundOff(
-        hn::Sub(hn::BitCast(du, size), hn::Set(du, smallest_normal - (1 << 23))),
-        dropped);
+    const auto normal =
+        RoundOff(hn::Sub(hn::BitCast(du, size),
+                         hn::Set(du, smallest_normal - (1 << 23))),
+                 dropped);
     // The ulp of `anchor` is the smallest subnormal, so adding it rounds.
     const auto anchor = hn::Set(du, smallest_normal + (dropped << 23));
     const auto subnormal =
@@ -178,19 +195,22 @@ HWY_EXPORT(NarrowFloats);
 
 namespace {
 
-// Stores the float32 values that `to_floats` makes, in a dtype of at most 32 bits.
+// Stores the float32 values that `to_floats` makes, in a dtype of at most 32
+// bits.
 template <typename In, typename ToFloats>
 void StoreThroughFloat32(absl::Span<const In> values, const Affine& map,
                          const Allowed<double>& allowed, const DTypeInfo& type,
                          std::byte* out, ToFloats to_floats) {
   if (type.dtype == v1::FLOAT32) {
-    return to_floats(values.data(), values.size(), map, allowed, reinterpret_cast<float*>(out));
+    return to_floats(values.data(), values.size(), map, allowed,
+                     reinterpret_cast<float*>(out));
   }
   for (size_t done = 0; done < values.size(); done += kBlockSize) {
     const absl::Span<const In> block = values.subspan(done, kBlockSize);
     BlockArray<float> floats;
     to_floats(block.data(), block.size(), map, allowed, floats.data());
-    HWY_DYNAMIC_DISPATCH(NarrowFloats)(floats.data(), block.size(), type, out + done * type.size);
+    HWY_DYNAMIC_DISPATCH(NarrowFloats)
+    (floats.data(), block.size(), type, out + done * type.size);
   }
 }
 
@@ -228,7 +248,8 @@ Rounder::Rounder(const DTypeInfo& type, Allowed<double> allowed)
 Rounder::Rounder(const DTypeInfo& type, Allowed<absl::int128> allowed)
     : type_(&type), integers_(allowed) {}
 
-absl::StatusOr<Rounder> Rounder::Within(const Interval& interval, const DTypeInfo& type) {
+absl::StatusOr<Rounder> Rounder::Within(const Interval& interval,
+                                        const DTypeInfo& type) {
   if (type.is_float()) {
     TW_ASSIGN_OR_RETURN(const auto floats, AllowedFloats(interval, type));
     return Rounder(type, floats);
@@ -249,18 +270,21 @@ void Rounder::Store(absl::Span<const double> values, std::byte* out,
                                HWY_DYNAMIC_DISPATCH(DoublesToFloats));
   }
   for (size_t done = 0; done < values.size(); done += kBlockSize) {
-    StoreAsIntegers(values.subspan(done, kBlockSize), out + done * type_->size, map);
+    StoreAsIntegers(values.subspan(done, kBlockSize), out + done * type_->size,
+                    map);
   }
 }
 
 void Rounder::Store(absl::Span<const float> values, std::byte* out,
                     const Affine& map) const {
-  StoreThroughFloat32(values, map, floats_, *type_, out, HWY_DYNAMIC_DISPATCH(FloatsToFloats));
+  StoreThroughFloat32(values, map, floats_, *type_, out,
+                      HWY_DYNAMIC_DISPATCH(FloatsToFloats));
 }
 
 void Rounder::StoreWords(absl::Span<const uint32_t> words, std::byte* out,
                          const Affine& map) const {
-  StoreThroughFloat32(words, map, floats_, *type_, out, HWY_DYNAMIC_DISPATCH(WordsToFloats));
+  StoreThroughFloat32(words, map, floats_, *type_, out,
+                      HWY_DYNAMIC_DISPATCH(WordsToFloats));
 }
 
 void Rounder::StoreAsIntegers(absl::Span<const double> values, std::byte* out,

@@ -12,8 +12,8 @@
 namespace tensorwell {
 
 struct FillContext {
-  // Shape, type and elements are set. The strategy writes its defaults and clamps
-  // into its own message in `resolved`, and may add the other facts.
+  // Shape, type and elements are set. The strategy writes its defaults and
+  // clamps into its own message in `resolved`, and may add the other facts.
   CompiledSpec& compiled;
   const CompileOptions& options;
 
@@ -37,7 +37,8 @@ struct Strategy {
   absl::string_view example;
   // Compile puts the strategy's name before an error's message.
   absl::StatusOr<FillerPtr> (*compile)(const FillContext&);
-  // Optional. Runs first, to supply an absent shape or dtype from the parameters.
+  // Optional. Runs first, to supply an absent shape or dtype from the
+  // parameters.
   absl::Status (*infer)(v1::TensorSpec&) = nullptr;
 };
 

@@ -62,14 +62,16 @@ std::string ShowCall(absl::string_view name, const Message& params) {
 std::string SummarizeSpec(const v1::TensorSpec& spec) {
   const FieldDescriptor* strategy =
       spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
-  std::string text = absl::StrCat(
-      InfoOf(spec.dtype()).name, FormatShape(spec.shape()), " ",
-      ShowCall(strategy->name(), spec.GetReflection()->GetMessage(spec, strategy)));
+  std::string text =
+      absl::StrCat(InfoOf(spec.dtype()).name, FormatShape(spec.shape()), " ",
+                   ShowCall(strategy->name(),
+                            spec.GetReflection()->GetMessage(spec, strategy)));
   if (spec.has_specials()) {
     absl::StrAppend(&text, " with ", ShowCall("specials", spec.specials()));
   }
   absl::StrAppend(&text, ", seed ", spec.seed());
-  if (!spec.name().empty()) absl::StrAppend(&text, ", name ", Quote(spec.name()));
+  if (!spec.name().empty())
+    absl::StrAppend(&text, ", name ", Quote(spec.name()));
   return text;
 }
 

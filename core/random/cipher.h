@@ -11,7 +11,8 @@ namespace tensorwell {
 
 using AesKey = std::array<unsigned char, 16>;
 
-// Safe on many threads. Buffers hold four words per block and need no alignment.
+// Safe on many threads. Buffers hold four words per block and need no
+// alignment.
 class Cipher {
  public:
   virtual ~Cipher() = default;

@@ -29,7 +29,8 @@ EVP_CIPHER_CTX* ContextFor(const AesKey& key) {
   return context.get();
 }
 
-// ECB over written-out counters: seeking in CTR mode costs more than a short run.
+// ECB over written-out counters: seeking in CTR mode costs more than a short
+// run.
 class OpenSslCipher final : public Cipher {
  public:
   explicit OpenSslCipher(const AesKey& key) : key_(key) {}

@@ -25,7 +25,8 @@ size_t ScaleWords(const uint32_t* words, size_t count, uint64_t low, uint32_t n,
                   uint64_t* out, int* open) {
   const hn::ScalableTag<uint64_t> d;
   const Words dw;
-  Map(d, count, out,
+  Map(
+      d, count, out,
       [=](auto word) HWY_ATTR {
 #if HWY_TARGET != HWY_SCALAR
         const auto even_lanes = hn::BitCast(dw, hn::PromoteTo(d, word));
@@ -56,12 +57,14 @@ size_t CompareWords(const uint32_t* words, size_t count, uint32_t digit,
   const hn::Repartition<uint8_t, Words> d8;
   const auto pair = [&](const uint32_t* at) HWY_ATTR {
     return hn::BitCast(
-        d8, hn::ConcatEven(d16, hn::BitCast(d16, below(hn::LoadU(d, at + kLanes))),
-                           hn::BitCast(d16, below(hn::LoadU(d, at)))));
+        d8,
+        hn::ConcatEven(d16, hn::BitCast(d16, below(hn::LoadU(d, at + kLanes))),
+                       hn::BitCast(d16, below(hn::LoadU(d, at)))));
   };
   for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
-    hn::StoreU(hn::ConcatEven(d8, pair(words + done + 2 * kLanes), pair(words + done)),
-               d8, out + done);
+    hn::StoreU(
+        hn::ConcatEven(d8, pair(words + done + 2 * kLanes), pair(words + done)),
+        d8, out + done);
   }
 #endif
   for (; done < count; ++done) out[done] = words[done] < digit;
@@ -108,12 +111,13 @@ void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
   BlockArray<int> positions;
   size_t open = 0;
   // One word leaves a share of n / 2^32 open, and none for a power of two.
-  if (span < (1 << 24) || (span < UINT32_MAX && std::has_single_bit(span + 1))) {
+  if (span < (1 << 24) ||
+      (span < UINT32_MAX && std::has_single_bit(span + 1))) {
     BlockArray<uint32_t> first;
     words.Words(draw, 0, block.runs, first.data());
     open = HWY_DYNAMIC_DISPATCH(ScaleWords)(first.data(), block.size, low,
-                                            static_cast<uint32_t>(span + 1), out,
-                                            positions.data());
+                                            static_cast<uint32_t>(span + 1),
+                                            out, positions.data());
   } else {
     open = ScaleWide(words, draw, block, low, span, out, positions.data());
   }

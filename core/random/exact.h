@@ -18,8 +18,8 @@ struct Fraction {
   uint32_t Word(uint32_t plane) const { return words.Word(draw, plane, index); }
 };
 
-// No decision reads more planes than this: u is taken to end there. It is enough
-// to compare u with any double.
+// No decision reads more planes than this: u is taken to end there. It is
+// enough to compare u with any double.
 inline constexpr uint32_t kMaxPlanes = 34;
 
 // floor(n * u), for n up to 2^95.

@@ -35,7 +35,8 @@ HWY_INLINE hn::Vec<Doubles> Join(hn::Vec<Doubles> high, hn::Vec<Words> low,
 
 void CentreTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
                     double* out) {
-  Map(Doubles(), count, out,
+  Map(
+      Doubles(), count, out,
       [](auto high, auto low)
           HWY_ATTR { return Join(Centred(high), low, 0x1p-31); },
       first, second);
@@ -45,13 +46,14 @@ void CentreTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
 size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
                     double* out, int* too_coarse) {
   const Doubles d;
-  Map(d, count, out,
+  Map(
+      d, count, out,
       [d](auto high, auto low) HWY_ATTR {
         const auto upper = hn::BitCast(
             Words(), hn::BroadcastSignBit(hn::BitCast(Signed(), high)));
-        const auto tail = Join(
-            hn::PromoteTo(d, hn::BitCast(Signed(), hn::Xor(high, upper))),
-            hn::Xor(low, upper), 0x1p-32);
+        const auto tail =
+            Join(hn::PromoteTo(d, hn::BitCast(Signed(), hn::Xor(high, upper))),
+                 hn::Xor(low, upper), 0x1p-32);
         return hn::CopySignToAbs(tail, Centred(high));
       },
       first, second);
@@ -66,16 +68,21 @@ size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
 void NarrowTails(double below, double mass, double above, double* tails,
                  size_t count) {
   const Doubles d;
-  Map(d, count, tails,
+  Map(
+      d, count, tails,
       [=](auto tail) HWY_ATTR {
         const auto lower_half = hn::Lt(tail, hn::Zero(d));
-        const auto u = hn::Sub(hn::IfThenZeroElse(lower_half, hn::Set(d, 1)), tail);
-        const auto rest = hn::Add(hn::IfThenElseZero(lower_half, hn::Set(d, 1)), tail);
-        const auto lower = hn::Add(hn::Set(d, below), hn::Mul(u, hn::Set(d, mass)));
-        const auto upper = hn::Add(hn::Set(d, above), hn::Mul(rest, hn::Set(d, mass)));
-        return hn::CopySign(
-            KeepWithin(hn::Min(lower, upper), hn::Set(d, 0x1p-1074), hn::Set(d, 0.5)),
-            hn::Sub(lower, upper));
+        const auto u =
+            hn::Sub(hn::IfThenZeroElse(lower_half, hn::Set(d, 1)), tail);
+        const auto rest =
+            hn::Add(hn::IfThenElseZero(lower_half, hn::Set(d, 1)), tail);
+        const auto lower =
+            hn::Add(hn::Set(d, below), hn::Mul(u, hn::Set(d, mass)));
+        const auto upper =
+            hn::Add(hn::Set(d, above), hn::Mul(rest, hn::Set(d, mass)));
+        return hn::CopySign(KeepWithin(hn::Min(lower, upper),
+                                       hn::Set(d, 0x1p-1074), hn::Set(d, 0.5)),
+                            hn::Sub(lower, upper));
       },
       tails);
 }
@@ -135,7 +142,8 @@ void SignedTails(const WordSource& words, uint32_t draw, const Block& block,
 
 void NarrowSignedTails(double below, double mass, double above,
                        absl::Span<double> tails) {
-  HWY_DYNAMIC_DISPATCH(NarrowTails)(below, mass, above, tails.data(), tails.size());
+  HWY_DYNAMIC_DISPATCH(NarrowTails)
+  (below, mass, above, tails.data(), tails.size());
 }
 
 }  // namespace tensorwell

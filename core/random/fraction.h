@@ -13,13 +13,13 @@ namespace tensorwell {
 void CentredFractions(const WordSource& words, uint32_t draw,
                       const Block& block, double* out);
 
-// -u below 1/2 and else 1 - u, within 2^-44 of its own size however small it is.
-// Never 0.
+// -u below 1/2 and else 1 - u, within 2^-44 of its own size however small it
+// is. Never 0.
 void SignedTails(const WordSource& words, uint32_t draw, const Block& block,
                  double* out);
 
-// Replaces the signed tail of each u by that of below + mass * u, where `below`,
-// `mass` and `above` sum to 1.
+// Replaces the signed tail of each u by that of below + mass * u, where
+// `below`, `mass` and `above` sum to 1.
 void NarrowSignedTails(double below, double mass, double above,
                        absl::Span<double> tails);
 

@@ -1,5 +1,5 @@
-// The functions of math.h on vectors of doubles. The order of operations is part
-// of the stream: docs/stream.md gives it.
+// The functions of math.h on vectors of doubles. The order of operations is
+// part of the stream: docs/stream.md gives it.
 #if defined(TENSORWELL_CORE_RANDOM_MATH_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENSORWELL_CORE_RANDOM_MATH_INL_H_
 #undef TENSORWELL_CORE_RANDOM_MATH_INL_H_
@@ -24,17 +24,17 @@ inline constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
 // Adding this rounds to an integer, which then lies in the low bits.
 inline constexpr double kRoundingShift = 0x1.8p52;
 
-// The sum of coefficient(k) * x^k for k below kTerms. The even and the odd terms
-// each follow Horner's rule in x^2, which halves the latency.
+// The sum of coefficient(k) * x^k for k below kTerms. The even and the odd
+// terms each follow Horner's rule in x^2, which halves the latency.
 template <int kTerms, class V, class Coefficient>
 HWY_INLINE V Polynomial(V x, Coefficient coefficient) {
   const V square = hn::Mul(x, x);
   V chains[2];
 #pragma GCC unroll 16
   for (int k = kTerms - 1; k >= 0; --k) {
-    chains[k % 2] = k + 2 >= kTerms
-                        ? coefficient(k)
-                        : hn::Add(hn::Mul(chains[k % 2], square), coefficient(k));
+    chains[k % 2] = k + 2 >= kTerms ? coefficient(k)
+                                    : hn::Add(hn::Mul(chains[k % 2], square),
+                                              coefficient(k));
   }
   return hn::Add(chains[0], hn::Mul(chains[1], x));
 }
@@ -92,8 +92,9 @@ HWY_INLINE V NearestInteger(D d, V x) {
 template <class D, class V = hn::Vec<D>>
 HWY_INLINE V PowerOfTwo(D d, V k) {
   const hn::RebindToUnsigned<D> du;
-  return hn::BitCast(d, hn::ShiftLeft<52>(hn::BitCast(
-                            du, hn::Add(k, hn::Set(d, kRoundingShift + 1023)))));
+  return hn::BitCast(
+      d, hn::ShiftLeft<52>(
+             hn::BitCast(du, hn::Add(k, hn::Set(d, kRoundingShift + 1023)))));
 }
 
 // Returns the e, and sets the integer k, for which exp(x) = (1 + e) * 2^k.

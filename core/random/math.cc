@@ -1,9 +1,5 @@
 #include "core/random/math.h"
 
-#include <algorithm>
-
-#include "core/random/block.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/random/math.cc"
 #include <hwy/foreach_target.h>
@@ -18,45 +14,27 @@ using OneDouble = hn::CappedTag<double, 1>;
 
 void LogEach(double* values, size_t count) {
   const Doubles d;
-  Map(d, count, values, [d](auto x) HWY_ATTR { return Log(d, x); }, values);
+  Map(
+      d, count, values, [d](auto x) HWY_ATTR { return Log(d, x); }, values);
 }
 
 void Log1pEach(double* values, size_t count) {
   const Doubles d;
-  Map(d, count, values, [d](auto x) HWY_ATTR { return Log1p(d, x); }, values);
+  Map(
+      d, count, values, [d](auto x) HWY_ATTR { return Log1p(d, x); }, values);
 }
 
 void ExpEach(double* values, size_t count) {
   const Doubles d;
-  Map(d, count, values, [d](auto x) HWY_ATTR { return Exp(d, x); }, values);
+  Map(
+      d, count, values, [d](auto x) HWY_ATTR { return Exp(d, x); }, values);
 }
 
-void SignedTailEach(double* values, size_t count) {
+void NormalQuantileEach(double* values, size_t count) {
   const Doubles d;
-  Map(d, count, values, [d](auto p) HWY_ATTR { return SignedTail(d, p); }, values);
-}
-
-// The few outer values are set aside, so that only they pay for a logarithm.
-HWY_FLATTEN void QuantilesOfBlock(double* tails, size_t count) {
-  const Doubles d;
-  BlockArray<int> positions;
-  BlockArray<double> outer;
-  const size_t outer_count =
-      Where(d, tails, count, positions.data(), [d](auto tail) HWY_ATTR {
-        return hn::Lt(hn::Abs(tail), hn::Set(d, kOuterTail));
-      });
-  for (size_t k = 0; k < outer_count; ++k) outer[k] = tails[positions[k]];
-  Map(d, count, tails,
-      [d](auto tail) HWY_ATTR {
-        return hn::CopySign(CentralQuantile(d, hn::Abs(tail)), tail);
-      },
-      tails);
-  Map(d, outer_count, outer.data(),
-      [d](auto tail) HWY_ATTR {
-        return hn::CopySign(OuterQuantile(d, hn::Abs(tail)), tail);
-      },
-      outer.data());
-  for (size_t k = 0; k < outer_count; ++k) tails[positions[k]] = outer[k];
+  Map(
+      d, count, values, [d](auto p) HWY_ATTR { return NormalQuantile(d, p); },
+      values);
 }
 
 #if HWY_TARGET == HWY_STATIC_TARGET
@@ -85,8 +63,7 @@ namespace tensorwell {
 HWY_EXPORT(LogEach);
 HWY_EXPORT(Log1pEach);
 HWY_EXPORT(ExpEach);
-HWY_EXPORT(SignedTailEach);
-HWY_EXPORT(QuantilesOfBlock);
+HWY_EXPORT(NormalQuantileEach);
 
 double portable::Log(double x) { return HWY_STATIC_DISPATCH(LogOne)(x); }
 double portable::Log1p(double x) { return HWY_STATIC_DISPATCH(Log1pOne)(x); }
@@ -125,15 +102,7 @@ void portable::ExpEach(absl::Span<double> values) {
 }
 
 void portable::NormalQuantileEach(absl::Span<double> values) {
-  HWY_DYNAMIC_DISPATCH(SignedTailEach)(values.data(), values.size());
-  NormalQuantileOfTails(values);
-}
-
-void portable::NormalQuantileOfTails(absl::Span<double> tails) {
-  for (size_t done = 0; done < tails.size(); done += kBlockSize) {
-    const absl::Span<double> block = tails.subspan(done, kBlockSize);
-    HWY_DYNAMIC_DISPATCH(QuantilesOfBlock)(block.data(), block.size());
-  }
+  HWY_DYNAMIC_DISPATCH(NormalQuantileEach)(values.data(), values.size());
 }
 
 }  // namespace tensorwell

@@ -1,6 +1,7 @@
-// Elementary functions built from IEEE add, subtract, multiply, divide and square
-// root alone, so that they give the same bits everywhere. Fills use these, never
-// libm. Each is within a few ulp. Kernels get the same bits from math-inl.h.
+// Elementary functions built from IEEE add, subtract, multiply, divide and
+// square root alone, so that they give the same bits everywhere. Fills use
+// these, never libm. Each is within a few ulp. Kernels get the same bits from
+// math-inl.h.
 #ifndef TENSORWELL_CORE_RANDOM_MATH_H_
 #define TENSORWELL_CORE_RANDOM_MATH_H_
 
@@ -29,10 +30,6 @@ void LogEach(absl::Span<double> values);
 void Log1pEach(absl::Span<double> values);
 void ExpEach(absl::Span<double> values);
 void NormalQuantileEach(absl::Span<double> values);
-
-// Replaces signed tails, none of them 0, by their quantiles. The signed tail of p
-// is -p below 1/2 and else 1 - p, which keeps both ends precise.
-void NormalQuantileOfTails(absl::Span<double> tails);
 
 }  // namespace tensorwell::portable
 

@@ -9,7 +9,7 @@
 
 namespace tensorwell {
 
-// Each writes one value per index of `runs`, which hold at most 1024 in all.
+// Each writes one value per index of `runs`, which hold at most kBlockSize.
 
 // Within 1e-6 * max(1, |z|) of the true quantile z.
 void StandardNormals(const WordSource& words, uint32_t draw,
@@ -18,6 +18,10 @@ void StandardNormals(const WordSource& words, uint32_t draw,
 // Within 1e-13 * max(1, |z|).
 void StandardNormals(const WordSource& words, uint32_t draw,
                      absl::Span<const Run> runs, double* out);
+
+// Replaces at most kBlockSize signed tails, as fraction.h defines them, by
+// their quantiles.
+void NormalsFromSignedTails(absl::Span<double> tails);
 
 }  // namespace tensorwell
 

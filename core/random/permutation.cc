@@ -18,11 +18,13 @@ namespace tensorwell::HWY_NAMESPACE {
 
 // Adds a keyed hash of `other` to `half`, modulo 2^bits. Unlike exclusive or,
 // addition also yields odd permutations.
-HWY_INLINE void FeistelRound(uint32_t* half, const uint32_t* other, size_t count,
-                             int bits, uint32_t first_key, uint32_t second_key) {
+HWY_INLINE void FeistelRound(uint32_t* half, const uint32_t* other,
+                             size_t count, int bits, uint32_t first_key,
+                             uint32_t second_key) {
   const hn::ScalableTag<uint32_t> d;
   const uint32_t mask = ~uint32_t{0} >> (32 - bits);
-  Map(d, count, half,
+  Map(
+      d, count, half,
       [=](auto changed, auto x) HWY_ATTR {
         x = hn::Mul(hn::Xor(x, hn::Set(d, first_key)), hn::Set(d, 0x9E3779B1));
         x = hn::Add(hn::Xor(x, hn::ShiftRight<15>(x)), hn::Set(d, second_key));
@@ -39,21 +41,26 @@ void Feistel(uint64_t* values, size_t count, int bits, const uint32_t* keys) {
   const int low_bits = bits / 2;
   const uint64_t low_mask = (uint64_t{1} << low_bits) - 1;
   BlockArray<uint32_t> high, low;
-  Map(d, count, high.data(),
+  Map(
+      d, count, high.data(),
       [=](auto x) HWY_ATTR {
         return hn::TruncateTo(d_half, hn::ShiftRightSame(x, low_bits));
       },
       values);
-  Map(d, count, low.data(),
+  Map(
+      d, count, low.data(),
       [=](auto x) HWY_ATTR {
         return hn::TruncateTo(d_half, hn::And(x, hn::Set(d, low_mask)));
       },
       values);
-  for (int round = 0; round < KeyedPermutation::kRounds; round += 2, keys += 4) {
-    FeistelRound(high.data(), low.data(), count, bits - low_bits, keys[0], keys[1]);
+  for (int round = 0; round < KeyedPermutation::kRounds;
+       round += 2, keys += 4) {
+    FeistelRound(high.data(), low.data(), count, bits - low_bits, keys[0],
+                 keys[1]);
     FeistelRound(low.data(), high.data(), count, low_bits, keys[2], keys[3]);
   }
-  Map(d, count, values,
+  Map(
+      d, count, values,
       [=](auto upper, auto lower) HWY_ATTR {
         return hn::Or(hn::ShiftLeftSame(hn::PromoteTo(d, upper), low_bits),
                       hn::PromoteTo(d, lower));
@@ -69,7 +76,8 @@ namespace tensorwell {
 
 HWY_EXPORT(Feistel);
 
-KeyedPermutation::KeyedPermutation(uint64_t n, const WordSource& words) : n_(n) {
+KeyedPermutation::KeyedPermutation(uint64_t n, const WordSource& words)
+    : n_(n) {
   if (n > kMaxShuffled) {
     const Run run = {0, static_cast<int64_t>(keys_.size())};
     words.Words(0, 0, {&run, 1}, keys_.data());
@@ -91,7 +99,8 @@ void KeyedPermutation::Apply(absl::Span<uint64_t> values) const {
   // Cycle walking: an image of n or more goes through the network again.
   const auto bits = static_cast<int>(std::bit_width(n_ - 1));
 
-  HWY_DYNAMIC_DISPATCH(Feistel)(values.data(), values.size(), bits, keys_.data());
+  HWY_DYNAMIC_DISPATCH(Feistel)
+  (values.data(), values.size(), bits, keys_.data());
   BlockArray<uint64_t> walking;
   BlockArray<int> positions;
   size_t count = 0;

@@ -20,7 +20,8 @@ class KeyedPermutation {
   static constexpr int kRounds = 12;
 
  private:
-  // A Feistel network on so few bits favours some orders, so these are shuffled.
+  // A Feistel network on so few bits favours some orders, so these are
+  // shuffled.
   static constexpr uint64_t kMaxShuffled = 256;
 
   uint64_t n_;

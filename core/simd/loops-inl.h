@@ -22,7 +22,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <typename T, size_t kLanes>
 struct Padded {
   Padded(const T* rest, size_t count) {
-    for (size_t k = 0; k < kLanes; ++k) values[k] = rest[std::min(k, count - 1)];
+    for (size_t k = 0; k < kLanes; ++k)
+      values[k] = rest[std::min(k, count - 1)];
   }
   T values[kLanes];
 };
@@ -47,15 +48,16 @@ HWY_INLINE void Map(D d, size_t count, Out* out, Function function,
   }
   for (; i < count; i += kLanes) {
     Out last[kLanes];
-    hn::StoreU(function(hn::LoadU(hn::Rebind<In, D>(),
-                                  Padded<In, kLanes>(in + i, count - i).values)...),
-               d_out, last);
+    hn::StoreU(
+        function(hn::LoadU(hn::Rebind<In, D>(),
+                           Padded<In, kLanes>(in + i, count - i).values)...),
+        d_out, last);
     std::copy_n(last, std::min(kLanes, count - i), out + i);
   }
 }
 
-// Lists the positions at which `predicate` holds and returns their number. It is
-// fastest when they are few.
+// Lists the positions at which `predicate` holds and returns their number. It
+// is fastest when they are few.
 template <class D, class Predicate>
 HWY_INLINE size_t Where(D d, const hn::TFromD<D>* in, size_t count,
                         int* positions, Predicate predicate) {
@@ -97,7 +99,8 @@ HWY_INLINE size_t WhereRarely(D d, const hn::TFromD<D>* in, size_t count,
       const auto test = [&](size_t k) HWY_ATTR {
         return predicate(hn::LoadU(d, at + k * kLanes));
       };
-      any = hn::Or(any, hn::Or(hn::Or(test(0), test(1)), hn::Or(test(2), test(3))));
+      any = hn::Or(any,
+                   hn::Or(hn::Or(test(0), test(1)), hn::Or(test(2), test(3))));
     }
     if (hn::AllFalse(d, any)) return 0;
   }

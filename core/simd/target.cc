@@ -49,7 +49,8 @@ absl::string_view SimdTargetName(SimdTarget target) {
 std::vector<SimdTarget> SupportedSimdTargets() {
   std::vector<SimdTarget> targets;
   for (const TargetRow& row : kTargets) {
-    if ((row.highway_bits & CpuTargetBits()) != 0) targets.push_back(row.target);
+    if ((row.highway_bits & CpuTargetBits()) != 0)
+      targets.push_back(row.target);
   }
   return targets;
 }

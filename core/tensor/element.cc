@@ -99,7 +99,9 @@ absl::int128 LoadInteger(const std::byte* element, const DTypeInfo& type) {
 
 void LoadDoubles(const std::byte* elements, const DTypeInfo& type,
                  absl::Span<double> out) {
-  const auto decode = [&type](uint64_t bits) { return DecodeFloat(bits, type); };
+  const auto decode = [&type](uint64_t bits) {
+    return DecodeFloat(bits, type);
+  };
   switch (type.dtype) {
     case v1::FLOAT64:
       return LoadEach<double>(elements, out);

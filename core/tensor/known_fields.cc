@@ -28,13 +28,15 @@ std::optional<Unknown> FindUnknownIn(const Message& message,
                                      const FieldDescriptor* field, int index) {
   const auto* reflection = message.GetReflection();
   if (field->message_type() != nullptr) {
-    return FindUnknown(field->is_repeated()
-                           ? reflection->GetRepeatedMessage(message, field, index)
-                           : reflection->GetMessage(message, field));
+    return FindUnknown(
+        field->is_repeated()
+            ? reflection->GetRepeatedMessage(message, field, index)
+            : reflection->GetMessage(message, field));
   }
-  const int number = field->is_repeated()
-                         ? reflection->GetRepeatedEnumValue(message, field, index)
-                         : reflection->GetEnumValue(message, field);
+  const int number =
+      field->is_repeated()
+          ? reflection->GetRepeatedEnumValue(message, field, index)
+          : reflection->GetEnumValue(message, field);
   if (field->enum_type()->FindValueByNumber(number) != nullptr) return {};
   return Unknown{absl::StrCat("value ", number), ""};
 }
@@ -43,7 +45,8 @@ std::optional<Unknown> FindUnknown(const Message& message) {
   const auto* reflection = message.GetReflection();
   if (const auto& unknown = reflection->GetUnknownFields(message);
       !unknown.empty()) {
-    return Unknown{absl::StrCat("field number ", unknown.field(0).number()), ""};
+    return Unknown{absl::StrCat("field number ", unknown.field(0).number()),
+                   ""};
   }
   std::vector<const FieldDescriptor*> fields;
   reflection->ListFields(message, &fields);

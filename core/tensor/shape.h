@@ -18,8 +18,9 @@ using ShapeView = absl::Span<const int64_t>;
 // NumPy's limit too.
 inline constexpr int kMaxRank = 64;
 
-// Refuses more than kMaxRank axes, a negative extent, and non-zero extents whose
-// product passes 2^63-1. So no product of a valid shape's extents overflows.
+// Refuses more than kMaxRank axes, a negative extent, and non-zero extents
+// whose product passes 2^63-1. So no product of a valid shape's extents
+// overflows.
 absl::StatusOr<int64_t> ElementCount(ShapeView shape);
 
 // The same, and refuses a size past 2^63-1 bytes.
@@ -28,8 +29,8 @@ absl::StatusOr<int64_t> ByteSize(ShapeView shape, int element_size);
 // Row-major strides, in elements, of a valid shape.
 Shape Strides(ShapeView shape);
 
-// For each axis of `to`, the stride with which it walks a tensor of shape `from`
-// under NumPy's broadcasting: 0 where that tensor repeats.
+// For each axis of `to`, the stride with which it walks a tensor of shape
+// `from` under NumPy's broadcasting: 0 where that tensor repeats.
 absl::StatusOr<Shape> BroadcastStrides(ShapeView from, ShapeView to);
 
 // "[2, 3]".

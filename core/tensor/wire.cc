@@ -14,7 +14,8 @@ namespace {
 absl::StatusOr<uint64_t> EncodeListed(double value, const DTypeInfo& type) {
   const uint64_t bits = EncodeFloat(value, type);
   const double stored = DecodeFloat(bits, type);
-  if (std::isfinite(stored) || std::isnan(value) || stored == value) return bits;
+  if (std::isfinite(stored) || std::isnan(value) || stored == value)
+    return bits;
   return Invalid(FormatDouble(value), " does not fit ", type.name,
                  "; use a wider dtype");
 }
@@ -36,8 +37,9 @@ absl::Status ConvertList(const google::protobuf::RepeatedField<Value>& list,
   using Wide = std::conditional_t<kFloatList, double, absl::int128>;
   if (list.empty()) return absl::OkStatus();
   if (kFloatList != type.is_float()) {
-    return Invalid(field, " cannot hold ", type.name, " elements; use ",
-                   type.is_float() ? "floats or doubles" : "ints, uints or bools");
+    return Invalid(
+        field, " cannot hold ", type.name, " elements; use ",
+        type.is_float() ? "floats or doubles" : "ints, uints or bools");
   }
   raw.resize(static_cast<size_t>(list.size()) * type.size);
   auto* out = reinterpret_cast<std::byte*>(raw.data());

@@ -16,9 +16,10 @@ namespace tensorwell {
 // either, it is FLOAT64.
 absl::StatusOr<DType> DTypeOf(const v1::Tensor& tensor);
 
-// The elements that `tensor` holds, however many, as raw bytes of `type`. Refuses
-// two sources of elements, a cut element and a value that the dtype cannot hold.
-// The result points into `tensor` or, if a list was converted, into `storage`.
+// The elements that `tensor` holds, however many, as raw bytes of `type`.
+// Refuses two sources of elements, a cut element and a value that the dtype
+// cannot hold. The result points into `tensor` or, if a list was converted,
+// into `storage`.
 absl::StatusOr<absl::Span<const std::byte>> RawElements(
     const v1::Tensor& tensor, const DTypeInfo& type, std::string& storage);
 

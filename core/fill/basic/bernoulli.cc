@@ -17,7 +17,8 @@ namespace {
 class BernoulliFiller final : public BlockFiller {
  public:
   // With no `probabilities`, the spec's one p.
-  BernoulliFiller(const FillContext& context, std::optional<Operand> probabilities)
+  BernoulliFiller(const FillContext& context,
+                  std::optional<Operand> probabilities)
       : BlockFiller(context.type().size),
         type_(context.type()),
         one_(type_.is_float() ? EncodeFloat(1, type_) : 1),
@@ -29,7 +30,8 @@ class BernoulliFiller final : public BlockFiller {
   void FillBlock(const Block& block, std::byte* out) const override {
     BlockArray<uint8_t> scratch;
     const bool flags_are_elements = type_.size == 1 && one_ == 1;
-    uint8_t* flags = flags_are_elements ? reinterpret_cast<uint8_t*>(out) : scratch.data();
+    uint8_t* flags =
+        flags_are_elements ? reinterpret_cast<uint8_t*>(out) : scratch.data();
     if (probabilities_) {
       BlockArray<double> p;
       probabilities_->Read(block, p.data());
@@ -37,7 +39,8 @@ class BernoulliFiller final : public BlockFiller {
     } else {
       BernoulliFlags(*words_, 0, block, p_, flags);
     }
-    if (!flags_are_elements) StoreFlags(scratch.first(block.size), one_, type_, out);
+    if (!flags_are_elements)
+      StoreFlags(scratch.first(block.size), one_, type_, out);
   }
 
   const DTypeInfo& type_;

@@ -73,7 +73,8 @@ void Operand::Read(const Block& block, double* out) const {
   size_t pieces = 0;
   for (Run run : block.runs) {
     while (run.count > 0) {
-      const int64_t length = std::min(run.count, row.extent - run.first % row.extent);
+      const int64_t length =
+          std::min(run.count, row.extent - run.first % row.extent);
       sources[pieces] = {IndexFor(run.first), row.stride == 0 ? 1 : length};
       lengths[pieces++] = static_cast<int>(length);
       run = {run.first + length, run.count - length};

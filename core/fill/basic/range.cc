@@ -94,11 +94,11 @@ absl::StatusOr<FillerPtr> MakeIntegerRange(const RangeRequest& range,
   }
   // An excluded end may lie just outside the dtype, as 256 does for uint8.
   const Number& high = range.high->number;
-  const bool just_outside =
-      !range.inclusive && std::abs(high.real()) <= 0x1p64 &&
-      high.real() == std::trunc(high.real()) &&
-      (IntegerOf(high) == type.max_integer() + 1 ||
-       IntegerOf(high) == type.min_integer() - 1);
+  const bool just_outside = !range.inclusive &&
+                            std::abs(high.real()) <= 0x1p64 &&
+                            high.real() == std::trunc(high.real()) &&
+                            (IntegerOf(high) == type.max_integer() + 1 ||
+                             IntegerOf(high) == type.min_integer() - 1);
   if (!just_outside) {
     TW_RETURN_IF_ERROR(EncodeParameter(*range.high, type).status());
   }
@@ -106,7 +106,8 @@ absl::StatusOr<FillerPtr> MakeIntegerRange(const RangeRequest& range,
   if (distance == 0 && !range.inclusive && range.elements > 0) {
     return EmptyRange(range);
   }
-  return std::make_shared<IntegerRangeFiller>(type, low, distance, range.steps());
+  return std::make_shared<IntegerRangeFiller>(type, low, distance,
+                                              range.steps());
 }
 
 // Element i is (low + i * distance / steps) * unit, or `high` at i = `high_at`.
@@ -133,14 +134,17 @@ class FloatRangeFiller final : public BlockFiller {
     double* next = values.data();
     for (const Run& run : block.runs) {
       for (int64_t i = run.first; i < run.first + run.count; ++i) {
-        const double along = static_cast<double>(i) * line_.distance / line_.steps;
-        *next++ = i == line_.high_at ? line_.high : (line_.low + along) * line_.unit;
+        const double along =
+            static_cast<double>(i) * line_.distance / line_.steps;
+        *next++ =
+            i == line_.high_at ? line_.high : (line_.low + along) * line_.unit;
       }
     }
     // The rounder would round these twice, by way of float32.
     if (const DTypeInfo& type = rounder_.type(); type.size < 4) {
       for (double& value : values.first(block.size)) {
-        value = RoundToFloat(std::clamp(value, allowed_.min, allowed_.max), type);
+        value =
+            RoundToFloat(std::clamp(value, allowed_.min, allowed_.max), type);
       }
     }
     rounder_.Store(values.first(block.size), out);
@@ -186,11 +190,13 @@ absl::StatusOr<FillerPtr> MakeFloatRange(const RangeRequest& range,
   if (range.high) {
     TW_RETURN_IF_ERROR(CheckFitsFloat(*range.high, type));
     const double high = range.high->number.real();
-    if (high == low && !inclusive && range.elements > 0) return EmptyRange(range);
+    if (high == low && !inclusive && range.elements > 0)
+      return EmptyRange(range);
     // Leaves room for the product with any index.
     const double unit =
         std::max(std::abs(low), std::abs(high)) > 0x1p900 ? 0x1p66 : 1;
-    line = {low / unit, high / unit - low / unit, steps, unit, high, range.steps()};
+    line = {low / unit,   high / unit - low / unit, steps, unit, high,
+            range.steps()};
   } else if (low + static_cast<double>(range.elements - 1) > type.max_finite) {
     return StepsPastTheDType(range, type);
   } else if (line.high > type.max_finite) {

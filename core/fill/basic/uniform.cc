@@ -14,7 +14,8 @@ namespace {
 
 class UniformIntegerFiller final : public BlockFiller {
  public:
-  UniformIntegerFiller(const FillContext& context, Allowed<absl::int128> allowed)
+  UniformIntegerFiller(const FillContext& context,
+                       Allowed<absl::int128> allowed)
       : BlockFiller(context.type().size),
         type_(context.type()),
         words_(context.Open("uniform")),
@@ -38,8 +39,8 @@ class UniformIntegerFiller final : public BlockFiller {
   uint64_t span_;
 };
 
-// From [-1, 1] to [low, high]. Working from the middle cannot overflow, and stays
-// within 2 ulp where low + (high - low) * u does not.
+// From [-1, 1] to [low, high]. Working from the middle cannot overflow, and
+// stays within 2 ulp where low + (high - low) * u does not.
 Affine AroundTheMiddle(double low, double high) {
   const double unit =
       std::max(std::abs(low), std::abs(high)) < 0x1p-900 ? 0x1p-128 : 1;
@@ -66,8 +67,9 @@ class UniformFloatFiller final : public BlockFiller {
     // One word is enough; it stands for the middle of the fractions it starts.
     BlockArray<uint32_t> first;
     words_->Words(0, 0, block.runs, first.data());
-    rounder_.StoreWords(first.first(block.size), out,
-                        {map_.offset + map_.scale * 0x1p-32, map_.scale * 0x1p-31, map_.unit});
+    rounder_.StoreWords(
+        first.first(block.size), out,
+        {map_.offset + map_.scale * 0x1p-32, map_.scale * 0x1p-31, map_.unit});
   }
 
   std::unique_ptr<const WordSource> words_;
@@ -84,9 +86,10 @@ absl::StatusOr<FillerPtr> MakeUniform(v1::Uniform& params,
       params.inclusive() || (!type.is_float() && !GetNumber(params, "high"));
   TW_ASSIGN_OR_RETURN(
       const Interval interval,
-      ClampInterval({ReadParameter(params, "low", Number::Plain(0)),
-                     ReadParameter(params, "high", Number::Plain(1)), inclusive},
-                    params, context));
+      ClampInterval(
+          {ReadParameter(params, "low", Number::Plain(0)),
+           ReadParameter(params, "high", Number::Plain(1)), inclusive},
+          params, context));
   if (!type.is_float()) {
     TW_ASSIGN_OR_RETURN(const auto allowed, AllowedIntegers(interval, type));
     return std::make_shared<UniformIntegerFiller>(context, allowed);

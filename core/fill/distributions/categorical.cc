@@ -1,4 +1,5 @@
-// categorical: the first class whose cumulative share of the weights is above u.
+// categorical: the first class whose cumulative share of the weights is above
+// u.
 #include <algorithm>
 
 #include "core/base/status.h"
@@ -12,7 +13,8 @@ namespace {
 
 class CategoricalFiller final : public BlockFiller {
  public:
-  CategoricalFiller(const FillContext& context, absl::Span<const double> weights)
+  CategoricalFiller(const FillContext& context,
+                    absl::Span<const double> weights)
       : BlockFiller(context.type().size),
         type_(context.type()),
         words_(context.Open("categorical")),

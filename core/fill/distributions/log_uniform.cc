@@ -18,8 +18,8 @@ double LogRatio(double high, double low) {
                                : portable::Log(high) - portable::Log(low);
 }
 
-// Works outward from the geometric mean by a factor that is applied twice, since
-// the whole factor could overflow.
+// Works outward from the geometric mean by a factor that is applied twice,
+// since the whole factor could overflow.
 class LogUniformFiller final : public BlockFiller {
  public:
   LogUniformFiller(const FillContext& context, double low, double high,
@@ -64,8 +64,8 @@ absl::StatusOr<FillerPtr> CompileLogUniform(const FillContext& context) {
                                     params, context));
   TW_ASSIGN_OR_RETURN(const Rounder rounder,
                       Rounder::Within(interval, context.type()));
-  return std::make_shared<LogUniformFiller>(context, params.low(), params.high(),
-                                            rounder);
+  return std::make_shared<LogUniformFiller>(context, params.low(),
+                                            params.high(), rounder);
 }
 
 }  // namespace tensorwell

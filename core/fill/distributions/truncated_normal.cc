@@ -9,6 +9,7 @@
 #include "core/fill/store.h"
 #include "core/random/fraction.h"
 #include "core/random/math.h"
+#include "core/random/normal.h"
 
 namespace tensorwell {
 namespace {
@@ -19,7 +20,8 @@ using portable::NormalTail;
 // Each method turns the signed tails of fractions into values, which `map` then
 // takes to the spec's own scale.
 
-// The usual way: the normal quantile of a probability between those of the bounds.
+// The usual way: the normal quantile of a probability between those of the
+// bounds.
 struct ByProbability {
   ByProbability(double a, double b, Affine to_values)
       : below(NormalTail(-a)),
@@ -29,7 +31,7 @@ struct ByProbability {
 
   void Invert(absl::Span<double> values) const {
     NarrowSignedTails(below, mass, above, values);
-    portable::NormalQuantileOfTails(values);
+    NormalsFromSignedTails(values);
   }
 
   double below;
@@ -49,11 +51,13 @@ struct ByHazard {
         mass(-portable::Expm1(-Integral(width))),
         map(to_values) {}
 
-  // Two-point Gauss-Legendre: over such an interval the hazard is almost straight.
+  // Two-point Gauss-Legendre: over such an interval the hazard is almost
+  // straight.
   double Integral(double y) const {
     constexpr double kNode = 0.21132486540518713;  // (1 - 1/sqrt(3)) / 2
     return (NormalHazard(start + y * kNode) +
-            NormalHazard(start + y * (1 - kNode))) * (y / 2);
+            NormalHazard(start + y * (1 - kNode))) *
+           (y / 2);
   }
 
   void Invert(absl::Span<double> values) const {
@@ -81,7 +85,8 @@ struct ByHazard {
 template <typename Method>
 class TruncatedNormalFiller final : public BlockFiller {
  public:
-  TruncatedNormalFiller(const FillContext& context, Method method, Rounder rounder)
+  TruncatedNormalFiller(const FillContext& context, Method method,
+                        Rounder rounder)
       : BlockFiller(context.type().size),
         words_(context.Open("truncated_normal")),
         method_(method),
@@ -103,8 +108,9 @@ class TruncatedNormalFiller final : public BlockFiller {
 // (to - from) / std, without overflow on the way and at most 2^400 in size.
 double Deviations(double from, double to, double std) {
   const double difference = to - from;
-  const double ratio = std::isfinite(difference) ? difference / std
-                                                 : (to / 2 - from / 2) / std * 2;
+  const double ratio = std::isfinite(difference)
+                           ? difference / std
+                           : (to / 2 - from / 2) / std * 2;
   return std::clamp(ratio, -0x1p400, 0x1p400);
 }
 
@@ -115,15 +121,16 @@ FillerPtr MakeFiller(const v1::TruncatedNormal& params, const Rounder& rounder,
   const double low = params.low();
   const double high = params.high();
   // A deviation so much wider than the interval is as good as any wider one.
-  const double std =
-      low < high ? std::min(params.std(), (high - low) * 0x1p500) : params.std();
+  const double std = low < high ? std::min(params.std(), (high - low) * 0x1p500)
+                                : params.std();
   const double a = Deviations(params.mean(), low, std);
   const double b = Deviations(params.mean(), high, std);
   const double width = Deviations(low, high, std);
   const double start = std::max(a, -b);
   if (start < kFar && width > kNarrow) {
     return std::make_shared<TruncatedNormalFiller<ByProbability>>(
-        context, ByProbability(a, b, Affine::FromMeanAndStd(params.mean(), std)),
+        context,
+        ByProbability(a, b, Affine::FromMeanAndStd(params.mean(), std)),
         rounder);
   }
   const bool from_low = a >= -b;
@@ -146,10 +153,10 @@ absl::StatusOr<FillerPtr> CompileTruncatedNormal(const FillContext& context) {
   }
   TW_ASSIGN_OR_RETURN(
       const Interval interval,
-      ClampInterval({ReadParameter(params, "low", Number::Plain(-2)),
-                     ReadParameter(params, "high", Number::Plain(2)),
-                     params.inclusive()},
-                    params, context));
+      ClampInterval(
+          {ReadParameter(params, "low", Number::Plain(-2)),
+           ReadParameter(params, "high", Number::Plain(2)), params.inclusive()},
+          params, context));
   TW_ASSIGN_OR_RETURN(const Rounder rounder,
                       Rounder::Within(interval, context.type()));
   return MakeFiller(params, rounder, context);

@@ -1,4 +1,5 @@
-// variance_scaling: shorthand for a normal or a uniform with variance gain^2/fan.
+// variance_scaling: shorthand for a normal or a uniform with variance
+// gain^2/fan.
 #include <algorithm>
 #include <cmath>
 
@@ -36,7 +37,8 @@ absl::StatusOr<FillerPtr> CompileVarianceScaling(const FillContext& context) {
                    " has no fans; it needs at least 2 axes, as in [out, in]");
   }
   const double fan = FanOf(compiled.shape, params.fan());
-  const double size = params.gain() * std::sqrt((params.uniform() ? 3 : 1) / fan);
+  const double size =
+      params.gain() * std::sqrt((params.uniform() ? 3 : 1) / fan);
   if (params.uniform() && size > 0) {
     compiled.notes.push_back(absl::StrCat("the same as uniform from ",
                                           FormatDouble(-size), " to ",

@@ -1,6 +1,6 @@
-// zipf: the quantile of P(k) ~ (k + 1)^-alpha. The first ranks come from a table;
-// past them, sums of powers equal integrals between slightly shifted edges (Euler
-// and Maclaurin), and those invert in closed form.
+// zipf: the quantile of P(k) ~ (k + 1)^-alpha. The first ranks come from a
+// table; past them, sums of powers equal integrals between slightly shifted
+// edges (Euler and Maclaurin), and those invert in closed form.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -58,7 +58,8 @@ class PowerTail {
     portable::ExpEach(values);
     for (double& value : values) {
       const double edge = origin_ * value;
-      value = std::clamp<double>(edge - alpha_ / (24 * edge) - 0.5, kTabledIds, last_);
+      value = std::clamp<double>(edge - alpha_ / (24 * edge) - 0.5, kTabledIds,
+                                 last_);
     }
   }
 
@@ -88,8 +89,9 @@ class ZipfFiller final : public BlockFiller {
         table_(weights),
         tail_(tail) {
     if (const v1::Zipf& params = context.spec().zipf(); params.shuffle()) {
-      shuffle_.emplace(params.n(), *context.options.open_stream(
-                                       params.shuffle_seed(), "permutation", ""));
+      shuffle_.emplace(params.n(),
+                       *context.options.open_stream(params.shuffle_seed(),
+                                                    "permutation", ""));
     }
   }
 

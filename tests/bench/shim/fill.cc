@@ -1,11 +1,11 @@
 // Fills behind C functions, for tests/bench/harness.py.
+#include <google/protobuf/util/json_util.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <string>
-
-#include <google/protobuf/util/json_util.h>
 
 #include "core/base/status.h"
 #include "core/fill/compile.h"
@@ -22,7 +22,8 @@ struct Prepared {
 
 absl::StatusOr<Prepared> Prepare(const char* json) {
   v1::FillRequest request;
-  const auto parsed = google::protobuf::util::JsonStringToMessage(json, &request);
+  const auto parsed =
+      google::protobuf::util::JsonStringToMessage(json, &request);
   if (!parsed.ok()) return Invalid(parsed.ToString());
   TW_ASSIGN_OR_RETURN(CompiledSpec compiled, Compile(request.spec()));
   TW_ASSIGN_OR_RETURN(Selection selection,
@@ -40,7 +41,8 @@ const char* tensorwell_simd_target() {
   return SimdTargetName(ActiveSimdTarget()).data();
 }
 
-// Compiles a FillRequest given as JSON. On an error, prints it and returns null.
+// Compiles a FillRequest given as JSON. On an error, prints it and returns
+// null.
 void* tensorwell_prepare(const char* request) {
   absl::StatusOr<Prepared> prepared = Prepare(request);
   if (prepared.ok()) return new Prepared(*std::move(prepared));

@@ -70,9 +70,12 @@ void ExpectSlicesEqualWhole(const CompiledSpec& compiled,
   const int size = compiled.type->size;
   for (int trial = 0; trial < 8; ++trial) {
     AxisSlices slices;
-    const std::vector<int64_t> indices = RandomSlice(compiled.shape, random, slices);
-    const auto first = static_cast<int64_t>(random() % (indices.size() / 2 + 1));
-    const auto count = static_cast<int64_t>(random() % (indices.size() - first + 1));
+    const std::vector<int64_t> indices =
+        RandomSlice(compiled.shape, random, slices);
+    const auto first =
+        static_cast<int64_t>(random() % (indices.size() / 2 + 1));
+    const auto count =
+        static_cast<int64_t>(random() % (indices.size() - first + 1));
     std::vector<std::byte> expected;
     for (int64_t k = first; k < first + count; ++k) {
       const std::byte* element = &whole[indices[k] * size];
@@ -118,8 +121,8 @@ absl::Status CompileStatus(const std::string& spec) {
 
 CompileOptions Scripted(WordScript script) {
   CompileOptions options;
-  options.open_stream = [script = std::move(script)](uint64_t, absl::string_view,
-                                                     absl::string_view) {
+  options.open_stream = [script = std::move(script)](
+                            uint64_t, absl::string_view, absl::string_view) {
     return std::make_unique<ScriptedWords>(script);
   };
   return options;
@@ -148,7 +151,8 @@ double ChiSquarePValue(const std::vector<int64_t>& counts,
     const double expected = total * probabilities.at(k);
     if (expected == 0 && counts[k] > 0) return 0;
     if (expected == 0) continue;
-    statistic += std::pow(static_cast<double>(counts[k]) - expected, 2) / expected;
+    statistic +=
+        std::pow(static_cast<double>(counts[k]) - expected, 2) / expected;
     ++freedom;
   }
   // The upper incomplete gamma function, by its recurrence from 0 or 1/2.

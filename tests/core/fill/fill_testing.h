@@ -29,11 +29,12 @@ absl::Status CompileStatus(const std::string& spec);
 
 // Options under which every stream is `script`.
 CompileOptions Scripted(
-    std::function<uint32_t(uint32_t draw, uint32_t plane, int64_t index)> script);
+    std::function<uint32_t(uint32_t draw, uint32_t plane, int64_t index)>
+        script);
 
-// Expects the SHA-256 of the whole tensor to start with `digest` on every target,
-// the resolved spec to give the same bytes, and seeded random slices and runs to
-// equal the whole.
+// Expects the SHA-256 of the whole tensor to start with `digest` on every
+// target, the resolved spec to give the same bytes, and seeded random slices
+// and runs to equal the whole.
 void ExpectStable(const std::string& spec, const std::string& digest);
 
 // The p-value of Pearson's test of `counts` against `probabilities`.

@@ -24,7 +24,8 @@ void ExpectUlps(double (*ours)(double), long double (*truth)(long double),
                 const std::vector<double>& inputs, double ulps) {
   for (const double x : inputs) {
     const long double expected = truth(x);
-    const long double ulp = std::fmax(std::abs(expected) * 0x1p-52L, 0x1p-1074L);
+    const long double ulp =
+        std::fmax(std::abs(expected) * 0x1p-52L, 0x1p-1074L);
     ASSERT_LE(std::abs(ours(x) - expected) / ulp, ulps) << "at " << x;
   }
 }
@@ -68,11 +69,13 @@ TEST(PortableMath, NormalQuantileInvertsTheTrueTail) {
 }
 
 TEST(PortableMath, VectorsGiveTheBitsOfScalars) {
-  const auto expect_same = [](void (*each)(absl::Span<double>), double (*one)(double)) {
+  const auto expect_same = [](void (*each)(absl::Span<double>),
+                              double (*one)(double)) {
     const std::vector<double> inputs = Spread(-12, -0.01);
     std::vector<double> outputs = inputs;
     each(absl::MakeSpan(outputs));
-    for (size_t k = 0; k < inputs.size(); ++k) ASSERT_EQ(outputs[k], one(inputs[k]));
+    for (size_t k = 0; k < inputs.size(); ++k)
+      ASSERT_EQ(outputs[k], one(inputs[k]));
   };
   OnEveryTarget([&] {
     expect_same(portable::LogEach, portable::Log);

@@ -20,7 +20,8 @@ Words Defined(uint32_t draw, uint32_t plane, Run run) {
   using std::string_literals::operator""s;
   const std::string label = "tensorwell.v1\x02\x01\0\0\0\0\0\0normal\0w"s;
   unsigned char key[SHA256_DIGEST_LENGTH], counter[16];
-  SHA256(reinterpret_cast<const unsigned char*>(label.data()), label.size(), key);
+  SHA256(reinterpret_cast<const unsigned char*>(label.data()), label.size(),
+         key);
   for (int k = 0; k < 8; ++k) {
     counter[7 - k] = (uint64_t{draw} << 32 | plane) >> 8 * k;
     counter[15 - k] = (run.first / 4) >> 8 * k;
@@ -30,7 +31,8 @@ Words Defined(uint32_t draw, uint32_t plane, Run run) {
   EVP_CIPHER_CTX* context = EVP_CIPHER_CTX_new();
   int written = 0;
   EVP_EncryptInit_ex(context, EVP_aes_128_ctr(), nullptr, key, counter);
-  EVP_EncryptUpdate(context, bytes, &written, bytes, static_cast<int>(4 * words.size()));
+  EVP_EncryptUpdate(context, bytes, &written, bytes,
+                    static_cast<int>(4 * words.size()));
   EVP_CIPHER_CTX_free(context);
   return {words.begin() + run.first % 4, words.end()};
 }
@@ -47,8 +49,9 @@ TEST(Stream, AnyRunsAreTheKeystreamOfAesCtr) {
       std::vector<tensorwell::Run> runs = {{(int64_t{1} << 34) - trial, 200},
                                            {INT64_MAX - 1 - trial, 1 + trial}};
       while (random() % 30 != 0) {
-        runs.push_back({static_cast<int64_t>(random() >> (2 + random() % 62)),
-                        static_cast<int64_t>(1 + random() % (1 << random() % 13))});
+        runs.push_back(
+            {static_cast<int64_t>(random() >> (2 + random() % 62)),
+             static_cast<int64_t>(1 + random() % (1 << random() % 13))});
       }
       Words expected, expected_firsts;
       std::vector<int64_t> firsts;

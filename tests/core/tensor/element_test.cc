@@ -15,15 +15,18 @@ namespace tensorwell {
 namespace {
 
 bool Same(double a, double b) {
-  return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
+  return std::isnan(a) ? std::isnan(b)
+                       : a == b && std::signbit(a) == std::signbit(b);
 }
 
 TEST(Element, SixteenBitFloatsDecodeAsEigenDoes) {
   for (uint32_t code = 0; code < 65536; ++code) {
     const auto bits = static_cast<uint16_t>(code);
-    const auto half = static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(bits));
+    const auto half =
+        static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(bits));
     ASSERT_TRUE(Same(DecodeFloat(bits, InfoOf(v1::FLOAT16)), half)) << code;
-    ASSERT_TRUE(Same(DecodeFloat(bits, InfoOf(v1::BFLOAT16)), std::bit_cast<float>(code << 16)));
+    ASSERT_TRUE(Same(DecodeFloat(bits, InfoOf(v1::BFLOAT16)),
+                     std::bit_cast<float>(code << 16)));
     if (code % 256 == 0) {
       ASSERT_TRUE(Same(DecodeFloat(code >> 8, InfoOf(v1::FLOAT8_E5M2)), half));
     }
@@ -44,7 +47,8 @@ TEST(Element, NarrowFloatsRoundToNearestEven) {
   for (const DTypeInfo& type : AllDTypes()) {
     if (!type.is_float() || type.size > 2) continue;
     for (uint64_t code = 0; DecodeFloat(code, type) < type.max_finite; ++code) {
-      const double middle = (DecodeFloat(code, type) + DecodeFloat(code + 1, type)) / 2;
+      const double middle =
+          (DecodeFloat(code, type) + DecodeFloat(code + 1, type)) / 2;
       ASSERT_EQ(EncodeFloat(std::nextafter(middle, 0), type), code);
       ASSERT_EQ(EncodeFloat(middle, type), code + code % 2);
       ASSERT_EQ(EncodeFloat(std::nextafter(middle, INFINITY), type), code + 1);
@@ -55,8 +59,9 @@ TEST(Element, NarrowFloatsRoundToNearestEven) {
 TEST(Element, Float32RoundsAsTheHardwareDoes) {
   std::mt19937_64 random(1);
   for (int trial = 0; trial < 100000; ++trial) {
-    const double value = std::ldexp(static_cast<double>(static_cast<int64_t>(random())),
-                                    static_cast<int>(random() % 300) - 225);
+    const double value =
+        std::ldexp(static_cast<double>(static_cast<int64_t>(random())),
+                   static_cast<int>(random() % 300) - 225);
     ASSERT_EQ(EncodeFloat(value, InfoOf(v1::FLOAT32)),
               std::bit_cast<uint32_t>(static_cast<float>(value)));
   }
@@ -66,7 +71,8 @@ TEST(Element, Float32RoundsAsTheHardwareDoes) {
 
 TEST(DType, NamesParseInAnyCase) {
   EXPECT_EQ(Must(ParseDType("BFloat16")), v1::BFLOAT16);
-  EXPECT_EQ(static_cast<int>(AllDTypes().size()), v1::DType_descriptor()->value_count() - 1);
+  EXPECT_EQ(static_cast<int>(AllDTypes().size()),
+            v1::DType_descriptor()->value_count() - 1);
   EXPECT_TRUE(Refused(ParseDType("float33").status(), {"float33", "float32"}));
 }
 
@@ -81,7 +87,9 @@ TEST(Wire, ReadableListsRoundTripInEveryDType) {
     v1::Tensor tensor;
     AppendReadable(raw, type, tensor);
     std::string storage;
-    EXPECT_TRUE(Must(RawElements(tensor, type, storage)) == absl::MakeConstSpan(raw)) << type.name;
+    EXPECT_TRUE(Must(RawElements(tensor, type, storage)) ==
+                absl::MakeConstSpan(raw))
+        << type.name;
   }
 }
 
@@ -90,21 +98,29 @@ TEST(Wire, RefusesWhatItCannotReadFaithfully) {
     const auto tensor = FromJson<v1::Tensor>(json);
     const auto dtype = DTypeOf(tensor);
     std::string storage;
-    return dtype.ok() ? RawElements(tensor, InfoOf(*dtype), storage).status() : dtype.status();
+    return dtype.ok() ? RawElements(tensor, InfoOf(*dtype), storage).status()
+                      : dtype.status();
   };
   EXPECT_TRUE(Refused(read(R"({"data":"AAAA"})"), {"dtype"}));
-  EXPECT_TRUE(Refused(read(R"({"dtype":"FLOAT32","data":"AAAA"})"), {"3 bytes"}));
-  EXPECT_TRUE(Refused(read(R"({"floats":[1],"doubles":[1]})"), {"more than one"}));
-  EXPECT_TRUE(Refused(read(R"({"dtype":"UINT8","ints":[1,300]})"), {"ints[1]", "300"}));
-  EXPECT_TRUE(Refused(read(R"({"dtype":"FLOAT16","doubles":[1e9]})"), {"float16"}));
-  EXPECT_TRUE(Refused(read(R"({"dtype":"INT32","doubles":[1]})"), {"use ints"}));
+  EXPECT_TRUE(
+      Refused(read(R"({"dtype":"FLOAT32","data":"AAAA"})"), {"3 bytes"}));
+  EXPECT_TRUE(
+      Refused(read(R"({"floats":[1],"doubles":[1]})"), {"more than one"}));
+  EXPECT_TRUE(
+      Refused(read(R"({"dtype":"UINT8","ints":[1,300]})"), {"ints[1]", "300"}));
+  EXPECT_TRUE(
+      Refused(read(R"({"dtype":"FLOAT16","doubles":[1e9]})"), {"float16"}));
+  EXPECT_TRUE(
+      Refused(read(R"({"dtype":"INT32","doubles":[1]})"), {"use ints"}));
 }
 
 TEST(Number, ComparesPastThePrecisionOfDoubles) {
   EXPECT_LT(Number::Exact(INT64_MAX).Compare(Number::Plain(0x1p63)), 0);
-  EXPECT_GT(Number::Exact((int64_t{1} << 53) + 1).Compare(Number::Plain(0x1p53)), 0);
+  EXPECT_GT(
+      Number::Exact((int64_t{1} << 53) + 1).Compare(Number::Plain(0x1p53)), 0);
   EXPECT_EQ(Number::Exact(INT64_MIN).Compare(Number::Plain(-0x1p63)), 0);
-  EXPECT_LT(Number::Exact(UINT64_MAX - 1).Compare(Number::Exact(UINT64_MAX)), 0);
+  EXPECT_LT(Number::Exact(UINT64_MAX - 1).Compare(Number::Exact(UINT64_MAX)),
+            0);
 }
 
 TEST(Number, TakesATwinOnlyWhenNeeded) {
@@ -119,7 +135,8 @@ TEST(Number, TakesATwinOnlyWhenNeeded) {
 
 TEST(Text, QuoteKeepsTextShortAndOnOneLine) {
   EXPECT_EQ(Quote("größe\n\x1b[0m\""), R"("größe\n\033[0m\"")");
-  EXPECT_EQ(Quote(std::string(119, 'a') + "ö"), '"' + std::string(119, 'a') + "\"...");
+  EXPECT_EQ(Quote(std::string(119, 'a') + "ö"),
+            '"' + std::string(119, 'a') + "\"...");
 }
 
 }  // namespace

@@ -1,0 +1,23 @@
+#ifndef TENSORWELL_CORE_RANDOM_QUANTILE_GRID_H_
+#define TENSORWELL_CORE_RANDOM_QUANTILE_GRID_H_
+
+namespace tensorwell {
+
+// Taylor series of the upper normal quantile around the tail probabilities from
+// kLowest to 1/2 whose mantissa has kBitsPerOctave bits. T is float or double.
+template <typename T>
+struct QuantileGrid {
+  static constexpr int kBitsPerOctave = 5;
+  static constexpr T kLowest = 0x1p-13;
+  static constexpr int kPoints = (12 << kBitsPerOctave) + 1;
+  static constexpr int kTerms = sizeof(T) == sizeof(float) ? 4 : 8;
+
+  static const QuantileGrid& Get();
+
+  // [j][k]: the coefficient of (point j - tail)^k.
+  alignas(64) T terms[kPoints][kTerms];
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_RANDOM_QUANTILE_GRID_H_
