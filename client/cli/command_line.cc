@@ -56,15 +56,13 @@ class HelpFormatter final : public CLI::Formatter {
   }
 
   // Commands and strategies come before flags.
-  std::string make_groups(const CLI::App* app,
-                          CLI::AppFormatMode mode) const override {
-    return Formatter::make_subcommands(app, mode) +
-           absl::StrReplaceAll(Formatter::make_groups(app, mode),
-                               {{"\n\n\n", "\n\n"}});
-  }
-  std::string make_subcommands(const CLI::App* /*app*/,
-                               CLI::AppFormatMode /*mode*/) const override {
-    return "";
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    const std::string help =
+        absl::StrCat(make_description(app), make_usage(app, name),
+                     make_positionals(app), make_subcommands(app, mode),
+                     make_groups(app, mode), "\n", make_footer(app));
+    return absl::StrReplaceAll(help, {{"\n\n\n", "\n\n"}});
   }
 };
 

@@ -111,7 +111,7 @@ absl::Status RunDetCommand(const Arguments& arguments) {
   const int64_t order = matrices.source.shape.back();
   const bool cheap =
       count <= kMostConditionsUnasked || order >= kOrderOfCheapCondition;
-  const DetOptions options = {exact, layout.rcond || (!exact && cheap)};
+  const DetSettings options = {exact, layout.rcond || (!exact && cheap)};
 
   Caveats caveats(layout, exact);
   const auto produce = [&](DetConsumer consume) {

@@ -12,10 +12,10 @@ namespace tensorwell {
 absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices);
 
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
-                    const DetOptions& options, DetConsumer consume);
+                    const DetSettings& options, DetConsumer consume);
 
 absl::Status RunDet(Connection& connection, const v1::TensorSpec& spec,
-                    const DetOptions& options, DetConsumer consume);
+                    const DetSettings& options, DetConsumer consume);
 
 }  // namespace tensorwell
 
