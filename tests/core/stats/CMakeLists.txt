@@ -1,0 +1,1 @@
+tensorwell_test(stats_test SOURCES *.cc PRIVATE tensorwell::stats)

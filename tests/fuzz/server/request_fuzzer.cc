@@ -1,0 +1,123 @@
+// Takes arbitrary requests through parsing, validation and a short run. The
+// first byte of an input picks the RPC; the rest is the request.
+//
+//   request_fuzzer -max_total_time=300 -max_len=512 CORPUS_FOLDER
+#include <google/protobuf/util/json_util.h>
+
+#include <cstdint>
+#include <cstdlib>
+#include <iostream>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include "core/fill/compile.h"
+#include "server/handlers/handlers.h"
+#include "tensorwell/v1/fill.pb.h"
+#include "tests/server/support/local_call.h"
+
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
+
+namespace tensorwell::server {
+namespace {
+
+constexpr decltype(&NewFillHandler) kHandlers[] = {
+    NewFillHandler, NewDescribeHandler, NewDetHandler, NewStreamDetHandler,
+    NewPlanHandler};
+enum Rpc : uint8_t { kFill, kDescribe, kDet, kStreamDet };
+
+// Low enough that whatever is accepted ends quickly.
+constexpr Limits kLimits = {.max_call_bytes = 4096,
+                            .max_memory_bytes = 256 << 20,
+                            .max_order = 16,
+                            .max_generated_order = 24,
+                            .max_exact_work = 1};
+constexpr int kMaxReplies = 3;
+
+void Require(bool condition, absl::string_view what) {
+  if (condition) return;
+  std::cerr << "broken: " << what << "\n";
+  std::abort();
+}
+
+struct Outcome {
+  absl::Status status;
+  std::vector<std::string> replies;
+};
+
+Outcome Run(uint8_t rpc, std::vector<std::string> requests) {
+  static Resources resources(1, kLimits);
+  LocalCall call(resources, kHandlers[rpc](resources), std::move(requests));
+  Outcome outcome;
+  while (std::optional<std::string> reply = call.Receive()) {
+    Require(reply->size() <= 1 << 20, "a response passes 1 MiB");
+    outcome.replies.push_back(*std::move(reply));
+    if (outcome.replies.size() == kMaxReplies) return outcome;
+  }
+  outcome.status = call.Wait();
+  Require(outcome.status.ok() || absl::IsInvalidArgument(outcome.status) ||
+              absl::IsResourceExhausted(outcome.status),
+          outcome.status.ToString());
+  return outcome;
+}
+
+// The bytes of a short run of the slice; none if the request is refused.
+std::string RawRun(v1::FillRequest request, int64_t offset, int64_t count) {
+  request.set_encoding(v1::RAW);
+  request.set_offset(offset);
+  request.set_count(count);
+  const Outcome outcome = Run(kFill, {request.SerializeAsString()});
+  v1::FillResponse response;
+  if (outcome.replies.empty()) return "";
+  Require(response.ParseFromString(outcome.replies[0]), "a damaged response");
+  return response.tensor().data();
+}
+
+// Fills a few elements however large the tensor is, twice, cut in two ways.
+void CheckShortFill(const std::string& bytes) {
+  v1::FillRequest request;
+  if (!request.ParseFromString(bytes)) return;
+  const std::string run = RawRun(request, request.offset(), 9);
+  if (run.empty()) return;
+  const std::string first = RawRun(request, request.offset(), 1);
+  Require(!first.empty() && run.starts_with(first),
+          "an element depends on what is asked for with it");
+}
+
+// Random bytes seldom make a valid spec, so mutation starts from these too.
+std::vector<std::string> ExampleInputs() {
+  std::vector<std::string> inputs;
+  for (const SpecExample& example : SpecExamples()) {
+    v1::FillRequest request;
+    Require(google::protobuf::util::JsonStringToMessage(
+                std::string(example.json), request.mutable_spec())
+                .ok(),
+            example.json);
+    inputs.push_back(static_cast<char>(kFill) + request.SerializeAsString());
+  }
+  return inputs;
+}
+
+}  // namespace
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
+                                          size_t max_size, unsigned seed) {
+  static const std::vector<std::string> examples = ExampleInputs();
+  if (seed % 64 == 0) {
+    size = examples[seed / 64 % examples.size()].copy(
+        reinterpret_cast<char*>(data), max_size);
+  }
+  return LLVMFuzzerMutate(data, size, max_size);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  if (size == 0) return 0;
+  const auto rpc = static_cast<uint8_t>(data[0] % std::size(kHandlers));
+  const std::string bytes(data + 1, data + size);
+  // A stream gets its message twice, as the first piece and as a later one.
+  Run(rpc, std::vector<std::string>(rpc == kStreamDet ? 2 : 1, bytes));
+  if (rpc == kFill) CheckShortFill(bytes);
+  return 0;
+}
+
+}  // namespace tensorwell::server
