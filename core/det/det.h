@@ -24,8 +24,8 @@ struct DetOptions {
 struct DetLimits {
   // --max-order.
   int64_t max_order = 8192;
-  // --max-exact-work: for one matrix, in seconds of a typical core. It bounds an
-  // estimate made from the matrix, so every machine refuses the same ones.
+  // --max-exact-work: for one matrix, in seconds of a typical core. It bounds
+  // an estimate made from the matrix, so every machine refuses the same ones.
   double max_exact_work = 10;
 };
 
@@ -33,8 +33,8 @@ struct DetLimits {
 // It is immutable, cheap to copy and safe on many threads.
 class DetBatch {
  public:
-  // Refuses a shape that is not one of square matrices, an order past the limit,
-  // and exact work that is past the limit whatever the elements are.
+  // Refuses a shape that is not one of square matrices, an order past the
+  // limit, and exact work that is past the limit whatever the elements are.
   static absl::StatusOr<DetBatch> Create(ShapeView shape, const DTypeInfo& type,
                                          const DetOptions& options = {},
                                          const DetLimits& limits = {});
@@ -48,7 +48,8 @@ class DetBatch {
 
   // The input of one matrix: 0 at order 0, whatever size() is.
   int64_t matrix_bytes() const { return order_ * order_ * type_->size; }
-  // At most what one matrix adds to a serialised DetResponse.
+  // At most what one matrix adds to a serialised DetResponse, besides the few
+  // bytes that open each list.
   int64_t max_answer_bytes() const;
   // About the most that one call of Compute allocates besides its answers,
   // however many matrices it is given.
@@ -58,12 +59,12 @@ class DetBatch {
   double seconds_per_matrix() const;
 
   // Appends the answers for `count` consecutive matrices to the lists of `out`,
-  // and leaves its shape, offset and total alone. `elements` needs no alignment.
-  // An answer depends on its own matrix only.
+  // and leaves its shape, offset and total alone. `elements` needs no
+  // alignment. An answer depends on its own matrix only.
   //
-  // Fails with RESOURCE_EXHAUSTED at a matrix whose exact work is past the limit,
-  // and with CANCELLED once `cancelled` returns true; `out` is then of no use.
-  // `cancelled` is called often, on this thread, and must be cheap.
+  // Fails with RESOURCE_EXHAUSTED at a matrix whose exact work is past the
+  // limit, and with CANCELLED once `cancelled` returns true; `out` is then of
+  // no use. `cancelled` is called often, on this thread, and must be cheap.
   absl::Status Compute(const std::byte* elements, int64_t count,
                        v1::DetResponse& out,
                        absl::FunctionRef<bool()> cancelled = Never) const;
@@ -72,6 +73,16 @@ class DetBatch {
   DetBatch() = default;
 
   static bool Never() { return false; }
+
+  bool has_digits() const { return exact_ && !type_->is_float(); }
+
+  void AppendEmptyProducts(int64_t count, v1::DetResponse& out) const;
+  absl::Status ComputeFloating(const std::byte* elements, int64_t count,
+                               v1::DetResponse& out,
+                               absl::FunctionRef<bool()> cancelled) const;
+  absl::Status ComputeExact(const std::byte* elements, int64_t count,
+                            v1::DetResponse& out,
+                            absl::FunctionRef<bool()> cancelled) const;
 
   Shape shape_;
   int64_t size_ = 0;

@@ -1,0 +1,212 @@
+#include "core/det/lanes.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/det/lanes.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tensorwell::det::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Doubles = hn::ScalableTag<double>;
+using Vector = hn::Vec<Doubles>;
+using Mask = hn::Mask<Doubles>;
+constexpr Doubles kDoubles;
+constexpr hn::RebindToSigned<Doubles> kIntegers;
+constexpr int64_t kLanes = hn::MaxLanes(kDoubles);
+
+// kLanes matrices, entry by entry and column by column.
+class Group {
+ public:
+  Group(double* entries, int64_t order) : entries_(entries), order_(order) {}
+
+  // Lanes past `count` repeat the last matrix.
+  HWY_INLINE void Fill(const double* matrices, int64_t count) const {
+    for (int64_t lane = 0; lane < kLanes; ++lane) {
+      const double* matrix =
+          matrices + std::min(lane, count - 1) * order_ * order_;
+      for (int64_t i = 0; i < order_; ++i) {
+#pragma GCC unroll 4
+        for (int64_t j = 0; j < order_; ++j) {
+          At(i, j)[lane] = matrix[i * order_ + j];
+        }
+      }
+    }
+  }
+
+  HWY_INLINE void Eliminate(int64_t count, Elimination* out) const {
+    const Vector one = hn::Set(kDoubles, 1);
+    const Vector exponent_bits =
+        hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
+    const Vector norm = SumOfMagnitudes();
+    Vector smallest = norm;
+    Vector mantissa = one;
+    auto exponent = hn::Set(kIntegers, -1023 * order_);
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < order_; ++k) {
+      const Vector factor = EliminateColumn(k);
+      smallest = hn::Min(smallest, hn::Abs(factor));
+      const Vector product = hn::Mul(mantissa, factor);
+      exponent =
+          hn::Add(exponent, hn::ShiftRight<52>(hn::BitCast(
+                                kIntegers, hn::And(exponent_bits, product))));
+      mantissa = hn::Or(hn::AndNot(exponent_bits, product), one);
+    }
+    mantissa =
+        hn::IfThenZeroElse(hn::Eq(smallest, hn::Zero(kDoubles)), mantissa);
+
+    HWY_ALIGN double mantissas[kLanes], pivots[kLanes], norms[kLanes];
+    HWY_ALIGN int64_t exponents[kLanes];
+    hn::Store(mantissa, kDoubles, mantissas);
+    hn::Store(exponent, kIntegers, exponents);
+    hn::Store(smallest, kDoubles, pivots);
+    hn::Store(norm, kDoubles, norms);
+    for (int64_t lane = 0; lane < std::min(count, kLanes); ++lane) {
+      out[lane] = {
+          {mantissas[lane], exponents[lane]}, pivots[lane], norms[lane]};
+    }
+  }
+
+ private:
+  HWY_INLINE double* At(int64_t i, int64_t j) const {
+    return entries_ + (j * order_ + i) * kLanes;
+  }
+  HWY_INLINE Vector Get(int64_t i, int64_t j) const {
+    return hn::Load(kDoubles, At(i, j));
+  }
+
+  HWY_INLINE Vector SumOfMagnitudes() const {
+    Vector total = hn::Zero(kDoubles);
+    for (int64_t j = 0; j < order_; ++j) {
+      Vector column = hn::Zero(kDoubles);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < order_; ++i) {
+        column = hn::Add(column, hn::Abs(Get(i, j)));
+      }
+      total = hn::Add(total, column);
+    }
+    return total;
+  }
+
+  // Returns the pivot, negated in the lanes that exchanged two rows. Lanes
+  // choose different rows, so an exchange is a blend on the way through the
+  // update.
+  HWY_INLINE Vector EliminateColumn(int64_t k) const {
+    const Vector top = Get(k, k);
+    Vector pivot = top;
+    Vector largest = hn::Abs(top);
+    Mask is_pivot_row[kMaxLaneOrder];
+#pragma GCC unroll 4
+    for (int64_t i = k + 1; i < order_; ++i) {
+      const Vector entry = Get(i, k);
+      is_pivot_row[i] = hn::Gt(hn::Abs(entry), largest);
+      pivot = hn::IfThenElse(is_pivot_row[i], entry, pivot);
+      largest = hn::Max(largest, hn::Abs(entry));
+    }
+
+    const Vector divisor = hn::IfThenElse(hn::Eq(pivot, hn::Zero(kDoubles)),
+                                          hn::Set(kDoubles, 1), pivot);
+    Vector multipliers[kMaxLaneOrder];
+    Mask exchanged = hn::FirstN(kDoubles, 0);
+#pragma GCC unroll 4
+    for (int64_t i = order_ - 1; i > k; --i) {
+      is_pivot_row[i] = hn::AndNot(exchanged, is_pivot_row[i]);
+      exchanged = hn::Or(exchanged, is_pivot_row[i]);
+      multipliers[i] =
+          hn::Div(hn::IfThenElse(is_pivot_row[i], top, Get(i, k)), divisor);
+    }
+
+    int64_t j = k + 1;
+    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row, multipliers);
+    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row, multipliers);
+    return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
+  }
+
+  // Applies step k to kWidth columns from column j on.
+  template <int kWidth>
+  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row,
+                         const Vector* multipliers) const {
+    Vector top[kWidth], pivot_row[kWidth];
+#pragma GCC unroll 4
+    for (int c = 0; c < kWidth; ++c) top[c] = pivot_row[c] = Get(k, j + c);
+    for (int64_t i = k + 1; i < order_; ++i) {
+#pragma GCC unroll 4
+      for (int c = 0; c < kWidth; ++c) {
+        pivot_row[c] =
+            hn::IfThenElse(is_pivot_row[i], Get(i, j + c), pivot_row[c]);
+      }
+    }
+    for (int64_t i = k + 1; i < order_; ++i) {
+      const Mask exchanged = is_pivot_row[i];
+      const Vector multiplier = multipliers[i];
+#pragma GCC unroll 4
+      for (int c = 0; c < kWidth; ++c) {
+        const Vector entry = hn::IfThenElse(exchanged, top[c], Get(i, j + c));
+        hn::Store(hn::Sub(entry, hn::Mul(multiplier, pivot_row[c])), kDoubles,
+                  At(i, j + c));
+      }
+    }
+  }
+
+  double* entries_;
+  int64_t order_;
+};
+
+// Fills several groups before it eliminates them: a vector load that closely
+// follows the stores of its lanes stalls.
+HWY_INLINE void EliminateAll(const double* matrices, int64_t order,
+                             int64_t count, Elimination* out) {
+  constexpr int64_t kCapacity = kMaxLaneOrder * kMaxLaneOrder;
+  HWY_ALIGN double entries[kCapacity * kLanes];
+  const int64_t size = order * order;
+  const int64_t round = std::max<int64_t>(kCapacity / 4 / size, 1) * kLanes;
+  for (int64_t first = 0; first < count; first += round) {
+    const int64_t end = std::min(count, first + round);
+    for (int64_t m = first; m < end; m += kLanes) {
+      Group(entries + (m - first) * size, order)
+          .Fill(matrices + m * size, end - m);
+    }
+    for (int64_t m = first; m < end; m += kLanes) {
+      Group(entries + (m - first) * size, order).Eliminate(end - m, out + m);
+    }
+  }
+}
+
+void EliminateAnyOrder(const double* matrices, int64_t order, int64_t count,
+                       Elimination* out) {
+  // A constant order unrolls the loops.
+  switch (order) {
+    case 2:
+      return EliminateAll(matrices, 2, count, out);
+    case 3:
+      return EliminateAll(matrices, 3, count, out);
+    case 4:
+      return EliminateAll(matrices, 4, count, out);
+    default:
+      return EliminateAll(matrices, order, count, out);
+  }
+}
+
+}  // namespace
+}  // namespace tensorwell::det::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tensorwell::det {
+
+HWY_EXPORT(EliminateAnyOrder);
+
+void EliminateInLanes(const double* matrices, int64_t order, int64_t count,
+                      Elimination* out) {
+  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)(matrices, order, count, out);
+}
+
+}  // namespace tensorwell::det
+#endif

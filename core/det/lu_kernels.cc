@@ -1,0 +1,214 @@
+#include "core/det/lu_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/det/lu_kernels.cc"
+#include <hwy/foreach_target.h>
+// foreach_target.h must come first.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tensorwell::det::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr hn::CappedTag<double, kLeafWidth> kTag;
+using Vector = hn::Vec<decltype(kTag)>;
+constexpr int64_t kLanes = hn::MaxLanes(kTag);
+
+// Finds the first row of the largest magnitude in a column, given from the top.
+class PivotSearch {
+ public:
+  explicit PivotSearch(int64_t fallback)
+      : largest_(hn::Zero(kTag)),
+        best_(hn::Set(kTag, static_cast<double>(fallback))),
+        rows_(hn::Iota(kTag, 0)) {}
+
+  HWY_INLINE void Add(Vector entries) {
+    const auto larger = hn::Gt(hn::Abs(entries), largest_);
+    largest_ = hn::IfThenElse(larger, hn::Abs(entries), largest_);
+    best_ = hn::IfThenElse(larger, rows_, best_);
+    rows_ = hn::Add(rows_, hn::Set(kTag, kLanes));
+  }
+
+  HWY_INLINE int64_t Row() const {
+    const auto wins = hn::Eq(largest_, hn::MaxOfLanes(kTag, largest_));
+    return static_cast<int64_t>(
+        hn::GetLane(hn::MinOfLanes(kTag, hn::IfThenElse(wins, best_, rows_))));
+  }
+
+ private:
+  Vector largest_;
+  Vector best_;
+  Vector rows_;
+};
+
+// A leaf's columns, copied so that a vector holds consecutive rows. A finished
+// row goes back to the matrix and leaves zeros, so no loop needs a mask.
+class Leaf {
+ public:
+  Leaf(const MatrixView& corner, double* scratch)
+      : corner_(corner), scratch_(scratch) {}
+
+  HWY_INLINE void Factor(int64_t* pivot_rows) const {
+    const int64_t rows = corner_.rows;
+    for (int64_t i = 0; i < rows; ++i) Copy(corner_[i], 1, Row(i), kLanes);
+    for (int64_t i = rows; i % kLanes != 0; ++i) Clear(i);
+    PivotSearch search(0);
+    for (int64_t i = 0; i < rows; i += kLanes)
+      search.Add(hn::Load(kTag, Row(i)));
+    Step<0>(search.Row(), pivot_rows);
+    for (int64_t i = kLeafWidth; i < rows; ++i) {
+      Copy(Row(i), kLanes, corner_[i], 1);
+    }
+  }
+
+ private:
+  // A row's entries lie kLanes apart.
+  HWY_INLINE double* Row(uint64_t i) const {
+    return scratch_ + i / kLanes * kLanes * kLeafWidth + i % kLanes;
+  }
+
+  static HWY_INLINE void Copy(const double* from, int64_t from_step, double* to,
+                              int64_t to_step) {
+#pragma GCC unroll 8
+    for (int j = 0; j < kLeafWidth; ++j) to[j * to_step] = from[j * from_step];
+  }
+
+  HWY_INLINE void Clear(int64_t i) const {
+    constexpr double kZero = 0;
+    Copy(&kZero, 0, Row(i), kLanes);
+  }
+
+  template <int kColumn>
+  HWY_INLINE void Step(int64_t pivot_row, int64_t* pivot_rows) const {
+    pivot_rows[kColumn] = pivot_row;
+    double* finished = corner_[kColumn];
+    Copy(Row(pivot_row), kLanes, finished, 1);
+    Copy(Row(kColumn), kLanes, Row(pivot_row), kLanes);
+    Clear(kColumn);
+    if (kColumn + 1 == corner_.rows) return;
+
+    const Vector pivot =
+        hn::Set(kTag, finished[kColumn] == 0 ? 1 : finished[kColumn]);
+    Vector upper[kLeafWidth];
+#pragma GCC unroll 8
+    for (int j = kColumn + 1; j < kLeafWidth; ++j) {
+      upper[j] = hn::Set(kTag, finished[j]);
+    }
+    PivotSearch search(kColumn + 1);
+    double* const end = scratch_ + corner_.rows * kLeafWidth;
+    for (double* rows = scratch_; rows < end; rows += kLanes * kLeafWidth) {
+      double* column = rows + kColumn * kLanes;
+      const Vector multipliers = hn::Div(hn::Load(kTag, column), pivot);
+      hn::Store(multipliers, kTag, column);
+#pragma GCC unroll 8
+      for (int j = kColumn + 1; j < kLeafWidth; ++j) {
+        const Vector entries = hn::NegMulAdd(multipliers, upper[j],
+                                             hn::Load(kTag, rows + j * kLanes));
+        hn::Store(entries, kTag, rows + j * kLanes);
+        if (j == kColumn + 1) search.Add(entries);
+      }
+    }
+    if constexpr (kColumn + 1 < kLeafWidth) {
+      Step<kColumn + 1>(search.Row(), pivot_rows);
+    }
+  }
+
+  MatrixView corner_;
+  double* scratch_;
+};
+
+HWY_INLINE void Exchange(double* a, double* b, int64_t begin, int64_t end) {
+  for (int64_t j = begin; j < end; j += kLanes) {
+    const Vector saved = hn::Load(kTag, a + j);
+    hn::Store(hn::Load(kTag, b + j), kTag, a + j);
+    hn::Store(saved, kTag, b + j);
+  }
+}
+
+void FactorLeafKernel(const MatrixView& a, int64_t first, double* scratch,
+                      int64_t* pivot_rows) {
+  Leaf(a.Corner(first), scratch).Factor(pivot_rows + first);
+  for (int64_t k = first; k < std::min(first + kLeafWidth, a.rows); ++k) {
+    pivot_rows[k] += first;
+    if (pivot_rows[k] == k) continue;
+    Exchange(a[k], a[pivot_rows[k]], 0, first);
+    Exchange(a[k], a[pivot_rows[k]], first + kLeafWidth, a.columns);
+  }
+}
+
+void SolveLeafKernel(const MatrixView& lower_view, const MatrixView& b_view) {
+  // Copies, which the stores below cannot alias.
+  const MatrixView lower = lower_view;
+  const MatrixView b = b_view;
+  for (int64_t j = 0; j < b.columns; j += kLanes) {
+    Vector x[kLeafWidth];
+#pragma GCC unroll 8
+    for (int i = 0; i < kLeafWidth; ++i) {
+      x[i] = hn::Load(kTag, b[i] + j);
+#pragma GCC unroll 8
+      for (int k = 0; k < i; ++k) {
+        x[i] = hn::NegMulAdd(hn::Set(kTag, lower[i][k]), x[k], x[i]);
+      }
+      hn::Store(x[i], kTag, b[i] + j);
+    }
+  }
+}
+
+double OneNormKernel(const MatrixView& a) {
+  constexpr int64_t kStrip = 512;
+  double norm = 0;
+  for (int64_t first = 0; first < a.columns; first += kStrip) {
+    const int64_t width = std::min(kStrip, a.columns - first);
+    HWY_ALIGN double sums[kStrip];
+    for (int64_t j = 0; j < width; j += kLanes) {
+      hn::Store(hn::Zero(kTag), kTag, sums + j);
+    }
+    for (int64_t i = 0; i < a.rows; ++i) {
+      const double* row = a[i] + first;
+      for (int64_t j = 0; j < width; j += kLanes) {
+        const Vector magnitudes = hn::Abs(hn::Load(kTag, row + j));
+        hn::Store(hn::Add(hn::Load(kTag, sums + j), magnitudes), kTag,
+                  sums + j);
+      }
+    }
+    for (int64_t j = 0; j < width; ++j) {
+      if (std::isnan(sums[j])) return sums[j];
+      norm = std::max(norm, sums[j]);
+    }
+  }
+  return norm;
+}
+
+}  // namespace
+}  // namespace tensorwell::det::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tensorwell::det {
+
+HWY_EXPORT(FactorLeafKernel);
+HWY_EXPORT(SolveLeafKernel);
+HWY_EXPORT(OneNormKernel);
+
+void FactorLeaf(const MatrixView& a, int64_t first, double* scratch,
+                int64_t* pivot_rows) {
+  HWY_DYNAMIC_DISPATCH(FactorLeafKernel)(a, first, scratch, pivot_rows);
+}
+
+void SolveLeaf(const MatrixView& lower, const MatrixView& b) {
+  HWY_DYNAMIC_DISPATCH(SolveLeafKernel)(lower, b);
+}
+
+double OneNorm(const MatrixView& a) {
+  return HWY_DYNAMIC_DISPATCH(OneNormKernel)(a);
+}
+
+}  // namespace tensorwell::det
+#endif
