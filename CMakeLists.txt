@@ -4,7 +4,7 @@ project(tensorwell VERSION 0.1.0 LANGUAGES C CXX
 
 option(TENSORWELL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENSORWELL_BUILD_BENCHMARKS "Build the benchmarks" OFF)
-option(TENSORWELL_BUILD_FUZZERS "Build the libFuzzer targets (Clang only)" OFF)
+option(TENSORWELL_BUILD_FUZZERS "Build the libFuzzer targets" OFF)
 option(TENSORWELL_CORE_ONLY "Build only core/, which needs no gRPC" OFF)
 option(TENSORWELL_WERROR "Treat warnings as errors" OFF)
 

@@ -10,4 +10,4 @@ git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 ruff check .
 ruff format --check .
 mypy
-git ls-files -z '*.cc' | xargs -0 -n 1 -P "$(nproc)" scripts/tidy.sh
+scripts/tidy.py

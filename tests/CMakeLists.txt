@@ -3,7 +3,8 @@ if(TENSORWELL_BUILD_TESTS)
   tensorwell_library(test_support SOURCES support/*.cc
     PUBLIC tensorwell::tensor tensorwell::simd GTest::gmock)
   target_compile_options(tensorwell_test_support PRIVATE -O1)
-  tensorwell_add_subdirectories(core/tensor core/random core/fill core/det core/plan core/stats)
+  tensorwell_add_subdirectories(core/tensor core/random core/fill core/det core/plan core/stats
+                                known_answers)
   if(NOT TENSORWELL_CORE_ONLY)
     tensorwell_add_subdirectories(server client/cpp client/formats client/models client/cli e2e)
   endif()
