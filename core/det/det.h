@@ -17,7 +17,7 @@ namespace tensorwell {
 
 struct DetOptions {
   // Absent: on for integer and bool matrices, off for floats.
-  std::optional<bool> exact;
+  std::optional<bool> exact = std::nullopt;
   bool rcond = false;
 };
 

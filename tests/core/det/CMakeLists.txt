@@ -1,0 +1,2 @@
+find_library(GMPXX_LIBRARY gmpxx REQUIRED)
+tensorwell_test(det_test SOURCES *.cc PRIVATE tensorwell::det ${GMPXX_LIBRARY} ${GMP_LIBRARY})

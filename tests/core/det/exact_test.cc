@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "tests/core/det/det_testing.h"
+
+namespace tensorwell {
+namespace {
+
+// The first modulus that the residues use.
+constexpr int64_t kFirstPrime = (int64_t{1} << 59) + 131;
+
+void ExpectDigits(const Integers& a) {
+  EXPECT_EQ(Solve(a).exact(0), TrueDet(a).get_str());
+}
+
+// Sylvester's matrices meet Hadamard's bound, so these determinants lie on both
+// sides of 2^127 with no slack in the bound.
+TEST(Exact, IsRightWhereTheShortcutEnds) {
+  for (const int n : {2, 4, 8, 16}) {
+    const double edge = std::exp2(127.0 / n) / std::sqrt(n);
+    for (double factor = 0.3; factor < 1.4; factor += 0.01) {
+      const auto size = static_cast<int64_t>(std::min(edge * factor, 9.2e18));
+      ExpectDigits({n, [&](unsigned i, unsigned j) {
+                      return std::popcount(i & j) % 2 == 0 ? size : -size;
+                    }});
+    }
+  }
+  ExpectDigits({2, {INT64_MIN, INT64_MIN, INT64_MAX, INT64_MIN}});
+  ExpectDigits({1, std::vector{INT64_MIN}});
+}
+
+TEST(Exact, ShortcutHandlesEvenPivots) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 500; ++round) {
+    Integers a = RandomIntegers(2 + round % 5, 3, random);
+    for (int64_t& entry : a.entries) entry *= int64_t{1} << random() % 16;
+    ExpectDigits(a);
+  }
+}
+
+TEST(Exact, ProvesLargeMatricesSingular) {
+  std::mt19937_64 random(2);
+  for (const int rank : {1, 50, 99}) {
+    Integers a = RandomIntegers(100, 50, random);
+    for (int i = 0; i < 100; ++i) {
+      for (int j = 0; j < 100 - rank; ++j)
+        a.at(i, j) = j * a.at(i, 99) - a.at(i, 100 - rank);
+    }
+    EXPECT_EQ(Solve(a).exact(0), "0");
+  }
+}
+
+TEST(Exact, IsNotFooledByAMultipleOfItsPrime) {
+  std::mt19937_64 random(3);
+  for (const int rows : {1, 64}) {
+    Integers a = RandomIntegers(64, 4, random);
+    for (int k = 0; k < rows * 64; ++k) a.entries[k] *= kFirstPrime;
+    for (int k = rows * 64; k < 64 * 64; ++k) a.entries[k] *= kFirstPrime - 2;
+    ExpectDigits(a);
+  }
+}
+
+TEST(Exact, RoundsTiesToEven) {
+  for (const double tail : {-3.0, -1.0, 1.0, 3.0}) {
+    for (const double nudge : {1.0, 1 + 0x1p-52, 1 - 0x1p-53}) {
+      for (const int scale : {0, -1060, -1074, -1075, -1128, 970, 971}) {
+        const Reals a(
+            3, {0x1p53, tail, 0, nudge, 1, 0, 0, 0, std::ldexp(1, scale / 2)});
+        Reals scaled = a;
+        for (int j = 0; j < 2; ++j)
+          scaled.at(0, j) = std::ldexp(a.at(0, j), scale - scale / 2);
+        EXPECT_TRUE(IsRounded(Solve(scaled, {.exact = true}), TrueDet(scaled)));
+      }
+    }
+  }
+}
+
+// 2^-1075 is halfway between 0 and the least double; 2^-1200 more decides.
+TEST(Exact, RoundsASubnormalOnce) {
+  for (const double odd : {1.0, 3.0, -5.0}) {
+    for (const double nudge : {-0x1p-600, 0.0, 0x1p-600}) {
+      const Reals a(2, {odd * 0x1p-500, nudge, 0x1p-600, 0x1p-575});
+      EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), TrueDet(a)));
+    }
+  }
+}
+
+TEST(Exact, RoundsEntriesOfAnyMagnitude) {
+  std::mt19937_64 random(4);
+  for (int round = 0; round < 2000; ++round) {
+    Reals a = RandomReals(round < 2 ? 18 : 1 + round % 4, random);
+    const int spread = round % 3 == 0 ? 2090 : 4;
+    const int least = static_cast<int>(random() % (2097 - spread)) - 1074;
+    for (double& entry : a.entries) {
+      entry = std::ldexp(entry, least + static_cast<int>(random() % spread));
+    }
+    EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), TrueDet(a)));
+  }
+}
+
+TEST(Exact, IsSafeOnManyThreads) {
+  std::mt19937_64 random(5);
+  const Integers a = RandomIntegers(30, 64, random);
+  const std::string truth = TrueDet(a).get_str();
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&] { EXPECT_EQ(Solve(a).exact(0), truth); });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+}  // namespace
+}  // namespace tensorwell

@@ -1,0 +1,224 @@
+// Families of matrices at every small order and around each block size, on
+// every target, against rational arithmetic.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "tests/core/det/det_testing.h"
+#include "tests/support/every_target.h"
+
+namespace tensorwell {
+namespace {
+
+// Gauss-Jordan elimination in 512-bit floats. Skeel's number for the
+// determinant: its relative change per relative change of the entries.
+double Sensitivity(const Reals& a) {
+  const int n = a.order;
+  Square<mpf_class> left(
+      n, [&](int i, int j) { return mpf_class(a.at(i, j), 512); });
+  Square<mpf_class> right(
+      n, [](int i, int j) { return mpf_class(i == j ? 1 : 0, 512); });
+  for (int k = 0; k < n; ++k) {
+    for (int i = 0; i < n; ++i) {
+      if (i == k) continue;
+      const mpf_class factor = left.at(i, k) / left.at(k, k);
+      for (int j = k; j < n; ++j) left.at(i, j) -= factor * left.at(k, j);
+      for (int j = 0; j <= k; ++j) right.at(i, j) -= factor * right.at(k, j);
+    }
+  }
+  double sum = 0;
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j) {
+      sum += std::abs(
+          mpf_class(a.at(j, i) * right.at(i, j) / left.at(i, i)).get_d());
+    }
+  }
+  return sum;
+}
+
+// Scales rows and columns by up to 2^spread each. Returns the sum of the
+// exponents.
+int64_t Grade(Reals& a, int spread, std::mt19937_64& random) {
+  int64_t exponent = 0;
+  for (int k = 0; k < a.order; ++k) {
+    const int row = static_cast<int>(random() % (2 * spread)) - spread;
+    const int column = static_cast<int>(random() % (2 * spread)) - spread;
+    for (int m = 0; m < a.order; ++m) {
+      a.at(k, m) = std::ldexp(a.at(k, m), row);
+      a.at(m, k) = std::ldexp(a.at(m, k), column);
+    }
+    exponent += row + column;
+  }
+  return exponent;
+}
+
+class Family : public testing::TestWithParam<int> {
+ protected:
+  void ExpectDet(const Reals& a, const mpq_class& truth, double tolerance) {
+    OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a), truth, tolerance)); });
+    EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), truth));
+  }
+
+  // Where rounding the entries changes every digit, elimination owes only a
+  // number.
+  void ExpectDetAsConditionAllows(const Reals& a) {
+    const double tolerance = 0x1p-52 * Sensitivity(a);
+    if (tolerance < 0.1) return ExpectDet(a, TrueDet(a), tolerance);
+    OnEveryTarget([&] { EXPECT_TRUE(std::isfinite(Solve(a).det(0))); });
+    EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), TrueDet(a)));
+  }
+
+  void ExpectGradedDet(Reals a, int spread) {
+    const mpq_class truth = TrueDet(a);
+    const int64_t exponent = Grade(a, spread, random_);
+    ExpectDet(a, TimesTwoTo(truth, exponent), 1e-10);
+  }
+
+  const int n_ = GetParam();
+  std::mt19937_64 random_{static_cast<uint64_t>(n_)};
+};
+
+INSTANTIATE_TEST_SUITE_P(Small, Family, testing::Range(0, 42));
+
+TEST_P(Family, Random) {
+  const Reals a = RandomReals(n_, random_);
+  ExpectDet(a, TrueDet(a), 1e-11);
+}
+
+TEST_P(Family, Graded) {
+  ExpectGradedDet(RandomReals(n_, random_), 60);
+  ExpectGradedDet(RandomReals(n_, random_), 480);
+}
+
+// Zeros hide a grading from scaling by row and column maxima.
+TEST_P(Family, GradedAndSparse) {
+  Reals a = RandomReals(n_, random_);
+  for (int i = 0; i < n_; ++i) {
+    for (int j = 0; j < n_; ++j) {
+      if (j != (i + 1) % n_ && random_() % n_ > 2) a.at(i, j) = 0;
+    }
+  }
+  ExpectGradedDet(a, 480);
+}
+
+TEST_P(Family, Hilbert) {
+  ExpectDetAsConditionAllows(
+      {n_, [](int i, int j) { return 1.0 / (i + j + 1); }});
+}
+
+TEST_P(Family, Vandermonde) {
+  ExpectDetAsConditionAllows({n_, [&](int i, int j) {
+                                const double angle = (i + 0.25) / n_;
+                                return std::pow(
+                                    std::cos(std::numbers::pi * angle), j);
+                              }});
+}
+
+TEST_P(Family, Permutation) {
+  std::vector<int> columns(n_);
+  std::iota(columns.begin(), columns.end(), 0);
+  std::shuffle(columns.begin(), columns.end(), random_);
+  const Reals a(n_, [&](int i, int j) { return columns[i] == j ? 1.0 : 0.0; });
+  ExpectDet(a, TrueDet(a), 0);
+}
+
+TEST_P(Family, Singular) {
+  if (n_ < 2) return ExpectDet({n_, [](int, int) { return 0.0; }}, 1 - n_, 0);
+  Reals a = RandomReals(n_, random_);
+  for (int i = 0; i < n_; ++i) a.at(i, n_ / 2) = 0;
+  ExpectDet(a, 0, 0);
+  ExpectDet({n_, [](int i, int j) { return (i + 1.0) * (1 << j % 8); }}, 0, 0);
+
+  // Here elimination may leave a pivot of the size of its rounding.
+  a = RandomReals(n_, random_);
+  for (int i = 0; i < n_; ++i) a.at(i, n_ - 1) = a.at(i, 0);
+  OnEveryTarget([&] { EXPECT_LT(Solve(a, {.rcond = true}).rcond(0), 1e-15); });
+  EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), 0));
+}
+
+TEST_P(Family, SubnormalAndHuge) {
+  const Integers whole = RandomIntegers(n_, 20, random_);
+  for (const int exponent : {-1074, 1004}) {
+    const Reals a(n_, [&](int i, int j) {
+      return std::ldexp(static_cast<double>(whole.at(i, j)), exponent);
+    });
+    ExpectDet(a, TimesTwoTo(TrueDet(whole), n_ * exponent), 1e-11);
+  }
+}
+
+TEST_P(Family, IntegersOfEveryWidth) {
+  for (const int bits : {1, 2, 8, 31, 64}) {
+    const Integers a = RandomIntegers(n_, bits, random_);
+    const v1::DetResponse answer = Solve(a);
+    const mpq_class truth = TrueDet(a);
+    EXPECT_EQ(answer.exact(0), truth.get_str());
+    EXPECT_TRUE(IsRounded(answer, truth));
+  }
+}
+
+// Past these orders rational elimination is slow. Instead a triangular matrix
+// is made dense by steps whose effect on the determinant is known.
+class Large : public testing::TestWithParam<int> {
+ protected:
+  Large() : a_(n_, [](int, int) { return 0.0; }) {
+    for (int i = 0; i < n_; ++i) {
+      a_.at(i, i) = static_cast<double>(4 + random_() % 60);
+      a_.at(i, std::min<int>(n_ - 1, i + 1 + Below(40))) += 1;
+      truth_ *= a_.at(i, i);
+    }
+    for (int round = 0; round < 4; ++round) AddRankOne();
+    for (int i = 1; i < n_; ++i) {
+      std::swap_ranges(&a_.at(i, 0), &a_.at(i, 0) + n_, &a_.at(Below(i), 0));
+      truth_ = -truth_;
+    }
+  }
+
+  int Below(int bound) { return static_cast<int>(random_() % bound); }
+
+  // Multiplies by I + u * v' / 64, whose determinant is 1 + v' * u / 64. No
+  // entry is rounded.
+  void AddRankOne() {
+    std::vector<double> u(n_), combined(n_);
+    double dot = 0;
+    for (int i = 0; i < n_; ++i) {
+      u[i] = Below(7) - 3;
+      const double v = (Below(7) - 3) / 64.0;
+      dot += u[i] * v;
+      for (int j = 0; j < n_; ++j) combined[j] += v * a_.at(i, j);
+    }
+    for (int i = 0; i < n_; ++i) {
+      for (int j = 0; j < n_; ++j) a_.at(i, j) += u[i] * combined[j];
+    }
+    truth_ *= 1 + dot;
+  }
+
+  const int n_ = GetParam();
+  std::mt19937_64 random_{static_cast<uint64_t>(n_)};
+  Reals a_;
+  mpq_class truth_ = 1;
+};
+
+INSTANTIATE_TEST_SUITE_P(AroundBlocks, Large,
+                         testing::Values(47, 48, 49, 63, 64, 65, 127, 128, 129,
+                                         255, 256, 257, 263, 264, 265, 511, 512,
+                                         513, 1283));
+
+TEST_P(Large, PlainGradedAndSingular) {
+  OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), truth_, 1e-9)); });
+  if (n_ <= 257) {
+    EXPECT_TRUE(IsRounded(Solve(a_, {.exact = true}), truth_));
+  }
+  if (n_ > 513) return;
+
+  truth_ = TimesTwoTo(truth_, Grade(a_, 450, random_));
+  OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), truth_, 1e-9)); });
+
+  std::fill_n(&a_.at(n_ / 2, 0), n_, 0.0);
+  OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), 0, 0)); });
+}
+
+}  // namespace
+}  // namespace tensorwell
