@@ -7,7 +7,7 @@ tensorwell_library(server_flow SOURCES limits.cc flow/*.cc
 
 tensorwell_library(server_handlers SOURCES handlers/*.cc
   PUBLIC tensorwell::server_flow tensorwell::fill
-  PRIVATE $<TARGET_NAME_IF_EXISTS:tensorwell::det> tensorwell::plan tensorwell::simd tensorwell::stats OpenSSL::Crypto)
+  PRIVATE tensorwell::det tensorwell::plan tensorwell::simd tensorwell::stats OpenSSL::Crypto)
 
 tensorwell_library(server SOURCES server.cc system/*.cc telemetry/*.cc transport/*.cc
   PUBLIC tensorwell::server_flow tensorwell::grpc
@@ -16,7 +16,3 @@ tensorwell_library(server SOURCES server.cc system/*.cc telemetry/*.cc transport
 
 tensorwell_program(tensorwell-server SOURCES program/*.cc
   PRIVATE tensorwell::server tensorwell::simd CLI11::CLI11)
-
-if(NOT TARGET tensorwell::det)
-  target_link_options(tensorwell_server_handlers INTERFACE -Wl,--unresolved-symbols=ignore-all)
-endif()
