@@ -1,3 +1,4 @@
+// The commands that work on many named tensors at once.
 #ifndef TENSORWELL_CLIENT_CLI_MODELS_COMMANDS_H_
 #define TENSORWELL_CLIENT_CLI_MODELS_COMMANDS_H_
 
@@ -7,8 +8,18 @@
 
 namespace tensorwell::cli {
 
-// Appends the commands that work on many named tensors at once.
-inline void AddModelCommands(std::vector<Command>& /*commands*/) {}
+Command ReinitCommand();
+Command InputsCommand();
+Command SparseCommand();
+Command MakeCommand();
+Command PinCommand();
+Command VerifyCommand();
+
+inline void AddModelCommands(std::vector<Command>& commands) {
+  commands.insert(commands.end(),
+                  {ReinitCommand(), InputsCommand(), SparseCommand(),
+                   MakeCommand(), PinCommand(), VerifyCommand()});
+}
 
 }  // namespace tensorwell::cli
 

@@ -1,0 +1,109 @@
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "client/cli/connection.h"
+#include "client/cli/models/commands.h"
+#include "client/cli/models/plan_flags.h"
+#include "client/cli/models/plan_output.h"
+#include "client/cli/terminal.h"
+#include "client/models/model.h"
+#include "core/base/text.h"
+
+namespace tensorwell::cli {
+namespace {
+
+absl::StatusOr<v1::ModelPlan::Preset> ParsePreset(absl::string_view name) {
+  if (absl::EqualsIgnoreCase(name, "dummy")) return v1::ModelPlan::DUMMY;
+  return Invalid("the only preset is dummy, not ", Quote(name));
+}
+
+absl::Status CheckNothingIsKept(const Model& model, const Manifest& manifest) {
+  for (const TensorInfo& tensor : model.tensors()) {
+    if (tensor.dtype != v1::DTYPE_UNSPECIFIED) continue;
+    return Invalid("--header-only: no strategy can fill tensor ",
+                   Quote(tensor.name), ", whose dtype Tensorwell lacks; ",
+                   "reinitialise the whole file, or take it out of the header");
+  }
+  const std::vector<std::string> kept = KeptNames(manifest);
+  if (kept.empty()) return absl::OkStatus();
+  return Invalid("--header-only has no data to keep for ", ListTensors(kept),
+                 "; give each a strategy, such as --rule ",
+                 Quote(kept.front() + "=constant"));
+}
+
+void ReportKept(const PlannedTensors& plan) {
+  std::map<std::string, std::vector<std::string>> by_reason;
+  for (const v1::PlannedTensor& tensor : plan) {
+    if (tensor.keep()) by_reason[tensor.reason()].push_back(tensor.name());
+  }
+  for (const auto& [reason, names] : by_reason) {
+    Report(absl::StrCat("kept ", ListTensors(names), ": ", reason));
+  }
+}
+
+absl::Status RunReinit(const Arguments& arguments) {
+  const std::string path = arguments.Get("MODEL");
+  const bool header_only = arguments.Has("--header-only");
+  TW_RETURN_IF_ERROR(CheckDeliveryFlags(arguments, path));
+  v1::PlanRequest request;
+  v1::ModelPlan& wanted = *request.mutable_model();
+  TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const auto preset,
+                      arguments.Parse("--preset", ParsePreset));
+  wanted.set_preset(preset);
+
+  TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path, header_only));
+  model->AddTensorsTo(wanted);
+  TW_RETURN_IF_ERROR(CheckTensorNames(wanted));
+  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
+  Manifest manifest = ManifestOfPlan(plan);
+  model->AddLayoutTo(manifest);
+  if (header_only) TW_RETURN_IF_ERROR(CheckNothingIsKept(*model, manifest));
+
+  Notes notes;
+  const auto save = [&](Generator& generator) {
+    std::vector<bool> replaced;
+    for (const auto& tensor : plan) replaced.push_back(tensor.has_spec());
+    return model->Save(
+        arguments.Get("--output"), replaced,
+        [&](size_t i, ByteSink& out) { return generator.Write(i, out); },
+        notes);
+  };
+  TW_RETURN_IF_ERROR(Deliver(arguments, client, plan, manifest, save));
+  if (!arguments.Has("--dry-run")) ReportKept(plan);
+  if (plan.empty()) Report("the model has no tensors to reinitialise");
+  for (const std::string& note : notes) Report(note);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command ReinitCommand() {
+  Command command{
+      .name = "reinit",
+      .summary = "Give every tensor of a model new values",
+      .flags =
+          {{.name = "MODEL",
+            .help = "A .safetensors, .npz or .onnx file, or a folder of shards",
+            .required = true},
+           {.name = "--preset",
+            .value = "NAME",
+            .help = "dummy: weights that run. Scales are 1, biases 0, "
+                    "matrices variance-scaled and integers kept"},
+           {.name = "--header-only",
+            .help = "Read only safetensors headers, or their JSON"}},
+      .examples =
+          {"tensorwell reinit llama/ -o dummy/ --preset dummy",
+           "tensorwell reinit m.safetensors -o out.safetensors --seed 1 "
+           "--float 'normal --std 0.02' --rule '*.bias=constant'"},
+      .run = RunReinit};
+  AddPlanFlags(command, "constant 0", "constant 0");
+  AddDeliveryFlags(command,
+                   "The new model, in the same format; it may be MODEL");
+  return command;
+}
+
+}  // namespace tensorwell::cli

@@ -1,0 +1,143 @@
+#include "client/models/verify.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+
+#include "client/cli/connection.h"
+#include "client/cli/models/commands.h"
+#include "client/cli/models/plan_output.h"
+#include "client/cli/spec_flags.h"
+#include "client/cli/terminal.h"
+#include "client/formats/collection.h"
+#include "client/formats/tensor_file.h"
+#include "client/models/file_names.h"
+#include "core/base/text.h"
+
+namespace tensorwell::cli {
+namespace {
+
+bool GivesSpec(const Arguments& arguments) {
+  Command spec_flags{.name = ""};
+  AddSpecFlags(spec_flags);
+  return !arguments.variant.empty() ||
+         std::any_of(
+             spec_flags.flags.begin(), spec_flags.flags.end(),
+             [&](const Flag& flag) { return arguments.Has(flag.name); });
+}
+
+// The tensors of --manifest that --tensor picks.
+absl::StatusOr<Manifest> ReadManifestFlags(const Arguments& arguments) {
+  TW_ASSIGN_OR_RETURN(Manifest manifest,
+                      LoadManifest(arguments.Get("--manifest")));
+  if (!arguments.Has("--tensor")) return manifest;
+  const std::vector<std::string> names = arguments.All("--tensor");
+  std::set<std::string> wanted(names.begin(), names.end());
+  // The others keep their places, by which an ONNX test folder names its files.
+  for (ManifestTensor& tensor : manifest.tensors) {
+    if (!tensor.spec || wanted.erase(tensor.name) == 0) tensor.spec.reset();
+  }
+  if (wanted.empty()) return manifest;
+  return Invalid("--tensor: the manifest has no spec for ",
+                 Quote(*wanted.begin()));
+}
+
+// A manifest of the one spec that the flags give.
+absl::StatusOr<Manifest> ReadOneSpec(const Arguments& arguments) {
+  if (arguments.All("--tensor").size() > 1) {
+    return Invalid("a spec describes one --tensor; use a manifest for more");
+  }
+  TW_ASSIGN_OR_RETURN(const v1::TensorSpec spec, ReadSpecFlags(arguments));
+  return Manifest{{{arguments.Get("--tensor", spec.name()), spec}}};
+}
+
+absl::StatusOr<Verdict> Compare(const Arguments& arguments,
+                                Generator& expected) {
+  const std::string path = arguments.Get("FILE");
+  if (arguments.Has("--manifest") || IsFolder(path) || IsOnnxModel(path)) {
+    return VerifyTensors(path, arguments.Get("--format"), expected);
+  }
+  const TensorInfo& info = expected.infos().front();
+  ReadOptions options{.dtype = info.dtype, .shape = info.shape};
+  if (arguments.Has("--format")) {
+    TW_ASSIGN_OR_RETURN(options.format,
+                        arguments.Parse("--format", ParseFormat));
+  }
+  if (!info.name.empty()) options.name = info.name;
+  absl::StatusOr<TensorReader> stored = OpenTensor(path, options);
+  // The spec's name picks a stream; an only tensor may be stored under another.
+  if (!stored.ok() && options.name && !arguments.Has("--tensor")) {
+    options.name.reset();
+    stored = OpenTensor(path, options);
+  }
+  TW_RETURN_IF_ERROR(stored.status());
+  TW_ASSIGN_OR_RETURN(const std::string difference,
+                      DescribeDifference(*stored, expected, 0));
+  Verdict verdict;
+  verdict.compared = 1;
+  if (!difference.empty()) verdict.differences.push_back(difference);
+  return verdict;
+}
+
+absl::Status RunVerify(const Arguments& arguments) {
+  if (arguments.Has("--manifest") == GivesSpec(arguments)) {
+    return Invalid(
+        "compare with either --manifest or a spec (a strategy, or "
+        "--spec)");
+  }
+  TW_ASSIGN_OR_RETURN(Manifest manifest, arguments.Has("--manifest")
+                                             ? ReadManifestFlags(arguments)
+                                             : ReadOneSpec(arguments));
+  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  Verdict verdict;
+  TW_RETURN_IF_ERROR(Generate(client, manifest, [&](Generator& expected) {
+    TW_ASSIGN_OR_RETURN(verdict, Compare(arguments, expected));
+    return absl::OkStatus();
+  }));
+  if (verdict.compared == 0)
+    return Invalid("the manifest has no spec to compare");
+
+  if (!verdict.unlisted.empty() && arguments.Has("--manifest")) {
+    Report("the manifest does not list " + ListTensors(verdict.unlisted));
+  }
+  for (const std::string& line : verdict.differences) {
+    TW_RETURN_IF_ERROR(Print(line + "\n"));
+  }
+  const size_t differing = verdict.differences.size();
+  if (differing == 0) {
+    return Print(absl::StrCat(verdict.compared, verdict.compared == 1
+                                                    ? " tensor matches\n"
+                                                    : " tensors match\n"));
+  }
+  return absl::DataLossError(absl::StrCat(
+      Quote(arguments.Get("FILE")), " differs in ", differing, " of ",
+      verdict.compared, verdict.compared == 1 ? " tensor" : " tensors"));
+}
+
+}  // namespace
+
+Command VerifyCommand() {
+  Command command{
+      .name = "verify",
+      .summary =
+          "Compare stored tensors with a spec or a manifest, bit for bit",
+      .flags = {{.name = "FILE",
+                 .help = "A tensor file, a model or a folder",
+                 .required = true},
+                {.name = "--manifest",
+                 .value = "FILE",
+                 .help = "The manifest to compare with"},
+                {.name = "--tensor",
+                 .value = "NAME",
+                 .help = "Compare only this tensor",
+                 .repeated = true},
+                LayoutFlag()},
+      .examples =
+          {"tensorwell verify fixtures.safetensors --manifest tensors.json",
+           "tensorwell verify w.npy normal --shape 2,3 --seed 42"},
+      .run = RunVerify};
+  AddSpecFlags(command);
+  return command;
+}
+
+}  // namespace tensorwell::cli

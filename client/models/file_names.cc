@@ -1,0 +1,66 @@
+#include "client/models/file_names.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <system_error>
+
+#include "absl/strings/match.h"
+#include "client/formats/format.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+
+bool IsFolder(const std::string& path) {
+  std::error_code missing;
+  return std::filesystem::is_directory(path, missing);
+}
+
+bool IsSameFile(const std::string& a, const std::string& b) {
+  std::error_code missing;
+  return std::filesystem::equivalent(a, b, missing);
+}
+
+std::string FolderOf(const std::string& path) {
+  const std::filesystem::path folder =
+      std::filesystem::path(path).parent_path();
+  return folder.empty() ? "." : folder.string();
+}
+
+std::string BaseNameOf(const std::string& path) {
+  const std::filesystem::path whole = path;
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
+}
+
+bool IsOnnxModel(absl::string_view path) {
+  return absl::EndsWithIgnoreCase(path, ".onnx");
+}
+
+bool IsShardIndex(absl::string_view path) {
+  return absl::EndsWithIgnoreCase(path, ".safetensors.index.json");
+}
+
+bool HoldsWeights(absl::string_view path) {
+  constexpr absl::string_view kExtensions[] = {
+      ".bin",  ".ckpt",      ".gguf", ".h5", ".msgpack", ".npz",        ".onnx",
+      ".data", ".onnx_data", ".ot",   ".pt", ".pth",     ".safetensors"};
+  return std::any_of(std::begin(kExtensions), std::end(kExtensions),
+                     [&](absl::string_view extension) {
+                       return absl::EndsWithIgnoreCase(path, extension);
+                     });
+}
+
+absl::Status CheckOutputExtension(const std::string& path,
+                                  absl::string_view extension) {
+  const bool fits = extension.empty()
+                        ? IsFolder(path)
+                        : absl::EndsWithIgnoreCase(path, extension);
+  if (fits || !(HoldsWeights(path) || FormatOfPath(path))) {
+    return absl::OkStatus();
+  }
+  return Invalid("the output is ", extension.empty() ? "a folder" : extension,
+                 ", but ", Quote(path), " is the name of another format");
+}
+
+}  // namespace tensorwell

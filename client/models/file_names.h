@@ -1,0 +1,38 @@
+// What the path of a model says about it. Letter case does not matter.
+#ifndef TENSORWELL_CLIENT_MODELS_FILE_NAMES_H_
+#define TENSORWELL_CLIENT_MODELS_FILE_NAMES_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorwell {
+
+bool IsFolder(const std::string& path);
+
+// Whether both exist and are one file or folder.
+bool IsSameFile(const std::string& a, const std::string& b);
+
+// "." for a bare name.
+std::string FolderOf(const std::string& path);
+
+// The last component, with or without a slash after it.
+std::string BaseNameOf(const std::string& path);
+
+bool IsOnnxModel(absl::string_view path);
+
+// model.safetensors.index.json and the like.
+bool IsShardIndex(absl::string_view path);
+
+// Whether the extension is one under which frameworks store weights.
+bool HoldsWeights(absl::string_view path);
+
+// Refuses a `path` whose extension promises another format than `extension`,
+// which is empty for a folder.
+absl::Status CheckOutputExtension(const std::string& path,
+                                  absl::string_view extension);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_MODELS_FILE_NAMES_H_

@@ -1,0 +1,177 @@
+#include "client/models/generator.h"
+
+#include <openssl/evp.h>
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "client/models/parallel.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+// Up to this size a round trip costs about as much as the elements do.
+constexpr int64_t kSmallTensorBytes = int64_t{1} << 20;
+constexpr int64_t kBatchBytes = int64_t{8} << 20;
+constexpr size_t kBatchTensors = 1024;
+
+class Sha256 {
+ public:
+  Sha256()
+      : ok_(context_ != nullptr &&
+            EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1) {}
+
+  void Add(absl::Span<const std::byte> bytes) {
+    ok_ = ok_ &&
+          EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1;
+  }
+
+  absl::StatusOr<std::string> Hex() {
+    std::string digest(32, '\0');
+    auto* out = reinterpret_cast<unsigned char*>(digest.data());
+    if (!ok_ || EVP_DigestFinal_ex(context_.get(), out, nullptr) != 1) {
+      return absl::InternalError("OpenSSL cannot compute SHA-256");
+    }
+    return absl::BytesToHexString(digest);
+  }
+
+ private:
+  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{
+      EVP_MD_CTX_new(), EVP_MD_CTX_free};
+  bool ok_;
+};
+
+absl::Status InTensor(const ManifestTensor& tensor,
+                      const absl::Status& status) {
+  if (status.ok()) return status;
+  return InContext("tensor " + Quote(tensor.name), status);
+}
+
+absl::StatusOr<v1::DescribeResponse> Describe(const Client& client,
+                                              const v1::TensorSpec& spec,
+                                              bool sha256) {
+  v1::DescribeRequest request;
+  *request.mutable_spec() = spec;
+  request.set_sha256(sha256);
+  return client.Describe(request);
+}
+
+}  // namespace
+
+Generator::Generator(Client client, Manifest& manifest)
+    : client_(std::move(client)),
+      manifest_(&manifest),
+      infos_(manifest.tensors.size()),
+      slots_(manifest.tensors.size()) {}
+
+absl::StatusOr<Generator> Generator::Create(Client client, Manifest& manifest) {
+  Generator generator(std::move(client), manifest);
+  TW_RETURN_IF_ERROR(OverlapCalls(manifest.tensors.size(), [&](size_t i) {
+    return InTensor(manifest.tensors[i], generator.Measure(i));
+  }));
+  return generator;
+}
+
+absl::Status Generator::Measure(size_t index) {
+  const ManifestTensor& tensor = manifest_->tensors[index];
+  TensorInfo& info = infos_[index];
+  info.name = tensor.name;
+  if (!tensor.spec) return absl::OkStatus();
+
+  const v1::TensorSpec& spec = *tensor.spec;
+  info.dtype = spec.dtype();
+  info.shape.assign(spec.shape().begin(), spec.shape().end());
+  // The strategy may supply the dtype, and Bernoulli's the shape.
+  if (FindDType(info.dtype) == nullptr ||
+      (spec.has_bernoulli() && info.shape.empty())) {
+    TW_ASSIGN_OR_RETURN(const v1::DescribeResponse resolved,
+                        Describe(client_, spec, /*sha256=*/false));
+    info.dtype = resolved.spec().dtype();
+    info.shape.assign(resolved.shape().begin(), resolved.shape().end());
+  }
+  TW_ASSIGN_OR_RETURN(slots_[index].bytes, ByteSizeOf(info));
+  return absl::OkStatus();
+}
+
+double Generator::total_bytes() const {
+  double total = 0;
+  for (const Slot& slot : slots_) total += static_cast<double>(slot.bytes);
+  return total;
+}
+
+absl::Status Generator::FetchAhead(size_t first) {
+  // A safetensors file stores wider elements first, so other sizes may be far
+  // off.
+  const int element_size = InfoOf(infos_[first].dtype).size;
+  std::vector<size_t> batch;
+  int64_t bytes = 0;
+  for (size_t i = first;
+       i < slots_.size() && batch.size() < kBatchTensors && bytes < kBatchBytes;
+       ++i) {
+    if (manifest_->tensors[i].spec && !slots_[i].requested &&
+        slots_[i].bytes <= kSmallTensorBytes &&
+        InfoOf(infos_[i].dtype).size == element_size) {
+      slots_[i].requested = true;
+      batch.push_back(i);
+      bytes += slots_[i].bytes;
+    }
+  }
+  return OverlapCalls(batch.size(), [&](size_t i) {
+    const ManifestTensor& tensor = manifest_->tensors[batch[i]];
+    absl::StatusOr<Tensor> filled = client_.Fill(*tensor.spec);
+    if (filled.ok()) slots_[batch[i]].fetched = *std::move(filled);
+    return InTensor(tensor, filled.status());
+  });
+}
+
+absl::Status Generator::Write(size_t index, ByteSink& out) {
+  ManifestTensor& tensor = manifest_->tensors[index];
+  Slot& slot = slots_[index];
+  if (slot.bytes <= kSmallTensorBytes && !slot.requested) {
+    TW_RETURN_IF_ERROR(FetchAhead(index));
+  }
+
+  std::optional<Sha256> hash;
+  if (record_digests_ || !tensor.sha256.empty()) hash.emplace();
+  const auto write = [&](absl::Span<const std::byte> bytes) {
+    if (hash) hash->Add(bytes);
+    advance_(bytes.size());
+    return out.Write(bytes);
+  };
+  const std::optional<Tensor> fetched =
+      std::exchange(slot.fetched, std::nullopt);
+  TW_RETURN_IF_ERROR(InTensor(
+      tensor, fetched
+                  ? write(fetched->bytes())
+                  : client_.FillChunks(*tensor.spec, [&](const Chunk& chunk) {
+                      return write(chunk.bytes);
+                    })));
+  if (!hash) return absl::OkStatus();
+
+  TW_ASSIGN_OR_RETURN(std::string digest, hash->Hex());
+  if (!tensor.sha256.empty() && tensor.sha256 != digest) {
+    return InTensor(
+        tensor, absl::DataLossError(absl::StrCat(
+                    "its spec gives the SHA-256 ", digest, ", not the pinned ",
+                    tensor.sha256, "; if the spec was edited on purpose, run ",
+                    "`tensorwell pin`")));
+  }
+  tensor.sha256 = std::move(digest);
+  return absl::OkStatus();
+}
+
+absl::Status PinDigests(const Client& client, Manifest& manifest) {
+  return OverlapCalls(manifest.tensors.size(), [&](size_t i) {
+    ManifestTensor& tensor = manifest.tensors[i];
+    if (!tensor.spec) return absl::OkStatus();
+    const auto described = Describe(client, *tensor.spec, /*sha256=*/true);
+    if (described.ok()) tensor.sha256 = described->sha256();
+    return InTensor(tensor, described.status());
+  });
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,172 @@
+#include "client/models/layout.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "client/formats/collection.h"
+#include "client/formats/paths.h"
+#include "client/formats/safetensors.h"
+#include "client/formats/tensor_file.h"
+#include "client/models/add_file.h"
+#include "client/models/file_names.h"
+#include "client/models/shard_index.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+// Indices into a manifest's tensors.
+using Indices = std::vector<size_t>;
+
+absl::Status WriteArchiveOf(const Indices& indices, Format format,
+                            Generator& generator, ByteSink& out) {
+  std::vector<TensorInfo> infos;
+  std::map<absl::string_view, size_t> index_of;
+  for (const size_t i : indices) {
+    infos.push_back(generator.infos()[i]);
+    index_of[generator.infos()[i].name] = i;
+  }
+  if (format != Format::kSafetensors) {
+    return WriteArchive(
+        format, infos,
+        [&](size_t i, ByteSink& to) { return generator.Write(indices[i], to); },
+        out);
+  }
+  TW_ASSIGN_OR_RETURN(SafetensorsHeader header, LayOutSafetensors(infos));
+  if (!generator.manifest().metadata.empty()) {
+    header.metadata = generator.manifest().metadata;
+  }
+  return WriteSafetensors(
+      header,
+      [&](size_t i, ByteSink& to) {
+        return generator.Write(index_of[header.entries[i].info.name], to);
+      },
+      out);
+}
+
+absl::Status WriteOne(size_t index, Format format, Generator& generator,
+                      ByteSink& out) {
+  return WriteTensor(
+      format, generator.infos()[index],
+      [&](ByteSink& to) { return generator.Write(index, to); }, out);
+}
+
+absl::Status AddShards(const Indices& indices, Generator& generator,
+                       OutputFolder& folder) {
+  const Manifest& manifest = generator.manifest();
+  std::map<std::string, Indices> shards;
+  WeightMap weight_map;
+  for (const size_t i : indices) {
+    const ManifestTensor& tensor = manifest.tensors[i];
+    if (tensor.shard.empty()) {
+      return Invalid("tensor ", Quote(tensor.name), " names no shard, but ",
+                     "others do; give it one, or write one .safetensors file");
+    }
+    shards[tensor.shard].push_back(i);
+    weight_map[tensor.name] = tensor.shard;
+  }
+  for (const auto& shard : shards) {
+    TW_RETURN_IF_ERROR(AddFile(folder, shard.first, [&](ByteSink& out) {
+      return WriteArchiveOf(shard.second, Format::kSafetensors, generator, out);
+    }));
+  }
+  if (manifest.shard_index.empty()) return absl::OkStatus();
+  const auto total_size = static_cast<int64_t>(generator.total_bytes());
+  return AddFile(folder, manifest.shard_index, [&](ByteSink& out) {
+    return out.Write(AsBytes(FormatShardIndex(weight_map, total_size)));
+  });
+}
+
+absl::Status SaveFile(const std::string& path, const Layout& layout,
+                      const Indices& indices, Generator& generator) {
+  if (layout.kind == Layout::kOneTensor && indices.size() != 1) {
+    return Invalid(Quote(path), " can hold one tensor, not ", indices.size(),
+                   "; write a .safetensors or .npz file, or a folder");
+  }
+  TW_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(path));
+  TW_RETURN_IF_ERROR(
+      layout.kind == Layout::kOneTensor
+          ? WriteOne(indices.front(), layout.format, generator, *out)
+          : WriteArchiveOf(indices, layout.format, generator, *out));
+  return out->Commit();
+}
+
+absl::StatusOr<Layout> DefaultFolder(const std::string& path,
+                                     const Manifest& manifest) {
+  if (path == "-") return Invalid("a standard stream needs --format");
+  TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
+  for (const ManifestTensor& tensor : manifest.tensors) {
+    if (!tensor.shard.empty())
+      return Layout{Layout::kShards, Format::kSafetensors};
+  }
+  return Layout{Layout::kFolder, Format::kNpy};
+}
+
+}  // namespace
+
+std::string Layout::FileName(size_t position, absl::string_view tensor) const {
+  if (kind == kOnnxTest) return absl::StrCat("input_", position, ".pb");
+  if (kind == kPerfAnalyzer) {
+    // perf_analyzer appends the name to the folder's, slashes and all.
+    const absl::string_view path =
+        tensor.substr(std::min(tensor.find_first_not_of('/'), tensor.size()));
+    return CheckStaysInside(path).ok() ? std::string(path)
+                                       : FileNameOfTensor(tensor);
+  }
+  return absl::StrCat(FileNameOfTensor(tensor), ExtensionOf(format));
+}
+
+absl::StatusOr<Layout> ChooseLayout(const std::string& path,
+                                    absl::string_view format_name,
+                                    const Manifest& manifest) {
+  const std::string name =
+      absl::StrReplaceAll(absl::AsciiStrToLower(format_name), {{"_", "-"}});
+  if (name == "perf-analyzer")
+    return Layout{Layout::kPerfAnalyzer, Format::kRaw};
+  if (name == "onnx-test" ||
+      (name.empty() && absl::StartsWith(BaseNameOf(path), "test_data_set_"))) {
+    return Layout{Layout::kOnnxTest, Format::kOnnxTensor};
+  }
+
+  const bool names_file = !IsFolder(path) && FormatOfPath(path).has_value();
+  if (name.empty() && !names_file) return DefaultFolder(path, manifest);
+
+  const absl::StatusOr<Format> format = ChooseOutputFormat(path, format_name);
+  if (!format.ok()) {
+    return Invalid(format.status().message(),
+                   "; or, for a folder, onnx-test or perf-analyzer");
+  }
+  if (IsArchive(*format)) return Layout{Layout::kArchive, *format};
+  if (names_file || path == "-") return Layout{Layout::kOneTensor, *format};
+  TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
+  return Layout{Layout::kFolder, *format};
+}
+
+absl::Status SaveTensors(const std::string& path, const Layout& layout,
+                         Generator& generator) {
+  const Indices indices = IndicesWithSpec(generator.manifest());
+  if (layout.kind == Layout::kArchive || layout.kind == Layout::kOneTensor) {
+    return SaveFile(path, layout, indices, generator);
+  }
+
+  TW_ASSIGN_OR_RETURN(const auto folder, OutputFolder::Create(path));
+  if (layout.kind == Layout::kShards) {
+    TW_RETURN_IF_ERROR(AddShards(indices, generator, *folder));
+    return folder->Commit();
+  }
+  for (const size_t i : indices) {
+    TW_RETURN_IF_ERROR(
+        AddFile(*folder, layout.FileName(i, generator.infos()[i].name),
+                [&](ByteSink& out) {
+                  return WriteOne(i, layout.format, generator, out);
+                }));
+  }
+  return folder->Commit();
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,46 @@
+// The ways in which a manifest's tensors lie on disk.
+#ifndef TENSORWELL_CLIENT_MODELS_LAYOUT_H_
+#define TENSORWELL_CLIENT_MODELS_LAYOUT_H_
+
+#include <cstddef>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "client/formats/format.h"
+#include "client/models/generator.h"
+#include "client/models/manifest.h"
+
+namespace tensorwell {
+
+struct Layout {
+  enum Kind {
+    kArchive,       // All in one file.
+    kOneTensor,     // A file that holds a single tensor.
+    kShards,        // A folder of safetensors files, as the manifest says.
+    kFolder,        // A file for each, named after it.
+    kOnnxTest,      // input_0.pb, input_1.pb, ...
+    kPerfAnalyzer,  // Raw files with no extension.
+  };
+
+  // In a folder with a file for each tensor, the name of one.
+  std::string FileName(size_t position, absl::string_view tensor) const;
+
+  Kind kind;
+  Format format;
+};
+
+// `format_name` is that of a Format, "onnx-test" or "perf-analyzer". If it is
+// empty, `path` decides; a plain name is a folder of shards or .npy files.
+absl::StatusOr<Layout> ChooseLayout(const std::string& path,
+                                    absl::string_view format_name,
+                                    const Manifest& manifest);
+
+// Writes the tensors that have a spec. The output appears whole or not at all.
+absl::Status SaveTensors(const std::string& path, const Layout& layout,
+                         Generator& generator);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_MODELS_LAYOUT_H_

@@ -1,0 +1,62 @@
+#include "client/models/model.h"
+
+#include <nlohmann/json.hpp>
+
+#include "absl/strings/escaping.h"
+#include "client/models/checkpoint.h"
+#include "client/models/file_names.h"
+#include "client/models/onnx/onnx_model.h"
+#include "client/models/sharded_checkpoint.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+
+void Model::AddTensorsTo(v1::ModelPlan& plan) const {
+  for (const TensorInfo& info : tensors()) AddTensor(info, plan);
+}
+
+v1::ModelTensor& AddTensor(const TensorInfo& info, v1::ModelPlan& plan) {
+  v1::ModelTensor& tensor = *plan.add_tensors();
+  tensor.set_name(info.name);
+  tensor.set_dtype(info.dtype);
+  tensor.mutable_shape()->Add(info.shape.begin(), info.shape.end());
+  return tensor;
+}
+
+absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
+                                                 bool header_only) {
+  if (IsFolder(path) || IsShardIndex(path)) {
+    return OpenShardedCheckpoint(path, header_only);
+  }
+  const std::optional<Format> format = FormatOfPath(path);
+  if (header_only && (IsOnnxModel(path) || format == Format::kNpz)) {
+    return Invalid(Quote(path), ": --header-only is for safetensors");
+  }
+  if (header_only)
+    return Checkpoint::OpenFile(path, Format::kSafetensors, true);
+  if (IsOnnxModel(path)) return OpenOnnxModel(path);
+  if (format && IsArchive(*format)) {
+    return Checkpoint::OpenFile(path, *format, false);
+  }
+  // Reports a missing path as such.
+  TW_RETURN_IF_ERROR(OpenFile(path).status());
+  return Invalid(Quote(path),
+                 " is not a .safetensors, .npz or .onnx file, or a folder of "
+                 "shards; for the JSON of a header, add --header-only");
+}
+
+absl::Status CheckTensorNames(const v1::ModelPlan& plan) {
+  for (const v1::ModelTensor& tensor : plan.tensors()) {
+    try {
+      nlohmann::json(tensor.name()).dump();
+    } catch (const nlohmann::json::type_error&) {
+      return Invalid("the tensor name \"",
+                     absl::CHexEscape(tensor.name().substr(0, 120)),
+                     "\" is not UTF-8; rename it");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,134 @@
+#include "client/models/onnx/onnx_model.h"
+
+#include <climits>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "client/formats/onnx_tensor.h"
+#include "client/models/add_file.h"
+#include "client/models/file_names.h"
+#include "client/models/onnx/external_data.h"
+#include "client/models/onnx/model_proto.h"
+#include "client/models/onnx/weights.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+// Exporters often number their weights, so the preset cannot go by names.
+void ApplyDummyPreset(InputRole role, bool has_float_strategy,
+                      v1::ModelTensor& tensor) {
+  if (role == InputRole::kScale || role == InputRole::kShift) {
+    tensor.mutable_fill()->mutable_spec()->mutable_constant()->set_value(
+        role == InputRole::kScale ? 1 : 0);
+  } else if (role == InputRole::kTransposedWeight && tensor.shape_size() == 2 &&
+             !has_float_strategy) {
+    tensor.mutable_fill()->mutable_spec()->mutable_variance_scaling()->set_fan(
+        v1::VarianceScaling::OUT);
+  }
+}
+
+class OnnxModel final : public Model {
+ public:
+  explicit OnnxModel(onnx::ModelProto model) : model_(std::move(model)) {}
+
+  absl::Status Load(const std::string& path) {
+    folder_ = FolderOf(path);
+    TW_ASSIGN_OR_RETURN(weights_, WeightsOf(model_));
+    TW_ASSIGN_OR_RETURN(external_, ExternalData::Find(model_, path));
+    for (const OnnxWeight& weight : weights_) {
+      tensors_.push_back(weight.info);
+      if (weight.info.dtype == v1::DTYPE_UNSPECIFIED) continue;
+      // A shape that the data does not bear out must not size the output.
+      TW_RETURN_IF_ERROR(ReadOnnxTensor(*weight.proto, folder_).status());
+    }
+    return absl::OkStatus();
+  }
+
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+
+  absl::StatusOr<TensorReader> Open(size_t index) override {
+    return ReadOnnxTensor(*weights_[index].proto, folder_);
+  }
+
+  void AddTensorsTo(v1::ModelPlan& plan) const override {
+    for (const OnnxWeight& weight : weights_) {
+      v1::ModelTensor& tensor = AddTensor(weight.info, plan);
+      if (weight.role == InputRole::kSetting) {
+        tensor.set_keep(true);
+      } else if (plan.preset() == v1::ModelPlan::DUMMY) {
+        ApplyDummyPreset(weight.role, plan.has_floats() || plan.has_all(),
+                         tensor);
+      }
+    }
+  }
+
+  absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
+                    IndexedProducer produce, Notes& notes) override {
+    TW_RETURN_IF_ERROR(CheckOutputExtension(path, ".onnx"));
+    absl::flat_hash_map<const onnx::TensorProto*, size_t> replaced_outside;
+    for (size_t i = 0; i < weights_.size(); ++i) {
+      onnx::TensorProto& tensor = *weights_[i].proto;
+      if (!replaced[i]) continue;
+      if (tensor.data_location() == onnx::TensorProto::EXTERNAL) {
+        replaced_outside[&tensor] = i;
+        continue;
+      }
+      StringSink elements;
+      TW_RETURN_IF_ERROR(produce(i, elements));
+      SetRawData(std::move(elements.bytes()), tensor);
+    }
+    if (external_.empty()) {
+      TW_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
+      TW_RETURN_IF_ERROR(WriteMessage(*file));
+      return file->Commit();
+    }
+
+    if (path == "-" || IsFolder(path)) {
+      return Invalid("a model with external data needs a file's path, not ",
+                     Quote(path));
+    }
+    const auto write = [&](const onnx::TensorProto& tensor,
+                           ByteSource& old_bytes, ByteSink& out) {
+      const auto index = replaced_outside.find(&tensor);
+      return index == replaced_outside.end() ? CopyBytes(old_bytes, out)
+                                             : produce(index->second, out);
+    };
+    TW_ASSIGN_OR_RETURN(const auto folder,
+                        OutputFolder::Create(FolderOf(path)));
+    TW_RETURN_IF_ERROR(external_.Move(path, write, *folder, notes));
+    TW_RETURN_IF_ERROR(AddFile(*folder, BaseNameOf(path), [&](ByteSink& out) {
+      return WriteMessage(out);
+    }));
+    return folder->Commit();
+  }
+
+ private:
+  absl::Status WriteMessage(ByteSink& out) const {
+    if (model_.ByteSizeLong() > INT_MAX) {
+      return Invalid(
+          "the new model would pass ONNX's limit of 2 GiB; save the ",
+          "input with external data first");
+    }
+    return out.Write(AsBytes(model_.SerializeAsString()));
+  }
+
+  onnx::ModelProto model_;
+  std::string folder_;
+  std::vector<OnnxWeight> weights_;  // These two point into model_.
+  ExternalData external_;
+  std::vector<TensorInfo> tensors_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Model>> OpenOnnxModel(const std::string& path) {
+  TW_ASSIGN_OR_RETURN(onnx::ModelProto proto, LoadOnnxModel(path));
+  auto model = std::make_unique<OnnxModel>(std::move(proto));
+  TW_RETURN_IF_ERROR(InContext(Quote(path), model->Load(path)));
+  return model;
+}
+
+}  // namespace tensorwell

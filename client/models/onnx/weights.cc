@@ -1,0 +1,131 @@
+#include "client/models/onnx/weights.h"
+
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "client/formats/onnx_tensor.h"
+#include "client/models/onnx/dataflow.h"
+#include "client/models/onnx/model_proto.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+bool CastsToInteger(const Operation& operation) {
+  if (operation.type != "Cast") return false;
+  const DTypeInfo* type =
+      FindDType(static_cast<int>(operation.IntAttribute("to", 0)));
+  return type != nullptr && !type->is_float();
+}
+
+class Roles {
+ public:
+  Roles(const onnx::ModelProto& model,
+        const std::vector<StoredTensor>& stored) {
+    const Dataflow flow(model);
+    Dataflow::Seeds<bool> settings;
+    Dataflow::Seeds<InputRole> parameters;
+    Dataflow::Seeds<bool> operands;
+    Dataflow::Seeds<bool> addends;
+    for (const Operation& operation : flow.operations()) {
+      const bool to_integer = CastsToInteger(operation);
+      for (int i = 0; i < std::ssize(operation.inputs); ++i) {
+        const std::string& value = operation.inputs[i];
+        InputRole role = UseOfInput(operation.type, i).role;
+        if (role == InputRole::kTransposedWeight &&
+            operation.IntAttribute("transB", 0) != 0) {
+          role = InputRole::kWeight;
+        }
+        // Shapes, axes and indices can come from a float only through a cast.
+        if (IsSetting(role) || to_integer) settings.emplace_back(value, true);
+        if (IsParameter(role)) parameters.emplace_back(value, role);
+        if (IsArithmetic(operation.type)) operands.emplace_back(value, true);
+        if (operation.type == "Add") addends.emplace_back(value, true);
+      }
+    }
+    settings_ = SourcesOf(settings, flow, stored);
+    parameters_ = flow.SpreadBack(parameters, PassesLayout);
+    operands_ = flow.SpreadBack(operands, PassesLayout);
+    addends_ = flow.SpreadBack(addends, PassesLayout);
+  }
+
+  InputRole Of(const StoredTensor& tensor, const TensorInfo& info) const {
+    const DTypeInfo* type = FindDType(info.dtype);
+    if (type == nullptr || !type->is_float() ||
+        settings_.contains(tensor.value)) {
+      return InputRole::kSetting;
+    }
+    // An epsilon, a temperature, a term of GELU.
+    if (info.shape.empty() && operands_.contains(tensor.value)) {
+      return InputRole::kSetting;
+    }
+    if (const auto role = parameters_.find(tensor.value);
+        role != parameters_.end()) {
+      return role->second;
+    }
+    return info.shape.size() == 1 && addends_.contains(tensor.value)
+               ? InputRole::kShift
+               : InputRole::kData;
+  }
+
+ private:
+  // The values from which `settings` are worked out. The search stops at those
+  // that depend on the elements of an input: behind them lie all the weights.
+  static Dataflow::Marks<bool> SourcesOf(
+      const Dataflow::Seeds<bool>& settings, const Dataflow& flow,
+      const std::vector<StoredTensor>& stored) {
+    absl::flat_hash_set<absl::string_view> backed;
+    for (const StoredTensor& tensor : stored) backed.insert(tensor.value);
+    Dataflow::Seeds<bool> inputs;
+    for (const std::string& input : flow.graph_inputs()) {
+      if (!backed.contains(input)) inputs.emplace_back(input, true);
+    }
+    const auto reads_elements = [](const Operation& operation, int index) {
+      return !ReadsShapeOnly(operation.type) &&
+             !(operation.type == "CastLike" && index == 1);
+    };
+    const Dataflow::Marks<bool> variable =
+        flow.SpreadForward(inputs, reads_elements);
+    return flow.SpreadBack(
+        settings, [&](const Operation& operation, int index) {
+          // The first output may be one that was omitted.
+          const bool varies = variable.contains(operation.outputs.front()) ||
+                              variable.contains(operation.outputs.back());
+          return PassesLayout(operation, index) ||
+                 (reads_elements(operation, index) && !varies);
+        });
+  }
+
+  Dataflow::Marks<bool> settings_;
+  Dataflow::Marks<InputRole> parameters_;
+  Dataflow::Marks<bool> operands_;
+  Dataflow::Marks<bool> addends_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::vector<OnnxWeight>> WeightsOf(onnx::ModelProto& model) {
+  const std::vector<StoredTensor> stored = StoredTensorsOf(model);
+  const Roles roles(model, stored);
+  std::vector<OnnxWeight> weights;
+  absl::flat_hash_map<std::string, int> uses_of_name;
+  for (const StoredTensor& tensor : stored) {
+    if (tensor.value.empty()) continue;
+    absl::StatusOr<TensorInfo> info = OnnxTensorInfo(*tensor.proto);
+    TW_RETURN_IF_ERROR(
+        InContext("tensor " + Quote(tensor.value), info.status()));
+    const InputRole role = roles.Of(tensor, *info);
+    if (tensor.is_constant_node && !IsParameter(role)) continue;
+
+    info->name = tensor.value;
+    for (int uses; (uses = ++uses_of_name[info->name]) > 1;) {
+      absl::StrAppend(&info->name, "#", uses);
+    }
+    weights.push_back({tensor.proto, *std::move(info), role});
+  }
+  return weights;
+}
+
+}  // namespace tensorwell

@@ -1,0 +1,1 @@
+tensorwell_test(models_test SOURCES *.cc PRIVATE tensorwell::models)
