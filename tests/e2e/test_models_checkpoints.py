@@ -1,0 +1,234 @@
+"""`tensorwell reinit` on safetensors files, sharded folders and .npz."""
+
+import json
+import resource
+import signal
+
+import numpy as np
+import pytest
+from model_files import attempt, header_of, load, save, snapshot, split, succeed
+
+TENSORS = {
+    "steps": np.array(9),
+    "phase": np.array([1 + 2j], "c8"),
+    "fc.weight": np.full((64, 256), 7, "f4"),
+    "norm.weight": np.full(64, 7, "f4"),
+    "empty": np.zeros((3, 0), "f4"),
+    "fc.bias": np.full(64, 7, "f2"),
+    "mask": np.array([True, False]),
+}
+INDEX = "model.safetensors.index.json"
+SHARDS = {
+    "model-1.safetensors": {"b.weight": np.ones((8, 8), "f4"), "b.bias": np.ones(8, "f4")},
+    "model-2.safetensors": {"a.weight": np.ones((8, 8), "f4")},
+}
+
+
+@pytest.fixture
+def model(tmp_path):
+    return save(tmp_path / "in.safetensors", TENSORS)
+
+
+@pytest.fixture
+def sharded(tmp_path):
+    folder = tmp_path / "model"
+    (folder / "pooling").mkdir(parents=True)
+    for name, tensors in SHARDS.items():
+        save(folder / name, tensors)
+    weight_map = {tensor: name for name, tensors in SHARDS.items() for tensor in tensors}
+    index = {"metadata": {"total_size": 544}, "weight_map": weight_map}
+    (folder / INDEX).write_text(json.dumps(index))
+    (folder / "config.json").write_text("{}")
+    (folder / "pooling/config.json").write_text("[]")
+    return folder
+
+
+def filled(cli, tmp_path, *flags):
+    cli.ok("fill", *flags, "-o", tmp_path / "filled.npy")
+    return np.load(tmp_path / "filled.npy")
+
+
+def test_all_but_the_values_is_preserved_and_what_was_kept_is_reported(cli, tmp_path):
+    header = header_of(TENSORS)
+    header["fc.bias"]["layout"] = {"tiled": [1, 2]}
+    save(tmp_path / "in.safetensors", TENSORS, header)
+    done = succeed(cli, "reinit", tmp_path / "in.safetensors", "-o", tmp_path / "out.safetensors")
+    assert split(tmp_path / "out.safetensors")[0] == header
+    for name, got in load(tmp_path / "out.safetensors").items():
+        kept = name in ("phase", "mask")
+        assert np.array_equal(got, TENSORS[name] if kept else np.zeros_like(got))
+        assert (f'"{name}"' in done.stderr) == kept
+
+
+def test_a_tensor_is_the_fill_of_its_name_with_its_strategys_seed(cli, model, tmp_path):
+    rule = "norm.*=uniform --high=5 --seed=8"
+    cli.ok("reinit", model, "-o", model, "--seed=3", "--float=normal", "--rule", rule)
+    got = load(model)
+    weight = filled(cli, tmp_path, "normal", "--shape=64,256", "--seed=3", "--name=fc.weight")
+    norm = filled(
+        cli, tmp_path, "uniform", "--high=5", "--shape=64", "--seed=8", "--name=norm.weight"
+    )
+    assert np.array_equal(got["fc.weight"], weight) and np.array_equal(got["norm.weight"], norm)
+
+
+def test_large_and_many_small_tensors_each_get_their_own_stream(cli, tmp_path):
+    tensors = {f"t{i}": np.zeros(3, "f4" if i % 2 else "f8") for i in range(2500)}
+    tensors["t7"] = np.zeros(700_000, "f4")
+    model = save(tmp_path / "m.safetensors", tensors)
+    cli.ok("reinit", model, "-o", model, "--float=normal")
+    got = load(model)
+    assert len({array.tobytes() for array in got.values()}) == len(tensors)
+    for name in ("t7", "t2048", "t2499"):
+        flags = [f"--shape={got[name].size}", f"--dtype={got[name].dtype}", f"--name={name}"]
+        assert np.array_equal(got[name], filled(cli, tmp_path, "normal", *flags))
+
+
+def test_the_dummy_preset(cli, model):
+    cli.ok("reinit", model, "-o", model, "--preset=dummy")
+    got = load(model)
+    assert got["fc.weight"].var() == pytest.approx(1 / 256, rel=0.05)
+    assert set(got["norm.weight"]) == {1} and set(got["fc.bias"]) == {0} and got["steps"] == 9
+
+
+def test_a_name_and_a_strategy_may_both_hold_an_equals_sign(cli, tmp_path):
+    model = save(tmp_path / "m.safetensors", {"k=3": np.zeros(1, "f4")})
+    cli.ok("reinit", model, "-o", model, "--rule", "k=3 = constant --value=-2")
+    assert load(model)["k=3"] == -2
+
+
+def test_a_dry_run_prints_the_plan_and_writes_nothing(cli, model, tmp_path):
+    before = snapshot(tmp_path)
+    flags = ["--dry-run", "--float=normal --std 2", "--manifest", tmp_path / "m.json"]
+    lines = [line.split() for line in cli.text("reinit", model, "-o", model, *flags).splitlines()]
+    assert [line[0] for line in lines] == list(TENSORS)
+    assert (
+        lines[2][1:4] == ["float32[64,", "256]", '{"normal":{"std":2}}'] and lines[6][1] == "keep"
+    )
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "mention"),
+    [
+        (["--rule=bias=keep"], '"bias" matches no tensor'),
+        (["--rule=fc.bias"], "PATTERN=STRATEGY"),
+        (["--rule=*=norml"], "norml"),
+        (["--int=constant --value 0.5"], '"steps"'),
+        (["--preset=real"], "dummy"),
+        (["--manifest={model}"], "name of its own"),
+    ],
+)
+def test_bad_flags_are_refused_and_the_input_stays(cli, model, tmp_path, flags, mention):
+    before = snapshot(tmp_path)
+    flags = [flag.format(model=model) for flag in flags]
+    assert mention in cli.refuses("reinit", model, "-o", model, *flags)
+    assert snapshot(tmp_path) == before
+
+
+def test_the_output_keeps_the_format(cli, model, sharded, tmp_path):
+    assert "another format" in cli.refuses("reinit", model, "-o", tmp_path / "out.npz")
+    assert "a folder" in cli.refuses("reinit", sharded, "-o", tmp_path / "out.safetensors")
+    assert "-o PATH" in cli.refuses("reinit", model)
+
+
+@pytest.mark.parametrize("target", ["in.safetensors", "model"])
+def test_a_full_disk_leaves_the_input_as_it_was(cli, model, sharded, tmp_path, target):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    save(sharded / "model-2.safetensors", {"a.weight": np.ones(9000, "f4")})
+    before = snapshot(tmp_path)
+    done = attempt(
+        cli, "reinit", tmp_path / target, "-o", tmp_path / target, preexec_fn=limit_file_size
+    )
+    assert done.returncode == 1 and snapshot(tmp_path) == before
+
+
+def test_npz_keeps_its_order_and_foreign_members(cli, tmp_path):
+    weight = np.asfortranarray(np.ones((3, 2), ">f4"))
+    np.savez_compressed(tmp_path / "m.npz", w=weight, label=np.array(["cat"]), n=np.array([5]))
+    cli.ok("reinit", tmp_path / "m.npz", "-o", tmp_path / "m.npz", "--all=range --low 1.5")
+    got = np.load(tmp_path / "m.npz")
+    assert list(got) == ["w", "label", "n"]
+    assert got["w"].tolist() == [[1.5, 2.5], [3.5, 4.5], [5.5, 6.5]]
+    assert got["label"].tolist() == ["cat"] and got["n"].tolist() == [1]
+
+
+@pytest.mark.parametrize("source", ["", INDEX])
+def test_a_sharded_folder_comes_with_its_other_files(cli, sharded, tmp_path, source):
+    wanted = snapshot(sharded)
+    (sharded / "pytorch_model.bin").write_text("old weights")
+    (sharded / ".lock").touch()
+    done = succeed(
+        cli, "reinit", sharded / source, "-o", tmp_path / "out", "--rule=a.*=constant --value 4"
+    )
+    got = snapshot(tmp_path / "out")
+    assert got.keys() == wanted.keys() and "pytorch_model.bin" in done.stderr
+    assert all(got[name] == wanted[name] for name in got if name not in SHARDS)
+    assert (load(tmp_path / "out/model-2.safetensors")["a.weight"] == 4).all()
+    assert not load(tmp_path / "out/model-1.safetensors")["b.bias"].any()
+
+
+def test_an_output_inside_the_input_is_not_copied_into_itself(cli, sharded):
+    names = snapshot(sharded).keys()
+    for _ in range(2):
+        cli.ok("reinit", sharded, "-o", sharded / "out")
+    assert snapshot(sharded / "out").keys() == names
+
+
+def test_shards_may_be_links_as_in_a_download_cache(cli, sharded, tmp_path):
+    (sharded / "model-2.safetensors").rename(tmp_path / "blob")
+    (sharded / "model-2.safetensors").symlink_to("../blob")
+    cli.ok("reinit", sharded, "-o", tmp_path / "out")
+    assert not load(tmp_path / "out/model-2.safetensors")["a.weight"].any()
+
+
+@pytest.mark.parametrize(
+    ("shard", "mention"),
+    [("../x.safetensors", "../x"), ("gone.safetensors", "gone"), ("model-1.safetensors", "hold")],
+)
+def test_a_wrong_index_is_refused(cli, sharded, tmp_path, shard, mention):
+    (sharded / INDEX).write_text(json.dumps({"weight_map": {"a.weight": shard}}))
+    assert mention in cli.refuses("reinit", sharded, "-o", tmp_path / "out")
+
+
+def test_headers_alone_give_the_same_checkpoint_as_the_weights(cli, sharded, tmp_path):
+    cli.ok("reinit", sharded, "--preset=dummy", "-o", tmp_path / "whole")
+    first, second = (sharded / name for name in SHARDS)
+    first.write_bytes(first.read_bytes()[: -len(split(first)[1])])
+    second.with_suffix(".safetensors.json").write_text(json.dumps(split(second)[0], indent=2))
+    second.unlink()
+    cli.ok("reinit", sharded, "--preset=dummy", "--header-only", "-o", tmp_path / "headers")
+    assert snapshot(tmp_path / "headers") == snapshot(tmp_path / "whole")
+
+
+def test_a_header_has_nothing_to_keep(cli, tmp_path):
+    header, out = tmp_path / "header.json", tmp_path / "out.safetensors"
+    header.write_text(json.dumps(header_of(TENSORS)))
+    assert "--header-only" in cli.refuses("reinit", header, "-o", out)
+    assert '"phase"' in cli.refuses("reinit", header, "--header-only", "-o", out)
+    header.write_text(json.dumps(header_of({"mask": TENSORS["mask"]})))
+    assert '--rule "mask=' in cli.refuses("reinit", header, "--header-only", "-o", out)
+    cli.ok("reinit", header, "--header-only", "-o", out, "--rule=mask=constant --value 1")
+    assert load(out)["mask"].tolist() == [True, True]
+
+
+def test_a_manifest_rebuilds_the_shards_and_their_index(cli, sharded, tmp_path):
+    out, again, manifest = tmp_path / "out", tmp_path / "again", tmp_path / "m.json"
+    cli.ok("reinit", sharded, "--preset=dummy", "-o", out, "--manifest", manifest)
+    cli.ok("make", manifest, "-o", again)
+    assert all(split(again / name) == split(out / name) for name in SHARDS)
+    assert json.loads((again / INDEX).read_text()) == json.loads((out / INDEX).read_text())
+    assert cli.text("verify", out, "--manifest", manifest) == "3 tensors match\n"
+
+
+def test_a_manifest_marks_what_was_kept(cli, model, tmp_path):
+    manifest = tmp_path / "m.json"
+    cli.ok("reinit", model, "-o", model, "--manifest", manifest)
+    assert succeed(cli, "verify", model, "--manifest", manifest).stderr == ""
+    assert (
+        '"phase", "mask"'
+        in succeed(cli, "make", manifest, "-o", tmp_path / "again.safetensors").stderr
+    )
+    assert load(tmp_path / "again.safetensors").keys() == TENSORS.keys() - {"phase", "mask"}
