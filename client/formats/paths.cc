@@ -43,7 +43,7 @@ std::string TensorNameOfFile(absl::string_view file_name) {
       name += file_name[i];
     }
   }
-  return FileNameOfTensor(name) == file_name ? name : std::string(file_name);
+  return FileNameOfTensor(name) == file_name ? name : absl::StrCat(file_name);
 }
 
 absl::Status CheckStaysInside(absl::string_view relative_path) {
@@ -61,7 +61,7 @@ absl::StatusOr<std::string> ResolveInside(const std::string& folder,
                                           absl::string_view relative_path) {
   TW_RETURN_IF_ERROR(CheckStaysInside(relative_path));
   const fs::path base = folder.empty() ? "." : folder;
-  const fs::path path = base / std::string(relative_path);
+  const fs::path path = base / absl::StrCat(relative_path);
   std::error_code error;
   const fs::path real_base = fs::canonical(base, error);
   const fs::path real = error ? path : fs::canonical(path, error);

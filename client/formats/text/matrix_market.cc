@@ -66,7 +66,7 @@ class SparseSource final : public ByteSource {
 };
 
 std::string Negated(absl::string_view number) {
-  if (absl::ConsumePrefix(&number, "-")) return std::string(number);
+  if (absl::ConsumePrefix(&number, "-")) return absl::StrCat(number);
   return absl::StrCat("-", absl::StripPrefix(number, "+"));
 }
 

@@ -34,7 +34,7 @@ class DecimalMark {
     if (at == number.npos) return absl::OkStatus();
     if (mark_ == 0) {
       mark_ = number[at];
-      first_ = std::string(number);
+      first_.assign(number.data(), number.size());
       first_line_ = line;
     }
     if (number[at] != mark_) {

@@ -76,7 +76,9 @@ void AppendJsonElement(const std::byte* element, const DTypeInfo& type,
 bool AppendJsonSeparator(Shape& position, ShapeView shape, std::string& text) {
   const bool more = Advance(position, shape);
   size_t closed = 0;
-  while (closed < position.size() && position.rbegin()[closed] == 0) ++closed;
+  while (closed < position.size() &&
+         position[position.size() - 1 - closed] == 0)
+    ++closed;
   text.append(closed, ']');
   if (!more) {
     text += '\n';

@@ -193,11 +193,11 @@ class EveryArchive : public testing::TestWithParam<Format> {
 };
 
 TEST_P(EveryArchive, KeepsManyTensorsApart) {
-  std::vector<TensorInfo> tensors;
-  for (int i = 0; i < 3000; ++i) {
-    tensors.push_back({"é/\"" + std::to_string(i),
-                       i % 2 == 0 ? v1::INT8 : v1::FLOAT32,
-                       {i % 3}});
+  std::vector<TensorInfo> tensors(3000);
+  for (int i = 0; i < std::ssize(tensors); ++i) {
+    tensors[i] = {"é/\"" + std::to_string(i),
+                  i % 2 == 0 ? v1::INT8 : v1::FLOAT32,
+                  {i % 3}};
   }
   StringSink file;
   Must(Write(tensors, file));

@@ -1,5 +1,3 @@
-#include "client/formats/npy.h"
-
 #include <numeric>
 
 #include "tests/client/formats/formats_testing.h"
@@ -11,7 +9,7 @@ std::string Npy(const std::string& dictionary, const std::string& data,
                 char version = 1) {
   const std::string length =
       Raw<uint32_t>({static_cast<uint32_t>(dictionary.size())});
-  return std::string(kNpyMagic) + version + '\0' +
+  return std::string("\x93NUMPY") + version + '\0' +
          length.substr(0, version == 1 ? 2 : 4) + dictionary + data;
 }
 
@@ -34,7 +32,7 @@ TEST(Npy, WritesTheHeaderThatNumPyDocuments) {
 }
 
 TEST(Npy, ReadsAnyVersionOrderOfKeysQuotesAndPadding) {
-  for (const char version : {1, 2, 3}) {
+  for (const char version : {'\1', '\2', '\3'}) {
     const std::string file =
         Npy(R"( {"shape":(1L,2L),"fortran_order":False,"descr":"=u2"}  )",
             "abcd", version);
@@ -93,7 +91,7 @@ TEST(Npy, SizesAreCheckedAgainstTheFile) {
       Refusal(Npy(Dictionary("'<f8'", "(4294967296, 4294967296)"), "")), {}));
   EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'<f8'", "(-1,)"), "")), {"-1"}));
   EXPECT_TRUE(Refused(
-      Refusal(std::string(kNpyMagic) + '\2' + '\0' + "\xFF\xFF\xFF\xFF"),
+      Refusal(std::string("\x93NUMPY") + '\2' + '\0' + "\xFF\xFF\xFF\xFF"),
       {"limit"}));
 }
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <cmath>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -65,8 +65,7 @@ TEST(TensorFile, TextFormatsKeepEveryValueGivenTheDType) {
 
 TEST(TensorFile, LargeTextPassesThroughTemporarySpace) {
   std::vector<int64_t> values(1200 * 1000);
-  for (size_t i = 0; i < values.size(); ++i)
-    values[i] = std::ssize(values) % (i + 1);
+  std::iota(values.begin(), values.end(), -1000);
   const TensorInfo info = {"", v1::INT64, {1200, 1000}};
   EXPECT_TRUE(
       Holds(Decode(Format::kCsv, Encode(Format::kCsv, info, Raw(values))),

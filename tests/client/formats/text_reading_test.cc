@@ -23,8 +23,7 @@ TEST(Table, IntegersAsPeopleSaveThem) {
   for (const char* text : {
            "1,-2\n3,4\n",
            "1,-2\r3,4",
-           "\xEF\xBB\xBF"
-           "1;-2\r\n\r\n3;4\r\n;\r\n\x1A",
+           "\uFEFF1;-2\r\n\r\n3;4\r\n;\r\n\x1A",
            " +1   -2\n\t3\t04 ",
            "1\t-2\t\n3 4\n",
            "1,\t-2,\n3, 4,\n",
