@@ -133,16 +133,18 @@ absl::Status NotARow(const TableLine& line, const Reading& reading,
                    " is not a number", advice);
 }
 
-// A line that is half numbers, and begins with one or is about as wide as the
-// table, more likely has a typing error than is a title.
+// A line with a number more likely has a typing error than is a title if it is
+// as wide as the table, or is half numbers and starts with one or lacks one
+// cell.
 absl::Status CheckHeadings(absl::Span<const TableLine> headings, char separator,
                            int64_t width) {
   for (const TableLine& line : headings) {
     const Reading reading(line.text, separator);
     const int64_t missing = width - reading.numbers - reading.words;
-    if (reading.numbers > 0 && 2 * reading.numbers >= width &&
-        (missing == 0 || missing == 1 ||
-         IsNumberCell(reading.cells[0], separator))) {
+    if (reading.numbers == 0) continue;
+    if (missing == 0 ||
+        (2 * reading.numbers >= width &&
+         (missing == 1 || IsNumberCell(reading.cells[0], separator)))) {
       return NotARow(line, reading,
                      "; if the line is a title or a header, start it with #");
     }

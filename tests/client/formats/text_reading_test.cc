@@ -76,6 +76,7 @@ TEST(Table, WhatIsRaggedOrAmbiguousIsRefusedWithItsLine) {
                   {"1,2\n3;4\n", "line 2"},
                   {"1,2x\n3,4\n5,6\n", "line 1: \"2x\""},
                   {"NA,2,3\n4,5,6\n", "line 1: \"NA\""},
+                  {"NA,NA,3\n4,5,6\n", "line 1: \"NA\""},
                   {"1,2\n#N/A,4\n5,6\n", "line 2: \"#N/A\""},
                   {"1,2\n3,4\nTotal,6\n", "line 3"},
                   {"name,a,b\nx,1,2\ny,3,4\n", "line 2: \"x\""},
