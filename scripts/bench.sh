@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs the benchmarks of docs/performance.md and draws its chart. Needs micromamba, a quiet
+# machine, and 8 GiB each of free memory and disk. Exits 1 if a target is missed.
+#
+#   scripts/bench.sh [NAME...]        # NAME: fills for tests/bench/fills.py; default all
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/setup.sh test
+cmake --preset release --log-level=WARNING -DTENSORWELL_BUILD_BENCHMARKS=ON
+cmake --build build
+
+peers=${TENSORWELL_PEERS:-$PWD/build-peers}
+[[ -d $peers/conda-meta ]] ||
+  micromamba create --yes --quiet --prefix "$peers" -f tests/bench/environment.yml
+# These would hold NumPy to older kernels.
+unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+export PYTHONPATH=$PWD/client/python TENSORWELL_BENCH_RESULTS=$PWD/build/bench.jsonl
+rm -f "$TENSORWELL_BENCH_RESULTS"
+
+names=("$@")
+(($#)) || names=(fills fixed_sum det python_client reinit wire latency)
+status=0
+for name in "${names[@]}"; do
+  if [[ -e tests/bench/$name.py ]]; then
+    "$peers/bin/python" "tests/bench/$name.py" || status=1
+  else
+    "build/bin/${name}_bench" || status=1
+  fi
+done
+(($#)) || "$peers/bin/python" tests/bench/chart.py "$TENSORWELL_BENCH_RESULTS" docs/performance.svg
+exit "$status"
