@@ -126,16 +126,16 @@ TEST(SpectralTest, WarnsWhereRoundingMovesTheCondition) {
 }
 
 TEST(SpectralTest, BytesArePinned) {
-  ExpectStable(MatrixSpec("ORTHOGONAL", {3, 70, 70}), "dc7720ff0990ad8c");
+  ExpectStable(MatrixSpec("ORTHOGONAL", {3, 70, 70}), "2fa34fbcc38b47f7");
   ExpectStable(MatrixSpec("ORTHOGONAL", {7, 5, 41}, "", "BFLOAT16"),
                "9f64ef966520c3b8");
-  ExpectStable(MatrixSpec("SPD", {2, 37, 37}), "4450699f684dbe09");
+  ExpectStable(MatrixSpec("SPD", {2, 37, 37}), "8865eca59d58f896");
   ExpectStable(MatrixSpec("CONDITIONED", {2, 50, 35}, R"(,"condition":1e8)"),
-               "3557093b23cc92ad");
+               "bae4ae8ad0599cd7");
   ExpectStable(MatrixSpec("CONDITIONED", {99, 3, 3}, "", "FLOAT32"),
                "d6e879c66049de44");
   ExpectStable(MatrixSpec("LOW_RANK", {2, 20, 45}, R"(,"rank":6)"),
-               "c78ff10725502776");
+               "549bd0e3d9a395de");
 }
 
 }  // namespace
