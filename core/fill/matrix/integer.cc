@@ -25,7 +25,7 @@
 namespace tensorwell {
 namespace {
 
-enum Draw : uint32_t { kEntries, kRowOrder, kColumnOrder };
+enum IntegerDraw : uint32_t { kEntries, kRowOrder, kColumnOrder };
 
 // The entries of X and Y.
 constexpr int16_t kSmallEntries[] = {-2, -1, 1, 2};

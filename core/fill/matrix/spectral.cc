@@ -26,7 +26,7 @@ constexpr double kLowRankCondition = 4;
 // The reflections, in float64, lose the rest to rounding.
 constexpr int kBitsKept = 50;
 
-enum Draw : uint32_t { kLeft, kRight };
+enum FrameDraw : uint32_t { kLeft, kRight };
 
 class SpectralFiller final : public WholeMatrixFiller {
  public:

@@ -19,7 +19,7 @@
 namespace tensorwell {
 namespace {
 
-enum Draw : uint32_t { kFreshId, kRepeats, kLag };
+enum TraceDraw : uint32_t { kFreshId, kRepeats, kLag };
 
 // It keeps the mean length of a chain of repeats to 100, whatever the window.
 constexpr double kMaxReuse = 0.99;
@@ -73,9 +73,9 @@ class SyntheticFiller final : public BlockFiller {
   // How far back each element looks: 0 for a fresh one.
   void DrawLags(const Block& block, uint64_t* lags) const {
     UniformIntegers(*words_, kLag, block, 1, locality_.window - 1, lags);
-    BlockArray<uint32_t> repeats;
-    BernoulliMasks(*words_, kRepeats, block, locality_.reuse, repeats.data());
-    for (int k = 0; k < block.size; ++k) lags[k] *= repeats[k] & 1;
+    BlockArray<uint8_t> repeats;
+    BernoulliFlags(*words_, kRepeats, block, locality_.reuse, repeats.data());
+    for (int k = 0; k < block.size; ++k) lags[k] *= repeats[k];
 
     // The first elements have less than a window before them.
     for (const Run& run : block.runs) {

@@ -11,16 +11,16 @@
 namespace tensorwell {
 namespace {
 
-std::string Spec(int64_t size, absl::string_view params,
-                 absl::string_view dtype = "INT64") {
+std::string Ids(int64_t size, absl::string_view params,
+                absl::string_view dtype = "INT64") {
   return absl::Substitute(R"({"shape":["$0"],"dtype":"$2","synthetic":{$1}})",
                           size, params, dtype);
 }
 
 std::string Trace(int64_t size, double reuse, int64_t window) {
-  return Spec(
-      size, absl::Substitute(R"("min":-7,"max":1e12,"reuse":$0,"window":"$1")",
-                             reuse, window));
+  return Ids(size,
+             absl::Substitute(R"("min":-7,"max":1e12,"reuse":$0,"window":"$1")",
+                              reuse, window));
 }
 
 // An element of a Trace, by the rule of docs/sparse.md.
@@ -68,33 +68,33 @@ TEST(SyntheticTest, RepeatsAsOftenAsAsked) {
 
 TEST(SyntheticTest, IncludesBothBoundsAndKeepsToTheDType) {
   const std::vector<absl::int128> ids =
-      FillIntegers(Spec(9000, R"("min":-999,"max":999)", "INT8"));
+      FillIntegers(Ids(9000, R"("min":-999,"max":999)", "INT8"));
   EXPECT_EQ(*std::min_element(ids.begin(), ids.end()), -128);
   EXPECT_EQ(*std::max_element(ids.begin(), ids.end()), 127);
-  EXPECT_EQ(FillIntegers(Spec(3, R"("min":4,"max":4)")),
+  EXPECT_EQ(FillIntegers(Ids(3, R"("min":4,"max":4)")),
             std::vector<absl::int128>(3, 4));
 }
 
 TEST(SyntheticTest, SegmentsAreSyntheticIds) {
   EXPECT_EQ(
       FillBytes(R"({"shape":[999],"sparse_segments":{"max_segment":50}})"),
-      FillBytes(Spec(999, R"("max":50)")));
+      FillBytes(Ids(999, R"("max":50)")));
   EXPECT_EQ(
       FillBytes(
           R"({"shape":[999],"dtype":"UINT8","sparse_segments":{"max_segment":500}})"),
-      FillBytes(Spec(999, R"("max":255)", "UINT8")));
+      FillBytes(Ids(999, R"("max":255)", "UINT8")));
 }
 
 TEST(SyntheticTest, RefusesBadParameters) {
-  EXPECT_TRUE(Refused(CompileStatus(Spec(3, "")), {"max is required"}));
+  EXPECT_TRUE(Refused(CompileStatus(Ids(3, "")), {"max is required"}));
   EXPECT_TRUE(
-      Refused(CompileStatus(Spec(3, R"("min":2,"max":1)")), {"min", "max"}));
+      Refused(CompileStatus(Ids(3, R"("min":2,"max":1)")), {"min", "max"}));
   EXPECT_TRUE(Refused(CompileStatus(Trace(3, 0.995, 5)), {"reuse", "0.99"}));
   EXPECT_TRUE(Refused(CompileStatus(Trace(3, -0.1, 5)), {"reuse"}));
   EXPECT_TRUE(
-      Refused(CompileStatus(Spec(3, R"("max":1,"reuse":"NaN")")), {"reuse"}));
+      Refused(CompileStatus(Ids(3, R"("max":1,"reuse":"NaN")")), {"reuse"}));
   EXPECT_TRUE(Refused(CompileStatus(Trace(3, 0.5, 0)), {"window"}));
-  EXPECT_TRUE(Refused(CompileStatus(Spec(3, R"("max":1)", "FLOAT32")),
+  EXPECT_TRUE(Refused(CompileStatus(Ids(3, R"("max":1)", "FLOAT32")),
                       {"integer dtype"}));
   EXPECT_TRUE(Refused(CompileStatus(R"({"sparse_segments":{}})"),
                       {"max_segment is required"}));
@@ -107,7 +107,7 @@ TEST(SyntheticTest, BytesArePinned) {
   ExpectStable(R"({"shape":[60,70],"sparse_segments":{"max_segment":99999}})",
                "617cf5877d1d521e");
   ExpectStable(Trace(3000, 0.99, 300), "8a2acaafec2f428f");
-  ExpectStable(Spec(3000, R"("max_uint":"18446744073709551615")", "UINT64"),
+  ExpectStable(Ids(3000, R"("max_uint":"18446744073709551615")", "UINT64"),
                "610efa7f8cc7fc9f");
 }
 

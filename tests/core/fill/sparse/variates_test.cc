@@ -14,7 +14,7 @@ namespace tensorwell {
 namespace {
 
 constexpr int kSamples = 40000;
-constexpr double kUnlikely = 1e-4;
+constexpr double kSignificance = 1e-4;
 
 double LogChoose(double n, double k) {
   return std::lgamma(n + 1) - std::lgamma(k + 1) - std::lgamma(n - k + 1);
@@ -63,8 +63,8 @@ TEST_F(VariatesTest, IntegersAreUnbiasedAtEveryWidth) {
       ++residues.at(static_cast<size_t>(value % 3));
     }
     const std::vector<double> even(3, 1.0 / 3);
-    EXPECT_GT(ChiSquarePValue(thirds, even), kUnlikely) << bits;
-    EXPECT_GT(ChiSquarePValue(residues, even), kUnlikely) << bits;
+    EXPECT_GT(ChiSquarePValue(thirds, even), kSignificance) << bits;
+    EXPECT_GT(ChiSquarePValue(residues, even), kSignificance) << bits;
   }
 }
 
@@ -80,7 +80,7 @@ TEST_F(VariatesTest, BetaFitsForSmallShapes) {
       return sum;
     };
     const auto draw = [this, a = a, b = b] { return DrawBeta(a, b, draws_); };
-    EXPECT_GT(KolmogorovPValue(Sample(draw), cdf), kUnlikely) << a;
+    EXPECT_GT(KolmogorovPValue(Sample(draw), cdf), kSignificance) << a;
   }
 }
 
@@ -88,7 +88,7 @@ TEST_F(VariatesTest, BetaIsNormalForHugeShapes) {
   const auto draw = [this] {
     return (DrawBeta(0x1p61, 0x1p61, draws_) - 0.5) * 0x1p32;
   };
-  EXPECT_GT(KolmogorovPValue(Sample(draw), NormalCdf), kUnlikely);
+  EXPECT_GT(KolmogorovPValue(Sample(draw), NormalCdf), kSignificance);
 }
 
 TEST_F(VariatesTest, BinomialFits) {
@@ -105,7 +105,7 @@ TEST_F(VariatesTest, BinomialFits) {
     };
     EXPECT_GT(Fit(
                   n, [&] { return DrawBinomial(n, p, draws_); }, log_mass),
-              kUnlikely)
+              kSignificance)
         << n << " " << p;
   }
 }
@@ -122,14 +122,14 @@ TEST_F(VariatesTest, BinomialIsRightAtTheEdges) {
   EXPECT_GT(
       Fit(
           40, [&] { return DrawBinomial(huge, 0x1p-124, draws_); }, poisson),
-      kUnlikely);
+      kSignificance);
   const auto standardised = [this] {
     const auto count =
         static_cast<uint64_t>(DrawBinomial(UINT64_MAX, 0.5, draws_));
     return static_cast<double>(static_cast<int64_t>(count - INT64_MAX)) *
            0x1p-31;
   };
-  EXPECT_GT(KolmogorovPValue(Sample(standardised), NormalCdf), kUnlikely);
+  EXPECT_GT(KolmogorovPValue(Sample(standardised), NormalCdf), kSignificance);
 }
 
 TEST_F(VariatesTest, HypergeometricFits) {
@@ -147,7 +147,7 @@ TEST_F(VariatesTest, HypergeometricFits) {
     const auto draw = [&] {
       return DrawHypergeometric(left, right, picks, draws_);
     };
-    EXPECT_GT(Fit(picks, draw, log_mass), kUnlikely) << picks;
+    EXPECT_GT(Fit(picks, draw, log_mass), kSignificance) << picks;
   }
 }
 
