@@ -1,0 +1,1 @@
+from .programs import tw  # noqa: F401

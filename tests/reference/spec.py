@@ -1,0 +1,120 @@
+"""From a spec, as JSON with the field names of the protos, to bytes."""
+
+import math
+from itertools import zip_longest
+
+import numpy as np
+
+from . import ids, reals
+from .dtypes import DTYPES
+from .words import Draw
+
+REAL = {
+    "default": reals.default,
+    "uniform": reals.uniform,
+    "normal": reals.normal,
+    "truncated_normal": reals.truncated_normal,
+    "log_uniform": reals.log_uniform,
+}
+IDS = {"categorical", "zipf", "permutation"}
+STRATEGIES = {*REAL, *IDS, "bernoulli", "constant", "range", "variance_scaling"}
+DOUBLES = {"low", "high", "value", "mean", "std", "p", "alpha", "gain"}
+
+
+def strategy_of(spec):
+    return next(iter(spec.keys() - {"shape", "dtype", "seed", "name", "specials"}), "default")
+
+
+def dtype_of(spec):
+    return DTYPES[spec.get("dtype", "INT64" if strategy_of(spec) in IDS else "FLOAT32")]
+
+
+def shape_of(spec):
+    return [int(extent) for extent in spec.get("shape", [])]
+
+
+def parameters_of(message):
+    """With numbers parsed, and an exact twin as an int under the name of its double."""
+    parameters = {}
+    for field, value in message.items():
+        if field.endswith(("_int", "_uint")):
+            parameters[field.rpartition("_")[0]] = int(value)
+        elif field in ("n", "shuffle_seed"):
+            parameters[field] = int(value)
+        else:
+            parameters[field] = float(value) if field in DOUBLES else value
+    return parameters
+
+
+def broadcast(indices, shape, source):
+    """The indices in a tensor of shape `source` that `indices` read."""
+    result, stride = np.zeros_like(indices), 1
+    for extent, source_extent in zip(reversed(shape), reversed(source), strict=False):
+        result += indices % source_extent * stride
+        indices, stride = indices // extent, stride * source_extent
+    return result
+
+
+def probabilities_at(indices, shape, p=0.5, probabilities=None, probabilities_spec=None):
+    source = probabilities or probabilities_spec
+    if source is None:
+        return p
+    places = broadcast(indices, shape, shape_of(source))
+    if probabilities_spec:
+        return np.array(elements(source, places), float)
+    return DTYPES[source.get("dtype", "FLOAT64")].round(np.array(source["doubles"], float))[places]
+
+
+def plain_elements(spec, indices, seed, name):
+    strategy, dtype, shape = strategy_of(spec), dtype_of(spec), shape_of(spec)
+    parameters = parameters_of(spec.get(strategy, {}))
+    if strategy == "variance_scaling":
+        strategy, parameters = reals.variance_scaling(shape, **parameters)
+    draw = Draw(seed, "uniform" if strategy == "default" else strategy, name, indices)
+    match strategy:
+        case "bernoulli":
+            return draw.below(probabilities_at(indices, shape, **parameters))
+        case "constant":
+            return [dtype.exactly(parameters.get("value", 0))] * len(indices)
+        case "range":
+            return reals.evenly_spaced(dtype, indices, math.prod(shape), **parameters)
+        case "categorical":
+            return ids.categorical(draw, **parameters)
+        case "zipf":
+            return ids.zipf(draw, **parameters)
+        case "permutation":
+            return ids.permutation(seed, name, indices, parameters.get("n", math.prod(shape)))
+    return REAL[strategy](dtype, draw, **parameters)
+
+
+def elements(spec, indices):
+    seed, name, dtype = int(spec.get("seed", 0)), spec.get("name", ""), dtype_of(spec)
+    result = np.array(plain_elements(spec, indices, seed, name), object)
+    if specials := spec.get("specials"):
+        given = [float(value) for value in specials.get("values", [])]
+        given += map(int, specials.get("values_int", []) + specials.get("values_uint", []))
+        values = [dtype.exactly(value) for value in given] or dtype.hard_values()
+        replaced = Draw(seed, "specials", name, indices).below(float(specials["rate"]))
+        choices = Draw(seed, "specials", name, indices, draw=1).times(len(values))
+        result[replaced] = [values[choice] for choice in choices[replaced]]
+    return result
+
+
+def slice_of(entry):
+    """An AxisSlice that has only `start`, `stop` or `step`."""
+    return slice(*(int(entry[key]) if key in entry else None for key in ("start", "stop", "step")))
+
+
+def indices_of(spec, axis_slices=()):
+    """The row-major indices that a slice selects."""
+    indices = np.zeros(1, np.int64)
+    for extent, entry in zip_longest(shape_of(spec), axis_slices, fillvalue={}):
+        positions = np.array(list(range(extent)[slice_of(entry)]), np.int64)
+        indices = np.add.outer(indices * extent, positions).ravel()
+    return indices
+
+
+def fill(spec, indices):
+    """The raw bytes of the elements at `indices`."""
+    with np.errstate(all="ignore"):
+        return dtype_of(spec).encode(elements(spec, indices))
