@@ -39,7 +39,7 @@ TEST(Bernoulli, TiesAreDecidedByLaterPlanes) {
                                            {0, 1, 0},
                                            {0xFFFFFFFF}}));
   const auto with = [&](double p) {
-    const Values one = FillDoubles(
+    Values one = FillDoubles(
         absl::StrFormat(R"({"shape":[5],"bernoulli":{"p":%.17g}})", p), 0, -1,
         options);
     EXPECT_EQ(
