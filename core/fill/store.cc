@@ -110,8 +110,7 @@ void DoublesToFloats(const double* values, size_t count, Affine map,
 
 void FloatsToFloats(const float* values, size_t count, Affine map,
                     Allowed<double> allowed, float* out) {
-  if (map.offset != 0 || !std::signbit(map.offset) ||
-      map.scale * map.unit != 1) {
+  if (!map.is_identity()) {
     return MapToFloats(values, count, map, allowed, out, [](auto x) HWY_ATTR {
       return hn::PromoteTo(Doubles(), x);
     });

@@ -2,6 +2,7 @@
 #ifndef TENSORWELL_CORE_FILL_STORE_H_
 #define TENSORWELL_CORE_FILL_STORE_H_
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -25,6 +26,10 @@ void StoreFlags(absl::Span<const uint8_t> flags, uint64_t one,
 struct Affine {
   // mean + std * z, for any z that a normal quantile can be.
   static Affine FromMeanAndStd(double mean, double std);
+
+  bool is_identity() const {
+    return offset == 0 && std::signbit(offset) && scale == 1 && unit == 1;
+  }
 
   double offset = -0.0;
   double scale = 1;

@@ -21,14 +21,6 @@ void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
 void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
                     const double* p, uint8_t* out);
 
-// BernoulliFlags, widened to all ones or 0.
-inline void BernoulliMasks(const WordSource& words, uint32_t draw,
-                           const Block& block, double p, uint32_t* out) {
-  BlockArray<uint8_t> flags;
-  BernoulliFlags(words, draw, block, p, flags.data());
-  for (int k = 0; k < block.size; ++k) out[k] = 0U - flags[k];
-}
-
 }  // namespace tensorwell
 
 #endif  // TENSORWELL_CORE_RANDOM_DISCRETE_H_

@@ -21,6 +21,12 @@ class NormalFiller final : public BlockFiller {
 
  private:
   void FillBlock(const Block& block, std::byte* out) const override {
+    // Standard values of the element's own type are final as they come.
+    if (rounder_.type().is_float() && rounder_.type().size == sizeof(Real) &&
+        map_.is_identity()) {
+      return StandardNormals(*words_, 0, block.runs,
+                             reinterpret_cast<Real*>(out));
+    }
     BlockArray<Real> z;
     StandardNormals(*words_, 0, block.runs, z.data());
     rounder_.Store(z.first(block.size), out, map_);
