@@ -7,6 +7,9 @@ tensorwell_library(det SOURCES *.cc
   PUBLIC tensorwell::tensor
   PRIVATE tensorwell::simd Eigen3::Eigen ${FLINT_LIBRARY} ${GMP_LIBRARY})
 target_include_directories(tensorwell_det SYSTEM PRIVATE ${FLINT_INCLUDE_DIR})
+# GCC unrolls the loops of a constant order only at this level.
+set_source_files_properties(lanes.cc PROPERTIES
+  COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3>)
 
 # Eigen picks its instructions at compile time, so its product is built once per instruction set.
 # The copies share the names of their template instances, of which the linker would keep one for

@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/det/balance.h"
 #include "core/det/condition.h"
+#include "core/det/lanes.h"
 #include "core/det/lu_kernels.h"
 #include "core/tensor/element.h"
 
@@ -18,17 +19,15 @@ namespace {
 
 // A block of small matrices fills the widest vectors, and stays in the cache.
 constexpr int64_t kMaxLanes = 8;
-constexpr int64_t kMaxBlockMatrices = 128;
-constexpr int64_t kBlockEntries = 1024;
+constexpr int64_t kBlockEntries = 2048;
 
 bool IsModerate(double norm) { return norm > 0x1p-300 && norm < 0x1p300; }
 
 // Whether elimination stayed far from both ends of the range. A pivot that is
 // tiny beside the norm may come from an underflow, or from rows so unequal that
 // they misled the pivoting.
-bool IsSound(const Elimination& result) {
-  return IsModerate(result.norm) &&
-         result.smallest_pivot >= 0x1p-40 * result.norm;
+bool IsSound(double smallest_pivot, double norm) {
+  return IsModerate(norm) && smallest_pivot >= 0x1p-40 * norm;
 }
 
 // Whether the entries other than 0 are moderate and of like size. Balancing
@@ -91,7 +90,7 @@ double SmallestPivot(const MatrixView& factors) {
 int64_t FloatingSolver::block_size() const {
   if (order_ > kMaxLaneOrder) return 1;
   const int64_t groups = kBlockEntries / kMaxLanes / (order_ * order_);
-  return std::clamp(groups * kMaxLanes, kMaxLanes, kMaxBlockMatrices);
+  return std::clamp(groups * kMaxLanes, kMaxLanes, kMaxLaneMatrices);
 }
 
 absl::Status FloatingSolver::Dets(const std::byte* matrices, int64_t count,
@@ -105,20 +104,35 @@ absl::Status FloatingSolver::Dets(const std::byte* matrices, int64_t count,
 absl::Status FloatingSolver::SmallDets(const std::byte* matrices, int64_t count,
                                        Answer* out) {
   const int64_t size = order_ * order_;
-  entries_.resize(count * size);
-  eliminations_.resize(count);
-  LoadDoubles(matrices, type_, absl::MakeSpan(entries_));
-  EliminateInLanes(entries_.data(), order_, count, eliminations_.data());
+  const std::byte* doubles = matrices;
+  if (type_.dtype != v1::FLOAT64) {
+    doubles = reinterpret_cast<const std::byte*>(Widen(matrices, count).data());
+  }
+  LaneResults results;
+  EliminateInLanes(doubles, order_, count, results);
   for (int64_t m = 0; m < count; ++m) {
-    Elimination& result = eliminations_[m];
-    if (!IsSound(result) &&
-        !IsLevel(absl::MakeSpan(&entries_[m * size], size), result.norm)) {
-      TW_ASSIGN_OR_RETURN(result.det,
-                          BalancedDet(matrices + m * size * type_.size));
+    ScaledDouble det{results.mantissa[m], results.exponent[m]};
+    const bool sound = IsSound(results.smallest_pivot[m], results.norm[m]);
+    if (sound && det.exponent >= -1022 && det.exponent <= 1023) {
+      out[m] = {TimesPowerOfTwo(det.mantissa, det.exponent),
+                std::copysign(1.0, det.mantissa), results.log_abs_det[m]};
+      continue;
     }
-    out[m] = AnswerFor(result.det);
+    const std::byte* matrix = matrices + m * size * type_.size;
+    if (!sound && !IsLevel(Widen(matrix, 1), results.norm[m])) {
+      TW_ASSIGN_OR_RETURN(det, BalancedDet(matrix));
+    }
+    out[m] = AnswerFor(det);
   }
   return absl::OkStatus();
+}
+
+absl::Span<const double> FloatingSolver::Widen(const std::byte* matrices,
+                                               int64_t count) {
+  const auto size = static_cast<size_t>(count * order_ * order_);
+  entries_.resize(std::max(entries_.size(), size));
+  LoadDoubles(matrices, type_, {entries_.data(), size});
+  return {entries_.data(), size};
 }
 
 absl::StatusOr<ScaledDouble> FloatingSolver::LargeDet(const std::byte* matrix) {
@@ -129,7 +143,7 @@ absl::StatusOr<ScaledDouble> FloatingSolver::LargeDet(const std::byte* matrix) {
     if (IsLowerTriangular(a)) return DiagonalProduct(a);
     TW_RETURN_IF_ERROR(Factor());
     const ScaledDouble det = DetOfFactors(*lu_);
-    if (!std::isnan(det.mantissa) && IsSound({det, SmallestPivot(a), norm})) {
+    if (!std::isnan(det.mantissa) && IsSound(SmallestPivot(a), norm)) {
       factored_ = matrix;
       factored_norm_ = norm;
       return det;

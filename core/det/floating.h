@@ -8,8 +8,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "core/det/cancellation.h"
-#include "core/det/lanes.h"
 #include "core/det/lu.h"
 #include "core/det/scaled_double.h"
 #include "core/tensor/dtype.h"
@@ -36,6 +36,8 @@ class FloatingSolver {
   absl::StatusOr<ScaledDouble> LargeDet(const std::byte* matrix);
   absl::StatusOr<ScaledDouble> BalancedDet(const std::byte* matrix);
 
+  // Copies small matrices into entries_.
+  absl::Span<const double> Widen(const std::byte* matrices, int64_t count);
   // Copies a matrix into lu_.
   const MatrixView& Load(const std::byte* matrix);
   absl::Status Factor();
@@ -44,7 +46,6 @@ class FloatingSolver {
   int64_t order_;
   Cancelled cancelled_;
   std::vector<double> entries_;
-  std::vector<Elimination> eliminations_;
   std::optional<Lu> lu_;
   // The matrix whose plain factorisation lu_ holds, if any, and its 1-norm.
   const std::byte* factored_ = nullptr;

@@ -1,13 +1,17 @@
 #include "core/det/lanes.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/det/lanes.cc"
 #include <hwy/foreach_target.h>
 // foreach_target.h must come first.
 #include <hwy/highway.h>
+
+#include "core/random/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tensorwell::det::HWY_NAMESPACE {
@@ -22,26 +26,57 @@ constexpr Doubles kDoubles;
 constexpr hn::RebindToSigned<Doubles> kIntegers;
 constexpr int64_t kLanes = hn::MaxLanes(kDoubles);
 
-// kLanes matrices, entry by entry and column by column.
+#if HWY_TARGET != HWY_SCALAR
+// Entries k and k + 1 of every second matrix of `starts`.
+template <class D>
+HWY_INLINE hn::Vec<D> LoadPairs(D d, const std::byte* const* starts,
+                                int64_t k) {
+  if constexpr (hn::MaxLanes(D()) == 2) {
+    const auto* pair =
+        reinterpret_cast<const uint8_t*>(starts[0]) + k * sizeof(double);
+    return hn::BitCast(d, hn::LoadU(hn::Repartition<uint8_t, D>(), pair));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, LoadPairs(half, starts + hn::MaxLanes(half), k),
+                       LoadPairs(half, starts, k));
+  }
+}
+#endif
+
+// kLanes matrices, one vector per entry.
 class Group {
  public:
   Group(double* entries, int64_t order) : entries_(entries), order_(order) {}
 
   // Lanes past `count` repeat the last matrix.
-  HWY_INLINE void Fill(const double* matrices, int64_t count) const {
+  HWY_INLINE void Fill(const std::byte* matrices, int64_t count) const {
+    const std::byte* starts[kLanes];
     for (int64_t lane = 0; lane < kLanes; ++lane) {
-      const double* matrix =
-          matrices + std::min(lane, count - 1) * order_ * order_;
-      for (int64_t i = 0; i < order_; ++i) {
-#pragma GCC unroll 4
-        for (int64_t j = 0; j < order_; ++j) {
-          At(i, j)[lane] = matrix[i * order_ + j];
-        }
+      starts[lane] = matrices + std::min(lane, count - 1) * order_ * order_ *
+                                    sizeof(double);
+    }
+    const int64_t size = order_ * order_;
+    int64_t k = 0;
+#if HWY_TARGET != HWY_SCALAR
+    for (; k + 2 <= size; k += 2) {
+      const Vector even = LoadPairs(kDoubles, starts, k);
+      const Vector odd = LoadPairs(kDoubles, starts + 1, k);
+      hn::Store(hn::InterleaveLower(kDoubles, even, odd), kDoubles,
+                entries_ + k * kLanes);
+      hn::Store(hn::InterleaveUpper(kDoubles, even, odd), kDoubles,
+                entries_ + (k + 1) * kLanes);
+    }
+#endif
+    for (; k < size; ++k) {
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        std::memcpy(entries_ + k * kLanes + lane,
+                    starts[lane] + k * sizeof(double), sizeof(double));
       }
     }
   }
 
-  HWY_INLINE void Eliminate(int64_t count, Elimination* out) const {
+  // Writes kLanes results from `first` on, all but their logarithms.
+  HWY_INLINE void Eliminate(int64_t first, LaneResults& out) const {
     const Vector one = hn::Set(kDoubles, 1);
     const Vector exponent_bits =
         hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
@@ -62,21 +97,15 @@ class Group {
     mantissa =
         hn::IfThenZeroElse(hn::Eq(smallest, hn::Zero(kDoubles)), mantissa);
 
-    HWY_ALIGN double mantissas[kLanes], pivots[kLanes], norms[kLanes];
-    HWY_ALIGN int64_t exponents[kLanes];
-    hn::Store(mantissa, kDoubles, mantissas);
-    hn::Store(exponent, kIntegers, exponents);
-    hn::Store(smallest, kDoubles, pivots);
-    hn::Store(norm, kDoubles, norms);
-    for (int64_t lane = 0; lane < std::min(count, kLanes); ++lane) {
-      out[lane] = {
-          {mantissas[lane], exponents[lane]}, pivots[lane], norms[lane]};
-    }
+    hn::Store(mantissa, kDoubles, out.mantissa + first);
+    hn::Store(exponent, kIntegers, out.exponent + first);
+    hn::Store(smallest, kDoubles, out.smallest_pivot + first);
+    hn::Store(norm, kDoubles, out.norm + first);
   }
 
  private:
   HWY_INLINE double* At(int64_t i, int64_t j) const {
-    return entries_ + (j * order_ + i) * kLanes;
+    return entries_ + (i * order_ + j) * kLanes;
   }
   HWY_INLINE Vector Get(int64_t i, int64_t j) const {
     return hn::Load(kDoubles, At(i, j));
@@ -86,7 +115,6 @@ class Group {
     Vector total = hn::Zero(kDoubles);
     for (int64_t j = 0; j < order_; ++j) {
       Vector column = hn::Zero(kDoubles);
-#pragma GCC unroll 4
       for (int64_t i = 0; i < order_; ++i) {
         column = hn::Add(column, hn::Abs(Get(i, j)));
       }
@@ -103,7 +131,6 @@ class Group {
     Vector pivot = top;
     Vector largest = hn::Abs(top);
     Mask is_pivot_row[kMaxLaneOrder];
-#pragma GCC unroll 4
     for (int64_t i = k + 1; i < order_; ++i) {
       const Vector entry = Get(i, k);
       is_pivot_row[i] = hn::Gt(hn::Abs(entry), largest);
@@ -113,26 +140,24 @@ class Group {
 
     const Vector divisor = hn::IfThenElse(hn::Eq(pivot, hn::Zero(kDoubles)),
                                           hn::Set(kDoubles, 1), pivot);
-    Vector multipliers[kMaxLaneOrder];
     Mask exchanged = hn::FirstN(kDoubles, 0);
-#pragma GCC unroll 4
     for (int64_t i = order_ - 1; i > k; --i) {
       is_pivot_row[i] = hn::AndNot(exchanged, is_pivot_row[i]);
       exchanged = hn::Or(exchanged, is_pivot_row[i]);
-      multipliers[i] =
-          hn::Div(hn::IfThenElse(is_pivot_row[i], top, Get(i, k)), divisor);
+      hn::Store(
+          hn::Div(hn::IfThenElse(is_pivot_row[i], top, Get(i, k)), divisor),
+          kDoubles, At(i, k));
     }
 
     int64_t j = k + 1;
-    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row, multipliers);
-    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row, multipliers);
+    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row);
+    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row);
     return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
   }
 
   // Applies step k to kWidth columns from column j on.
   template <int kWidth>
-  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row,
-                         const Vector* multipliers) const {
+  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row) const {
     Vector top[kWidth], pivot_row[kWidth];
 #pragma GCC unroll 4
     for (int c = 0; c < kWidth; ++c) top[c] = pivot_row[c] = Get(k, j + c);
@@ -145,7 +170,7 @@ class Group {
     }
     for (int64_t i = k + 1; i < order_; ++i) {
       const Mask exchanged = is_pivot_row[i];
-      const Vector multiplier = multipliers[i];
+      const Vector multiplier = Get(i, k);
 #pragma GCC unroll 4
       for (int c = 0; c < kWidth; ++c) {
         const Vector entry = hn::IfThenElse(exchanged, top[c], Get(i, j + c));
@@ -159,10 +184,15 @@ class Group {
   int64_t order_;
 };
 
+HWY_INLINE void Prefetch(const std::byte* doubles, int64_t count) {
+  for (int64_t k = 0; k < count; k += 8)
+    __builtin_prefetch(doubles + k * sizeof(double));
+}
+
 // Fills several groups before it eliminates them: a vector load that closely
 // follows the stores of its lanes stalls.
-HWY_INLINE void EliminateAll(const double* matrices, int64_t order,
-                             int64_t count, Elimination* out) {
+HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
+                             int64_t count, LaneResults& out) {
   constexpr int64_t kCapacity = kMaxLaneOrder * kMaxLaneOrder;
   HWY_ALIGN double entries[kCapacity * kLanes];
   const int64_t size = order * order;
@@ -171,27 +201,46 @@ HWY_INLINE void EliminateAll(const double* matrices, int64_t order,
     const int64_t end = std::min(count, first + round);
     for (int64_t m = first; m < end; m += kLanes) {
       Group(entries + (m - first) * size, order)
-          .Fill(matrices + m * size, end - m);
+          .Fill(matrices + m * size * sizeof(double), end - m);
     }
     for (int64_t m = first; m < end; m += kLanes) {
-      Group(entries + (m - first) * size, order).Eliminate(end - m, out + m);
+      if (m + round < count)
+        Prefetch(matrices + (m + round) * size * sizeof(double),
+                 std::min(kLanes, count - m - round) * size);
+      Group(entries + (m - first) * size, order).Eliminate(m, out);
     }
   }
 }
 
-void EliminateAnyOrder(const double* matrices, int64_t order, int64_t count,
-                       Elimination* out) {
+void TakeLogarithms(int64_t count, LaneResults& out) {
+  for (int64_t m = 0; m < count; m += kLanes) {
+    const auto mantissa =
+        hn::BitCast(kIntegers, hn::Load(kDoubles, out.mantissa + m));
+    const auto det = hn::Add(
+        mantissa, hn::ShiftLeft<52>(hn::Load(kIntegers, out.exponent + m)));
+    hn::Store(tensorwell::HWY_NAMESPACE::Log(
+                  kDoubles, hn::Abs(hn::BitCast(kDoubles, det))),
+              kDoubles, out.log_abs_det + m);
+  }
+}
+
+void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
+                       LaneResults& out) {
   // A constant order unrolls the loops.
   switch (order) {
     case 2:
-      return EliminateAll(matrices, 2, count, out);
+      EliminateAll(matrices, 2, count, out);
+      break;
     case 3:
-      return EliminateAll(matrices, 3, count, out);
+      EliminateAll(matrices, 3, count, out);
+      break;
     case 4:
-      return EliminateAll(matrices, 4, count, out);
+      EliminateAll(matrices, 4, count, out);
+      break;
     default:
-      return EliminateAll(matrices, order, count, out);
+      EliminateAll(matrices, order, count, out);
   }
+  TakeLogarithms(count, out);
 }
 
 }  // namespace
@@ -203,8 +252,8 @@ namespace tensorwell::det {
 
 HWY_EXPORT(EliminateAnyOrder);
 
-void EliminateInLanes(const double* matrices, int64_t order, int64_t count,
-                      Elimination* out) {
+void EliminateInLanes(const std::byte* matrices, int64_t order, int64_t count,
+                      LaneResults& out) {
   HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)(matrices, order, count, out);
 }
 

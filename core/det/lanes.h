@@ -2,25 +2,29 @@
 #ifndef TENSORWELL_CORE_DET_LANES_H_
 #define TENSORWELL_CORE_DET_LANES_H_
 
+#include <cstddef>
 #include <cstdint>
-
-#include "core/det/scaled_double.h"
 
 namespace tensorwell::det {
 
 inline constexpr int64_t kMaxLaneOrder = 32;
+inline constexpr int64_t kMaxLaneMatrices = 128;
 
-// What plain elimination gave, and what is needed to judge it.
-struct Elimination {
-  ScaledDouble det;
-  double smallest_pivot;  // Its magnitude.
-  double norm;            // Not finite if an entry is not.
+// What plain elimination gave for each matrix, and what is needed to judge it.
+struct alignas(64) LaneResults {
+  // The determinant, as the fields of a ScaledDouble.
+  double mantissa[kMaxLaneMatrices];
+  int64_t exponent[kMaxLaneMatrices];
+  // Of use only where the determinant is a normal double.
+  double log_abs_det[kMaxLaneMatrices];
+  double smallest_pivot[kMaxLaneMatrices];  // Its magnitude.
+  double norm[kMaxLaneMatrices];            // Not finite if an entry is not.
 };
 
-// LU with partial pivoting of `count` row-major matrices of an order from 1 to
-// kMaxLaneOrder. It fuses no operations, so every target gives the same bits.
-void EliminateInLanes(const double* matrices, int64_t order, int64_t count,
-                      Elimination* out);
+// LU with partial pivoting of up to kMaxLaneMatrices row-major float64 matrices
+// of an order from 1 to kMaxLaneOrder. `matrices` needs no alignment.
+void EliminateInLanes(const std::byte* matrices, int64_t order, int64_t count,
+                      LaneResults& out);
 
 }  // namespace tensorwell::det
 

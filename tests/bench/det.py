@@ -1,4 +1,4 @@
-"""Float64 determinants on one thread, against the better of NumPy's and PyTorch's slogdet, with JAX beside them.
+"""Float64 determinants on one thread, against the better of NumPy and PyTorch, and beside JAX.
 
 With --exact-work, compares the time of exact determinants with its estimate instead.
 Run it with OPENBLAS_CORETYPE unset, so that NumPy picks its best kernels.
@@ -74,9 +74,8 @@ def against_estimate(dtype: str, order: int) -> None:
     estimate = harness.core().tensorwell_det_estimate
     estimate.restype, estimate.argtypes = ctypes.c_double, [ctypes.c_int, ctypes.c_int64]
     took = harness.medians({"exact": lambda: slogdet(matrices)}, rounds=1)["exact"]
-    print(
-        f"exact {dtype} {order}x{order}: {took:.3g} s, estimated {estimate(DTYPE_NUMBERS[dtype], order):.3g} s"
-    )
+    estimated = estimate(DTYPE_NUMBERS[dtype], order)
+    print(f"exact {dtype} {order}x{order}: {took:.3g} s, estimated {estimated:.3g} s", flush=True)
 
 
 def main() -> int:
