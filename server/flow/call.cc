@@ -14,6 +14,11 @@ namespace {
 // Tasks of a call whose client is behind: one on the wire and two to follow.
 constexpr size_t kFewTasks = 3;
 
+// Deliveries can take as long as tasks, as hashing does, and workers can keep
+// them coming. After this many, the driving thread is set free: it may be one
+// of gRPC's, or be due to another call.
+constexpr int kMaxDeliveriesInARow = 4;
+
 // The largest reply that goes out together with the status. Nothing counts its
 // memory from then on.
 constexpr int64_t kMaxClosingReplyBytes = 64 << 10;
@@ -131,13 +136,19 @@ void Call::Fail(absl::Status status) {
 void Call::Drive(Lock& lock) {
   if (driving_ || finished_) return;
   driving_ = true;
-  // Workers get their tasks before this thread spends time on sending.
-  while (status_.ok() && !finished_) {
+  // Workers get their tasks before this thread spends time on anything else.
+  for (int deliveries = 0; status_.ok() && !finished_;) {
     RetireSentSlots();
-    if (!(AdvanceInput(lock) || Deliver(lock) || StartTask(lock) ||
-          Send(lock))) {
+    if (AdvanceInput(lock) || StartTask(lock) || Send(lock)) continue;
+    if (deliveries == kMaxDeliveriesInARow) {
+      resources_.chunk_pool.Submit(chunk_queue_, [self = shared_from_this()] {
+        Lock later(self->mutex_);
+        self->Drive(later);
+      });
       break;
     }
+    if (!Deliver(lock)) break;
+    ++deliveries;
   }
   const bool complete = idle_ && slots_.empty();
   if (!finished_ && !writing_ && (complete || !status_.ok())) {

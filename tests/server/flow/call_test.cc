@@ -22,6 +22,7 @@ struct Script {
   int tasks = 1'000'000;
   // If above 0, each so many tasks need a request of their own.
   int tasks_per_request = 0;
+  bool silent = false;  // Tasks have no replies.
   Footprint footprint = {.held = 1000, .per_task = 100};
   std::function<Lane(int)> lane = [](int) { return Lane::kChunk; };
   std::function<absl::Status(int, const std::atomic<bool>&)> work =
@@ -52,7 +53,7 @@ class Counter final : public Handler {
           TW_RETURN_IF_ERROR(script_.work(i, cancelled));
           return [this, i] {
             EXPECT_EQ(delivered_++, i);
-            return Replies{{std::to_string(i)}};
+            return script_.silent ? Replies{} : Replies{{std::to_string(i)}};
           };
         }};
   }
@@ -64,21 +65,20 @@ class Counter final : public Handler {
   int delivered_ = 0;
 };
 
-class ScriptedCall : public LocalCall {
- public:
-  ScriptedCall(Resources& resources, Script script,
-               std::vector<std::string> requests = {""})
-      : LocalCall(resources, std::make_unique<Counter>(std::move(script)),
-                  std::move(requests)) {}
+LocalCall Start(Resources& resources, Script script,
+                std::vector<std::string> requests = {""}) {
+  return {resources, std::make_unique<Counter>(std::move(script)),
+          std::move(requests)};
+}
 
-  // Reads to the end, and checks that nothing is missing or out of order.
-  int CountReplies() {
-    int count = 0;
-    while (const auto reply = Receive())
-      EXPECT_EQ(*reply, std::to_string(count++));
-    return count;
+// Reads to the end, and checks that nothing is missing or out of order.
+int CountReplies(auto&& call) {
+  int count = 0;
+  while (const auto reply = call.Receive()) {
+    EXPECT_EQ(*reply, std::to_string(count++));
   }
-};
+  return count;
+}
 
 bool AllReturned(const Resources& resources) {
   return Eventually([&] {
@@ -91,12 +91,13 @@ TEST(CallTest, HoldsBackRepliesUntilEarlierTasksEnd) {
   Resources resources(3, {});
   std::latch later_ones_done(2);
   std::atomic<bool> first_done = false;
-  ScriptedCall call(resources, {.tasks = 3, .work = [&](int i, const auto&) {
-                                  if (i > 0) later_ones_done.count_down();
-                                  if (i == 0) later_ones_done.wait();
-                                  if (i == 0) first_done = true;
-                                  return absl::OkStatus();
-                                }});
+  LocalCall call =
+      Start(resources, {.tasks = 3, .work = [&](int i, const auto&) {
+                          if (i > 0) later_ones_done.count_down();
+                          if (i == 0) later_ones_done.wait();
+                          if (i == 0) first_done = true;
+                          return absl::OkStatus();
+                        }});
   EXPECT_EQ(call.Receive(), "0");
   EXPECT_TRUE(first_done);
   EXPECT_TRUE(call.Wait().ok());
@@ -105,20 +106,31 @@ TEST(CallTest, HoldsBackRepliesUntilEarlierTasksEnd) {
 TEST(CallTest, InlineTasksNeedNoWorker) {
   Resources resources(1, {});
   resources.chunk_pool.Join();
-  ScriptedCall call(resources,
-                    {.tasks = 9, .lane = [](int) { return Lane::kInline; }});
-  EXPECT_EQ(call.CountReplies(), 9);
+  LocalCall call =
+      Start(resources, {.tasks = 9, .lane = [](int) { return Lane::kInline; }});
+  EXPECT_EQ(CountReplies(call), 9);
+}
+
+TEST(CallTest, ACallThatAlwaysHasWorkReadyKeepsNoThreadToItself) {
+  Resources resources(1, {});
+  LocalCall endless =
+      Start(resources, {.tasks = INT32_MAX, .silent = true, .lane = [](int) {
+                          return Lane::kInline;
+                        }});
+  EXPECT_EQ(CountReplies(Start(resources, {.tasks = 50})), 50);
+  endless.Cancel();
+  EXPECT_TRUE(absl::IsCancelled(endless.Wait()));
 }
 
 TEST(CallTest, AStalledReaderCostsAFewTasksAndNoThread) {
   Resources resources(1, {});
   std::atomic<int> computed = 0;
-  ScriptedCall stalled(resources, {.work = [&](int, const auto&) {
-                         ++computed;
-                         return absl::OkStatus();
-                       }});
-  ScriptedCall other(resources, {.tasks = 500});
-  EXPECT_EQ(other.CountReplies(), 500);
+  LocalCall stalled = Start(resources, {.work = [&](int, const auto&) {
+                              ++computed;
+                              return absl::OkStatus();
+                            }});
+  LocalCall other = Start(resources, {.tasks = 500});
+  EXPECT_EQ(CountReplies(other), 500);
   EXPECT_LE(computed, 3);
   EXPECT_LE(resources.memory.used(), 1300);
   EXPECT_TRUE(stalled.call().StalledSince().has_value());
@@ -127,16 +139,16 @@ TEST(CallTest, AStalledReaderCostsAFewTasksAndNoThread) {
 TEST(CallTest, LongWorkNeitherBlocksChunksNorCountsAsAStall) {
   Resources resources(1, {});
   std::atomic<int> started = 0;
-  ScriptedCall slow(resources,
-                    {.lane = [](int) { return Lane::kLong; },
-                     .work =
-                         [&](int, const auto& cancelled) {
-                           ++started;
-                           Eventually([&] { return cancelled.load(); });
-                           return absl::CancelledError();
-                         }});
+  LocalCall slow =
+      Start(resources, {.lane = [](int) { return Lane::kLong; },
+                        .work =
+                            [&](int, const auto& cancelled) {
+                              ++started;
+                              Eventually([&] { return cancelled.load(); });
+                              return absl::CancelledError();
+                            }});
   ASSERT_TRUE(Eventually([&] { return started == 1; }));
-  EXPECT_EQ(ScriptedCall(resources, {.tasks = 50}).CountReplies(), 50);
+  EXPECT_EQ(CountReplies(Start(resources, {.tasks = 50})), 50);
   EXPECT_FALSE(slow.call().StalledSince().has_value());
   slow.Cancel();
   EXPECT_TRUE(absl::IsCancelled(slow.Wait()));
@@ -146,52 +158,54 @@ TEST(CallTest, LongWorkNeitherBlocksChunksNorCountsAsAStall) {
 
 TEST(CallTest, NothingIsSentPastAFailedTask) {
   Resources resources(2, {});
-  ScriptedCall call(resources, {.work = [](int i, const auto&) {
-                      return i == 20 ? Invalid("twenty") : absl::OkStatus();
-                    }});
-  EXPECT_LE(call.CountReplies(), 20);
+  LocalCall call =
+      Start(resources, {.work = [](int i, const auto&) {
+              return i == 20 ? Invalid("twenty") : absl::OkStatus();
+            }});
+  EXPECT_LE(CountReplies(call), 20);
   EXPECT_TRUE(Refused(call.Wait(), {"twenty"}));
 }
 
 TEST(CallTest, RunningOutOfMemoryEndsOnlyThatCall) {
   Resources resources(1, {});
-  ScriptedCall call(resources, {.work = [](int, const auto&) -> absl::Status {
-                      throw std::bad_alloc();
-                    }});
+  LocalCall call =
+      Start(resources, {.work = [](int, const auto&) -> absl::Status {
+              throw std::bad_alloc();
+            }});
   EXPECT_TRUE(Refused(call.Wait(), {"out of memory"}, kExhausted));
-  EXPECT_EQ(ScriptedCall(resources, {.tasks = 5}).CountReplies(), 5);
+  EXPECT_EQ(CountReplies(Start(resources, {.tasks = 5})), 5);
 }
 
 TEST(CallTest, RefusesOneCallTooManyAsBusy) {
   Resources resources(1, {.max_calls = 1});
-  ScriptedCall first(resources, {.tasks = 10});
-  const absl::Status status = ScriptedCall(resources, {}).Wait();
+  LocalCall first = Start(resources, {.tasks = 10});
+  const absl::Status status = Start(resources, {}).Wait();
   EXPECT_TRUE(Refused(status, {"--max-calls"}, kExhausted));
   EXPECT_TRUE(IsBusy(status));
   EXPECT_TRUE(first.Wait().ok());
-  EXPECT_TRUE(ScriptedCall(resources, {.tasks = 1}).Wait().ok());
+  EXPECT_TRUE(Start(resources, {.tasks = 1}).Wait().ok());
 }
 
 TEST(CallTest, TellsMemoryThatIsBusyFromMemoryThatIsLacking) {
   Resources resources(4, {.max_memory_bytes = 1000});
   const Script large = {.tasks = 40, .footprint = {.per_task = 600}};
-  ScriptedCall first(resources, large);
-  EXPECT_TRUE(IsBusy(ScriptedCall(resources, large).Wait()));
+  LocalCall first = Start(resources, large);
+  EXPECT_TRUE(IsBusy(Start(resources, large).Wait()));
   EXPECT_EQ(resources.memory.used(), 600);
-  EXPECT_EQ(first.CountReplies(), 40);
+  EXPECT_EQ(CountReplies(first), 40);
 
   const absl::Status status =
-      ScriptedCall(resources, {.footprint = {.held = 1001}}).Wait();
+      Start(resources, {.footprint = {.held = 1001}}).Wait();
   EXPECT_TRUE(Refused(status, {"1001", "--max-memory-bytes"}, kExhausted));
   EXPECT_FALSE(IsBusy(status));
 }
 
 TEST(CallTest, RefusesALargeRequestAndReportsMissingOnes) {
   Resources resources(1, {.max_request_bytes = 10});
-  EXPECT_TRUE(Refused(ScriptedCall(resources, {}, {"eleven byte"}).Wait(),
+  EXPECT_TRUE(Refused(Start(resources, {}, {"eleven byte"}).Wait(),
                       {"11", "--max-request-bytes"}, kExhausted));
-  EXPECT_TRUE(Refused(ScriptedCall(resources, {.tasks_per_request = 3}).Wait(),
-                      {"too few"}));
+  EXPECT_TRUE(
+      Refused(Start(resources, {.tasks_per_request = 3}).Wait(), {"too few"}));
 }
 
 TEST(CallTest, SurvivesCancellationAtAnyMoment) {
@@ -202,18 +216,18 @@ TEST(CallTest, SurvivesCancellationAtAnyMoment) {
       const unsigned lanes = random();
       // Small requests are accepted inline, larger ones on a worker.
       const std::string request(random() % 2 == 0 ? 1 : 5000, ' ');
-      ScriptedCall call(
+      LocalCall call = Start(
           resources,
           {.tasks = 16,
            .tasks_per_request = 4,
            .lane =
                [lanes](int i) { return static_cast<Lane>((lanes >> i) % 3); }},
           std::vector<std::string>(4, request));
-      const std::jthread canceller([&call, yields = random() % 60] {
-        for (unsigned i = 0; i < yields; ++i) std::this_thread::yield();
+      const std::jthread canceller([&call, delay = random() % 400] {
+        std::this_thread::sleep_for(std::chrono::microseconds(delay));
         call.Cancel();
       });
-      const int replies = call.CountReplies();
+      const int replies = CountReplies(call);
       const absl::Status status = call.Wait();
       EXPECT_TRUE(status.ok() ? replies == 16 : absl::IsCancelled(status));
     }
