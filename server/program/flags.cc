@@ -18,14 +18,24 @@ constexpr char kFooter[] = R"(Examples:
 A flag wins over its environment variable. Sizes may end in KiB, MiB, GiB or TiB.
 The first line of standard output is "listening on ADDRESS"; the log goes to standard error.)";
 
+// Values are refused by their callbacks: newer releases of CLI11 ignore a
+// variable that fails a validator.
+
 void AddSeconds(CLI::App& app, const std::string& flag,
                 std::chrono::seconds& value, const std::string& description) {
-  app.add_option_function<int>(
-         flag, [&value](int count) { value = std::chrono::seconds(count); },
-         description)
-      ->check(CLI::Range(0, INT32_MAX).description(""))
+  const auto set = [flag, &value](int count) {
+    if (count < 0) throw CLI::ValidationError(flag, "must be 0 or more");
+    value = std::chrono::seconds(count);
+  };
+  app.add_option_function<int>(flag, set, description)
       ->type_name("N")
       ->default_str(absl::StrCat(value.count()));
+}
+
+LogFormat ParseLogFormat(const std::string& name) {
+  if (absl::EqualsIgnoreCase(name, "text")) return LogFormat::kText;
+  if (absl::EqualsIgnoreCase(name, "json")) return LogFormat::kJson;
+  throw CLI::ValidationError("--log-format", "must be text or json");
 }
 
 void AddServing(CLI::App& app, Invocation& invocation) {
@@ -47,12 +57,9 @@ void AddServing(CLI::App& app, Invocation& invocation) {
   app.add_option_function<std::string>(
          "--log-format",
          [&options](const std::string& name) {
-           options.log_format = absl::EqualsIgnoreCase(name, "json")
-                                    ? LogFormat::kJson
-                                    : LogFormat::kText;
+           options.log_format = ParseLogFormat(name);
          },
          "text or json")
-      ->check(CLI::IsMember({"text", "json"}, CLI::ignore_case).description(""))
       ->type_name("FORMAT")
       ->default_str("text");
   AddSeconds(app, "--grace-seconds", invocation.grace,

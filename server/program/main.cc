@@ -1,6 +1,7 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "core/base/status.h"
@@ -29,6 +30,10 @@ absl::Status Serve(int argc, const char* const* argv) {
   std::signal(SIGPIPE, SIG_IGN);
 
   invocation.options.log = &std::cerr;
+  // gRPC writes lines of its own there, which are not JSON.
+  if (invocation.options.log_format == LogFormat::kJson) {
+    setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
+  }
   TW_ASSIGN_OR_RETURN(const auto server, Server::Start(invocation.options));
   std::cout << "listening on " << server->address() << std::endl;
 
