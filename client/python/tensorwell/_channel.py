@@ -1,14 +1,10 @@
-"""gRPC channels, set up as the C++ client sets up its own, and kept out of forked children."""
+"""gRPC channels, set up as the C++ client sets up its own."""
 
-from __future__ import annotations
-
-import gc
-import os
 from pathlib import Path
-from weakref import WeakSet
 
 import grpc
 
+from . import _fork
 from ._settings import FilePath, Tls
 
 _LOCAL = ("localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:", "unix:", "unix-abstract:")
@@ -47,9 +43,9 @@ class Channels:
 
     def get(self, replica: int) -> grpc.Channel:
         if (channel := self._open.get(replica)) is None:
-            _FORK_GUARD.check()
+            _fork.check()
             channel = self._open[replica] = _open_channel(self._addresses[replica], self._tls)
-            _FORK_GUARD.watch(self, channel)
+            _fork.watch_channel(channel, self)
         return channel
 
     def drop(self, replica: int) -> None:
@@ -62,39 +58,6 @@ class Channels:
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
-
-
-class _ForkGuard:
-    """gRPC hangs in a forked child unless it had shut down, which it does with its last channel."""
-
-    def __init__(self) -> None:
-        self._owners: WeakSet[Channels] = WeakSet()
-        self._channels: WeakSet[grpc.Channel] = WeakSet()
-        self._inherited_a_channel = False
-        os.register_at_fork(before=self._before_fork, after_in_child=self._in_child)
-
-    def watch(self, owner: Channels, channel: grpc.Channel) -> None:
-        self._owners.add(owner)
-        self._channels.add(channel)
-
-    def check(self) -> None:
-        if self._inherited_a_channel:
-            raise RuntimeError(
-                "this process was forked during a call to Tensorwell, which gRPC does not survive;"
-                " fork between calls, or use the 'spawn' start method"
-            )
-
-    def _before_fork(self) -> None:
-        for owner in list(self._owners):
-            owner.drop_all()
-        if self._channels:
-            gc.collect()
-
-    def _in_child(self) -> None:
-        self._inherited_a_channel = bool(self._channels)
-
-
-_FORK_GUARD = _ForkGuard()
 
 
 def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:

@@ -11,7 +11,7 @@ from typing import Any
 
 import grpc
 
-from . import _api
+from . import _api, _fork
 from ._channel import Channels
 from ._settings import Settings
 
@@ -92,9 +92,10 @@ class Call:
         for replica in connection.turns():
             before = progress()
             channel = connection.channels.get(replica)
-            responses = getattr(channel, kind)(f"/{_api.SERVICE}/{method}")(
-                request(), timeout=self._time_left(), metadata=self._settings.metadata()
-            )
+            with _fork.watching_threads():
+                responses = getattr(channel, kind)(f"/{_api.SERVICE}/{method}")(
+                    request(), timeout=self._time_left(), metadata=self._settings.metadata()
+                )
             try:
                 for response in responses:
                     connection.reached = True
