@@ -8,6 +8,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/connection.h"
 #include "client/cli/models/commands.h"
+#include "client/cli/selftest/selftest.h"
 #include "client/cli/terminal.h"
 #include "client/formats/output.h"
 #include "core/simd/target.h"
@@ -27,6 +28,7 @@ absl::Status Run(const std::vector<std::string>& words) {
   AddModelCommands(commands);
   commands.push_back(InfoCommand());
   commands.push_back(HealthCommand());
+  commands.push_back(SelftestCommand());
   for (Command& command : commands) {
     command.run = [run = command.run](const Arguments& arguments) {
       return WithConnectionHint(run(arguments), arguments);

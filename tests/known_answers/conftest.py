@@ -1,0 +1,1 @@
+from reference.programs import tw  # noqa: F401
