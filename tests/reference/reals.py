@@ -99,6 +99,7 @@ def evenly_spaced(dtype, indices, n, low=0.0, high=None, inclusive=False):
     if not dtype.is_float:
         span = steps if high is None else int(high) - int(low)
         return [int(low) + int(Fraction(i * span, steps)) for i in indices.tolist()]
+    is_last = indices == steps
     i, steps, low = indices.astype(float), float(steps), float(low)
     if high is None:
         x, high = low + i, low + steps
@@ -106,7 +107,7 @@ def evenly_spaced(dtype, indices, n, low=0.0, high=None, inclusive=False):
         high = float(high)
         unit = 2.0**66 if max(abs(low), abs(high)) > 2.0**900 else 1
         x = (low / unit + i * (high / unit - low / unit) / steps) * unit
-        x[i == steps] = high
+        x[is_last] = high
     if high >= low:
         bounds = Bounds(dtype, low, high, inclusive or high == low)
     else:
