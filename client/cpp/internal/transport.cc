@@ -7,6 +7,7 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include <limits>
+#include <tuple>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -19,6 +20,8 @@ namespace {
 
 constexpr int kConnectTimeoutMs = 4000;
 constexpr int kKeepaliveMs = 20000;
+constexpr int kWindowBytes = 8 << 20;
+constexpr int kFrameBytes = 1 << 20;
 
 bool IsUnixSocket(absl::string_view address) {
   return absl::StartsWith(address, "unix:") ||
@@ -124,7 +127,7 @@ class Call {
       return OverLimit("a request of ", size, " bytes is past gRPC's 2 GiB");
     }
     grpc_slice bytes = grpc_slice_malloc(size);
-    request.message->SerializeWithCachedSizesToArray(
+    std::ignore = request.message->SerializeWithCachedSizesToArray(
         GRPC_SLICE_START_PTR(bytes));
     const grpc::Slice slice(bytes, grpc::Slice::STEAL_REF);
     outgoing_ = grpc::ByteBuffer(&slice, 1);
@@ -203,6 +206,11 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 2000);
+  // Left to its probes, gRPC widens the window without end for a consumer that
+  // is slower than the server, and buffers all that it lets in.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kFrameBytes);
   // Pings tell a server that vanished from one that is busy factorising.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
