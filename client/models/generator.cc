@@ -123,8 +123,9 @@ absl::Status Generator::FetchAhead(size_t first) {
   return OverlapCalls(batch.size(), [&](size_t i) {
     const ManifestTensor& tensor = manifest_->tensors[batch[i]];
     absl::StatusOr<Tensor> filled = client_.Fill(*tensor.spec);
-    if (filled.ok()) slots_[batch[i]].fetched = *std::move(filled);
-    return InTensor(tensor, filled.status());
+    if (!filled.ok()) return InTensor(tensor, filled.status());
+    slots_[batch[i]].fetched = *std::move(filled);
+    return absl::OkStatus();
   });
 }
 

@@ -115,8 +115,8 @@ std::string Layout::FileName(size_t position, absl::string_view tensor) const {
     // perf_analyzer appends the name to the folder's, slashes and all.
     const absl::string_view path =
         tensor.substr(std::min(tensor.find_first_not_of('/'), tensor.size()));
-    return CheckStaysInside(path).ok() ? std::string(path)
-                                       : FileNameOfTensor(tensor);
+    if (!CheckStaysInside(path).ok()) return FileNameOfTensor(tensor);
+    return {path.data(), path.size()};
   }
   return absl::StrCat(FileNameOfTensor(tensor), ExtensionOf(format));
 }

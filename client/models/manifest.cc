@@ -127,6 +127,18 @@ absl::Status ReadEntries(const json& list, Manifest& manifest) {
   return absl::OkStatus();
 }
 
+absl::Status CheckVersion(const json& root) {
+  const json* version = Find(root, "version");
+  if (version == nullptr || *version == kFormatVersion) return absl::OkStatus();
+  // As in a spec, a number may be in quotes.
+  const std::string text =
+      version->is_string() ? version->get<std::string>() : version->dump();
+  if (text == absl::StrCat(kFormatVersion)) return absl::OkStatus();
+  return Invalid("Tensorwell ", Version(), " reads manifests of version ",
+                 kFormatVersion, ", not ", Quote(text),
+                 "; a later one needs an upgrade");
+}
+
 absl::Status ReadMetadata(const json& object, Manifest& manifest) {
   if (!object.is_object() ||
       !std::all_of(object.begin(), object.end(),
@@ -178,13 +190,7 @@ absl::StatusOr<Manifest> ParseManifest(absl::string_view text) {
     return manifest;
   }
   // Comes first because a later version may have other keys.
-  if (const json* version = Find(root, "version");
-      version != nullptr && *version != kFormatVersion) {
-    return Invalid("Tensorwell ", Version(),
-                   " reads manifests whose version is ", "the number ",
-                   kFormatVersion, ", not ", Quote(version->dump()),
-                   "; a later one needs an upgrade");
-  }
+  TW_RETURN_IF_ERROR(CheckVersion(root));
   TW_RETURN_IF_ERROR(
       CheckKeys(root, {"version", "tensors", "metadata", "shard_index"}));
   const json* tensors = Find(root, "tensors");

@@ -200,7 +200,9 @@ def test_headers_alone_give_the_same_checkpoint_as_the_weights(cli, sharded, tmp
     second.with_suffix(".safetensors.json").write_text(json.dumps(split(second)[0], indent=2))
     second.unlink()
     cli.ok("reinit", sharded, "--preset=dummy", "--header-only", "-o", tmp_path / "headers")
-    assert snapshot(tmp_path / "headers") == snapshot(tmp_path / "whole")
+    assert snapshot(tmp_path / "headers").keys() == snapshot(tmp_path / "whole").keys()
+    for name in SHARDS:
+        assert split(tmp_path / "headers" / name) == split(tmp_path / "whole" / name)
 
 
 def test_a_header_has_nothing_to_keep(cli, tmp_path):

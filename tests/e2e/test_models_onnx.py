@@ -151,6 +151,16 @@ def test_external_data(cli, path, tmp_path, one_file, output):
         assert snapshot(tmp_path).keys() == before.keys()
 
 
+def test_in_place_the_rest_of_a_shared_data_file_stays(cli, path, tmp_path):
+    weight = onnx.TensorProto(name="w", data_type=FLOAT, dims=[1], data_location=1)
+    for key, text in {"location": "shared", "offset": "3", "length": "4"}.items():
+        weight.external_data.add(key=key, value=text)
+    path.write_bytes(helper.make_model(graph([], weights=[weight])).SerializeToString())
+    (tmp_path / "shared").write_bytes(b"0123456789")
+    cli.ok("reinit", path, "-o", path)
+    assert (tmp_path / "shared").read_bytes() == b"012" + bytes(4) + b"789"
+
+
 def test_damaged_models_are_refused_and_nothing_is_written(cli, path, tmp_path):
     def refused(weight):
         path.write_bytes(helper.make_model(graph([], weights=[weight])).SerializeToString())

@@ -19,9 +19,9 @@ absl::StatusOr<v1::Rule> ParseRule(absl::string_view text) {
   const size_t split = text.rfind('=', text.find(" -", first));
   const absl::string_view action =
       absl::StripAsciiWhitespace(text.substr(split + 1));
+  const std::string pattern(absl::StripAsciiWhitespace(text.substr(0, split)));
   v1::Rule rule;
-  rule.set_pattern(
-      std::string(absl::StripAsciiWhitespace(text.substr(0, split))));
+  rule.set_pattern(pattern);
   if (absl::EqualsIgnoreCase(action, "keep")) {
     rule.set_keep(true);
   } else {

@@ -18,12 +18,14 @@ int64_t Aligned(int64_t offset, int64_t length) {
   return (offset + alignment - 1) / alignment * alignment;
 }
 
-absl::Status WriteZeros(int64_t count, ByteSink& out) {
-  for (; count > 0; count -= kStreamChunkBytes) {
-    TW_RETURN_IF_ERROR(
-        out.Write(std::vector<std::byte>(std::min(count, kStreamChunkBytes))));
-  }
-  return absl::OkStatus();
+// Writes the bytes [from, to) that belong to no tensor: those of `old_file`,
+// which another model may share, or else zeros.
+absl::Status WriteGap(const SharedSource& old_file, int64_t from, int64_t to,
+                      ByteSink& out) {
+  if (old_file == nullptr) return out.Write(std::vector<std::byte>(to - from));
+  TW_ASSIGN_OR_RETURN(const SharedSource gap,
+                      PartOf(old_file, from, to - from));
+  return CopyBytes(*gap, out);
 }
 
 }  // namespace
@@ -33,12 +35,9 @@ absl::StatusOr<ExternalData> ExternalData::Find(onnx::ModelProto& model,
   ExternalData data;
   data.model_path_ = path;
   for (const StoredTensor& stored : StoredTensorsOf(model)) {
-    TW_ASSIGN_OR_RETURN(const auto place, ExternalDataOf(*stored.proto));
-    if (!place) continue;
-    TW_ASSIGN_OR_RETURN(const SharedSource bytes,
-                        OpenExternalData(*stored.proto, FolderOf(path)));
-    data.locations_.insert(place->location);
-    data.pieces_.push_back({stored.proto, place->offset, bytes->size()});
+    if (const absl::Status status = data.Add(*stored.proto); !status.ok()) {
+      return InContext("tensor " + Quote(stored.proto->name()), status);
+    }
   }
   std::stable_sort(data.pieces_.begin(), data.pieces_.end(),
                    [](const Piece& a, const Piece& b) {
@@ -46,6 +45,16 @@ absl::StatusOr<ExternalData> ExternalData::Find(onnx::ModelProto& model,
                             std::pair(b.offset, b.length > 0);
                    });
   return data;
+}
+
+absl::Status ExternalData::Add(onnx::TensorProto& tensor) {
+  TW_ASSIGN_OR_RETURN(const auto place, ExternalDataOf(tensor));
+  if (!place) return absl::OkStatus();
+  TW_ASSIGN_OR_RETURN(const SharedSource bytes,
+                      OpenExternalData(tensor, FolderOf(model_path_)));
+  locations_.insert(place->location);
+  pieces_.push_back({&tensor, place->offset, bytes->size()});
+  return absl::OkStatus();
 }
 
 bool ExternalData::IsOneDisjointFile() const {
@@ -87,12 +96,17 @@ absl::Status ExternalData::Move(const std::string& output, Writer write,
                                  Quote(*locations_.begin()),
                                  ", can be removed"));
   }
+  SharedSource old_file;
+  if (keep_offsets) {
+    TW_ASSIGN_OR_RETURN(old_file,
+                        OpenFile(FolderOf(model_path_) + "/" + location));
+  }
   return AddFile(folder, location, [&](ByteSink& out) -> absl::Status {
     int64_t end = 0;
     for (const Piece& piece : pieces_) {
       const int64_t offset =
           keep_offsets ? piece.offset : Aligned(end, piece.length);
-      TW_RETURN_IF_ERROR(WriteZeros(offset - end, out));
+      TW_RETURN_IF_ERROR(WriteGap(old_file, end, offset, out));
       TW_ASSIGN_OR_RETURN(
           const SharedSource old_bytes,
           OpenExternalData(*piece.tensor, FolderOf(model_path_)));
@@ -103,7 +117,7 @@ absl::Status ExternalData::Move(const std::string& output, Writer write,
       SetExternalData({location, offset, piece.length}, *piece.tensor);
       end = offset + piece.length;
     }
-    return absl::OkStatus();
+    return WriteGap(old_file, end, keep_offsets ? old_file->size() : end, out);
   });
 }
 

@@ -43,6 +43,9 @@ class ExternalData {
     int64_t length;
   };
 
+  // Does nothing for a tensor that holds its own data.
+  absl::Status Add(onnx::TensorProto& tensor);
+
   // Whether the pieces lie in one file without overlapping.
   bool IsOneDisjointFile() const;
   std::string UnusedLocation(const std::string& output) const;

@@ -42,7 +42,9 @@ class OnnxModel final : public Model {
       tensors_.push_back(weight.info);
       if (weight.info.dtype == v1::DTYPE_UNSPECIFIED) continue;
       // A shape that the data does not bear out must not size the output.
-      TW_RETURN_IF_ERROR(ReadOnnxTensor(*weight.proto, folder_).status());
+      TW_RETURN_IF_ERROR(
+          InContext("tensor " + Quote(weight.info.name),
+                    ReadOnnxTensor(*weight.proto, folder_).status()));
     }
     return absl::OkStatus();
   }

@@ -62,6 +62,10 @@ TEST(Manifest, ALaterVersionIsRefusedAheadOfItsNewKeys) {
                       {"version", "2", "upgrade"}));
 }
 
+TEST(Manifest, TheVersionMayBeInQuotes) {
+  EXPECT_TRUE(ParseManifest(R"({"version": "1", "tensors": []})").ok());
+}
+
 TEST(Manifest, AMistakeIsRefusedWithItsPlace) {
   const std::string w = R"("name": "w", "spec": {})";
   EXPECT_TRUE(Refused(Entry(w + R"(, "sha265": "")"),
