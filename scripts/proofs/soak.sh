@@ -5,7 +5,7 @@
 #
 #   scripts/proofs/soak.sh [SCALE]
 #
-# SCALE, from 0.01 to 1, shrinks the runs.
+# SCALE, from 0.01 to 1, shrinks the runs. A short soak may end before memory has warmed up.
 set -euo pipefail
 
 driver=${TENSORWELL_BIN:-build/bin}/service_bench
@@ -15,7 +15,9 @@ if [[ ! -x $driver ]]; then
   exit 2
 fi
 
+status=0
 for part in soak failover latency; do
   echo "== $part"
-  timeout 1800 "$driver" "$part" "${1:-1}"
+  timeout 1800 "$driver" "$part" "${1:-1}" || status=1
 done
+exit "$status"
