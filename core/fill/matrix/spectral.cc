@@ -165,7 +165,7 @@ absl::StatusOr<FillerPtr> CompileLowRank(const FillContext& context,
   }
   // At any other rank, rounding leaves the matrix only nearly singular.
   if (params.rank() == 0 && shape.is_square() && shape.rows > 0) {
-    context.compiled.determinant = "0";
+    context.compiled.determinant = '0';
   }
   return std::make_shared<SpectralFiller>(context, shape, params.rank(),
                                           kLowRankCondition);
