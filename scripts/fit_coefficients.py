@@ -28,7 +28,9 @@ def upper_quantile(tail: Real) -> Real:
 
 def nodes(low: Real, high: Real, count: int) -> list[Real]:
     """Chebyshev nodes, on which least squares comes close to minimax."""
-    return [low + (high - low) * mp.sin(mp.pi * (2 * k + 1) / (4 * count)) ** 2 for k in range(count)]
+    return [
+        low + (high - low) * mp.sin(mp.pi * (2 * k + 1) / (4 * count)) ** 2 for k in range(count)
+    ]
 
 
 def evaluate(coefficients: Sequence[Real], x: Real) -> Real:
@@ -96,7 +98,9 @@ def main() -> None:
     print_rational(
         "Hazard",
         "density(z) / tail(z) - z, for z from -1/64 up.",
-        fit_rational("hazard", hazard_excess, [4 / t - 4 for t in nodes(0.002, 1.004, 120)], 10, 11),
+        fit_rational(
+            "hazard", hazard_excess, [4 / t - 4 for t in nodes(0.002, 1.004, 120)], 10, 11
+        ),
     )
     print(f"// clang-format on\n\n}}  // namespace tensorwell::portable\n\n#endif  // {guard}")
 

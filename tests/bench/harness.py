@@ -26,7 +26,12 @@ def core() -> ctypes.CDLL:
     library = ctypes.CDLL(str(folder.resolve() / "libtensorwell_bench.so"))
     library.tensorwell_simd_target.restype = ctypes.c_char_p
     library.tensorwell_prepare.restype = ctypes.c_void_p
-    library.tensorwell_read.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p]
+    library.tensorwell_read.argtypes = [
+        ctypes.c_void_p,
+        ctypes.c_int64,
+        ctypes.c_int64,
+        ctypes.c_void_p,
+    ]
     print(f"SIMD target: {library.tensorwell_simd_target().decode()}")
     return library
 
@@ -51,7 +56,9 @@ def medians(works: Mapping[str, Work], rounds: int = 9) -> dict[str, float]:
     return {name: statistics.median(times[1:]) for name, times in seconds.items()}
 
 
-def compare(name: str, ours: Work, peers: Mapping[str, Work], items: int, target: float, rounds: int = 9) -> bool:
+def compare(
+    name: str, ours: Work, peers: Mapping[str, Work], items: int, target: float, rounds: int = 9
+) -> bool:
     """Prints our speed over that of the fastest peer, and returns whether it reaches `target`."""
     seconds = medians({"tensorwell": ours, **peers}, rounds)
     ratio = min(seconds[peer] for peer in peers) / seconds["tensorwell"]
