@@ -25,7 +25,7 @@ for name in "${names[@]}"; do
   if [[ -e tests/bench/$name.py ]]; then
     "$peers/bin/python" "tests/bench/$name.py" || status=1
   else
-    "build/bin/${name}_bench" || status=1
+    build/bin/service_bench "$name" || status=1
   fi
 done
 (($#)) || "$peers/bin/python" tests/bench/chart.py "$TENSORWELL_BENCH_RESULTS" docs/performance.svg

@@ -7,4 +7,6 @@ scripts/setup.sh test
 cmake --build build
 ctest --preset release --parallel "$(nproc)"
 # Debian's own Python is the one that sees the packages installed above.
-TENSORWELL_BIN=$PWD/build/bin "${PYTHON:-/usr/bin/python3}" -m pytest -q -p no:cacheprovider tests
+for suite in e2e client/python reference known_answers; do
+  TENSORWELL_BIN=$PWD/build/bin /usr/bin/python3 -m pytest -q -p no:cacheprovider "tests/$suite"
+done
