@@ -103,7 +103,8 @@ absl::StatusOr<Client> Client::Connect(absl::string_view address,
 Client Client::FromChannel(std::shared_ptr<grpc::Channel> channel,
                            const ClientOptions& options) {
   return Client(std::make_shared<Connection>(
-      "", std::vector{std::move(channel)}, options));
+      "", std::vector{Connection::Channels{channel, std::move(channel)}},
+      options));
 }
 
 v1::FillRequest Client::RequestFor(const v1::TensorSpec& spec) {
@@ -119,36 +120,40 @@ absl::StatusOr<Tensor> Client::Fill(const v1::TensorSpec& spec) const {
 absl::StatusOr<Tensor> Client::Fill(const v1::FillRequest& request) const {
   absl::StatusOr<Tensor> tensor;
   size_t filled = 0;
-  TW_RETURN_IF_ERROR(RunFill(*connection_, request, [&](const RawChunk& chunk) {
-    if (!tensor.ok()) {
-      const bool flat = request.offset() != 0 || request.has_count();
-      tensor = Tensor::Allocate(
-          flat ? Shape{RequestedCount(request, chunk.total)} : chunk.shape,
-          chunk.dtype);
-      if (!tensor.ok()) return tensor.status();
-    }
-    chunk.CopyTo(tensor->bytes().data() + filled);
-    filled += chunk.byte_size;
-    return absl::OkStatus();
-  }));
+  TW_RETURN_IF_ERROR(RunFill(
+      *connection_, request, Pace::kFastest, [&](const RawChunk& chunk) {
+        if (!tensor.ok()) {
+          const bool flat = request.offset() != 0 || request.has_count();
+          tensor = Tensor::Allocate(
+              flat ? Shape{RequestedCount(request, chunk.total)} : chunk.shape,
+              chunk.dtype);
+          if (!tensor.ok()) return tensor.status();
+        }
+        chunk.CopyTo(tensor->bytes().data() + filled);
+        filled += chunk.byte_size;
+        return absl::OkStatus();
+      }));
   return tensor;
 }
 
 absl::Status Client::FillBytes(const v1::FillRequest& request, DType dtype,
                                absl::Span<std::byte> out) const {
-  return RunFill(*connection_, request, [&](const RawChunk& chunk) {
-    if (dtype != v1::DTYPE_UNSPECIFIED) {
-      TW_RETURN_IF_ERROR(CheckElementType(chunk.dtype, dtype));
-    }
-    const DTypeInfo& type = InfoOf(chunk.dtype);
-    const int64_t count = RequestedCount(request, chunk.total);
-    if (absl::int128{count} * type.size != out.size()) {
-      return Invalid("the result is ", count, " ", type.name,
-                     " elements, but the buffer has ", out.size(), " bytes");
-    }
-    chunk.CopyTo(out.data() + (chunk.offset - request.offset()) * type.size);
-    return absl::OkStatus();
-  });
+  return RunFill(*connection_, request, Pace::kFastest,
+                 [&](const RawChunk& chunk) {
+                   if (dtype != v1::DTYPE_UNSPECIFIED) {
+                     TW_RETURN_IF_ERROR(CheckElementType(chunk.dtype, dtype));
+                   }
+                   const DTypeInfo& type = InfoOf(chunk.dtype);
+                   const int64_t count = RequestedCount(request, chunk.total);
+                   if (absl::int128{count} * type.size != out.size()) {
+                     return Invalid("the result is ", count, " ", type.name,
+                                    " elements, but the buffer has ",
+                                    out.size(), " bytes");
+                   }
+                   chunk.CopyTo(out.data() +
+                                (chunk.offset - request.offset()) * type.size);
+                   return absl::OkStatus();
+                 });
 }
 
 absl::Status Client::FillChunks(const v1::TensorSpec& spec,
@@ -158,13 +163,14 @@ absl::Status Client::FillChunks(const v1::TensorSpec& spec,
 
 absl::Status Client::FillChunks(const v1::FillRequest& request,
                                 ChunkConsumer consume) const {
-  return RunFill(*connection_, request, ChunkJoiner(consume));
+  return RunFill(*connection_, request, Pace::kReader, ChunkJoiner(consume));
 }
 
 absl::Status Client::FillChunks(const v1::FillRequest& request,
                                 const TensorSource& probabilities,
                                 ChunkConsumer consume) const {
-  return RunFill(*connection_, request, probabilities, ChunkJoiner(consume));
+  return RunFill(*connection_, request, probabilities, Pace::kReader,
+                 ChunkJoiner(consume));
 }
 
 absl::StatusOr<v1::DescribeResponse> Client::Describe(

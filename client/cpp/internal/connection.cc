@@ -38,19 +38,20 @@ absl::string_view LastError(absl::string_view message) {
 
 absl::StatusOr<std::shared_ptr<Connection>> Connection::Dial(
     absl::string_view addresses, const ClientOptions& options) {
-  std::vector<std::shared_ptr<grpc::Channel>> channels;
-  for (const absl::string_view address : absl::StrSplit(addresses, ',')) {
-    TW_ASSIGN_OR_RETURN(
-        channels.emplace_back(),
-        OpenChannel(std::string(absl::StripAsciiWhitespace(address)),
-                    options.tls));
+  std::vector<Channels> channels;
+  for (const absl::string_view listed : absl::StrSplit(addresses, ',')) {
+    const std::string address(absl::StripAsciiWhitespace(listed));
+    auto& [fastest, at_readers_pace] = channels.emplace_back();
+    TW_ASSIGN_OR_RETURN(fastest,
+                        OpenChannel(address, options.tls, Pace::kFastest));
+    TW_ASSIGN_OR_RETURN(at_readers_pace,
+                        OpenChannel(address, options.tls, Pace::kReader));
   }
   return std::make_shared<Connection>(std::string(addresses),
                                       std::move(channels), options);
 }
 
-Connection::Connection(std::string address,
-                       std::vector<std::shared_ptr<grpc::Channel>> channels,
+Connection::Connection(std::string address, std::vector<Channels> channels,
                        ClientOptions options)
     : address_(std::move(address)),
       channels_(std::move(channels)),
@@ -73,12 +74,15 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
   if (!std::ranges::all_of(options_.token, absl::ascii_isprint)) {
     return Invalid("the token must be one line of printable ASCII");
   }
+  const auto way = conversation.pace() == Pace::kFastest
+                       ? &Channels::fastest
+                       : &Channels::at_readers_pace;
   size_t turn = next_channel_++;
   size_t failures = 0;  // Since the last step forward.
   absl::Time give_up;
   absl::Duration backoff;
   while (true) {
-    const auto& channel = channels_[turn++ % channels_.size()];
+    const auto& channel = channels_[turn++ % channels_.size()].*way;
     const int64_t before = conversation.progress();
     const Outcome outcome =
         Attempt(channel, options_.token, deadline, conversation);
@@ -106,7 +110,7 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
     backoff = std::min(2 * backoff, kLongestBackoff);
     // gRPC reconnects only while some thread waits on it.
     if (!address_.empty()) {
-      AwaitConnection(*channels_[turn % channels_.size()], wake);
+      AwaitConnection(*(channels_[turn % channels_.size()].*way), wake);
     }
     absl::SleepFor(wake - absl::Now());
   }

@@ -21,9 +21,14 @@ class Connection {
   static absl::StatusOr<std::shared_ptr<Connection>> Dial(
       absl::string_view addresses, const ClientOptions& options);
 
+  // The ways to one address. A channel connects when it is first used.
+  struct Channels {
+    std::shared_ptr<grpc::Channel> fastest;
+    std::shared_ptr<grpc::Channel> at_readers_pace;
+  };
+
   // `address` is empty for channels that were not dialled here.
-  Connection(std::string address,
-             std::vector<std::shared_ptr<grpc::Channel>> channels,
+  Connection(std::string address, std::vector<Channels> channels,
              ClientOptions options);
 
   // For a method call that begins now.
@@ -43,7 +48,7 @@ class Connection {
   absl::Status Explain(const absl::Status& status) const;
 
   const std::string address_;
-  const std::vector<std::shared_ptr<grpc::Channel>> channels_;
+  const std::vector<Channels> channels_;
   const ClientOptions options_;
   std::atomic<size_t> next_channel_;
   // Until a server has been there, a failure means a wrong address, and waiting

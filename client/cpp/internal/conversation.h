@@ -18,6 +18,14 @@ namespace tensorwell {
 // Conversation::Receive returns.
 using WireMessage = google::protobuf::io::ZeroCopyInputStream;
 
+// How far a server may send ahead of the client's reading.
+enum class Pace {
+  // As far as gRPC finds fastest. It may buffer over 100 MiB for a slow reader.
+  kFastest,
+  // One message, at the price of a round trip for each.
+  kReader,
+};
+
 // The messages of one method call, over as many attempts as it takes. An error
 // from any of its functions ends the call.
 class Conversation {
@@ -33,6 +41,8 @@ class Conversation {
   virtual std::string Begin() = 0;
   virtual absl::StatusOr<Request> NextRequest() = 0;
   virtual absl::Status Receive(WireMessage& response) = 0;
+
+  virtual Pace pace() const { return Pace::kFastest; }
 
   // Grows with each result that a later attempt will not have to repeat.
   virtual int64_t progress() const { return 0; }

@@ -15,9 +15,10 @@ namespace {
 // Follows one slice through any number of requests for consecutive runs of it.
 class FillConversation : public Conversation {
  public:
-  FillConversation(Connection& connection, RawChunkConsumer consume)
+  FillConversation(Connection& connection, Pace pace, RawChunkConsumer consume)
       : connection_(connection),
         deadline_(connection.Deadline()),
+        pace_(pace),
         consume_(consume) {}
 
   // Moves the offset and the count of `request` along as elements come.
@@ -32,6 +33,7 @@ class FillConversation : public Conversation {
 
   std::string Begin() override { return TensorServiceMethod("Fill"); }
   absl::StatusOr<Request> NextRequest() override { return Request{request_}; }
+  Pace pace() const override { return pace_; }
   int64_t progress() const override { return request_->offset(); }
   bool complete() const override { return complete_; }
 
@@ -70,6 +72,7 @@ class FillConversation : public Conversation {
 
   Connection& connection_;
   const absl::Time deadline_;
+  const Pace pace_;
   const RawChunkConsumer consume_;
   v1::FillRequest* request_ = nullptr;
   bool complete_ = false;
@@ -141,11 +144,11 @@ int64_t RequestedCount(const v1::FillRequest& request, int64_t total) {
 }
 
 absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
-                     RawChunkConsumer consume) {
+                     Pace pace, RawChunkConsumer consume) {
   const v1::Bernoulli& bernoulli = request.spec().bernoulli();
   if (!bernoulli.has_probabilities() || bernoulli.has_probabilities_offset()) {
     v1::FillRequest rest = request;
-    return FillConversation(connection, consume).Fetch(rest);
+    return FillConversation(connection, pace, consume).Fetch(rest);
   }
   const v1::Tensor& given = bernoulli.probabilities();
   std::string storage;
@@ -158,11 +161,11 @@ absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
   }();
   if (!source.ok())
     return InContext("bernoulli: probabilities", source.status());
-  return RunFill(connection, request, *source, consume);
+  return RunFill(connection, request, *source, pace, consume);
 }
 
 absl::Status RunFill(Connection& connection, v1::FillRequest request,
-                     const TensorSource& probabilities,
+                     const TensorSource& probabilities, Pace pace,
                      RawChunkConsumer consume) {
   if (!request.spec().has_bernoulli() &&
       request.spec().strategy_case() != v1::TensorSpec::STRATEGY_NOT_SET) {
@@ -174,7 +177,7 @@ absl::Status RunFill(Connection& connection, v1::FillRequest request,
   v1::Tensor& sent =
       *request.mutable_spec()->mutable_bernoulli()->mutable_probabilities();
   DeclareUpload(probabilities.shape, probabilities.dtype, sent);
-  FillConversation conversation(connection, consume);
+  FillConversation conversation(connection, pace, consume);
   if (size > window) {
     return FetchInWindows(conversation, request, probabilities, window);
   }

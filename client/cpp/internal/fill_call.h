@@ -22,10 +22,10 @@ int64_t RequestedCount(const v1::FillRequest& request, int64_t total);
 
 // Bernoulli probabilities too large for one message are sent in windows.
 absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
-                     RawChunkConsumer consume);
+                     Pace pace, RawChunkConsumer consume);
 
 absl::Status RunFill(Connection& connection, v1::FillRequest request,
-                     const TensorSource& probabilities,
+                     const TensorSource& probabilities, Pace pace,
                      RawChunkConsumer consume);
 
 }  // namespace tensorwell

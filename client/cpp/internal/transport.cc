@@ -20,7 +20,6 @@ namespace {
 
 constexpr int kConnectTimeoutMs = 4000;
 constexpr int kKeepaliveMs = 20000;
-constexpr int kWindowBytes = 8 << 20;
 constexpr int kFrameBytes = 1 << 20;
 
 bool IsUnixSocket(absl::string_view address) {
@@ -190,7 +189,8 @@ class Call {
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
-    const std::string& address, const std::optional<ClientTls>& tls) {
+    const std::string& address, const std::optional<ClientTls>& tls,
+    Pace pace) {
   TW_RETURN_IF_ERROR(CheckAddress(address));
   grpc::ChannelArguments arguments;
   arguments.SetLoadBalancingPolicyName("round_robin");
@@ -206,10 +206,9 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_DNS_MIN_TIME_BETWEEN_RESOLUTIONS_MS, 2000);
-  // Left to its probes, gRPC widens the window without end for a consumer that
-  // is slower than the server, and buffers all that it lets in.
-  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, 0);
-  arguments.SetInt(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kWindowBytes);
+  // A fixed wide window is no way out: without probes, gRPC keeps the
+  // connection's own window at 64 KiB unless a stream's is used up.
+  arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, pace == Pace::kFastest ? 1 : 0);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kFrameBytes);
   // Pings tell a server that vanished from one that is busy factorising.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);

@@ -15,7 +15,7 @@ namespace tensorwell {
 
 // A channel that balances calls over all that `address` resolves to.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
-    const std::string& address, const std::optional<ClientTls>& tls);
+    const std::string& address, const std::optional<ClientTls>& tls, Pace pace);
 
 // Whether a channel from OpenChannel has a connection by `deadline`.
 bool AwaitConnection(grpc::Channel& channel, absl::Time deadline);
