@@ -71,9 +71,9 @@ nehalem() {
   "${cli[@]}" selftest --server "$address"
   "${cli[@]}" selftest
   # Small matrices and large ones have kernels of their own. Each determinant is 42.
+  local matrices='"dtype": "FLOAT64", "matrix": {"kind": "INTEGER", "det": 42}'
   for shape in 64,8,8 1,300,300; do
-    "${cli[@]}" det --server "$address" --format raw --spec \
-      "{\"shape\": [$shape], \"dtype\": \"FLOAT64\", \"matrix\": {\"kind\": \"INTEGER\", \"det\": 42}}" |
+    "${cli[@]}" det --server "$address" --format raw --spec "{\"shape\": [$shape], $matrices}" |
       od -An -v -w8 -tf8 |
       awk -v shape="$shape" '$1 > 41.9999 && $1 < 42.0001 { right++ } END {
         printf "shape %s: %d of %d determinants are right\n", shape, right, NR
