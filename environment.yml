@@ -27,10 +27,8 @@ dependencies:
   - spdlog
   - zlib
   # Test
-  - benchmark
   - gmock
   - gtest
-  - rapidcheck
   - python >=3.10
   - grpcio
   - ml_dtypes

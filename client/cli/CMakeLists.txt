@@ -18,5 +18,5 @@ target_sources(tensorwell_cli PRIVATE ${descriptors}.cc)
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)
 
 tensorwell_program(tensorwell SOURCES main/*.cc models/*.cc
-  PRIVATE tensorwell::cli tensorwell::simd $<TARGET_NAME_IF_EXISTS:tensorwell::models>)
+  PRIVATE tensorwell::cli tensorwell::simd tensorwell::models)
 add_subdirectory(selftest)

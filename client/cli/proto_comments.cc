@@ -32,7 +32,7 @@ std::string CommentOf(const google::protobuf::FieldDescriptor& field) {
   static const auto* const pool = LoadCommentedPool();
   google::protobuf::SourceLocation location;
   if (const auto* commented = pool->FindFieldByName(field.full_name())) {
-    commented->GetSourceLocation(&location);
+    if (!commented->GetSourceLocation(&location)) return "";
   }
   return absl::StrReplaceAll(
       absl::StripAsciiWhitespace(location.leading_comments), {{"\n", ""}});

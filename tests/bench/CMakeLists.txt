@@ -7,5 +7,5 @@ set_target_properties(tensorwell_bench PROPERTIES
 target_link_options(tensorwell_bench PRIVATE LINKER:--exclude-libs,ALL)
 
 if(NOT TENSORWELL_CORE_ONLY)
-  tensorwell_add_subdirectories(service)
+  add_subdirectory(service)
 endif()
