@@ -10,8 +10,7 @@ namespace {
 
 constexpr int64_t kMaxTextBytes = int64_t{256} << 20;
 
-absl::StatusOr<std::string> ReadText(const std::string& path) {
-  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
+absl::StatusOr<std::string> ReadText(const SharedSource& file) {
   if (file->size() > kMaxTextBytes) {
     return Invalid("its ", file->size(), " bytes are past the limit of ",
                    kMaxTextBytes, " for text");
@@ -25,7 +24,8 @@ absl::StatusOr<std::string> ReadText(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<std::string> ReadTextFile(absl::string_view path) {
-  return NamingInput(std::string(path), ReadText(std::string(path)));
+  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(std::string(path)));
+  return NamingInput(std::string(path), ReadText(file));
 }
 
 absl::StatusOr<TensorSource> OpenTensorSource(const std::string& path,

@@ -25,7 +25,7 @@ void AppendRow(std::string& text, absl::string_view label,
 // An element that came as a double, in the fewest digits that its dtype needs.
 std::string ElementText(double value, const DTypeInfo& type) {
   if (!type.is_float()) {
-    return absl::StrFormat(std::abs(value) < 0x1p53 ? "%.0f" : "about %.0f",
+    return absl::StrFormat("%s%.0f", std::abs(value) < 0x1p53 ? "" : "about ",
                            value);
   }
   std::byte element[sizeof(double)];

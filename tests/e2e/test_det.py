@@ -123,3 +123,10 @@ def test_without_a_server_a_limit_is_raised_by_its_variable(cli):
     np.save("m.npy", np.eye(5))
     assert "TENSORWELL_MAX_ORDER" in cli.fails(1, "det", "m.npy", env={"TENSORWELL_MAX_ORDER": "4"})
     assert cli.text("det", "m.npy", env={"TENSORWELL_MAX_ORDER": "5"}) == "1.0\n"
+
+
+def test_input_flags_that_contradict_the_file_are_refused(cli):
+    Path("m.csv").write_text("1,2\n3,4\n")
+    np.save("m.npy", np.eye(2, dtype="float32"))
+    assert "shape [2, 2]" in cli.refuses("det", "m.csv", "--input-shape=5,3,3")
+    assert "stores float32" in cli.refuses("det", "m.npy", "--input-dtype=int8")

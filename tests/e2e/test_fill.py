@@ -151,3 +151,12 @@ def test_help_comes_from_the_protos(cli):
     text = " ".join(cli.text("fill", "matrix", "--help").split())
     assert "--condition X For spd and conditioned: largest over smallest" in text
     assert "low-rank" in text and "--shape" in text
+
+
+def test_a_rounded_sum_is_reported(cli):
+    done = cli.run("fill", "fixed-sum", "--sum=1", "--max=inf", "--shape=4", "--dtype=float32")
+    assert done.returncode == 0 and b"sum 1 was rounded to 0" in done.stderr
+
+
+def test_a_missing_spec_file_is_named_once(cli):
+    assert cli.refuses("fill", "--spec", "absent.json").count("absent.json") == 1

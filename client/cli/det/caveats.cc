@@ -51,7 +51,7 @@ void Caveats::Observe(const v1::DetResponse& part) {
 
 std::string Caveats::Subject(const Tally& tally) const {
   if (layout_.batch.empty()) return "the matrix";
-  const std::string first = "matrix " + PositionOf(tally.first, layout_.batch);
+  std::string first = "matrix " + PositionOf(tally.first, layout_.batch);
   if (tally.count == 1) return first;
   return absl::StrCat(first, ", like ", tally.count - 1, " more,");
 }

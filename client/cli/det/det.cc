@@ -45,6 +45,16 @@ absl::StatusOr<Matrices> OpenMatrices(const Arguments& arguments) {
                       arguments.Parse("--input-dtype", ParseDType));
   TW_ASSIGN_OR_RETURN(TensorSource source,
                       OpenTensorSource(arguments.Get("FILE", "-"), options));
+  if (options.shape && *options.shape != source.shape) {
+    return Invalid("--input-shape is ", FormatShape(*options.shape),
+                   ", but the input has shape ", FormatShape(source.shape),
+                   "; correct the flag or leave it out");
+  }
+  if (arguments.Has("--input-dtype") && options.dtype != source.dtype) {
+    return Invalid("--input-dtype is ", InfoOf(options.dtype).name,
+                   ", but the input stores ", InfoOf(source.dtype).name,
+                   "; leave the flag out");
+  }
   return Matrices{std::move(source)};
 }
 

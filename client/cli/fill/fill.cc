@@ -36,6 +36,7 @@ absl::Status RunFill(const Arguments& arguments) {
   v1::DescribeRequest request;
   *request.mutable_spec() = input.Outline();
   TW_ASSIGN_OR_RETURN(const auto described, client.Describe(request));
+  for (const std::string& note : described.notes()) Report("note: " + note);
   const v1::TensorSpec& resolved = described.spec();
   TW_ASSIGN_OR_RETURN(const Selection selection,
                       Selection::Create(resolved.shape(), slice));

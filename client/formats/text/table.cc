@@ -86,6 +86,11 @@ class RowReader {
       return InvalidAt(line.number, "its empty cells are not those of line ",
                        first_line_, "; fill in the missing values");
     }
+    if (columns.size() > columns_.size() && !columns_.empty() &&
+        columns_.back() - columns_.front() >= columns_.size()) {
+      return InvalidAt(first_line_, "it has an empty cell that line ",
+                       line.number, " fills; fill in the missing value");
+    }
     return InvalidAt(line.number, "ragged: a row of ", columns.size(),
                      ", but line ", first_line_, " is a row of ",
                      columns_.size());

@@ -141,7 +141,13 @@ absl::Status CheckHeadings(absl::Span<const TableLine> headings, char separator,
   for (const TableLine& line : headings) {
     const Reading reading(line.text, separator);
     const int64_t missing = width - reading.numbers - reading.words;
-    if (reading.numbers == 0) continue;
+    // Such as 5% or 1/2: values in a spelling that is not read, and no names.
+    const bool has_figures_alone =
+        std::ranges::any_of(line.text, absl::ascii_isdigit) &&
+        std::ranges::none_of(line.text, [](unsigned char c) {
+          return absl::ascii_isalpha(c) || !absl::ascii_isascii(c);
+        });
+    if (reading.numbers == 0 && !(has_figures_alone && missing == 0)) continue;
     if (missing == 0 ||
         (2 * reading.numbers >= width &&
          (missing == 1 || IsNumberCell(reading.cells[0], separator)))) {
