@@ -83,6 +83,27 @@ def writing(array: Array) -> Iterator[Bytes]:
     (array.detach() if is_torch(array) else array)[...] = staged
 
 
+def _holds_only_integers(values: Any) -> bool:
+    if isinstance(values, list | tuple):
+        return all(map(_holds_only_integers, values))
+    return isinstance(values, int) or np.asarray(values).dtype.kind in "biu"
+
+
+def _as_numpy(values: Any) -> NDArray[Any]:
+    """Like `np.asarray`, which rounds a mix of small and very large integers to float64."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "fO" or not array.size or not _holds_only_integers(values):
+        return array
+    exact = [int(value) for value in np.array(values, dtype=object).flat]
+    low, high = min(exact), max(exact)
+    for limits in (np.iinfo(np.int64), np.iinfo(np.uint64)):
+        if limits.min <= low and high <= limits.max:
+            return np.array(exact, limits.dtype).reshape(array.shape)
+    raise ValueError(
+        "the integers fit neither int64 nor uint64; to round them, pass np.array(values, float)"
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Packed:
     """A tensor to upload."""
@@ -98,7 +119,7 @@ class Packed:
         if is_torch(values):
             array = values.detach().resolve_neg().cpu().contiguous()
         else:
-            array = np.asarray(values)
+            array = _as_numpy(values)
             native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
             array = array.astype(native, order="C", copy=False)
         code = _dtypes.code_of(array.dtype)

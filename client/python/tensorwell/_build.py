@@ -28,7 +28,11 @@ class Options(TypedDict, total=False):
 
 
 def build_spec(
-    strategy: str | None, parameters: Mapping[str, Any], shape: ShapeLike, options: Options
+    strategy: str | None,
+    parameters: Mapping[str, Any],
+    shape: ShapeLike,
+    options: Options,
+    implicit_seed: int | None,
 ) -> Spec:
     """The spec of one call. A parameter or option that is None keeps its default."""
     if unknown := options.keys() - Options.__optional_keys__:
@@ -46,7 +50,10 @@ def build_spec(
             message.shape.extend(operator.index(extent) for extent in extents)
     if dtype is not None:
         message.dtype = _dtypes.code_of(dtype)
-    set_fields(message, {"seed": options.get("seed"), "name": options.get("name")})
+    seed = options.get("seed")
+    set_fields(
+        message, {"seed": implicit_seed if seed is None else seed, "name": options.get("name")}
+    )
     _set_specials(message.specials, options.get("specials"), options.get("special_values"))
 
     probabilities = None
@@ -57,7 +64,7 @@ def build_spec(
             probabilities = _set_probability(fields, parameters["p"])
         else:
             set_fields(fields, parameters)
-    return Spec(message, probabilities, seeded=options.get("seed") is not None)
+    return Spec(message, probabilities, seeded=seed is not None)
 
 
 def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:

@@ -136,7 +136,8 @@ class Client(Strategies[NDArray[Any]]):
         """Refills a `torch.nn.Module`, or a dict of arrays or tensors, in place.
 
         The values are those that `tensorwell reinit` writes to a file with the same names. Bools
-        and dtypes that Tensorwell lacks are kept. Tied tensors go by their first name.
+        and dtypes that Tensorwell lacks are kept. Tied tensors go by their first name, but a
+        rule may match any of their names.
 
         Args:
             target: The module or dict.

@@ -17,6 +17,8 @@ from ._settings import Settings
 
 _FIRST_BACKOFF = 0.025
 _LONGEST_BACKOFF = 1.0
+# About 30 years. A much later deadline overflows in gRPC and counts as passed.
+_ENDLESS_TIMEOUT = 1e9
 
 _Code = grpc.StatusCode
 
@@ -65,7 +67,9 @@ class Call:
         self._connection = connection
         self._settings = connection.settings
         timeout = self._settings.timeout
-        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._deadline: float | None = None
+        if timeout is not None and timeout < _ENDLESS_TIMEOUT:
+            self._deadline = time.monotonic() + timeout
 
     def unary(self, method: str, request: bytes) -> bytes:
         """One request and one response."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, Literal, TypeAlias
 
 from . import _api, _arrays, _dtypes
@@ -15,23 +16,34 @@ Rules: TypeAlias = Mapping[str, Spec | Literal["keep"]]
 
 
 def named_tensors(target: Any) -> dict[str, Array]:
-    """The tensors of `target` by name. Tied ones appear once, under their first name."""
+    """The tensors of `target` by name. Tied ones appear under each of their names."""
     entries = target.state_dict() if hasattr(target, "state_dict") else target
     if not isinstance(entries, Mapping):
         raise TypeError(
             f"reinit takes a torch.nn.Module or a dict of arrays, not {type(target).__name__}"
         )
     tensors: dict[str, Array] = {}
-    seen: set[Hashable] = set()
     for name, value in entries.items():
         if not _arrays.is_array(value):
             if entries is target:
                 _arrays.check_writable(value, repr(name))
             continue  # A module's extra state may be anything.
-        if (memory := _memory_of(value)) not in seen:
-            seen.add(memory)
-            tensors[name] = value
+        tensors[name] = value
     return tensors
+
+
+def _deciding_names(tensors: Mapping[str, Array], rules: Rules) -> dict[str, str]:
+    """For the first name of each tensor, that of its names which the earliest rule matches."""
+    aliases: dict[Hashable, list[str]] = {}
+    for name, tensor in tensors.items():
+        aliases.setdefault(_memory_of(tensor), []).append(name)
+    patterns = [pattern.replace("[", "[[]") for pattern in rules]  # Only * and ? are special.
+
+    def deciding(names: list[str]) -> str:
+        matches = (name for pattern in patterns for name in names if fnmatchcase(name, pattern))
+        return next(matches, names[0]) if len(names) > 1 else names[0]
+
+    return {names[0]: deciding(names) for names in aliases.values()}
 
 
 def _memory_of(array: Array) -> Hashable:
@@ -74,7 +86,7 @@ def plan(
             specs[planned.name] = Spec(planned.spec) if planned.HasField("spec") else None
     if specs.keys() != tensors.keys():
         raise RuntimeError(f"the server planned {len(specs)} of {len(tensors)} tensors")
-    return specs
+    return {first: specs[name] for first, name in _deciding_names(tensors, rules).items()}
 
 
 def _set_initializer(initializer: _api.Message, spec: object, what: str) -> None:
@@ -84,4 +96,4 @@ def _set_initializer(initializer: _api.Message, spec: object, what: str) -> None
     initializer.spec.MergeFrom(spec._whole_message())
     if spec._seeded:
         initializer.seed = initializer.spec.seed
-        initializer.spec.ClearField("seed")
+    initializer.spec.ClearField("seed")

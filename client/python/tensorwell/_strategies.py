@@ -244,9 +244,10 @@ class Strategies(ABC, Generic[T]):
     def _draw(
         self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
     ) -> T:
-        if options.get("seed") is None and options.get("name") is None:
-            options["seed"] = self._implicit_seed()
-        return self._make(build_spec(strategy, parameters, shape, options), options.get("out"))
+        selects_stream = options.get("seed") is not None or options.get("name") is not None
+        implicit_seed = None if selects_stream else self._implicit_seed()
+        spec = build_spec(strategy, parameters, shape, options, implicit_seed)
+        return self._make(spec, options.get("out"))
 
     @abstractmethod
     def _implicit_seed(self) -> int | None:

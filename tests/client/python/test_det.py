@@ -54,3 +54,13 @@ def test_a_spec_is_generated_on_the_server(tw):
 def test_bad_matrices(tw, matrices, message):
     with pytest.raises(ValueError, match=message):
         tw.det(matrices)
+
+
+def test_lists_of_integers_are_never_rounded(tw):
+    assert tw.determinants([[2**63 + 1, 1], [2**63, 1]]).exact == 1
+    rows = [np.array([2**62 + 1, 2**62], np.uint64), np.array([-1, -1])]
+    assert tw.determinants(rows).exact == -1
+    assert tw.det([[2**63, 0], [0, 0.5]]) == 2.0**62
+    for matrix in ([[2**63, -1], [0, 1]], [[2**64]]):
+        with pytest.raises(ValueError, match="neither int64 nor uint64"):
+            tw.determinants(matrix)

@@ -241,3 +241,9 @@ def test_a_missing_program_names_the_ways_to_get_one(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FileNotFoundError, match="TENSORWELL_SERVER"):
         LocalServer()
+
+
+@pytest.mark.parametrize("timeout", [9e8, 1e10, float("inf")])
+def test_a_vast_timeout_is_no_deadline(server, timeout):
+    with Client(server.address, timeout=timeout) as client:
+        assert client.constant(2, value=3).tolist() == [3, 3]

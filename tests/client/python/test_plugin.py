@@ -129,3 +129,15 @@ def test_a_dtype_that_npy_lacks_is_rebuilt_as_safetensors(run_pytest, tmp_path):
     ]
     subprocess.run(["sh", "-ec", command], cwd=tmp_path, check=True, timeout=120)
     assert b'"BF16"' in (tmp_path / "tensor1.safetensors").read_bytes()
+
+
+def test_a_seed_given_to_reinit_wins_over_an_implicit_one(run_pytest):
+    source = """
+def test(tensorwell):
+    model = {"w": tensorwell.constant(4)}
+    tensorwell.reinit(model, floats=tensorwell.spec.normal(), seed=1)
+    assert (model["w"] == tensorwell.normal(4, seed=1, name="w")).all()
+    tensorwell.reinit(model, floats=tensorwell.spec.normal(seed=2), seed=1)
+    assert (model["w"] == tensorwell.normal(4, seed=2, name="w")).all()
+"""
+    assert "1 passed" in run_pytest(source).stdout

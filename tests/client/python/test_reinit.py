@@ -62,3 +62,19 @@ def test_a_refusal_changes_nothing(tw, model):
     with pytest.raises(ValueError, match="'steps' is read-only"):
         tw.reinit(model)
     assert all(array.all() for array in model.values())
+
+
+@pytest.mark.parametrize(
+    ("rules", "value"),
+    [
+        ({"head[0].*": "keep"}, 9),
+        ({"head[0].*": spec.constant(value=2)}, 2),
+        ({"head*": "keep", "*": spec.constant(value=2)}, 9),
+        ({"emb.*": spec.constant(value=2), "head*": "keep"}, 2),
+    ],
+)
+def test_the_first_rule_for_any_name_of_a_tied_tensor_decides(tw, rules, value):
+    tied = np.full(3, 9.0)
+    specs = tw.reinit({"emb.weight": tied, "head[0].weight": tied}, rules=rules)
+    assert list(specs) == ["emb.weight"]
+    assert tied.tolist() == [value] * 3
