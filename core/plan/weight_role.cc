@@ -26,26 +26,34 @@ bool HasAny(const Words& words,
                             wanted.end()) != words.end();
 }
 
+// The last word says what a module is: pre_norm_proj is a projection. A single
+// letter, as in ln_f, only tells modules apart.
 bool IsNorm(const Words& module) {
-  return HasAny(module, {"ln", "bn", "gn", "normalization"}) ||
-         std::any_of(module.begin(), module.end(), [](absl::string_view word) {
-           return absl::EndsWith(word, "norm");
-         });
+  const auto last =
+      std::find_if(module.rbegin(), module.rend(),
+                   [](absl::string_view word) { return word.size() > 1; });
+  return last != module.rend() &&
+         (absl::EndsWith(*last, "norm") ||
+          HasAny({*last}, {"ln", "bn", "gn", "normalization"}));
 }
 
 }  // namespace
 
 WeightRole RoleOf(absl::string_view name, int rank) {
   const std::string lower = absl::AsciiStrToLower(name);
-  // The last two components that are more than a number.
+  // The last component that is more than a number, and the one before it. In
+  // conv_bn.0.weight that is a number: conv_bn only holds the layer.
+  Words previous;
   Words module;
   Words leaf;
   for (const absl::string_view component :
        absl::StrSplit(lower, absl::ByAnyChar("./:"))) {
-    if (Words words = WordsOf(component); !words.empty()) {
-      module = std::move(leaf);
-      leaf = std::move(words);
+    Words words = WordsOf(component);
+    if (!words.empty()) {
+      module = std::move(previous);
+      leaf = words;
     }
+    previous = std::move(words);
   }
 
   if (HasAny(leaf, {"bias", "biases", "beta", "mean", "zero", "zeros"})) {

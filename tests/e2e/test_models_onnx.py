@@ -255,3 +255,21 @@ def test_a_reinitialised_model_is_verified_against_its_manifest(cli, path, tmp_p
     )
     cli.ok("verify", tmp_path / "out.onnx", "--manifest", tmp_path / "m.json")
     assert "3 of 3" in attempt(cli, "verify", path, "--manifest", tmp_path / "m.json").stdout
+
+
+@pytest.mark.parametrize("op_type", ["Sqrt", "Log", "Reciprocal"])
+def test_the_preset_keeps_positive_what_must_be(cli, path, op_type):
+    nodes = [
+        node(op_type, "direct", "a"),
+        node("Transpose", "moved", "b"),
+        node("Add", "b epsilon", "c"),
+        node(op_type, "c", "d"),
+        node("Constant", "", "width", value=old("", 1)),
+        node(op_type, "width", "e"),
+    ]
+    save(path, nodes, [], [old("direct", 2, 3), old("moved", 2, 3), old("epsilon")])
+    got = reinit(cli, path, "--preset=dummy", "--float=normal").graph
+    weights = weights_of(got)
+    assert (weights["direct"] == 1).all() and (weights["moved"] == 1).all()
+    assert kept(got) == {"epsilon"}
+    assert numpy_helper.to_array(got.node[4].attribute[0].t) == OLD

@@ -20,6 +20,16 @@ bool CastsToInteger(const Operation& operation) {
   return type != nullptr && !type->is_float();
 }
 
+bool NeedsPositiveInput(const Operation& operation) {
+  return operation.type == "Sqrt" || operation.type == "Log" ||
+         operation.type == "Reciprocal";
+}
+
+// Whether the output is positive if such inputs are, as in variance + epsilon.
+bool PassesSign(const Operation& operation, int index) {
+  return ForwardsValues(operation.type, index) || operation.type == "Add";
+}
+
 class Roles {
  public:
   Roles(const onnx::ModelProto& model,
@@ -29,6 +39,7 @@ class Roles {
     Dataflow::Seeds<InputRole> parameters;
     Dataflow::Seeds<bool> operands;
     Dataflow::Seeds<bool> addends;
+    Dataflow::Seeds<bool> positives;
     for (const Operation& operation : flow.operations()) {
       const bool to_integer = CastsToInteger(operation);
       for (int i = 0; i < std::ssize(operation.inputs); ++i) {
@@ -43,12 +54,14 @@ class Roles {
         if (IsParameter(role)) parameters.emplace_back(value, role);
         if (IsArithmetic(operation.type)) operands.emplace_back(value, true);
         if (operation.type == "Add") addends.emplace_back(value, true);
+        if (NeedsPositiveInput(operation)) positives.emplace_back(value, true);
       }
     }
     settings_ = SourcesOf(settings, flow, stored);
     parameters_ = flow.SpreadBack(parameters, PassesLayout);
     operands_ = flow.SpreadBack(operands, PassesLayout);
     addends_ = flow.SpreadBack(addends, PassesLayout);
+    positives_ = flow.SpreadBack(positives, PassesSign);
   }
 
   InputRole Of(const StoredTensor& tensor, const TensorInfo& info) const {
@@ -64,6 +77,10 @@ class Roles {
     if (const auto role = parameters_.find(tensor.value);
         role != parameters_.end()) {
       return role->second;
+    }
+    // A Constant node here is no weight, and stays as it is.
+    if (!tensor.is_constant_node && positives_.contains(tensor.value)) {
+      return InputRole::kScale;
     }
     return info.shape.size() == 1 && addends_.contains(tensor.value)
                ? InputRole::kShift
@@ -102,6 +119,7 @@ class Roles {
   Dataflow::Marks<InputRole> parameters_;
   Dataflow::Marks<bool> operands_;
   Dataflow::Marks<bool> addends_;
+  Dataflow::Marks<bool> positives_;
 };
 
 }  // namespace

@@ -10,7 +10,8 @@ TEST(WeightRole, ScalesOfAnyRank) {
        {"layers.0.q_norm.weight", "encoder.LayerNorm.weight", "h.1.ln_1.weight",
         "bert.LayerNorm.gamma", "bn1.running_var", "bn/moving_variance:0",
         "up_proj.weight_scale_inv", "q_proj.scales", "fc.weight.absmax",
-        "params/LayerNorm_0/scale", "layer_scale_1", "scales.3"}) {
+        "params/LayerNorm_0/scale", "ln_f.weight", "attn.norm_q.weight",
+        "layer_scale_1", "scales.3"}) {
     EXPECT_EQ(RoleOf(name, 2), WeightRole::kScale) << name;
   }
 }
@@ -27,6 +28,7 @@ TEST(WeightRole, ShiftsOfAnyRank) {
 TEST(WeightRole, MatricesWhoseModulesOnlySoundLikeNormsOrBiases) {
   for (const char* name :
        {"relative_attention_bias.weight", "norm1.linear.weight",
+        "conv_bn.0.weight", "pre_norm_proj.weight", "ln_modulation.1.weight",
         "upscale.weight", "scale_shift_table", "variational.kernel", ""}) {
     EXPECT_EQ(RoleOf(name, 2), WeightRole::kOther) << name;
   }
