@@ -1,12 +1,16 @@
 #include "client/models/layout.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
+#include <system_error>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
 #include "client/formats/collection.h"
 #include "client/formats/paths.h"
 #include "client/formats/safetensors.h"
@@ -96,6 +100,25 @@ absl::Status SaveFile(const std::string& path, const Layout& layout,
   return out->Commit();
 }
 
+// ONNX's test runners feed every input_N.pb of a folder to the model.
+absl::Status CheckNoFurtherInput(const std::string& folder, size_t inputs) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    absl::string_view number = name;
+    size_t position = 0;
+    if (absl::ConsumePrefix(&number, "input_") &&
+        absl::ConsumeSuffix(&number, ".pb") &&
+        absl::SimpleAtoi(number, &position) && position >= inputs) {
+      return Invalid(Quote(entry->path().string()),
+                     " would be left over and pass for one more input; remove "
+                     "it, or write another folder");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Layout> DefaultFolder(const std::string& path,
                                      const Manifest& manifest) {
   if (path == "-") return Invalid("a standard stream needs --format");
@@ -154,6 +177,10 @@ absl::Status SaveTensors(const std::string& path, const Layout& layout,
     return SaveFile(path, layout, indices, generator);
   }
 
+  if (layout.kind == Layout::kOnnxTest) {
+    TW_RETURN_IF_ERROR(
+        CheckNoFurtherInput(path, generator.manifest().tensors.size()));
+  }
   TW_ASSIGN_OR_RETURN(const auto folder, OutputFolder::Create(path));
   if (layout.kind == Layout::kShards) {
     TW_RETURN_IF_ERROR(AddShards(indices, generator, *folder));

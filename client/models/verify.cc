@@ -1,5 +1,6 @@
 #include "client/models/verify.h"
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -7,6 +8,7 @@
 #include <optional>
 #include <system_error>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "client/formats/element_text.h"
 #include "client/formats/tensor_file.h"
@@ -130,16 +132,39 @@ absl::StatusOr<Verdict> VerifyCollection(Collection& stored,
   return verdict;
 }
 
+// Whether `file` is the table of an empty tensor: it has no cell, and so says
+// nothing of the shape.
+absl::StatusOr<bool> IsBlankTableOf(const TensorInfo& info,
+                                    const std::string& file, Format format) {
+  if ((format != Format::kCsv && format != Format::kTsv) || file == "-" ||
+      std::count(info.shape.begin(), info.shape.end(), 0) == 0) {
+    return false;
+  }
+  TW_ASSIGN_OR_RETURN(const SharedSource source, OpenFile(file));
+  TW_ASSIGN_OR_RETURN(const std::string text,
+                      source->ReadStart(source->size()));
+  return absl::StripAsciiWhitespace(text).empty();
+}
+
+// `advice` follows the name of a file that is missing.
 absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
-                                    const Layout& layout, Generator& expected) {
+                                    const Layout& layout,
+                                    absl::string_view advice,
+                                    Generator& expected) {
   const auto compare = [&](size_t i) -> absl::StatusOr<std::string> {
     const TensorInfo& info = expected.infos()[i];
     std::filesystem::path file = path;
     if (layout.kind != Layout::kOneTensor) {
-      file /= layout.FileName(i, info.name);
+      const std::string name = layout.FileName(i, info.name);
+      file /= name;
       std::error_code unreadable;
-      if (!std::filesystem::exists(file, unreadable)) return "missing";
+      if (!std::filesystem::exists(file, unreadable)) {
+        return absl::StrCat("missing: there is no file ", Quote(name), advice);
+      }
     }
+    TW_ASSIGN_OR_RETURN(const bool blank,
+                        IsBlankTableOf(info, file, layout.format));
+    if (blank) return "";
     TW_ASSIGN_OR_RETURN(const TensorReader reader,
                         OpenTensor(file, {.format = layout.format,
                                           .dtype = info.dtype,
@@ -188,7 +213,10 @@ absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
     return Invalid(Quote(path), " holds one tensor and the manifest lists ",
                    count, "; pick one with --tensor");
   }
-  return VerifyFiles(path, *layout, expected);
+  return VerifyFiles(
+      path, *layout,
+      format_name.empty() ? "; for another layout, give --format" : "",
+      expected);
 }
 
 }  // namespace tensorwell

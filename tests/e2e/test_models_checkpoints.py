@@ -234,3 +234,24 @@ def test_a_manifest_marks_what_was_kept(cli, model, tmp_path):
         in succeed(cli, "make", manifest, "-o", tmp_path / "again.safetensors").stderr
     )
     assert load(tmp_path / "again.safetensors").keys() == TENSORS.keys() - {"phase", "mask"}
+
+
+@pytest.mark.parametrize("manifest", ["absent/m.json", "model", "model/config.json"])
+def test_a_bad_manifest_path_is_refused_before_anything_is_written(cli, tmp_path, manifest):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text('{"layers": 2}')
+    path = save(tmp_path / "model/m.safetensors", {"w": np.ones(2, "f4")})
+    before = snapshot(tmp_path)
+    done = attempt(cli, "reinit", path, "-o", path, "--manifest", manifest)
+    assert done.returncode != 0 and manifest in done.stderr
+    assert snapshot(tmp_path) == before
+
+
+def test_a_manifest_may_join_a_new_folder_but_replaces_none_of_its_files(cli, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/config.json").write_text('{"layers": 2}')
+    save(tmp_path / "model/m.safetensors", {"w": np.ones(2, "f4")})
+    cli.ok("reinit", "model", "-o", "a", "--manifest", "a/m.json")
+    assert snapshot(tmp_path / "a").keys() == {"config.json", "m.safetensors", "m.json"}
+    assert attempt(cli, "reinit", "model", "-o", "b", "--manifest", "b/config.json").returncode != 0
+    assert (tmp_path / "b/config.json").read_text() == '{"layers": 2}'

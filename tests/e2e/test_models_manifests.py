@@ -167,3 +167,46 @@ def test_a_sparse_batch_fits_together(cli, tmp_path, indices):
 def test_a_sparse_batch_that_cannot_be_written_is_refused(cli, tmp_path, flag, mention):
     assert mention in cli.refuses(*SPARSE, flag, "-o", tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["t.safetensors", "t.npy", "config.json"])
+def test_pin_replaces_nothing_but_a_manifest(cli, manifest, tmp_path, name):
+    (tmp_path / name).write_text('{"layers": 2}')
+    done = attempt(cli, "pin", manifest, "-o", name)
+    assert done.returncode != 0 and "a name of its own" in done.stderr
+    assert (tmp_path / name).read_text() == '{"layers": 2}'
+
+
+def test_pin_replaces_a_manifest_or_an_empty_file(cli, manifest, tmp_path):
+    (tmp_path / "pinned.json").touch()
+    for _ in range(2):
+        cli.ok("pin", manifest, "-o", "pinned.json")
+        assert (tmp_path / "pinned.json").read_bytes() == cli.ok("pin", manifest, "-o", "-")
+
+
+def test_an_onnx_test_folder_with_a_further_input_is_refused(cli, manifest, tmp_path):
+    for _ in range(2):
+        cli.ok("make", manifest, "-o", "test_data_set_0")
+    manifest.write_text(json.dumps(ENTRIES[1:]))
+    before = snapshot(tmp_path)
+    done = attempt(cli, "make", manifest, "-o", "test_data_set_0")
+    assert done.returncode != 0 and "input_2.pb" in done.stderr
+    assert snapshot(tmp_path) == before
+
+
+def test_verify_names_the_file_that_it_misses(cli, manifest):
+    cli.ok("make", manifest, "-o", "out", "--format=csv")
+    done = attempt(cli, "verify", "out", "--manifest", manifest)
+    assert done.returncode == 1 and '"bytes.npy"' in done.stdout and "--format" in done.stdout
+
+
+@pytest.mark.parametrize("layout", ["csv", "tsv", "json"])
+@pytest.mark.parametrize("shape", [[0, 3], [3, 0], [0]])
+def test_verify_matches_an_empty_tensor_in_text(cli, manifest, tmp_path, layout, shape):
+    spec = {"shape": shape}
+    manifest.write_text(json.dumps([{"name": "e", "spec": spec}]))
+    cli.ok("make", manifest, "-o", "out", "--format", layout)
+    cli.ok("verify", "out", "--manifest", manifest, "--format", layout)
+    cli.ok("verify", f"out/e.{layout}", "--spec", json.dumps(spec))
+    (tmp_path / f"out/e.{layout}").write_text("[1]" if layout == "json" else "1\n")
+    assert attempt(cli, "verify", "out", "--manifest", manifest, "--format", layout).returncode == 1

@@ -3,6 +3,7 @@
 
 #include "client/cli/connection.h"
 #include "client/cli/models/commands.h"
+#include "client/cli/models/manifest_path.h"
 #include "client/cli/models/plan_output.h"
 #include "client/cli/terminal.h"
 
@@ -12,6 +13,9 @@ namespace {
 absl::Status RunPin(const Arguments& arguments) {
   const std::string path = arguments.Get("MANIFEST");
   TW_ASSIGN_OR_RETURN(const Manifest before, LoadManifest(path));
+  if (arguments.Has("--output")) {
+    TW_RETURN_IF_ERROR(CheckManifestPath(arguments.Get("--output")));
+  }
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   Manifest after = before;
   TW_RETURN_IF_ERROR(PinDigests(client, after));

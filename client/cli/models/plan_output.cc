@@ -6,6 +6,7 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "client/cli/models/manifest_path.h"
 #include "client/cli/reports.h"
 #include "client/cli/terminal.h"
 #include "client/models/file_names.h"
@@ -82,15 +83,14 @@ absl::Status CheckDeliveryFlags(const Arguments& arguments,
   }
   const std::filesystem::path manifest = arguments.Get("--manifest");
   for (const std::filesystem::path other : {input, arguments.Get("--output")}) {
-    if (IsSameFile(manifest, other) || HoldsWeights(manifest.string()) ||
-        IsShardIndex(manifest.string()) ||
+    if (IsSameFile(manifest, other) ||
         manifest.lexically_normal() == other.lexically_normal()) {
       return Invalid(
           "--manifest ", Quote(manifest.string()),
           " needs a name of its own, not that of a model or an output");
     }
   }
-  return absl::OkStatus();
+  return CheckManifestPath(manifest.string(), arguments.Get("--output"));
 }
 
 absl::Status Generate(const Client& client, Manifest& manifest,
@@ -120,7 +120,10 @@ absl::Status Deliver(const Arguments& arguments, const Client& client,
     }));
   }
   if (!arguments.Has("--manifest")) return absl::OkStatus();
-  return SaveManifest(manifest, arguments.Get("--manifest"));
+  const std::string path = arguments.Get("--manifest");
+  // An output folder may have brought a file of that name.
+  if (arguments.Has("--output")) TW_RETURN_IF_ERROR(CheckManifestPath(path));
+  return SaveManifest(manifest, path);
 }
 
 absl::Status Deliver(const Arguments& arguments, const Client& client,

@@ -70,6 +70,10 @@ absl::StatusOr<Verdict> Compare(const Arguments& arguments,
     options.name.reset();
     stored = OpenTensor(path, options);
   }
+  // The table of an empty tensor is blank, which no reader accepts.
+  if (!stored.ok() && expected.total_bytes() == 0) {
+    return VerifyTensors(path, arguments.Get("--format"), expected);
+  }
   TW_RETURN_IF_ERROR(stored.status());
   TW_ASSIGN_OR_RETURN(const std::string difference,
                       DescribeDifference(*stored, expected, 0));

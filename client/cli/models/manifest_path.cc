@@ -1,0 +1,51 @@
+#include "client/cli/models/manifest_path.h"
+
+#include <filesystem>
+#include <system_error>
+
+#include "absl/strings/match.h"
+#include "client/formats/output.h"
+#include "client/models/file_names.h"
+#include "client/models/manifest.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Absolute, and with a slash at its end.
+std::string AsPrefix(const std::string& folder) {
+  std::error_code ignored;
+  return (fs::absolute(folder, ignored) / "").lexically_normal().string();
+}
+
+bool IsYetToBeMade(const std::string& folder, const std::string& output) {
+  return !output.empty() && !IsFolder(folder) &&
+         absl::StartsWith(AsPrefix(output), AsPrefix(folder));
+}
+
+}  // namespace
+
+absl::Status CheckManifestPath(const std::string& path,
+                               const std::string& output) {
+  if (HoldsWeights(path) || IsShardIndex(path)) {
+    return Invalid("the manifest ", Quote(path),
+                   " needs a name of its own, not that of a model");
+  }
+  std::error_code absent;
+  // Opening a FIFO on trial would end its reader's input.
+  if (path == "-" || fs::is_fifo(path, absent) ||
+      IsYetToBeMade(FolderOf(path), output)) {
+    return absl::OkStatus();
+  }
+  if (fs::is_regular_file(path, absent) && !fs::is_empty(path, absent) &&
+      !LoadManifest(path).ok()) {
+    return Invalid(Quote(path), " exists and is not a manifest; give the ",
+                   "manifest a name of its own, or remove that file");
+  }
+  return OutputFile::Create(path).status();
+}
+
+}  // namespace tensorwell::cli
