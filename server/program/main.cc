@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <exception>
 #include <iostream>
 
 #include "core/base/status.h"
@@ -49,9 +50,12 @@ absl::Status Serve(int argc, const char* const* argv) {
 }  // namespace
 }  // namespace tensorwell::server
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const absl::Status status = tensorwell::server::Serve(argc, argv);
   if (status.ok()) return 0;
   std::cerr << "tensorwell-server: " << status.message() << "\n";
   return absl::IsInvalidArgument(status) ? 2 : 1;
+} catch (const std::exception& error) {
+  std::cerr << "tensorwell-server: " << error.what() << "\n";
+  return 1;
 }
