@@ -17,6 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
+NOT_FOR_CLANG = {"-Werror", "-fno-gnu-unique"}
 Flags = tuple[str, ...]
 
 
@@ -35,7 +36,7 @@ def groups(wanted: list[Path]) -> list[tuple[Flags, list[Path]]]:
         output = words.index("-o")
         target = words[output + 1].split(".dir/")[0]
         alone = "foreach_target.h" in source.read_text()
-        flags = tuple(word for word in words[1:output] if word != "-Werror")
+        flags = tuple(word for word in words[1:output] if word not in NOT_FOR_CLANG)
         found[flags, str(source) if alone else target].append(source)
     return sorted(((flags, files) for (flags, _), files in found.items()), key=lambda g: -len(g[1]))
 
