@@ -1,9 +1,8 @@
 #!/usr/bin/env bash
-# Checks format, lint and types. Needs a built tree (scripts/test.sh), and ruff and mypy with
+# Checks format, lint and types. Needs `scripts/setup.sh lint`, a built tree, and ruff and mypy with
 # NumPy and pytest on PATH: .ci/environment.yml has them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-scripts/setup.sh lint
 
 git ls-files -z '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
