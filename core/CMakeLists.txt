@@ -6,6 +6,8 @@ set_source_files_properties(base/version.cc PROPERTIES
 
 tensorwell_library(tensor SOURCES tensor/*.cc PUBLIC tensorwell::base tensorwell::proto)
 
+tensorwell_library(digest SOURCES digest/*.cc PUBLIC tensorwell::base OpenSSL::Crypto)
+
 tensorwell_library(simd SOURCES simd/*.cc PUBLIC tensorwell::base hwy::hwy)
 # Only the targets that TENSORWELL_SIMD can name are compiled on x86.
 target_compile_options(tensorwell_simd INTERFACE

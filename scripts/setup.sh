@@ -5,7 +5,11 @@
 #   scripts/setup.sh build|test|lint
 set -euo pipefail
 cd "$(dirname "$0")/.."
-section=${1:?name a section of scripts/packages.txt: build, test or lint}
+section=${1:-}
+if [[ ! $section =~ ^(build|test|lint)$ ]]; then
+  echo "name a section of scripts/packages.txt: build, test or lint" >&2
+  exit 2
+fi
 
 if command -v dpkg-query >/dev/null; then
   mapfile -t wanted < <(sed "/^# $section\$/,/^\$/{/^\$/q}" scripts/packages.txt | grep '^[a-z]')

@@ -7,7 +7,7 @@ tensorwell_library(server_flow SOURCES limits.cc flow/*.cc
 
 tensorwell_library(server_handlers SOURCES handlers/*.cc
   PUBLIC tensorwell::server_flow tensorwell::fill
-  PRIVATE tensorwell::det tensorwell::plan tensorwell::simd tensorwell::stats OpenSSL::Crypto)
+  PRIVATE tensorwell::det tensorwell::digest tensorwell::plan tensorwell::simd tensorwell::stats)
 
 tensorwell_library(server SOURCES server.cc system/*.cc telemetry/*.cc transport/*.cc
   PUBLIC tensorwell::server_flow tensorwell::grpc
@@ -16,3 +16,8 @@ tensorwell_library(server SOURCES server.cc system/*.cc telemetry/*.cc transport
 
 tensorwell_program(tensorwell-server SOURCES program/*.cc
   PRIVATE tensorwell::server tensorwell::simd CLI11::CLI11)
+# Under this experiment gRPC ignores the listener's bound on a connection's read buffer.
+if(gRPC_VERSION VERSION_LESS 1.52)
+  target_compile_definitions(tensorwell-server PRIVATE
+    TENSORWELL_GRPC_EXPERIMENTS="-tcp_read_chunks")
+endif()

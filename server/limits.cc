@@ -34,7 +34,7 @@ constexpr LimitInfo kLimits[] = {
      "Rows of a matrix whose determinant is taken"},
     {"--max-generated-order", &Limits::max_generated_order, 1, 1 << 20,
      "Rows or columns of a matrix that the matrix strategy generates whole"},
-    {"--max-exact-work", &Limits::max_exact_work, 1, 1'000'000'000,
+    {"--max-exact-seconds", &Limits::max_exact_seconds, 1, 1'000'000'000,
      "Estimated seconds for one exact determinant"},
     {"--max-stall-seconds", &Limits::max_stall_seconds, 1, 1'000'000'000,
      "Seconds that a call waits for its client before it is dropped"},

@@ -22,7 +22,7 @@ struct Limits {
   int64_t max_nesting = 8;
   int64_t max_order = 8192;
   int64_t max_generated_order = 2048;
-  int64_t max_exact_work = 10;
+  int64_t max_exact_seconds = 10;
   int64_t max_stall_seconds = 600;
 };
 

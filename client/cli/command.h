@@ -13,6 +13,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -59,6 +60,8 @@ struct Arguments {
   }
 
   std::map<std::string, std::vector<std::string>> values;
+  // Switches given as false, as in --shuffle=false. They are not in `values`.
+  std::set<std::string> switched_off;
   // The name of the variant that was chosen, if any.
   std::string variant;
 };

@@ -89,7 +89,10 @@ class Scope {
     for (const auto& [flag, option] : options_) {
       if (option->count() == 0) continue;
       if (!flag->repeated) arguments.values.erase(flag->name);
-      if (IsSwitch(*flag) && !option->as<bool>()) continue;
+      if (IsSwitch(*flag) && !option->as<bool>()) {
+        arguments.switched_off.insert(flag->name);
+        continue;
+      }
       for (const std::string& value : option->results()) {
         arguments.values[flag->name].push_back(value);
       }

@@ -2,10 +2,8 @@
 
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
 #include "client/cli/input.h"
 #include "client/cpp/in_process/in_process.h"
 #include "core/base/text.h"
@@ -86,9 +84,10 @@ std::vector<Flag> ConnectionFlags() {
       flag("--tls", "", "TENSORWELL_TLS", "Use TLS, as the flags below imply."),
       flag("--tls-ca", "FILE", "TENSORWELL_TLS_CA",
            "Authorities to trust, in place of the system's."),
-      flag("--tls-cert", "FILE", "TENSORWELL_TLS_CERT",
+      flag("--tls-cert", "FILE", "TENSORWELL_TLS_CLIENT_CERT",
            "The client's certificate, for mutual TLS."),
-      flag("--tls-key", "FILE", "TENSORWELL_TLS_KEY", "Its private key."),
+      flag("--tls-key", "FILE", "TENSORWELL_TLS_CLIENT_KEY",
+           "Its private key."),
       flag("--tls-server-name", "NAME", "TENSORWELL_TLS_SERVER_NAME",
            "The name to expect in the server's certificate."),
   };
@@ -111,25 +110,13 @@ absl::StatusOr<Client> Dial(const std::string& address,
   return KeptOpen(Client::Connect(address, options));
 }
 
-absl::Status WithConnectionHint(const absl::Status& status,
-                                const Arguments& arguments) {
-  const absl::string_view message = status.message();
-  if (absl::IsUnauthenticated(status)) {
-    return absl::UnauthenticatedError(absl::StrCat(
-        message, " (here: ",
-        absl::StrContains(message, "token") ? "--token-file)"
-                                            : "--tls-cert and --tls-key)"));
-  }
-  const size_t at = message.find("--max-");
-  if (!absl::IsResourceExhausted(status) || at == message.npos ||
-      !arguments.Get("--server").empty()) {
-    return status;
-  }
-  absl::string_view flag = message.substr(at + 2);
-  flag = flag.substr(0, flag.find_first_not_of("-abcdefghijklmnopqrstuvwxyz"));
-  return OverLimit(
-      message, " (without a server, set TENSORWELL_",
-      absl::StrReplaceAll(absl::AsciiStrToUpper(flag), {{"-", "_"}}), ")");
+absl::Status WithCredentialsHint(const absl::Status& status) {
+  if (!absl::IsUnauthenticated(status)) return status;
+  return absl::UnauthenticatedError(
+      absl::StrCat(status.message(), " (here: ",
+                   absl::StrContains(status.message(), "token")
+                       ? "--token-file)"
+                       : "--tls-cert and --tls-key)"));
 }
 
 }  // namespace tensorwell::cli

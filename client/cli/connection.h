@@ -22,10 +22,8 @@ absl::StatusOr<Client> Connect(const Arguments& arguments);
 absl::StatusOr<Client> Dial(const std::string& address,
                             const Arguments& arguments);
 
-// `status`, with the fix in this program's terms where the service gave its
-// own.
-absl::Status WithConnectionHint(const absl::Status& status,
-                                const Arguments& arguments);
+// Adds the flags that give the credentials which a refusal asks for.
+absl::Status WithCredentialsHint(const absl::Status& status);
 
 }  // namespace tensorwell::cli
 

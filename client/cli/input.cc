@@ -4,6 +4,7 @@
 #include "absl/strings/strip.h"
 #include "client/formats/errors.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -31,6 +32,10 @@ absl::StatusOr<std::string> ReadTextFile(absl::string_view path) {
 absl::StatusOr<TensorSource> OpenTensorSource(const std::string& path,
                                               const ReadOptions& options) {
   TW_ASSIGN_OR_RETURN(const TensorReader reader, OpenTensor(path, options));
+  if (options.name && *options.name != reader.info().name) {
+    return Invalid(Quote(path), " holds one tensor, which is not called ",
+                   Quote(*options.name), "; leave the name out");
+  }
   return TensorSource{reader.info().shape, reader.info().dtype,
                       [reader](int64_t first, absl::Span<std::byte> out) {
                         return reader.Read(first, out);

@@ -89,7 +89,9 @@ std::string HelpOf(const FieldDescriptor& field) {
     }
   }
   std::string help = absl::StrReplaceAll(CommentOf(field), spellings);
-  if (field.enum_type() != nullptr) {
+  // A field's comment says which dtypes suit it.
+  if (field.enum_type() != nullptr &&
+      field.enum_type() != v1::DType_descriptor()) {
     absl::StrAppend(&help, " One of ",
                     absl::StrJoin(ChoicesOf(*field.enum_type()), ", "), ".");
   }
@@ -152,6 +154,9 @@ absl::Status ReadMessageFlags(const Arguments& arguments, Message& message) {
   for (int i = 0; i < type.field_count(); ++i) {
     const FieldDescriptor& field = *type.field(i);
     const std::string flag = FlagOf(field);
+    if (arguments.switched_off.contains(flag)) {
+      message.GetReflection()->ClearField(&message, &field);
+    }
     if (ValueName(field) == nullptr || !arguments.Has(flag)) continue;
     TW_RETURN_IF_ERROR(
         InContext(flag, SetField(field, arguments.Get(flag), message)));

@@ -10,9 +10,7 @@ namespace tensorwell::cli {
 
 absl::Status Destination::Write(
     absl::FunctionRef<absl::Status(ByteSink&)> write) const {
-  TW_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
-  TW_RETURN_IF_ERROR(write(*file));
-  return file->Commit();
+  return WriteFile(path, write);
 }
 
 bool Destination::allows_progress() const {

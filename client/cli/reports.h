@@ -21,9 +21,6 @@ std::string InfoJson(const v1::GetInfoResponse& info);
 // On one line, as --spec takes it.
 std::string SpecJson(const v1::TensorSpec& spec);
 
-// "NaN", "Infinity" or "-Infinity", the strings that stand for them in JSON.
-const char* NonFiniteName(double value);
-
 }  // namespace tensorwell::cli
 
 #endif  // TENSORWELL_CLIENT_CLI_REPORTS_H_

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/reports.h"
+#include "client/formats/element_text.h"
 #include "core/tensor/dtype.h"
 
 namespace tensorwell::cli {
@@ -37,11 +38,6 @@ Json StatisticsJson(const v1::Statistics& statistics) {
 }
 
 }  // namespace
-
-const char* NonFiniteName(double value) {
-  if (std::isnan(value)) return "NaN";
-  return value > 0 ? "Infinity" : "-Infinity";
-}
 
 std::string SpecJson(const v1::TensorSpec& spec) {
   google::protobuf::util::JsonPrintOptions options;

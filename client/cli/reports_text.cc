@@ -28,10 +28,8 @@ std::string ElementText(double value, const DTypeInfo& type) {
     return absl::StrFormat("%s%.0f", std::abs(value) < 0x1p53 ? "" : "about ",
                            value);
   }
-  std::byte element[sizeof(double)];
-  StoreBits(EncodeFloat(value, type), type, element);
   std::string text;
-  AppendElement(element, type, text);
+  AppendRounded(value, type, text);
   return text;
 }
 

@@ -10,6 +10,7 @@
 #include "client/cli/message_flags.h"
 #include "client/cli/proto_comments.h"
 #include "client/cli/values.h"
+#include "client/cpp/internal/strict_json.h"
 #include "client/cpp/internal/upload.h"
 #include "client/cpp/parse.h"
 #include "core/base/text.h"
@@ -225,6 +226,7 @@ absl::StatusOr<SpecInput> ReadSpecInput(const Arguments& arguments) {
                       arguments.Parse("--seed", ParseUint64, spec.seed()));
   spec.set_seed(seed);
   spec.set_name(arguments.Get("--name", spec.name()));
+  TW_RETURN_IF_ERROR(CheckUtf8("--name", spec.name()));
   TW_RETURN_IF_ERROR(ReadStrategy(arguments, input));
   return input;
 }

@@ -24,9 +24,8 @@ constexpr char kWipeLine[] = "\r\x1b[K";
 }  // namespace
 
 absl::Status Print(absl::string_view text) {
-  TW_ASSIGN_OR_RETURN(const auto out, OutputFile::Create("-"));
-  TW_RETURN_IF_ERROR(out->Write(AsBytes(text)));
-  return out->Commit();
+  return WriteFile("-",
+                   [&](ByteSink& out) { return out.Write(AsBytes(text)); });
 }
 
 void Report(absl::string_view message) {

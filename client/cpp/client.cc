@@ -77,7 +77,7 @@ class ChunkJoiner {
 template <typename Input>
 absl::StatusOr<v1::DetResponse> GatherDet(Connection& connection,
                                           const Input& input,
-                                          const DetSettings& options) {
+                                          const DetOptions& options) {
   v1::DetResponse whole;
   TW_RETURN_IF_ERROR(
       RunDet(connection, input, options, [&](const v1::DetResponse& part) {
@@ -179,24 +179,24 @@ absl::StatusOr<v1::DescribeResponse> Client::Describe(
 }
 
 absl::StatusOr<v1::DetResponse> Client::Det(const TensorView& matrices,
-                                            const DetSettings& options) const {
+                                            const DetOptions& options) const {
   TW_ASSIGN_OR_RETURN(const TensorSource source, TensorSource::Of(matrices));
   return GatherDet(*connection_, source, options);
 }
 
 absl::StatusOr<v1::DetResponse> Client::Det(const v1::TensorSpec& spec,
-                                            const DetSettings& options) const {
+                                            const DetOptions& options) const {
   return GatherDet(*connection_, spec, options);
 }
 
 absl::Status Client::DetChunks(const TensorSource& matrices,
-                               const DetSettings& options,
+                               const DetOptions& options,
                                DetConsumer consume) const {
   return RunDet(*connection_, matrices, options, consume);
 }
 
 absl::Status Client::DetChunks(const v1::TensorSpec& spec,
-                               const DetSettings& options,
+                               const DetOptions& options,
                                DetConsumer consume) const {
   return RunDet(*connection_, spec, options, consume);
 }

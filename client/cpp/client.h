@@ -64,7 +64,7 @@ struct Chunk {
   absl::Span<const std::byte> bytes;  // Aligned for the dtype.
 };
 
-struct DetSettings {
+struct DetOptions {
   // Absent: on for integer and bool matrices, off for floats.
   std::optional<bool> exact = {};
   // Also estimates each matrix's reciprocal condition number.
@@ -125,14 +125,14 @@ class Client {
 
   // The determinants of matrices [..., M, M] of any size, in one answer.
   absl::StatusOr<v1::DetResponse> Det(const TensorView& matrices,
-                                      const DetSettings& options = {}) const;
+                                      const DetOptions& options = {}) const;
   absl::StatusOr<v1::DetResponse> Det(const v1::TensorSpec& spec,
-                                      const DetSettings& options = {}) const;
+                                      const DetOptions& options = {}) const;
 
   // The same a few matrices at a time, in bounded memory.
   absl::Status DetChunks(const TensorSource& matrices,
-                         const DetSettings& options, DetConsumer consume) const;
-  absl::Status DetChunks(const v1::TensorSpec& spec, const DetSettings& options,
+                         const DetOptions& options, DetConsumer consume) const;
+  absl::Status DetChunks(const v1::TensorSpec& spec, const DetOptions& options,
                          DetConsumer consume) const;
 
   absl::StatusOr<std::vector<v1::PlannedTensor>> Plan(

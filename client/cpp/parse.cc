@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/internal/numbers.h"
+#include "client/cpp/internal/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -41,21 +42,27 @@ absl::Status ParseAxis(absl::string_view text, v1::AxisSlice& axis) {
   return absl::OkStatus();
 }
 
+absl::Status NotASpec(absl::string_view cause) {
+  return Invalid("not a spec (", cause.substr(0, 300), "); one looks like ",
+                 R"({"shape": [2, 3], "normal": {"std": 2}})");
+}
+
 }  // namespace
 
 absl::StatusOr<v1::TensorSpec> ParseSpec(absl::string_view json) {
+  // Protocol Buffers would join repeated lists, and read -0 as 0.
+  const absl::StatusOr<nlohmann::json> strict = ParseStrictJson(json);
+  if (!strict.ok()) return NotASpec(strict.status().message());
   google::protobuf::util::JsonParseOptions options;
   options.case_insensitive_enum_parsing = true;
   v1::TensorSpec spec;
   const auto status = google::protobuf::util::JsonStringToMessage(
-      std::string(json), &spec, options);
+      strict->dump(), &spec, options);
   if (status.ok()) return spec;
   const std::string message(status.message());
   // Later lines repeat the input.
   const absl::string_view cause = *absl::StrSplit(message, '\n').begin();
-  return Invalid("not a spec (", absl::StripPrefix(cause, ": ").substr(0, 300),
-                 "); one looks like ",
-                 R"({"shape": [2, 3], "normal": {"std": 2}})");
+  return NotASpec(absl::StripPrefix(cause, ": "));
 }
 
 absl::StatusOr<AxisSlices> ParseSlice(absl::string_view index) {

@@ -1,12 +1,9 @@
-// Named tensors in one .npz or safetensors file, or in a folder with a file
-// for each.
+// Named tensors, and the .npz and safetensors files that hold them.
 #ifndef TENSORWELL_CLIENT_FORMATS_COLLECTION_H_
 #define TENSORWELL_CLIENT_FORMATS_COLLECTION_H_
 
 #include <cstddef>
 #include <memory>
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -49,17 +46,6 @@ absl::StatusOr<std::unique_ptr<Archive>> ReadArchive(Format format,
                                                      SharedSource source);
 absl::Status WriteArchive(Format format, absl::Span<const TensorInfo> tensors,
                           IndexedProducer produce, ByteSink& out);
-
-// Opens an archive, or the .npy files of a folder, sorted by name. `format` is
-// by default that of the extension. Errors name the file.
-absl::StatusOr<std::unique_ptr<Collection>> OpenCollection(
-    const std::string& path, std::optional<Format> format = std::nullopt);
-
-// Writes an archive or, in any other format, a folder of files named by
-// FileNameOfTensor and ExtensionOf. Either appears whole or not at all.
-absl::Status SaveCollection(const std::string& path, Format format,
-                            absl::Span<const TensorInfo> tensors,
-                            IndexedProducer produce);
 
 // Refuses a name that occurs twice.
 absl::Status CheckDistinctNames(absl::Span<const TensorInfo> tensors);

@@ -73,4 +73,23 @@ void AppendElement(const std::byte* element, const DTypeInfo& type,
   }
 }
 
+void AppendRounded(double value, const DTypeInfo& type, std::string& text) {
+  std::byte element[sizeof(double)];
+  StoreBits(EncodeFloat(value, type), type, element);
+  AppendElement(element, type, text);
+}
+
+const char* NonFiniteName(double value) {
+  if (std::isnan(value)) return "NaN";
+  return value > 0 ? "Infinity" : "-Infinity";
+}
+
+std::string FormatPosition(int64_t index, ShapeView shape) {
+  Shape position = Strides(shape);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    position[axis] = index / position[axis] % shape[axis];
+  }
+  return FormatShape(position);
+}
+
 }  // namespace tensorwell

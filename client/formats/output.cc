@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 
 constexpr int kNewFileFlags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
 constexpr mode_t kNewFileMode = 0666;
+constexpr int kMaxLinks = 40;
 
 // Gives `staged` the permissions of the file it is to replace, if there is one,
 // and puts it on the disk first, so that a crash cannot lose both.
@@ -177,7 +178,14 @@ class StagedFolder final : public OutputFolder {
 absl::StatusOr<fs::path> Resolve(const std::string& path) {
   std::error_code error;
   fs::path resolved = fs::absolute(path, error);
-  if (!error) resolved = fs::weakly_canonical(resolved, error);
+  // weakly_canonical stops at a link whose target is yet to be made.
+  std::error_code absent;
+  for (int links = 0; !error; ++links) {
+    if (links == kMaxLinks) return WriteStatus(ELOOP, path);
+    resolved = fs::weakly_canonical(resolved, error);
+    if (error || !fs::is_symlink(resolved, absent)) break;
+    resolved = resolved.parent_path() / fs::read_symlink(resolved, error);
+  }
   TW_RETURN_IF_ERROR(WriteStatus(error.value(), path));
   return resolved;
 }
@@ -237,6 +245,19 @@ absl::StatusOr<std::unique_ptr<OutputFolder>> OutputFolder::Create(
   auto folder = std::make_unique<StagedFolder>(path, std::move(target), home);
   TW_RETURN_IF_ERROR(folder->MakeRoot());
   return folder;
+}
+
+absl::Status WriteFile(const std::string& path, FileWriter write) {
+  TW_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
+  TW_RETURN_IF_ERROR(write(*file));
+  return file->Commit();
+}
+
+absl::Status AddFile(OutputFolder& folder, const std::string& relative_path,
+                     FileWriter write) {
+  TW_ASSIGN_OR_RETURN(const auto file, folder.CreateFile(relative_path));
+  TW_RETURN_IF_ERROR(write(*file));
+  return file->Commit();
 }
 
 }  // namespace tensorwell

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -47,6 +48,13 @@ class OutputFolder {
 
   virtual absl::Status Commit() = 0;
 };
+
+using FileWriter = absl::FunctionRef<absl::Status(ByteSink&)>;
+
+// Each creates, writes and commits one file.
+absl::Status WriteFile(const std::string& path, FileWriter write);
+absl::Status AddFile(OutputFolder& folder, const std::string& relative_path,
+                     FileWriter write);
 
 }  // namespace tensorwell
 

@@ -5,7 +5,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "client/formats/errors.h"
@@ -28,22 +27,6 @@ std::string FileNameOfTensor(absl::string_view name) {
     }
   }
   return file_name;
-}
-
-std::string TensorNameOfFile(absl::string_view file_name) {
-  if (file_name == "%") return "";
-  std::string name;
-  for (size_t i = 0; i < file_name.size(); ++i) {
-    int code = 0;
-    if (file_name[i] == '%' &&
-        absl::SimpleHexAtoi(file_name.substr(i + 1, 2), &code)) {
-      name += static_cast<char>(code);
-      i += 2;
-    } else {
-      name += file_name[i];
-    }
-  }
-  return FileNameOfTensor(name) == file_name ? name : absl::StrCat(file_name);
 }
 
 absl::Status CheckStaysInside(absl::string_view relative_path) {

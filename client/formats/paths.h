@@ -15,9 +15,6 @@ namespace tensorwell {
 // collide.
 std::string FileNameOfTensor(absl::string_view name);
 
-// The inverse. Other text comes back unchanged.
-std::string TensorNameOfFile(absl::string_view file_name);
-
 // Refuses a path that is empty or absolute, or has a ".." component.
 absl::Status CheckStaysInside(absl::string_view relative_path);
 

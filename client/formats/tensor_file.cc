@@ -164,9 +164,9 @@ absl::Status WriteTensor(Format format, const TensorInfo& info,
 
 absl::Status SaveTensor(const std::string& path, Format format,
                         const TensorInfo& info, ElementProducer produce) {
-  TW_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
-  TW_RETURN_IF_ERROR(WriteTensor(format, info, produce, *file));
-  return file->Commit();
+  return WriteFile(path, [&](ByteSink& out) {
+    return WriteTensor(format, info, produce, out);
+  });
 }
 
 }  // namespace tensorwell

@@ -79,9 +79,9 @@ absl::Status Checkpoint::Save(const std::string& path,
                               const std::vector<bool>& replaced,
                               IndexedProducer produce, Notes& /*notes*/) {
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ExtensionOf(format_)));
-  TW_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(path));
-  TW_RETURN_IF_ERROR(archive_->Rewrite(replaced, produce, *out));
-  return out->Commit();
+  return WriteFile(path, [&](ByteSink& out) {
+    return archive_->Rewrite(replaced, produce, out);
+  });
 }
 
 }  // namespace tensorwell

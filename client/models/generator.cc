@@ -1,15 +1,14 @@
 #include "client/models/generator.h"
 
-#include <openssl/evp.h>
-
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "absl/strings/escaping.h"
+#include "client/formats/errors.h"
 #include "client/models/parallel.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/digest/sha256.h"
 
 namespace tensorwell {
 namespace {
@@ -18,38 +17,6 @@ namespace {
 constexpr int64_t kSmallTensorBytes = int64_t{1} << 20;
 constexpr int64_t kBatchBytes = int64_t{8} << 20;
 constexpr size_t kBatchTensors = 1024;
-
-class Sha256 {
- public:
-  Sha256()
-      : ok_(context_ != nullptr &&
-            EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1) {}
-
-  void Add(absl::Span<const std::byte> bytes) {
-    ok_ = ok_ &&
-          EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1;
-  }
-
-  absl::StatusOr<std::string> Hex() {
-    std::string digest(32, '\0');
-    auto* out = reinterpret_cast<unsigned char*>(digest.data());
-    if (!ok_ || EVP_DigestFinal_ex(context_.get(), out, nullptr) != 1) {
-      return absl::InternalError("OpenSSL cannot compute SHA-256");
-    }
-    return absl::BytesToHexString(digest);
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{
-      EVP_MD_CTX_new(), EVP_MD_CTX_free};
-  bool ok_;
-};
-
-absl::Status InTensor(const ManifestTensor& tensor,
-                      const absl::Status& status) {
-  if (status.ok()) return status;
-  return InContext("tensor " + Quote(tensor.name), status);
-}
 
 absl::StatusOr<v1::DescribeResponse> Describe(const Client& client,
                                               const v1::TensorSpec& spec,
@@ -71,7 +38,7 @@ Generator::Generator(Client client, Manifest& manifest)
 absl::StatusOr<Generator> Generator::Create(Client client, Manifest& manifest) {
   Generator generator(std::move(client), manifest);
   TW_RETURN_IF_ERROR(OverlapCalls(manifest.tensors.size(), [&](size_t i) {
-    return InTensor(manifest.tensors[i], generator.Measure(i));
+    return InTensor(manifest.tensors[i].name, generator.Measure(i));
   }));
   return generator;
 }
@@ -123,7 +90,7 @@ absl::Status Generator::FetchAhead(size_t first) {
   return OverlapCalls(batch.size(), [&](size_t i) {
     const ManifestTensor& tensor = manifest_->tensors[batch[i]];
     absl::StatusOr<Tensor> filled = client_.Fill(*tensor.spec);
-    if (!filled.ok()) return InTensor(tensor, filled.status());
+    if (!filled.ok()) return InTensor(tensor.name, filled.status());
     slots_[batch[i]].fetched = *std::move(filled);
     return absl::OkStatus();
   });
@@ -146,20 +113,21 @@ absl::Status Generator::Write(size_t index, ByteSink& out) {
   const std::optional<Tensor> fetched =
       std::exchange(slot.fetched, std::nullopt);
   TW_RETURN_IF_ERROR(InTensor(
-      tensor, fetched
-                  ? write(fetched->bytes())
-                  : client_.FillChunks(*tensor.spec, [&](const Chunk& chunk) {
-                      return write(chunk.bytes);
-                    })));
+      tensor.name,
+      fetched ? write(fetched->bytes())
+              : client_.FillChunks(*tensor.spec, [&](const Chunk& chunk) {
+                  return write(chunk.bytes);
+                })));
   if (!hash) return absl::OkStatus();
 
   TW_ASSIGN_OR_RETURN(std::string digest, hash->Hex());
   if (!tensor.sha256.empty() && tensor.sha256 != digest) {
     return InTensor(
-        tensor, absl::DataLossError(absl::StrCat(
-                    "its spec gives the SHA-256 ", digest, ", not the pinned ",
-                    tensor.sha256, "; if the spec was edited on purpose, run ",
-                    "`tensorwell pin`")));
+        tensor.name,
+        absl::DataLossError(absl::StrCat(
+            "its spec gives the SHA-256 ", digest, ", not the pinned ",
+            tensor.sha256, "; if the spec was edited on purpose, run ",
+            "`tensorwell pin`")));
   }
   tensor.sha256 = std::move(digest);
   return absl::OkStatus();
@@ -171,7 +139,7 @@ absl::Status PinDigests(const Client& client, Manifest& manifest) {
     if (!tensor.spec) return absl::OkStatus();
     const auto described = Describe(client, *tensor.spec, /*sha256=*/true);
     if (described.ok()) tensor.sha256 = described->sha256();
-    return InTensor(tensor, described.status());
+    return InTensor(tensor.name, described.status());
   });
 }
 

@@ -12,10 +12,10 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/formats/collection.h"
+#include "client/formats/output.h"
 #include "client/formats/paths.h"
 #include "client/formats/safetensors.h"
 #include "client/formats/tensor_file.h"
-#include "client/models/add_file.h"
 #include "client/models/file_names.h"
 #include "client/models/shard_index.h"
 #include "core/base/status.h"
@@ -92,12 +92,11 @@ absl::Status SaveFile(const std::string& path, const Layout& layout,
     return Invalid(Quote(path), " can hold one tensor, not ", indices.size(),
                    "; write a .safetensors or .npz file, or a folder");
   }
-  TW_ASSIGN_OR_RETURN(const auto out, OutputFile::Create(path));
-  TW_RETURN_IF_ERROR(
-      layout.kind == Layout::kOneTensor
-          ? WriteOne(indices.front(), layout.format, generator, *out)
-          : WriteArchiveOf(indices, layout.format, generator, *out));
-  return out->Commit();
+  return WriteFile(path, [&](ByteSink& out) {
+    return layout.kind == Layout::kOneTensor
+               ? WriteOne(indices.front(), layout.format, generator, out)
+               : WriteArchiveOf(indices, layout.format, generator, out);
+  });
 }
 
 // ONNX's test runners feed every input_N.pb of a folder to the model.
@@ -156,7 +155,11 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
     return Layout{Layout::kOnnxTest, Format::kOnnxTensor};
   }
 
-  const bool names_file = !IsFolder(path) && FormatOfPath(path).has_value();
+  std::error_code absent;
+  const bool names_file =
+      !IsFolder(path) &&
+      (FormatOfPath(path) ||
+       (!name.empty() && std::filesystem::exists(path, absent)));
   if (name.empty() && !names_file) return DefaultFolder(path, manifest);
 
   const absl::StatusOr<Format> format = ChooseOutputFormat(path, format_name);
@@ -166,6 +169,9 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
   }
   if (IsArchive(*format)) return Layout{Layout::kArchive, *format};
   if (names_file || path == "-") return Layout{Layout::kOneTensor, *format};
+  if (*format == Format::kText) {
+    return Invalid("the format text leaves elements out; use csv or json");
+  }
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
   return Layout{Layout::kFolder, *format};
 }

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "client/cpp/internal/strict_json.h"
 #include "client/cpp/parse.h"
 #include "client/formats/output.h"
 #include "client/formats/paths.h"
@@ -25,16 +26,6 @@ using nlohmann::json;
 using nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
-
-// The library reads "-0", and no other spelling of 0, as a signed integer.
-template <typename Json>
-void RestoreNegativeZeros(Json& value) {
-  if (value.is_structured()) {
-    for (Json& child : value) RestoreNegativeZeros(child);
-  } else if (value.type() == Json::value_t::number_integer && value == 0) {
-    value = -0.0;
-  }
-}
 
 absl::Status CheckKeys(const json& object,
                        std::initializer_list<absl::string_view> known) {
@@ -101,9 +92,7 @@ absl::StatusOr<ManifestTensor> ReadEntry(const json& entry) {
   if (spec == nullptr || keep != nullptr) {
     return Invalid(R"(give a spec, or else "keep": true and no sha256)");
   }
-  json exact = *spec;
-  RestoreNegativeZeros(exact);
-  TW_ASSIGN_OR_RETURN(tensor.spec, ParseSpec(exact.dump()));
+  TW_ASSIGN_OR_RETURN(tensor.spec, ParseSpec(spec->dump()));
   return tensor;
 }
 
@@ -219,7 +208,12 @@ absl::StatusOr<std::string> FormatManifest(const Manifest& manifest) try {
     TW_ASSIGN_OR_RETURN(const std::string entry, FormatEntry(tensor));
     absl::StrAppend(&text, std::exchange(separator, ",\n    "), entry);
   }
-  return text + "\n  ]\n}\n";
+  text += "\n  ]\n}\n";
+  if (text.size() > kMaxJsonMiB << 20) {
+    return Invalid("the manifest would pass ", kMaxJsonMiB,
+                   " MiB, and could not be read again; split it");
+  }
+  return text;
 } catch (const json::type_error&) {
   return Invalid("a manifest can hold only names that are UTF-8");
 }
@@ -233,9 +227,8 @@ absl::StatusOr<Manifest> LoadManifest(const std::string& path) {
 
 absl::Status SaveManifest(const Manifest& manifest, const std::string& path) {
   TW_ASSIGN_OR_RETURN(const std::string text, FormatManifest(manifest));
-  TW_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
-  TW_RETURN_IF_ERROR(file->Write(AsBytes(text)));
-  return file->Commit();
+  return WriteFile(path,
+                   [&](ByteSink& out) { return out.Write(AsBytes(text)); });
 }
 
 Manifest ManifestOfPlan(const std::vector<v1::PlannedTensor>& plan) {

@@ -1,8 +1,6 @@
 #include "client/models/model.h"
 
-#include <nlohmann/json.hpp>
-
-#include "absl/strings/escaping.h"
+#include "client/cpp/internal/strict_json.h"
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/onnx_model.h"
@@ -48,13 +46,7 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
 
 absl::Status CheckTensorNames(const v1::ModelPlan& plan) {
   for (const v1::ModelTensor& tensor : plan.tensors()) {
-    try {
-      nlohmann::json(tensor.name()).dump();
-    } catch (const nlohmann::json::type_error&) {
-      return Invalid("the tensor name \"",
-                     absl::CHexEscape(tensor.name().substr(0, 120)),
-                     "\" is not UTF-8; rename it");
-    }
+    TW_RETURN_IF_ERROR(CheckUtf8("the tensor name", tensor.name()));
   }
   return absl::OkStatus();
 }

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "client/cpp/internal/strict_json.h"
 #include "client/formats/paths.h"
-#include "client/models/json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

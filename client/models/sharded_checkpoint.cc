@@ -10,7 +10,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/output.h"
-#include "client/models/add_file.h"
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
 #include "client/models/json.h"

@@ -11,6 +11,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "client/formats/element_text.h"
+#include "client/formats/errors.h"
 #include "client/formats/tensor_file.h"
 #include "client/models/file_names.h"
 #include "client/models/layout.h"
@@ -56,10 +57,6 @@ class Comparison final : public ByteSink {
   void DescribeFirst(int64_t index, const std::byte* found,
                      const std::byte* expected) {
     const DTypeInfo& type = stored_.type();
-    Shape position = Strides(stored_.info().shape);
-    for (size_t axis = 0; axis < position.size(); ++axis) {
-      position[axis] = index / position[axis] % stored_.info().shape[axis];
-    }
     std::string found_text;
     std::string expected_text;
     AppendElement(found, type, found_text);
@@ -69,7 +66,8 @@ class Comparison final : public ByteSink {
       absl::StrAppendFormat(&found_text, " (%#x)", LoadBits(found, type));
       absl::StrAppendFormat(&expected_text, " (%#x)", LoadBits(expected, type));
     }
-    first_ = absl::StrCat("element ", index, " at ", FormatShape(position),
+    first_ = absl::StrCat("element ", index, " at ",
+                          FormatPosition(index, stored_.info().shape),
                           ": found ", found_text, ", expected ", expected_text);
   }
 
@@ -200,8 +198,9 @@ absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
     return VerifyCollection(*model, expected);
   }
   if (layout->kind == Layout::kArchive) {
+    TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
     TW_ASSIGN_OR_RETURN(const auto archive,
-                        OpenCollection(path, layout->format));
+                        NamingInput(path, ReadArchive(layout->format, file)));
     return VerifyCollection(*archive, expected);
   }
   if (layout->kind != Layout::kOneTensor && !IsFolder(path)) {

@@ -67,7 +67,7 @@ void Append(absl::Span<const Answer> answers, v1::DetResponse& out) {
 
 absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
                                           const DTypeInfo& type,
-                                          const DetOptions& options,
+                                          const DetSettings& options,
                                           const DetLimits& limits) {
   const DefaultFloatEnvironment environment;
   TW_RETURN_IF_ERROR(InContext("det", ElementCount(shape).status()));
@@ -79,7 +79,7 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
   batch.type_ = &InfoOf(type.dtype);
   batch.exact_ = options.exact.value_or(!type.is_float());
   batch.rcond_ = options.rcond;
-  batch.max_exact_work_ = limits.max_exact_work;
+  batch.max_exact_seconds_ = limits.max_exact_seconds;
 
   const int64_t max_order = std::min(limits.max_order, kHighestMaxOrder);
   if (batch.order_ > max_order) {
@@ -89,7 +89,7 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
   if (batch.exact_ && batch.size_ > 0) {
     TW_RETURN_IF_ERROR(det::CheckExactWork(batch.order_,
                                            det::ExactWork({batch.order_, 0, 0}),
-                                           limits.max_exact_work));
+                                           limits.max_exact_seconds));
   }
   return batch;
 }
@@ -126,7 +126,7 @@ double DetBatch::seconds_per_matrix() const {
   const int64_t bits =
       type_->is_float() ? type_->mantissa_bits + 16 : WidestEntry(*type_);
   return 1e-7 + rcond +
-         std::min(max_exact_work_, det::ExactWork(DenseSize(order_, bits)));
+         std::min(max_exact_seconds_, det::ExactWork(DenseSize(order_, bits)));
 }
 
 absl::Status DetBatch::Compute(const std::byte* elements, int64_t count,
@@ -173,7 +173,7 @@ absl::Status DetBatch::ComputeFloating(
 absl::Status DetBatch::ComputeExact(const std::byte* elements, int64_t count,
                                     v1::DetResponse& out,
                                     absl::FunctionRef<bool()> cancelled) const {
-  det::ExactSolver solver(*type_, order_, max_exact_work_, cancelled);
+  det::ExactSolver solver(*type_, order_, max_exact_seconds_, cancelled);
   det::FloatingSolver floating(*type_, order_, cancelled);
   for (int64_t m = 0; m < count; ++m) {
     TW_RETURN_IF_ERROR(det::CheckCancelled(cancelled));

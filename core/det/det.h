@@ -15,7 +15,7 @@
 
 namespace tensorwell {
 
-struct DetOptions {
+struct DetSettings {
   // Absent: on for integer and bool matrices, off for floats.
   std::optional<bool> exact = std::nullopt;
   bool rcond = false;
@@ -24,9 +24,10 @@ struct DetOptions {
 struct DetLimits {
   // --max-order.
   int64_t max_order = 8192;
-  // --max-exact-work: for one matrix, in seconds of a typical core. It bounds
-  // an estimate made from the matrix, so every machine refuses the same ones.
-  double max_exact_work = 10;
+  // --max-exact-seconds: for one matrix, in seconds of a typical core. It
+  // bounds an estimate made from the matrix, so every machine refuses the same
+  // ones.
+  double max_exact_seconds = 10;
 };
 
 // A validated request for the determinants of a tensor of shape [..., M, M].
@@ -36,7 +37,7 @@ class DetBatch {
   // Refuses a shape that is not one of square matrices, an order past the
   // limit, and exact work that is past the limit whatever the elements are.
   static absl::StatusOr<DetBatch> Create(ShapeView shape, const DTypeInfo& type,
-                                         const DetOptions& options = {},
+                                         const DetSettings& options = {},
                                          const DetLimits& limits = {});
 
   // The shape of the answer: the input's without its last two axes.
@@ -44,7 +45,6 @@ class DetBatch {
   // The number of matrices.
   int64_t size() const { return size_; }
   int64_t order() const { return order_; }
-  bool exact() const { return exact_; }
 
   // The input of one matrix: 0 at order 0, whatever size() is.
   int64_t matrix_bytes() const { return order_ * order_ * type_->size; }
@@ -90,7 +90,7 @@ class DetBatch {
   const DTypeInfo* type_ = nullptr;
   bool exact_ = false;
   bool rcond_ = false;
-  double max_exact_work_ = 0;
+  double max_exact_seconds_ = 0;
 };
 
 }  // namespace tensorwell

@@ -52,7 +52,7 @@ absl::Status CheckExactWork(int64_t order, double work, double limit) {
   return OverLimit("det: the exact determinant of this ", order, " x ", order,
                    " matrix needs an estimated ", absl::StrFormat("%.3g", work),
                    " seconds or more, past the limit of ", FormatDouble(limit),
-                   "; turn exact off, or raise --max-exact-work");
+                   "; turn exact off, or raise --max-exact-seconds");
 }
 
 }  // namespace tensorwell::det

@@ -1,3 +1,2 @@
 tensorwell_library(fill SOURCES *.cc */*.cc
-  PUBLIC tensorwell::random tensorwell::tensor
-  PRIVATE absl::synchronization)
+  PUBLIC tensorwell::random tensorwell::tensor)

@@ -10,11 +10,6 @@ void BlockFiller::Fill(absl::Span<const Run> runs, std::byte* out) const {
   size_t piece_count = 0;
   int size = 0;
   const auto flush = [&] {
-    // The block's stores come last and all at once; their cache lines can be on
-    // their way meanwhile.
-    for (int byte = 0; byte < size * element_size_; byte += 64) {
-      __builtin_prefetch(out + byte, 1, 2);
-    }
     FillBlock({{pieces, piece_count}, size}, out);
     out += size * element_size_;
     piece_count = 0;

@@ -96,10 +96,7 @@ absl::StatusOr<uint64_t> EncodeParameter(const Parameter& parameter,
   const Number& number = parameter.number;
   const double real = number.real();
   if (type.is_float()) {
-    const uint64_t bits = EncodeFloat(real, type);
-    const double stored = DecodeFloat(bits, type);
-    if (std::isfinite(stored) || std::isnan(real) || stored == real)
-      return bits;
+    if (const auto bits = EncodeFloatIfItFits(real, type)) return *bits;
   } else {
     TW_RETURN_IF_ERROR(CheckUnrounded(parameter, type));
     if (real != std::trunc(real)) {

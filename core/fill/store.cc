@@ -1,6 +1,7 @@
 #include "core/fill/store.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -123,8 +124,52 @@ void FloatsToFloats(const float* values, size_t count, Affine map,
       values);
 }
 
+// Whether WordsToFloatsByHalves is exact for this map. It is for intervals such
+// as [0, 1) and [-1, 1).
+HWY_INLINE bool SplitsExactly(double offset, double scale) {
+  const double middle = offset / scale - 0.5;
+  return std::bit_cast<uint64_t>(scale) << 12 == 0 && scale >= 0x1p-100 &&
+         scale <= 0x1p80 && std::abs(middle) <= 0x1p38 &&
+         (middle + 0.5) * scale == offset &&
+         static_cast<double>(static_cast<int64_t>(middle) & ~0xFFFF) == middle;
+}
+
+// The same values at twice the lanes: each half of a word makes an exact
+// float32, and only their sum rounds.
+HWY_INLINE void WordsToFloatsByHalves(const uint32_t* words, size_t count,
+                                      double offset, double scale,
+                                      Allowed<double> allowed, float* out) {
+  const Floats d;
+  const auto set = [d](double x)
+                       HWY_ATTR { return hn::Set(d, static_cast<float>(x)); };
+  // In the low bits of these, a half counts as it does in the word.
+  const auto high_anchor = set(0x1p39 * scale);
+  const auto low_anchor = set(0x1p23 * scale);
+  const auto high_offset = set(offset - (0x1p39 + 0x1p31 + 0.5) * scale);
+  const auto low_offset = set((0.5 - 0x1p23) * scale);
+  const auto min = set(allowed.min);
+  const auto max = set(allowed.max);
+  Map(
+      d, count, out,
+      [&](auto word) HWY_ATTR {
+        const auto high = hn::BitCast(d, hn::ShiftRight<16>(word));
+        const auto low =
+            hn::BitCast(d, hn::And(word, hn::Set(Words(), 0xFFFF)));
+        return KeepWithin(
+            hn::Add(hn::Add(hn::Or(high, high_anchor), high_offset),
+                    hn::Add(hn::Or(low, low_anchor), low_offset)),
+            min, max);
+      },
+      words);
+}
+
 void WordsToFloats(const uint32_t* words, size_t count, Affine map,
                    Allowed<double> allowed, float* out) {
+  const double offset = map.offset * map.unit;
+  const double scale = map.scale * map.unit;
+  if (SplitsExactly(offset, scale)) {
+    return WordsToFloatsByHalves(words, count, offset, scale, allowed, out);
+  }
   const hn::Rebind<int32_t, Doubles> di;
   MapToFloats(reinterpret_cast<const int32_t*>(words), count, map, allowed, out,
               [di](auto word) HWY_ATTR {

@@ -8,19 +8,10 @@ Block Block::Of(absl::Span<const Run> runs) {
   return {runs, static_cast<int>(size)};
 }
 
-void Block::IndicesAt(absl::Span<const int> positions, int64_t* out) const {
+int64_t Block::IndexAt(int64_t position) const {
   const Run* run = runs.data();
-  int64_t start = 0;
-  for (const int position : positions) {
-    for (; position >= start + run->count; ++run) start += run->count;
-    *out++ = run->first + (position - start);
-  }
-}
-
-int64_t Block::IndexAt(int position) const {
-  int64_t index = 0;
-  IndicesAt({&position, 1}, &index);
-  return index;
+  for (; position >= run->count; ++run) position -= run->count;
+  return run->first + position;
 }
 
 void Block::Indices(int64_t* out) const {

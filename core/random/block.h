@@ -27,11 +27,8 @@ struct alignas(64) BlockArray {
 struct Block {
   static Block Of(absl::Span<const Run> runs);
 
-  // The tensor indices of the elements at ascending `positions` of the block.
-  void IndicesAt(absl::Span<const int> positions, int64_t* out) const;
-
-  // The same for one position. It walks the runs, so it suits rare elements.
-  int64_t IndexAt(int position) const;
+  // An element's tensor index. It walks the runs, so it suits rare elements.
+  int64_t IndexAt(int64_t position) const;
 
   // Writes every element's tensor index.
   void Indices(int64_t* out) const;

@@ -1,10 +1,17 @@
-// Two AES blocks per instruction, which OpenSSL 3.0 does not use.
+// Two AES blocks per instruction, which OpenSSL 3.0 does not use, and two
+// rounds fewer per counter block.
+//
+// A counter block's last byte meets only bytes 0, 5 and 10 before the S-boxes
+// of round 2, and the rest of that round is linear. So while those three are 0,
+// what the last byte adds to the state after round 2 depends on the key alone.
 #include "core/random/cipher.h"
 
 #if defined(__x86_64__)
 
 #include <cpuid.h>
 #include <immintrin.h>
+
+#include <algorithm>
 
 #include "core/simd/target.h"
 
@@ -30,61 +37,69 @@ class VaesCipher final : public Cipher {
       current = _mm_xor_si128(current, mixed);
       keys_[round + 1] = _mm256_broadcastsi128_si256(current);
     }
+    const __m256i zero = AfterSharedRounds(_mm256_setzero_si256());
+    for (uint64_t last = 0; last < kPage; last += 2) {
+      const __m256i pair =
+          _mm256_slli_epi64(_mm256_setr_epi64x(0, static_cast<int64_t>(last), 0,
+                                               static_cast<int64_t>(last) + 1),
+                            56);
+      Store(_mm256_xor_si256(AfterSharedRounds(pair), zero),
+            last_byte_adds_[last]);
+    }
   }
 
   TW_VAES void Encrypt(uint32_t* words, size_t blocks) const override {
     for (; blocks >= 2; blocks -= 2, words += 8) {
-      auto* pair = reinterpret_cast<__m256i*>(words);
-      __m256i state[] = {_mm256_loadu_si256(pair)};
-      Rounds(state);
-      _mm256_storeu_si256(pair, state[0]);
+      __m256i state[] = {Load(words)};
+      Rounds<0, kRounds>(state);
+      Store(state[0], words);
     }
     if (blocks == 1) {
       auto* single = reinterpret_cast<__m128i*>(words);
       __m256i state[] = {_mm256_broadcastsi128_si256(_mm_loadu_si128(single))};
-      Rounds(state);
+      Rounds<0, kRounds>(state);
       _mm_storeu_si128(single, _mm256_castsi256_si128(state[0]));
     }
   }
 
   TW_VAES void EncryptCounters(uint32_t draw, uint32_t plane, uint64_t first,
                                size_t blocks, uint32_t* out) const override {
-    // Enough independent vectors to hide the latency of a round.
-    constexpr size_t kVectors = 8;
-    const auto prefix = static_cast<int64_t>(uint64_t{draw} << 32 | plane);
-    const auto start = static_cast<int64_t>(first);
-    const __m256i to_big_endian = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8));
-    __m256i counters = _mm256_setr_epi64x(prefix, start, prefix, start + 1);
-    size_t done = 0;
-    for (; done + 2 * kVectors <= blocks; done += 2 * kVectors) {
-      __m256i states[kVectors];
-#pragma GCC unroll 8
-      for (__m256i& state : states) {
-        state = _mm256_shuffle_epi8(counters, to_big_endian);
-        counters = _mm256_add_epi64(counters, _mm256_setr_epi64x(0, 2, 0, 2));
+    while (blocks > 0) {
+      const size_t count = std::min<uint64_t>(blocks, kPage - first % kPage);
+      const bool table_holds =
+          (draw >> 24 | (plane >> 16 & 0xFF) | (first >> 40 & 0xFF)) == 0;
+      const size_t done =
+          table_holds ? EncryptPairs(draw, plane, first, count, out) : 0;
+      for (size_t k = done; k < count; ++k) {
+        WriteCounter(draw, plane, first + k, out + 4 * k);
       }
-      Rounds(states);
-#pragma GCC unroll 8
-      for (size_t k = 0; k < kVectors; ++k) {
-        _mm256_storeu_si256(reinterpret_cast<__m256i*>(out + 4 * done) + k,
-                            states[k]);
-      }
+      Encrypt(out + 4 * done, count - done);
+      first += count;
+      blocks -= count;
+      out += 4 * count;
     }
-    for (size_t k = done; k < blocks; ++k) {
-      WriteCounter(draw, plane, first + k, out + 4 * k);
-    }
-    Encrypt(out + 4 * done, blocks - done);
   }
 
  private:
   static constexpr int kRounds = 10;
+  static constexpr int kSharedRounds = 2;
+  // Counter blocks that differ only in their last byte.
+  static constexpr size_t kPage = 256;
 
-  template <size_t kVectors>
+  TW_VAES static __m256i Load(const uint32_t* words) {
+    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words));
+  }
+
+  TW_VAES static void Store(__m256i pair, uint32_t* words) {
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(words), pair);
+  }
+
+  // Round 0 only adds its key.
+  template <int kFirst, int kLast, size_t kVectors>
   TW_VAES __attribute__((always_inline)) void Rounds(
       __m256i (&states)[kVectors]) const {
 #pragma GCC unroll 11
-    for (int round = 0; round <= kRounds; ++round) {
+    for (int round = kFirst; round <= kLast; ++round) {
       const __m256i key = keys_[round];
 #pragma GCC unroll 8
       for (__m256i& state : states) {
@@ -95,7 +110,48 @@ class VaesCipher final : public Cipher {
     }
   }
 
+  TW_VAES __m256i AfterSharedRounds(__m256i pair) const {
+    __m256i state[] = {pair};
+    Rounds<0, kSharedRounds>(state);
+    return state[0];
+  }
+
+  // Encrypts counters of one page, but for an odd last one. Returns how many.
+  TW_VAES size_t EncryptPairs(uint32_t draw, uint32_t plane, uint64_t first,
+                              size_t blocks, uint32_t* out) const {
+    // Enough independent vectors to hide the latency of a round.
+    constexpr size_t kVectors = 8;
+    const size_t skip = first % kPage;
+    const __m256i page = AfterSharedRounds(_mm256_broadcastsi128_si256(
+        _mm_set_epi64x(_bswap64(static_cast<int64_t>(first - skip)),
+                       _bswap64(int64_t{draw} << 32 | plane))));
+    size_t done = 0;
+    for (; done + 2 * kVectors <= blocks; done += 2 * kVectors) {
+      FinishPairs<kVectors>(page, skip + done, out + 4 * done);
+    }
+    for (; done + 2 <= blocks; done += 2) {
+      FinishPairs<1>(page, skip + done, out + 4 * done);
+    }
+    return done;
+  }
+
+  template <size_t kVectors>
+  TW_VAES __attribute__((always_inline)) void FinishPairs(__m256i page,
+                                                          size_t last_byte,
+                                                          uint32_t* out) const {
+    __m256i states[kVectors];
+#pragma GCC unroll 8
+    for (size_t k = 0; k < kVectors; ++k) {
+      states[k] =
+          _mm256_xor_si256(page, Load(last_byte_adds_[last_byte + 2 * k]));
+    }
+    Rounds<kSharedRounds + 1, kRounds>(states);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < kVectors; ++k) Store(states[k], out + 8 * k);
+  }
+
   alignas(32) __m256i keys_[kRounds + 1];
+  alignas(32) uint32_t last_byte_adds_[kPage][4];
 };
 
 bool CpuHasVaes() {

@@ -43,33 +43,42 @@ size_t ScaleWords(const uint32_t* words, size_t count, uint64_t low, uint32_t n,
   });
 }
 
+// Compares only the upper halves, at twice the lanes, and leaves their ties
+// open.
 size_t CompareWords(const uint32_t* words, size_t count, uint32_t digit,
                     uint8_t* out, int* open) {
   const Words d;
+  const auto half = static_cast<uint16_t>(digit >> 16);
   size_t done = 0;
+  bool tied = false;
 #if HWY_TARGET != HWY_SCALAR
-  const auto below = [=](auto word) HWY_ATTR {
-    return hn::IfThenElseZero(hn::Lt(word, hn::Set(d, digit)), hn::Set(d, 1));
-  };
-  // Packing four vectors into one takes a third of the shuffles.
   constexpr size_t kLanes = hn::MaxLanes(Words());
   const hn::Repartition<uint16_t, Words> d16;
   const hn::Repartition<uint8_t, Words> d8;
-  const auto pair = [&](const uint32_t* at) HWY_ATTR {
-    return hn::BitCast(
-        d8,
-        hn::ConcatEven(d16, hn::BitCast(d16, below(hn::LoadU(d, at + kLanes))),
-                       hn::BitCast(d16, below(hn::LoadU(d, at)))));
+  auto ties = hn::FirstN(d16, 0);
+  const auto below = [&](const uint32_t* at) HWY_ATTR {
+    const auto halves =
+        hn::ConcatOdd(d16, hn::BitCast(d16, hn::LoadU(d, at + kLanes)),
+                      hn::BitCast(d16, hn::LoadU(d, at)));
+    ties = hn::Or(ties, hn::Eq(halves, hn::Set(d16, half)));
+    return hn::BitCast(d8,
+                       hn::IfThenElseZero(hn::Lt(halves, hn::Set(d16, half)),
+                                          hn::Set(d16, 1)));
   };
   for (; done + 4 * kLanes <= count; done += 4 * kLanes) {
-    hn::StoreU(
-        hn::ConcatEven(d8, pair(words + done + 2 * kLanes), pair(words + done)),
-        d8, out + done);
+    const auto lower = below(words + done);
+    const auto upper = below(words + done + 2 * kLanes);
+    hn::StoreU(hn::ConcatEven(d8, upper, lower), d8, out + done);
   }
+  tied = !hn::AllFalse(d16, ties);
 #endif
-  for (; done < count; ++done) out[done] = words[done] < digit;
-  return WhereRarely(d, words, count, open, [=](auto word) HWY_ATTR {
-    return hn::Eq(word, hn::Set(d, digit));
+  for (; done < count; ++done) {
+    out[done] = words[done] >> 16 < half;
+    tied |= words[done] >> 16 == half;
+  }
+  if (!tied) return 0;
+  return Where(d, words, count, open, [=](auto word) HWY_ATTR {
+    return hn::Eq(hn::ShiftRight<16>(word), hn::Set(d, half));
   });
 }
 

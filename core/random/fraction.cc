@@ -46,15 +46,22 @@ void CentreTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
 size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
                     double* out, int* too_coarse) {
   const Doubles d;
+  const hn::RebindToUnsigned<Doubles> bits;
+  // Read as one signed number s, the two words have the tail -s, or -s - 1 in
+  // the upper half, over 2^64. A word in the low bits of 2^20 counts in units
+  // of 2^-32, and in those of 2^-12 in units of 2^-64. Only the last step
+  // rounds.
   Map(
       d, count, out,
-      [d](auto high, auto low) HWY_ATTR {
-        const auto upper = hn::BitCast(
-            Words(), hn::BroadcastSignBit(hn::BitCast(Signed(), high)));
-        const auto tail =
-            Join(hn::PromoteTo(d, hn::BitCast(Signed(), hn::Xor(high, upper))),
-                 hn::Xor(low, upper), 0x1p-32);
-        return hn::CopySignToAbs(tail, Centred(high));
+      [=](auto first_word, auto second_word) HWY_ATTR {
+        const auto word = hn::PromoteTo(bits, first_word);
+        const auto high =
+            hn::Xor(hn::BitCast(d, word), hn::Set(d, 0x1p20 + 0.5));
+        const auto low = hn::Add(
+            hn::Add(hn::PromoteTo(bits, second_word), hn::ShiftRight<31>(word)),
+            hn::BitCast(bits, hn::Set(d, 0x1p-12)));
+        return hn::Sub(hn::Sub(hn::Set(d, 0x1p20 + 0.5 + 0x1p-12), high),
+                       hn::BitCast(d, low));
       },
       first, second);
   // Adding wraps both ends of the range into one short interval.

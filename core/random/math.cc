@@ -12,12 +12,6 @@ namespace tensorwell::HWY_NAMESPACE {
 using Doubles = hn::ScalableTag<double>;
 using OneDouble = hn::CappedTag<double, 1>;
 
-void LogEach(double* values, size_t count) {
-  const Doubles d;
-  Map(
-      d, count, values, [d](auto x) HWY_ATTR { return Log(d, x); }, values);
-}
-
 void Log1pEach(double* values, size_t count) {
   const Doubles d;
   Map(
@@ -60,7 +54,6 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace tensorwell {
 
-HWY_EXPORT(LogEach);
 HWY_EXPORT(Log1pEach);
 HWY_EXPORT(ExpEach);
 HWY_EXPORT(NormalQuantileEach);
@@ -87,10 +80,6 @@ double portable::NormalTail(double z) {
 
 double portable::NormalQuantile(double p) {
   return HWY_STATIC_DISPATCH(QuantileOne)(p);
-}
-
-void portable::LogEach(absl::Span<double> values) {
-  HWY_DYNAMIC_DISPATCH(LogEach)(values.data(), values.size());
 }
 
 void portable::Log1pEach(absl::Span<double> values) {

@@ -26,7 +26,6 @@ double NormalHazard(double z);
 double NormalQuantile(double p);
 
 // The same, in place and several times faster.
-void LogEach(absl::Span<double> values);
 void Log1pEach(absl::Span<double> values);
 void ExpEach(absl::Span<double> values);
 void NormalQuantileEach(absl::Span<double> values);

@@ -36,13 +36,15 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D d, const T* table, const uint32_t* rows) {
 }
 #endif
 
-// Loads each lane's row, which starts at table + rows[lane]. Whole rows and a
-// transpose cost a fraction of a gather per term.
-template <class D, typename T, int kTerms>
-HWY_INLINE void LoadRows(D d, const T* table, const uint32_t* rows,
-                         hn::Vec<D> (&terms)[kTerms]) {
+// Each lane's series at x, in the order of Polynomial, from the row that starts
+// at table + rows[lane]. Loading whole rows costs a fraction of a gather per
+// term.
+template <int kTerms, class D, typename T>
+HWY_INLINE hn::Vec<D> SumRows(D d, const T* table, const uint32_t* rows,
+                              hn::Vec<D> x) {
 #if HWY_TARGET == HWY_SCALAR
-  for (int k = 0; k < kTerms; ++k) terms[k] = hn::Set(d, table[rows[0] + k]);
+  return Polynomial<kTerms>(
+      x, [&](int k) HWY_ATTR { return hn::Set(d, table[rows[0] + k]); });
 #else
   const auto transpose = [](auto tag, auto a, auto b, auto& first,
                             auto& second) HWY_ATTR {
@@ -52,13 +54,23 @@ HWY_INLINE void LoadRows(D d, const T* table, const uint32_t* rows,
                                                   hn::BitCast(tag, b)));
   };
   if constexpr (std::is_same_v<T, double>) {
+    // A block holds an even and an odd term, so both chains run as they lie.
+    const auto chains = [&](const uint32_t* row, auto square) HWY_ATTR {
+      auto sums = LoadBlocks(d, table + kTerms - 2, row);
 #pragma GCC unroll 4
-    for (int k = 0; k < kTerms; k += 2) {
-      transpose(d, LoadBlocks(d, table + k, rows),
-                LoadBlocks(d, table + k, rows + 1), terms[k], terms[k + 1]);
-    }
+      for (int k = kTerms - 4; k >= 0; k -= 2) {
+        sums = hn::Add(hn::Mul(sums, square), LoadBlocks(d, table + k, row));
+      }
+      return sums;
+    };
+    const auto square = hn::Mul(x, x);
+    hn::Vec<D> squares[2], even, odd;
+    transpose(d, square, square, squares[0], squares[1]);
+    transpose(d, chains(rows, squares[0]), chains(rows + 1, squares[1]), even,
+              odd);
+    return hn::Add(even, hn::Mul(odd, x));
   } else {
-    hn::Vec<D> pairs[4];
+    hn::Vec<D> pairs[4], terms[kTerms];
     transpose(d, LoadBlocks(d, table, rows), LoadBlocks(d, table, rows + 1),
               pairs[0], pairs[1]);
     transpose(d, LoadBlocks(d, table, rows + 2), LoadBlocks(d, table, rows + 3),
@@ -66,14 +78,16 @@ HWY_INLINE void LoadRows(D d, const T* table, const uint32_t* rows,
     const hn::Repartition<double, D> wide;
     transpose(wide, pairs[0], pairs[2], terms[0], terms[1]);
     transpose(wide, pairs[1], pairs[3], terms[2], terms[3]);
+    return Polynomial<kTerms>(x, [&](int k) HWY_ATTR { return terms[k]; });
   }
 #endif
 }
 
-// Replaces signed tails by their quantiles. Those below the grid it leaves
-// alone and lists in `below`, returning their number.
+// Writes the quantiles of signed tails. Those below the grid come out wrong; it
+// lists them in `below` and returns their number.
 template <typename T>
-HWY_INLINE size_t QuantilesOnGrid(T* tails, size_t count, int* below) {
+HWY_INLINE size_t QuantilesOnGrid(const T* tails, size_t count, T* out,
+                                  int* below) {
   using Grid = QuantileGrid<T>;
   using D = hn::ScalableTag<T>;
   using Bits = hwy::MakeUnsigned<T>;
@@ -110,50 +124,49 @@ HWY_INLINE size_t QuantilesOnGrid(T* tails, size_t count, int* below) {
   const size_t below_count = WhereRarely(
       d_rows, rows.data(), count, below,
       [d_rows](auto row) HWY_ATTR { return hn::Eq(row, hn::Zero(d_rows)); });
-  BlockArray<T> kept;
-  for (size_t k = 0; k < below_count; ++k) kept[k] = tails[below[k]];
 
   const T* table = &Grid::Get().terms[0][0];
-  const auto replace = [&](T* values, const uint32_t* their_rows) HWY_ATTR {
-    const auto tail = hn::LoadU(d, values);
+  const auto write = [&](const T* from, const uint32_t* their_rows,
+                         T* to) HWY_ATTR {
+    const auto tail = hn::LoadU(d, from);
     const auto point =
         hn::And(round_up(tail), hn::Set(du, ~Bits{0} << kDropped));
-    hn::Vec<D> terms[Grid::kTerms];
-    LoadRows(d, table, their_rows, terms);
-    const auto z =
-        Polynomial<Grid::kTerms>(hn::Sub(hn::BitCast(d, point), hn::Abs(tail)),
-                                 [&](int k) HWY_ATTR { return terms[k]; });
-    hn::StoreU(hn::CopySignToAbs(z, tail), d, values);
+    const auto z = SumRows<Grid::kTerms>(
+        d, table, their_rows, hn::Sub(hn::BitCast(d, point), hn::Abs(tail)));
+    hn::StoreU(hn::CopySignToAbs(z, tail), d, to);
   };
   size_t done = 0;
-  for (; done + kLanes <= count; done += kLanes)
-    replace(tails + done, &rows[done]);
+  for (; done + kLanes <= count; done += kLanes) {
+    write(tails + done, &rows[done], out + done);
+  }
   if (done < count) {
     Padded<T, kLanes> last(tails + done, count - done);
-    replace(last.values,
-            Padded<uint32_t, kLanes>(&rows[done], count - done).values);
-    std::copy_n(last.values, count - done, tails + done);
+    write(last.values,
+          Padded<uint32_t, kLanes>(&rows[done], count - done).values,
+          last.values);
+    std::copy_n(last.values, count - done, out + done);
   }
-  for (size_t k = 0; k < below_count; ++k) tails[below[k]] = kept[k];
   return below_count;
 }
 
-HWY_FLATTEN size_t QuantilesOfTails(double* tails, size_t count, int* below) {
-  return QuantilesOnGrid(tails, count, below);
+HWY_FLATTEN size_t QuantilesOfTails(const double* tails, size_t count,
+                                    double* out, int* below) {
+  return QuantilesOnGrid(tails, count, out, below);
 }
 
 HWY_FLATTEN size_t QuantilesOfWords(const uint32_t* words, size_t count,
                                     float* out, int* below) {
   const hn::ScalableTag<float> d;
+  BlockArray<float> tails;
   Map(
-      d, count, out,
+      d, count, tails.data(),
       [d](auto word) HWY_ATTR {
         const auto folded = hn::Xor(word, hn::BroadcastSignBit(word));
         return hn::Or(hn::Mul(hn::ConvertTo(d, folded), hn::Set(d, 0x1p-32F)),
                       hn::AndNot(hn::BitCast(d, word), hn::Set(d, -0.0F)));
       },
       reinterpret_cast<const int32_t*>(words));
-  return QuantilesOnGrid(out, count, below);
+  return QuantilesOnGrid(tails.data(), count, out, below);
 }
 
 }  // namespace tensorwell::HWY_NAMESPACE
@@ -165,16 +178,16 @@ namespace tensorwell {
 HWY_EXPORT(QuantilesOfTails);
 HWY_EXPORT(QuantilesOfWords);
 
-void NormalsFromSignedTails(absl::Span<double> tails) {
+void NormalsFromSignedTails(absl::Span<const double> tails, double* out) {
   BlockArray<int> positions;
   const size_t below = HWY_DYNAMIC_DISPATCH(QuantilesOfTails)(
-      tails.data(), tails.size(), positions.data());
+      tails.data(), tails.size(), out, positions.data());
   if (below == 0) return;
   BlockArray<double> far;
   for (size_t k = 0; k < below; ++k) far[k] = std::abs(tails[positions[k]]);
   portable::NormalQuantileEach(far.first(below));
   for (size_t k = 0; k < below; ++k) {
-    tails[positions[k]] = std::copysign(far[k], tails[positions[k]]);
+    out[positions[k]] = std::copysign(far[k], tails[positions[k]]);
   }
 }
 
@@ -199,8 +212,10 @@ void StandardNormals(const WordSource& words, uint32_t draw,
 void StandardNormals(const WordSource& words, uint32_t draw,
                      absl::Span<const Run> runs, double* out) {
   const Block block = Block::Of(runs);
-  SignedTails(words, draw, block, out);
-  NormalsFromSignedTails(absl::MakeSpan(out, block.size));
+  // Written during the long last pass, a cold `out` costs next to nothing.
+  BlockArray<double> tails;
+  SignedTails(words, draw, block, tails.data());
+  NormalsFromSignedTails(tails.first(block.size), out);
 }
 
 }  // namespace tensorwell

@@ -19,9 +19,9 @@ void StandardNormals(const WordSource& words, uint32_t draw,
 void StandardNormals(const WordSource& words, uint32_t draw,
                      absl::Span<const Run> runs, double* out);
 
-// Replaces at most kBlockSize signed tails, as fraction.h defines them, by
-// their quantiles.
-void NormalsFromSignedTails(absl::Span<double> tails);
+// The quantiles of at most kBlockSize signed tails, as fraction.h defines them.
+// `out` must not overlap them.
+void NormalsFromSignedTails(absl::Span<const double> tails, double* out);
 
 }  // namespace tensorwell
 

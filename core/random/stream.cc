@@ -107,24 +107,6 @@ class Stream final : public WordSource {
     scattered.Flush();
   }
 
-  void WordsAt(uint32_t draw, uint32_t plane, absl::Span<const int64_t> indices,
-               uint32_t* out) const override {
-    constexpr size_t kBatch = 64;
-    alignas(32) uint32_t blocks[kBatch][kWordsPerBlock];
-    for (size_t done = 0; done < indices.size(); done += kBatch) {
-      const absl::Span<const int64_t> batch = indices.subspan(done, kBatch);
-      for (size_t k = 0; k < batch.size(); ++k) {
-        WriteCounter(draw, plane,
-                     static_cast<uint64_t>(batch[k]) / kWordsPerBlock,
-                     blocks[k]);
-      }
-      cipher_->Encrypt(&blocks[0][0], batch.size());
-      for (size_t k = 0; k < batch.size(); ++k) {
-        out[done + k] = blocks[k][batch[k] & (kWordsPerBlock - 1)];
-      }
-    }
-  }
-
  private:
   std::unique_ptr<const Cipher> cipher_;
 };

@@ -24,20 +24,11 @@ class WordSource {
   virtual void Words(uint32_t draw, uint32_t plane, absl::Span<const Run> runs,
                      uint32_t* out) const = 0;
 
-  // Writes the word at each of `indices`.
-  virtual void WordsAt(uint32_t draw, uint32_t plane,
-                       absl::Span<const int64_t> indices,
-                       uint32_t* out) const = 0;
-
   uint32_t Word(uint32_t draw, uint32_t plane, int64_t index) const {
+    const Run run = {index, 1};
     uint32_t word;
-    WordsAt(draw, plane, {&index, 1}, &word);
+    Words(draw, plane, {&run, 1}, &word);
     return word;
-  }
-
-  // The first 64 bits of u.
-  uint64_t Bits64(uint32_t draw, int64_t index) const {
-    return uint64_t{Word(draw, 0, index)} << 32 | Word(draw, 1, index);
   }
 };
 

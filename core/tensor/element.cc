@@ -89,6 +89,16 @@ double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
   return (bits & SignBit(type)) != 0 ? -value : value;
 }
 
+std::optional<uint64_t> EncodeFloatIfItFits(double value,
+                                            const DTypeInfo& type) {
+  const uint64_t bits = EncodeFloat(value, type);
+  const double stored = DecodeFloat(bits, type);
+  if (std::isfinite(stored) || std::isnan(value) || stored == value) {
+    return bits;
+  }
+  return std::nullopt;
+}
+
 absl::int128 LoadInteger(const std::byte* element, const DTypeInfo& type) {
   const uint64_t bits = LoadBits(element, type);
   if (type.kind == DTypeInfo::kBool) return bits != 0 ? 1 : 0;

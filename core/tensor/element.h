@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 
 #include "absl/numeric/int128.h"
 #include "absl/types/span.h"
@@ -20,6 +21,10 @@ static_assert(std::endian::native == std::endian::little,
 // The bits of the float nearest to `value`, ties to even. An overflow gives an
 // infinity, or NaN where the dtype has none; NaN gives the positive quiet NaN.
 uint64_t EncodeFloat(double value, const DTypeInfo& type);
+
+// The same, but nothing for an overflow or an infinity that the dtype lacks.
+std::optional<uint64_t> EncodeFloatIfItFits(double value,
+                                            const DTypeInfo& type);
 
 // The exact value of a float's bits.
 double DecodeFloat(uint64_t bits, const DTypeInfo& type);

@@ -10,9 +10,9 @@
 namespace tensorwell {
 
 Number Number::Exact(absl::int128 value) {
-  return {value < 0 ? static_cast<double>(static_cast<int64_t>(value))
-                    : static_cast<double>(absl::Int128Low64(value)),
-          value};
+  const auto size =
+      static_cast<double>(absl::Int128Low64(value < 0 ? -value : value));
+  return {value < 0 ? -size : size, value};
 }
 
 int Number::Compare(const Number& other) const {

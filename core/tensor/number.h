@@ -11,7 +11,7 @@
 
 namespace tensorwell {
 
-// A plain number, or an exact integer in the range of int64 or uint64.
+// A plain number, or an exact integer below 2^64 in size.
 class Number {
  public:
   static Number Plain(double value) { return {value, std::nullopt}; }

@@ -12,10 +12,7 @@ namespace tensorwell {
 namespace {
 
 absl::StatusOr<uint64_t> EncodeListed(double value, const DTypeInfo& type) {
-  const uint64_t bits = EncodeFloat(value, type);
-  const double stored = DecodeFloat(bits, type);
-  if (std::isfinite(stored) || std::isnan(value) || stored == value)
-    return bits;
+  if (const auto bits = EncodeFloatIfItFits(value, type)) return *bits;
   return Invalid(FormatDouble(value), " does not fit ", type.name,
                  "; use a wider dtype");
 }

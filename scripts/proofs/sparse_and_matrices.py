@@ -244,6 +244,8 @@ def cases() -> Iterator[tuple[Array, Any]]:
         yield fill([n], "uint64", fixed_sum=params), expected
     steps = np.array(fixed_sum(0, 200, round(0.7 * 2**23), 2**23))
     yield fill([200], "float32", fixed_sum={"sum": 0.7, "max": 1}), steps / 2**23
+    steps = np.array(fixed_sum(0, 5, 1001 * 2, 1001 * 2))
+    yield fill([5], "float16", fixed_sum={"sum": 1001}), steps / 2
     yield fill([999], "int64", synthetic={"max": 99}), [synthetic(i, 100) for i in range(999)]
 
     def matrix(m: int, n: int, kind: str, dtype: str = "float64", **params: int) -> Array:

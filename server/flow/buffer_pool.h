@@ -7,9 +7,9 @@
 
 namespace tensorwell::server {
 
-// The most elements' bytes in one message. Loopback is fastest with messages of
-// 256 KiB to 1 MiB.
-inline constexpr int64_t kChunkBytes = int64_t{512} << 10;
+// The most elements' bytes in one message, which with its other fields stays
+// below 1 MiB. Each message costs both ends a wake-up or two.
+inline constexpr int64_t kChunkBytes = int64_t{1008} << 10;
 
 // Uninitialised memory, aligned to a cache line. It may outlive its pool.
 using Buffer = std::shared_ptr<std::byte>;

@@ -1,13 +1,11 @@
 // Describe: one pass over the slice for the digest and the statistics, and a
 // second for the histogram, whose bins depend on the extremes.
-#include <openssl/evp.h>
-
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/escaping.h"
 #include "core/base/status.h"
+#include "core/digest/sha256.h"
 #include "core/stats/histogram.h"
 #include "core/stats/moments.h"
 #include "server/handlers/handlers.h"
@@ -22,26 +20,6 @@ constexpr int kMaxBins = 4096;
 
 // Blocks, and so results, do not depend on where chunks are cut.
 static_assert(TensorSource::kChunkQuantum % Moments::kBlockElements == 0);
-
-class Sha256 {
- public:
-  Sha256() { EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr); }
-
-  void Add(const std::byte* bytes, int64_t size) {
-    EVP_DigestUpdate(context_.get(), bytes, size);
-  }
-
-  std::string FinishAsHex() {
-    unsigned char digest[EVP_MAX_MD_SIZE];
-    unsigned size = 0;
-    EVP_DigestFinal_ex(context_.get(), digest, &size);
-    return absl::BytesToHexString({reinterpret_cast<char*>(digest), size});
-  }
-
- private:
-  std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context_{
-      EVP_MD_CTX_new(), EVP_MD_CTX_free};
-};
 
 // Clears the lists and texts of `message`, at any depth, that are longer than a
 // shape can be, with a note for each.
@@ -145,7 +123,9 @@ class DescribeHandler final : public Handler {
     }
     if (!digest_) elements = nullptr;
     return [this, chunk, elements, blocks = std::move(blocks)] {
-      if (digest_) digest_->Add(elements.get(), chunk.count * type().size);
+      if (digest_) {
+        digest_->Add(absl::MakeSpan(elements.get(), chunk.count * type().size));
+      }
       moments_.Append(blocks);
       delivered_ += chunk.count;
       return Replies{};
@@ -174,7 +154,13 @@ class DescribeHandler final : public Handler {
 
   Task Answer() {
     answered_ = true;
-    if (digest_) response_.set_sha256(digest_->FinishAsHex());
+    if (digest_) {
+      const absl::StatusOr<std::string> hex = digest_->Hex();
+      if (!hex.ok()) {
+        return {Lane::kInline, [hex](const auto&) { return hex.status(); }};
+      }
+      response_.set_sha256(*hex);
+    }
     if (wants_statistics_) *response_.mutable_statistics() = moments_.ToProto();
     if (bins_ > 0) {
       v1::Histogram& histogram = *response_.mutable_histogram();

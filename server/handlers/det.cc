@@ -106,9 +106,10 @@ class DetHandler final : public Handler {
   absl::Status PlanBatch(ShapeView shape, const DTypeInfo& type) {
     const Limits& limits = resources_.limits;
     TW_ASSIGN_OR_RETURN(
-        batch_, DetBatch::Create(shape, type, options_,
-                                 {limits.max_order,
-                                  static_cast<double>(limits.max_exact_work)}));
+        batch_,
+        DetBatch::Create(
+            shape, type, options_,
+            {limits.max_order, static_cast<double>(limits.max_exact_seconds)}));
     // Matrices of order 0 have no bytes, but are work all the same.
     const int64_t matrix_bytes = std::max<int64_t>(batch_->matrix_bytes(), 1);
     const absl::int128 size = batch_->size();
@@ -188,12 +189,14 @@ class DetHandler final : public Handler {
   absl::StatusOr<Replies> Gather(const std::string& bytes, bool last) {
     gathered_ += bytes;
     if (gathered_.size() > 1 << 20) return TooLongForDet();
-    return last ? Replies{{std::move(gathered_)}} : Replies{};
+    Replies replies;
+    if (last) replies.push_back({std::move(gathered_)});
+    return replies;
   }
 
   const Resources& resources_;
   const bool streaming_;
-  DetOptions options_;
+  DetSettings options_;
   std::optional<DetBatch> batch_;
   int64_t task_matrices_ = 1;
   std::string subject_;

@@ -35,6 +35,9 @@ absl::Status Serve(int argc, const char* const* argv) {
   if (invocation.options.log_format == LogFormat::kJson) {
     setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   }
+#ifdef TENSORWELL_GRPC_EXPERIMENTS
+  setenv("GRPC_EXPERIMENTS", TENSORWELL_GRPC_EXPERIMENTS, /*overwrite=*/0);
+#endif
   TW_ASSIGN_OR_RETURN(const auto server, Server::Start(invocation.options));
   std::cout << "listening on " << server->address() << std::endl;
 

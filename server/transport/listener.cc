@@ -36,6 +36,9 @@ void Configure(const ListenerOptions& options, grpc::ServerBuilder& builder) {
             std::chrono::milliseconds(options.connection_age).count()));
   }
 
+  // A connection keeps its read buffer, which one upload would grow to MiBs.
+  builder.AddChannelArgument(GRPC_ARG_TCP_MAX_READ_CHUNK_SIZE, 64 << 10);
+
   // gRPC's refusal cannot name our flag, so it comes only well past our limit.
   builder.SetMaxReceiveMessageSize(static_cast<int>(std::min<int64_t>(
       2 * options.max_request_bytes + (int64_t{4} << 20), INT_MAX)));

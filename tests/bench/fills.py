@@ -4,6 +4,7 @@ Arguments, if any, pick the rows whose name contains one of them.
 """
 
 import sys
+from pathlib import Path
 
 import harness  # isort: skip
 import mkl_random
@@ -79,6 +80,9 @@ def rows():
         {"numpy": lambda: rng.permutation(N), "torch": lambda: torch.randperm(N, out=i64)},
     )
     yield "float64 normal against MKL", 1, ours("FLOAT64", "f8", normal={}), fastest_mkl_normal()
+    if "vaes" in Path("/proc/cpuinfo").read_text():
+        on_openssl = harness.fill({"shape": [N]}, f32, on_openssl=True)
+        yield "uniform on VAES", 1.25, ours("FLOAT32", "f4"), {"OpenSSL": on_openssl}
     matrix = {"shape": [65536, 65536]}
     columns = np.zeros(65536 * 64, "f4")
     yield (

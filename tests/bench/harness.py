@@ -36,9 +36,12 @@ def core() -> ctypes.CDLL:
     return library
 
 
-def fill(spec: Mapping[str, Any], out: Any, offset: int = 0, axes: object = ()) -> Work:
+def fill(
+    spec: Mapping[str, Any], out: Any, offset: int = 0, axes: object = (), on_openssl: bool = False
+) -> Work:
     """Work that fills the array `out` with the elements of a slice from `offset` on."""
-    handle = core().tensorwell_prepare(json.dumps({"spec": spec, "slice": axes}).encode())
+    request = json.dumps({"spec": spec, "slice": axes}).encode()
+    handle = core().tensorwell_prepare(request, on_openssl)
     if not handle:
         raise ValueError(f"the core refused {spec}")
     read, address = core().tensorwell_read, out.ctypes.data

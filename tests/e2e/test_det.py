@@ -43,6 +43,14 @@ def test_one_tensor_of_an_archive(cli):
     assert cli.text("det", "m.npz", "--tensor=b") == "9.0\n"
 
 
+def test_flags_that_can_have_no_effect_are_refused(cli):
+    np.save("m.npy", np.eye(2) * 1e200)
+    assert 'not called "b"' in cli.refuses("det", "m.npy", "--tensor=b")
+    assert "--rcond" in cli.refuses("det", "m.npy", "--rcond", "-o", "d.csv")
+    narrow_log = ["--log", "--dtype=float8_e4m3fn", "-o", "d.csv"]
+    assert "logarithm 921.0" in cli.refuses("det", "m.npy", *narrow_log)
+
+
 def test_exact_can_be_switched_either_way(cli):
     top = 2**31 - 1
     np.save("m.npy", np.array([[top, top - 1], [top - 1, top - 2]]))
@@ -121,7 +129,8 @@ def test_refusals(cli, line, mention):
 
 def test_without_a_server_a_limit_is_raised_by_its_variable(cli):
     np.save("m.npy", np.eye(5))
-    assert "TENSORWELL_MAX_ORDER" in cli.fails(1, "det", "m.npy", env={"TENSORWELL_MAX_ORDER": "4"})
+    refusal = cli.fails(1, "det", "m.npy", env={"TENSORWELL_MAX_ORDER": "4"})
+    assert refusal.count("TENSORWELL_MAX_ORDER") == 1
     assert cli.text("det", "m.npy", env={"TENSORWELL_MAX_ORDER": "5"}) == "1.0\n"
 
 

@@ -160,3 +160,12 @@ def test_a_rounded_sum_is_reported(cli):
 
 def test_a_missing_spec_file_is_named_once(cli):
     assert cli.refuses("fill", "--spec", "absent.json").count("absent.json") == 1
+
+
+def test_a_switch_given_as_false_replaces_that_of_a_spec(cli):
+    spec = '{"shape": [3], "range": {"high": 6, "inclusive": true}}'
+    assert cli.array("fill", "--spec", spec, "range", "--inclusive=false").tolist() == [0, 2, 4]
+
+
+def test_a_name_must_be_utf8(cli):
+    assert "not UTF-8" in cli.refuses("fill", "--shape=1", "--name=\udcff")

@@ -57,7 +57,7 @@ def test_all_but_the_values_is_preserved_and_what_was_kept_is_reported(cli, tmp_
     for name, got in load(tmp_path / "out.safetensors").items():
         kept = name in ("phase", "mask")
         assert np.array_equal(got, TENSORS[name] if kept else np.zeros_like(got))
-        assert (f'"{name}"' in done.stderr) == kept
+        assert (f'kept 1 tensor ("{name}")' in done.stderr) == kept
 
 
 def test_a_tensor_is_the_fill_of_its_name_with_its_strategys_seed(cli, model, tmp_path):
@@ -255,3 +255,9 @@ def test_a_manifest_may_join_a_new_folder_but_replaces_none_of_its_files(cli, tm
     assert snapshot(tmp_path / "a").keys() == {"config.json", "m.safetensors", "m.json"}
     assert attempt(cli, "reinit", "model", "-o", "b", "--manifest", "b/config.json").returncode != 0
     assert (tmp_path / "b/config.json").read_text() == '{"layers": 2}'
+
+
+def test_tensors_that_no_strategy_covers_are_said_to_be_zeroed(cli):
+    np.savez("m.npz", w=np.ones(2), ids=np.arange(2))
+    done = cli.run("reinit", "m.npz", "-o", "out.npz", "--float=normal")
+    assert done.returncode == 0 and 'set 1 tensor ("ids") to 0' in done.stderr.decode()

@@ -210,3 +210,13 @@ def test_verify_matches_an_empty_tensor_in_text(cli, manifest, tmp_path, layout,
     cli.ok("verify", f"out/e.{layout}", "--spec", json.dumps(spec))
     (tmp_path / f"out/e.{layout}").write_text("[1]" if layout == "json" else "1\n")
     assert attempt(cli, "verify", "out", "--manifest", manifest, "--format", layout).returncode == 1
+
+
+def test_a_folder_of_elided_text_is_refused(cli, manifest):
+    assert "leaves elements out" in cli.refuses("make", manifest, "-o", "out", "--format=text")
+
+
+def test_a_file_with_any_extension_is_verified_in_the_given_format(cli, manifest):
+    with open("w.dat", "wb") as file:
+        np.save(file, ARRAYS["bytes"])
+    cli.ok("verify", "w.dat", "--manifest", manifest, "--tensor=bytes", "--format=npy")

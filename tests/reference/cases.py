@@ -22,6 +22,12 @@ CASES = {
         ({"low": -3, "high": 7}, ALL),
         ({"low": 0.1, "high": 0.7}, FLOATS),
         ({"low": -1, "high": 0}, SIGNED),
+        # Around the edges of the intervals that float32 arithmetic serves.
+        *[
+            ({"low": low * 2.0**scale, "high": (low + 1) * 2.0**scale}, ["FLOAT32"])
+            for low in (-0.5, 2**-17, -(2**-16), 63, -64, 200)
+            for scale in (-69, -68, 1, 112, 113)
+        ],
         ({"low": -1, "high": "-0.0", "inclusive": True}, SIGNED),
         ({"low": "-0.0", "high": 1e-42}, FLOATS),
         ({"low": 1, "high": 1, "inclusive": True}, ALL),
@@ -84,6 +90,8 @@ CASES = {
         ({"low": 0.7, "high": -0.3, "inclusive": True}, FLOATS),
         ({"low": -1e-320, "high": 1e-320}, FLOATS),
         ({"low": -MAX, "high": MAX, "inclusive": True}, DOUBLE),
+        ({"low": -1e-305, "high": 1e300}, DOUBLE),
+        ({"low_int": str(2**53 + 1), "high_int": str(2**53 + 99)}, DOUBLE),
         ({"low": -128, "high": 128}, ["INT8"]),
         ({"low_int": str(-(2**63)), "high_int": str(2**63 - 1)}, ["INT64", *WIDE]),
         ({"low_uint": str(2**64 - 1), "high": 0, "inclusive": True}, ["UINT64", *WIDE]),

@@ -55,10 +55,13 @@ def deviations(start, end, std):
 def truncated_normal(dtype, draw, mean=0.0, std=1.0, low=-2.0, high=2.0, inclusive=False):
     bounds = Bounds(dtype, low, high, inclusive)
     low, high, t = bounds.low, bounds.high, draw.signed_tail()
+    a, b = deviations(mean, low, std), deviations(mean, high, std)
+    start, bound = max(a, -b), low if a >= -b else high
+    if start == 2.0**400:
+        std = max(std * (std / abs(bound / 2 - mean / 2) * 2.0**399), 2.0**-1074)
     if low < high:
         std = min(std, (high - low) * 2.0**500)
-    a, b = deviations(mean, low, std), deviations(mean, high, std)
-    start, width = max(a, -b), deviations(low, high, std)
+    width = deviations(low, high, std)
     if start < 30 and width > 2.0**-10:
         below, above = fn.tail(-a), fn.tail(b)
         mass = fn.tail(a) - above if a > 0 else fn.tail(-b) - below
@@ -100,14 +103,15 @@ def evenly_spaced(dtype, indices, n, low=0.0, high=None, inclusive=False):
         span = steps if high is None else int(high) - int(low)
         return [int(low) + int(Fraction(i * span, steps)) for i in indices.tolist()]
     is_last = indices == steps
-    i, steps, low = indices.astype(float), float(steps), float(low)
+    i, first = indices.astype(float), float(low)
     if high is None:
-        x, high = low + i, low + steps
+        x, high, inclusive = first + i, dtype.highest, True
     else:
-        high = float(high)
-        unit = 2.0**66 if max(abs(low), abs(high)) > 2.0**900 else 1
-        x = (low / unit + i * (high / unit - low / unit) / steps) * unit
-        x[is_last] = high
+        last = float(high)
+        unit = 2.0**66 if max(abs(first), abs(last)) > 2.0**900 else 1
+        x = (first / unit + i * (last / unit - first / unit) / float(steps)) * unit
+        x[is_last] = last
+    x[indices == 0] = first
     if high >= low:
         bounds = Bounds(dtype, low, high, inclusive or high == low)
     else:

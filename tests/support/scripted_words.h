@@ -27,11 +27,6 @@ class ScriptedWords final : public WordSource {
     }
   }
 
-  void WordsAt(uint32_t draw, uint32_t plane, absl::Span<const int64_t> indices,
-               uint32_t* out) const override {
-    for (const int64_t index : indices) *out++ = script_(draw, plane, index);
-  }
-
  private:
   WordScript script_;
 };

@@ -7,7 +7,6 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "client/cli/reports.h"
 #include "client/cpp/internal/numbers.h"
 #include "client/formats/element_text.h"
 #include "client/formats/scratch.h"
@@ -27,10 +26,7 @@ using Row = std::vector<std::string>;
 
 // The fewest digits that give `value` rounded to `type`, if that is a float.
 void AppendReal(double value, const DTypeInfo& type, std::string& text) {
-  const DTypeInfo& real = type.is_float() ? type : InfoOf(v1::FLOAT64);
-  std::byte element[sizeof(double)];
-  StoreBits(EncodeFloat(value, real), real, element);
-  AppendElement(element, real, text);
+  AppendRounded(value, type.is_float() ? type : InfoOf(v1::FLOAT64), text);
 }
 
 // The items of a JSON list, with a comma before each but the list's first.
@@ -68,7 +64,7 @@ Row HeadingOf(const AnswerLayout& layout) {
 Row RowOf(const AnswerLayout& layout, const v1::DetResponse& part, int i) {
   Row row;
   if (!layout.batch.empty()) {
-    row.push_back(PositionOf(part.offset() + i, layout.batch));
+    row.push_back(FormatPosition(part.offset() + i, layout.batch));
   }
   if (part.exact().empty()) {
     AppendReal(part.det(i), layout.type, row.emplace_back());
@@ -105,9 +101,13 @@ std::string AlignRight(const std::vector<Row>& rows) {
 absl::StatusOr<uint64_t> Encode(const AnswerLayout& layout,
                                 const v1::DetResponse& part, int i) {
   const DTypeInfo& type = layout.type;
-  if (type.is_float()) {
-    return EncodeFloat(layout.log ? part.log_abs_det(i) : part.det(i), type);
+  if (layout.log) {
+    const double log = part.log_abs_det(i);
+    if (const auto bits = EncodeFloatIfItFits(log, type)) return *bits;
+    return Invalid("the logarithm ", FormatDouble(log), " does not fit ",
+                   type.name, "; use a wider --dtype");
   }
+  if (type.is_float()) return EncodeFloat(part.det(i), type);
   const absl::StatusOr<Number> number = ParseNumber(part.exact(i));
   const auto whole = number.ok() ? number->exact() : std::nullopt;
   if (whole && *whole >= type.min_integer() && *whole <= type.max_integer()) {
@@ -118,14 +118,6 @@ absl::StatusOr<uint64_t> Encode(const AnswerLayout& layout,
 }
 
 }  // namespace
-
-std::string PositionOf(int64_t index, ShapeView batch) {
-  Shape position = Strides(batch);
-  for (size_t axis = 0; axis < batch.size(); ++axis) {
-    position[axis] = index / position[axis] % batch[axis];
-  }
-  return FormatShape(position);
-}
 
 absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
                              ByteSink& out) {

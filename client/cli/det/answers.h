@@ -24,9 +24,6 @@ struct AnswerLayout {
   bool rcond;             // Reciprocal condition numbers are wanted.
 };
 
-// "[1, 2]", for the matrix at a row-major index of the batch.
-std::string PositionOf(int64_t index, ShapeView batch);
-
 // Hands all answers to a consumer, in order.
 using AnswerProducer = absl::FunctionRef<absl::Status(DetConsumer)>;
 

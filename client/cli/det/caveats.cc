@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "client/formats/element_text.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -51,7 +52,7 @@ void Caveats::Observe(const v1::DetResponse& part) {
 
 std::string Caveats::Subject(const Tally& tally) const {
   if (layout_.batch.empty()) return "the matrix";
-  std::string first = "matrix " + PositionOf(tally.first, layout_.batch);
+  std::string first = "matrix " + FormatPosition(tally.first, layout_.batch);
   if (tally.count == 1) return first;
   return absl::StrCat(first, ", like ", tally.count - 1, " more,");
 }

@@ -84,6 +84,11 @@ absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
     return Invalid("--dtype ", InfoOf(dtype).name, " holds only the exact ",
                    "determinants of integer matrices; use a float dtype");
   }
+  if (arguments.Has("--rcond") && format != Format::kText &&
+      format != Format::kJson) {
+    return Invalid(NameOf(format),
+                   " has no place for --rcond; use --format json");
+  }
   return AnswerLayout{format, std::move(batch),        InfoOf(dtype), digits,
                       log,    arguments.Has("--rcond")};
 }
@@ -121,7 +126,7 @@ absl::Status RunDetCommand(const Arguments& arguments) {
   const int64_t order = matrices.source.shape.back();
   const bool cheap =
       count <= kMostConditionsUnasked || order >= kOrderOfCheapCondition;
-  const DetSettings options = {exact, layout.rcond || (!exact && cheap)};
+  const DetOptions options = {exact, layout.rcond || (!exact && cheap)};
 
   Caveats caveats(layout, exact);
   const auto produce = [&](DetConsumer consume) {

@@ -1,5 +1,4 @@
 // The `tensorwell` program.
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -18,8 +17,6 @@ namespace {
 
 absl::Status Run(const std::vector<std::string>& words) {
   RemoveUnfinishedOutputsOnSignal();
-  // A file past the size limit is then an error like any full disk.
-  std::signal(SIGXFSZ, SIG_IGN);
   // Whatever gRPC would log comes back in a status too.
   setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   TW_RETURN_IF_ERROR(CapSimdTargetFromEnvironment());
@@ -29,12 +26,8 @@ absl::Status Run(const std::vector<std::string>& words) {
   commands.push_back(InfoCommand());
   commands.push_back(HealthCommand());
   commands.push_back(SelftestCommand());
-  for (Command& command : commands) {
-    command.run = [run = command.run](const Arguments& arguments) {
-      return WithConnectionHint(run(arguments), arguments);
-    };
-  }
-  return RunCommandLine(commands, ConnectionFlags(), words);
+  return WithCredentialsHint(
+      RunCommandLine(commands, ConnectionFlags(), words));
 }
 
 int ExitStatusOf(const absl::Status& status) {

@@ -1,6 +1,7 @@
 #include "client/cli/connection.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/plan_output.h"
+#include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
 #include "client/models/file_names.h"
 

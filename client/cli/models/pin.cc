@@ -5,6 +5,7 @@
 #include "client/cli/models/commands.h"
 #include "client/cli/models/manifest_path.h"
 #include "client/cli/models/plan_output.h"
+#include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
 
 namespace tensorwell::cli {

@@ -1,57 +1,15 @@
 #include "client/cli/models/plan_output.h"
 
-#include <algorithm>
-#include <array>
 #include <filesystem>
 
-#include "absl/strings/escaping.h"
-#include "absl/strings/str_format.h"
 #include "client/cli/models/manifest_path.h"
-#include "client/cli/reports.h"
+#include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
 #include "client/models/file_names.h"
 #include "client/models/layout.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {
-namespace {
-
-// The part of a spec that its tensor does not supply.
-std::string StrategyText(v1::TensorSpec spec) {
-  spec.clear_shape();
-  spec.clear_dtype();
-  spec.clear_name();
-  return SpecJson(spec);
-}
-
-absl::Status PrintPlan(const PlannedTensors& plan) {
-  // One very long cell should not widen every row.
-  constexpr size_t kWidestColumn = 80;
-  std::vector<std::array<std::string, 3>> rows;
-  std::array<size_t, 3> widths = {};
-  for (const v1::PlannedTensor& tensor : plan) {
-    const v1::TensorSpec& spec = tensor.spec();
-    rows.push_back({absl::Utf8SafeCEscape(tensor.name()), "", "keep"});
-    if (tensor.has_spec()) {
-      rows.back()[1] =
-          absl::StrCat(InfoOf(spec.dtype()).name, FormatShape(spec.shape()));
-      rows.back()[2] = StrategyText(spec);
-    }
-    for (size_t i = 0; i < widths.size(); ++i) {
-      widths[i] = std::clamp(rows.back()[i].size(), widths[i], kWidestColumn);
-    }
-  }
-  std::string text;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    for (size_t i = 0; i < widths.size(); ++i) {
-      absl::StrAppendFormat(&text, "%-*s  ", widths[i], rows[row][i]);
-    }
-    absl::StrAppend(&text, "(", plan[row].reason(), ")\n");
-  }
-  return Print(text);
-}
-
-}  // namespace
 
 void AddDeliveryFlags(Command& command, const std::string& output_help) {
   command.flags.insert(
@@ -112,7 +70,7 @@ absl::Status SaveToOutput(const Arguments& arguments, Generator& generator) {
 absl::Status Deliver(const Arguments& arguments, const Client& client,
                      const PlannedTensors& plan, Manifest& manifest,
                      GeneratorUser save) {
-  if (arguments.Has("--dry-run")) return PrintPlan(plan);
+  if (arguments.Has("--dry-run")) return Print(PlanText(plan));
   if (arguments.Has("--output")) {
     TW_RETURN_IF_ERROR(Generate(client, manifest, [&](Generator& generator) {
       if (arguments.Has("--manifest")) generator.RecordDigests();
@@ -132,16 +90,6 @@ absl::Status Deliver(const Arguments& arguments, const Client& client,
   return Deliver(arguments, client, plan, manifest, [&](Generator& generator) {
     return SaveToOutput(arguments, generator);
   });
-}
-
-std::string ListTensors(const std::vector<std::string>& names) {
-  constexpr size_t kMostNames = 10;
-  std::string text = absl::StrCat(
-      names.size(), names.size() == 1 ? " tensor (" : " tensors (");
-  for (size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
-    absl::StrAppend(&text, i == 0 ? "" : ", ", Quote(names[i]));
-  }
-  return text + (names.size() > kMostNames ? ", ...)" : ")");
 }
 
 std::vector<std::string> KeptNames(const Manifest& manifest) {

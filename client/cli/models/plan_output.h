@@ -47,9 +47,6 @@ absl::Status Deliver(const Arguments& arguments, const Client& client,
 absl::Status Deliver(const Arguments& arguments, const Client& client,
                      const PlannedTensors& plan);
 
-// `2 tensors ("a", "b")`, with only the first few names.
-std::string ListTensors(const std::vector<std::string>& names);
-
 // The names of the tensors that have no spec.
 std::vector<std::string> KeptNames(const Manifest& manifest);
 

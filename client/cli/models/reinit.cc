@@ -7,6 +7,7 @@
 #include "client/cli/models/commands.h"
 #include "client/cli/models/plan_flags.h"
 #include "client/cli/models/plan_output.h"
+#include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
 #include "client/models/model.h"
 #include "core/base/text.h"
@@ -33,14 +34,20 @@ absl::Status CheckNothingIsKept(const Model& model, const Manifest& manifest) {
                  Quote(kept.front() + "=constant"));
 }
 
-void ReportKept(const PlannedTensors& plan) {
-  std::map<std::string, std::vector<std::string>> by_reason;
+// Names the tensors that the user may not have meant to be as they are.
+void ReportKeptAndZeroed(const PlannedTensors& plan) {
+  std::map<std::string, std::vector<std::string>> kept;
+  std::vector<std::string> zeroed;
   for (const v1::PlannedTensor& tensor : plan) {
-    if (tensor.keep()) by_reason[tensor.reason()].push_back(tensor.name());
+    if (tensor.keep()) kept[tensor.reason()].push_back(tensor.name());
+    if (tensor.reason() == "default") zeroed.push_back(tensor.name());
   }
-  for (const auto& [reason, names] : by_reason) {
+  for (const auto& [reason, names] : kept) {
     Report(absl::StrCat("kept ", ListTensors(names), ": ", reason));
   }
+  if (zeroed.empty()) return;
+  Report(absl::StrCat("set ", ListTensors(zeroed),
+                      " to 0, since no strategy or rule applies"));
 }
 
 absl::Status RunReinit(const Arguments& arguments) {
@@ -73,7 +80,7 @@ absl::Status RunReinit(const Arguments& arguments) {
         notes);
   };
   TW_RETURN_IF_ERROR(Deliver(arguments, client, plan, manifest, save));
-  if (!arguments.Has("--dry-run")) ReportKept(plan);
+  if (!arguments.Has("--dry-run")) ReportKeptAndZeroed(plan);
   if (plan.empty()) Report("the model has no tensors to reinitialise");
   for (const std::string& note : notes) Report(note);
   return absl::OkStatus();

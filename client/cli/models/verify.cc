@@ -7,6 +7,7 @@
 #include "client/cli/connection.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/plan_output.h"
+#include "client/cli/models/plan_text.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/formats/collection.h"

@@ -21,7 +21,7 @@ void DropFirst(int count, List& list) {
 // Checks answers, and numbers them within the whole batch.
 class DetConversation : public Conversation {
  public:
-  DetConversation(const DetSettings& options, DetConsumer consume)
+  DetConversation(const DetOptions& options, DetConsumer consume)
       : options_(options), consume_(consume) {}
 
   absl::Status Run(Connection& connection) {
@@ -85,7 +85,7 @@ class DetConversation : public Conversation {
     return absl::OkStatus();
   }
 
-  const DetSettings options_;
+  const DetOptions options_;
   const DetConsumer consume_;
   v1::DetRequest request_;
   v1::DetResponse response_;
@@ -99,7 +99,7 @@ class DetConversation : public Conversation {
 // A spec cannot be cut, so a later attempt answers the first matrices again.
 class GeneratedDet final : public DetConversation {
  public:
-  GeneratedDet(const v1::TensorSpec& spec, const DetSettings& options,
+  GeneratedDet(const v1::TensorSpec& spec, const DetOptions& options,
                DetConsumer consume)
       : DetConversation(options, consume), spec_(spec) {}
 
@@ -117,7 +117,7 @@ class GeneratedDet final : public DetConversation {
 class UploadedDet final : public DetConversation {
  public:
   UploadedDet(const TensorSource& matrices, int64_t size, int64_t per_upload,
-              const DetSettings& options, DetConsumer consume)
+              const DetOptions& options, DetConsumer consume)
       : DetConversation(options, consume),
         matrices_(matrices),
         size_(size),
@@ -171,7 +171,7 @@ absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices) {
 }
 
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
-                    const DetSettings& options, DetConsumer consume) {
+                    const DetOptions& options, DetConsumer consume) {
   const Shape& shape = matrices.shape;
   TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(shape));
   TW_ASSIGN_OR_RETURN(const int64_t per_upload, ElementsPerUpload(matrices));
@@ -181,7 +181,7 @@ absl::Status RunDet(Connection& connection, const TensorSource& matrices,
 }
 
 absl::Status RunDet(Connection& connection, const v1::TensorSpec& spec,
-                    const DetSettings& options, DetConsumer consume) {
+                    const DetOptions& options, DetConsumer consume) {
   return GeneratedDet(spec, options, consume).Run(connection);
 }
 

@@ -12,10 +12,10 @@ namespace tensorwell {
 absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices);
 
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
-                    const DetSettings& options, DetConsumer consume);
+                    const DetOptions& options, DetConsumer consume);
 
 absl::Status RunDet(Connection& connection, const v1::TensorSpec& spec,
-                    const DetSettings& options, DetConsumer consume);
+                    const DetOptions& options, DetConsumer consume);
 
 }  // namespace tensorwell
 

@@ -210,6 +210,10 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   // connection's own window at 64 KiB unless a stream's is used up.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, pace == Pace::kFastest ? 1 : 0);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kFrameBytes);
+  // Read buffers of a steady size are reused. When they vary, malloc keeps
+  // giving their pages back, and each is a fault again.
+  arguments.SetInt(GRPC_ARG_TCP_READ_CHUNK_SIZE, kFrameBytes);
+  arguments.SetInt(GRPC_ARG_TCP_MIN_READ_CHUNK_SIZE, kFrameBytes);
   // Pings tell a server that vanished from one that is busy factorising.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);

@@ -70,7 +70,12 @@ class RowReader {
   absl::Status Add(const TableLine& line) {
     std::vector<absl::string_view> cells =
         SplitCells(line.text, layout_.separator);
-    if (layout_.row_labels && !cells.empty()) cells.front() = "";
+    if (line.may_be_comment) {
+      return InvalidAt(line.number, Quote(cells.front()),
+                       " may start a comment or label a row; delete the line, "
+                       "or put the label in quotes");
+    }
+    if (layout_.labelled_width > 0 && !cells.empty()) cells.front() = "";
     std::vector<size_t> columns;
     for (size_t column = 0; column < cells.size(); ++column) {
       if (cells[column].empty()) continue;
@@ -127,7 +132,7 @@ absl::StatusOr<TensorReader> ReadTable(ByteSource& source, DType dtype) {
   for (const TableLine& line : layout.first_rows) {
     TW_RETURN_IF_ERROR(rows.Add(line));
   }
-  for (TableLine line; ReadTableLine(cursor, line);) {
+  for (TableLine line; ReadTableLine(cursor, layout, line);) {
     TW_RETURN_IF_ERROR(rows.Add(line));
   }
   TW_RETURN_IF_ERROR(cursor.status());

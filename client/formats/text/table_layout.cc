@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -107,19 +108,26 @@ Reading BestReading(absl::string_view line) {
   return {line, first};
 }
 
+// Whether `line` is a label and then numbers, in `width` cells.
+bool IsLabelledRow(absl::string_view line, char separator, size_t width) {
+  const Cells row = SplitCells(line, separator);
+  return width >= 2 && row.size() == width && !row[0].empty() &&
+         std::all_of(row.begin() + 1, row.end(), [=](absl::string_view cell) {
+           return IsNumberCell(cell, separator);
+         });
+}
+
 // Whether the two lines start a table as pandas and R save one: column names
 // after an empty corner, then a label before the numbers of each row.
 bool HasRowLabels(const Reading& header, absl::string_view next_line) {
   if (header.cells.size() < 2 || !header.cells[0].empty()) return false;
-  const Cells row = SplitCells(next_line, header.separator);
-  if (row.size() != header.cells.size() || row[0].empty()) return false;
-  for (size_t i = 1; i < row.size(); ++i) {
+  for (size_t i = 1; i < header.cells.size(); ++i) {
     const bool is_name = header.numbers == 0
                              ? !header.cells[i].empty()
                              : header.cells[i] == absl::StrCat(i - 1);
-    if (!is_name || !IsNumberCell(row[i], header.separator)) return false;
+    if (!is_name) return false;
   }
-  return true;
+  return IsLabelledRow(next_line, header.separator, header.cells.size());
 }
 
 absl::Status NotARow(const TableLine& line, const Reading& reading,
@@ -172,17 +180,31 @@ absl::Status NoRows(absl::Span<const TableLine> lines) {
                  ", and no line holds numbers alone");
 }
 
-}  // namespace
-
-bool ReadTableLine(TextCursor& cursor, TableLine& line) {
+// A line that `is_labelled_row` is kept whole, whatever marks its label has.
+bool ReadLine(TextCursor& cursor, TableLine& line,
+              absl::FunctionRef<bool(absl::string_view)> is_labelled_row) {
   do {
     line.number = cursor.line();
     if (!cursor.ReadLine(line.text)) return false;
-    line.text.resize(CommentStart(line.text));
+    const size_t comment = CommentStart(line.text);
+    if (comment < line.text.size() && is_labelled_row(line.text)) {
+      line.may_be_comment = Trimmed(line.text.substr(0, comment)).empty();
+      return true;
+    }
+    line.text.resize(comment);
     // The last character is the end-of-file mark of DOS.
   } while (Trimmed(line.text).find_first_not_of(" \t,;|\"\x1A") ==
            absl::string_view::npos);
   return true;
+}
+
+}  // namespace
+
+bool ReadTableLine(TextCursor& cursor, const TableLayout& layout,
+                   TableLine& line) {
+  return ReadLine(cursor, line, [&](absl::string_view text) {
+    return IsLabelledRow(text, layout.separator, layout.labelled_width);
+  });
 }
 
 Cells SplitCells(absl::string_view line, char separator) {
@@ -215,16 +237,19 @@ std::string WithDecimalPoint(absl::string_view cell) {
 absl::StatusOr<TableLayout> ReadTableLayout(TextCursor& cursor) {
   std::vector<TableLine> headings;
   TableLine line;
-  bool more = ReadTableLine(cursor, line);
+  bool more = ReadTableLine(cursor, {}, line);
   while (more && headings.size() <= kMaxHeadingLines) {
     TableLine next;
-    more = ReadTableLine(cursor, next);
     const Reading reading = BestReading(line.text);
+    more = ReadLine(cursor, next, [&](absl::string_view text) {
+      return HasRowLabels(reading, text);
+    });
     const bool row_labels = more && HasRowLabels(reading, next.text);
     if (row_labels || reading.all_numbers()) {
       TW_RETURN_IF_ERROR(CheckHeadings(headings, reading.separator,
                                        reading.numbers + reading.words));
-      TableLayout layout = {reading.separator, row_labels, {}};
+      TableLayout layout = {
+          reading.separator, row_labels ? reading.cells.size() : 0, {}};
       if (!row_labels) layout.first_rows.push_back(std::move(line));
       if (more) layout.first_rows.push_back(std::move(next));
       return layout;

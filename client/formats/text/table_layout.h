@@ -14,11 +14,9 @@ namespace tensorwell {
 
 struct TableLine {
   int64_t number = 0;
-  std::string text;  // Without its comment.
+  std::string text;             // Without its comment.
+  bool may_be_comment = false;  // A row whose label starts as a comment does.
 };
-
-// Reads the next line that holds more than separators and a comment.
-bool ReadTableLine(TextCursor& cursor, TableLine& line);
 
 // The cells of a line, without their quotes and padding, up to the last that is
 // not empty. The separator ' ' stands for any run of spaces and tabs.
@@ -30,13 +28,17 @@ std::string WithDecimalPoint(absl::string_view cell);
 
 struct TableLayout {
   char separator = ' ';
-  bool row_labels = false;            // In the first column.
+  size_t labelled_width = 0;  // Cells in a row, if the first is its label.
   std::vector<TableLine> first_rows;  // Of numbers; read on the way.
 };
 
 // Reads past the title and header rows. Refuses one that may be a damaged row
 // of numbers.
 absl::StatusOr<TableLayout> ReadTableLayout(TextCursor& cursor);
+
+// Reads the next line that holds more than separators and a comment.
+bool ReadTableLine(TextCursor& cursor, const TableLayout& layout,
+                   TableLine& line);
 
 }  // namespace tensorwell
 

@@ -62,10 +62,8 @@ void AppendJsonElement(const std::byte* element, const DTypeInfo& type,
   const double value = type.is_float() ? DecodeFloat(bits, type) : 0;
   if (type.kind == DTypeInfo::kBool) {
     text += bits != 0 ? "true" : "false";
-  } else if (std::isnan(value)) {
-    text += R"("NaN")";
-  } else if (std::isinf(value)) {
-    text += value < 0 ? R"("-Infinity")" : R"("Infinity")";
+  } else if (!std::isfinite(value)) {
+    absl::StrAppend(&text, "\"", NonFiniteName(value), "\"");
   } else {
     AppendElement(element, type, text);
   }

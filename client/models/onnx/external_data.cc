@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "client/formats/errors.h"
 #include "client/formats/onnx_tensor.h"
-#include "client/models/add_file.h"
+#include "client/formats/output.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/model_proto.h"
 #include "core/base/status.h"
@@ -36,7 +37,7 @@ absl::StatusOr<ExternalData> ExternalData::Find(onnx::ModelProto& model,
   data.model_path_ = path;
   for (const StoredTensor& stored : StoredTensorsOf(model)) {
     if (const absl::Status status = data.Add(*stored.proto); !status.ok()) {
-      return InContext("tensor " + Quote(stored.proto->name()), status);
+      return InTensor(stored.proto->name(), status);
     }
   }
   std::stable_sort(data.pieces_.begin(), data.pieces_.end(),

@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "client/formats/errors.h"
 #include "client/formats/onnx_tensor.h"
-#include "client/models/add_file.h"
+#include "client/formats/output.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/external_data.h"
 #include "client/models/onnx/model_proto.h"
@@ -42,9 +43,8 @@ class OnnxModel final : public Model {
       tensors_.push_back(weight.info);
       if (weight.info.dtype == v1::DTYPE_UNSPECIFIED) continue;
       // A shape that the data does not bear out must not size the output.
-      TW_RETURN_IF_ERROR(
-          InContext("tensor " + Quote(weight.info.name),
-                    ReadOnnxTensor(*weight.proto, folder_).status()));
+      TW_RETURN_IF_ERROR(InTensor(
+          weight.info.name, ReadOnnxTensor(*weight.proto, folder_).status()));
     }
     return absl::OkStatus();
   }
@@ -83,9 +83,7 @@ class OnnxModel final : public Model {
       SetRawData(std::move(elements.bytes()), tensor);
     }
     if (external_.empty()) {
-      TW_ASSIGN_OR_RETURN(const auto file, OutputFile::Create(path));
-      TW_RETURN_IF_ERROR(WriteMessage(*file));
-      return file->Commit();
+      return WriteFile(path, [&](ByteSink& out) { return WriteMessage(out); });
     }
 
     if (path == "-" || IsFolder(path)) {

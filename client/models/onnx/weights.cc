@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "client/formats/errors.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/models/onnx/dataflow.h"
 #include "client/models/onnx/model_proto.h"
@@ -132,8 +133,7 @@ absl::StatusOr<std::vector<OnnxWeight>> WeightsOf(onnx::ModelProto& model) {
   for (const StoredTensor& tensor : stored) {
     if (tensor.value.empty()) continue;
     absl::StatusOr<TensorInfo> info = OnnxTensorInfo(*tensor.proto);
-    TW_RETURN_IF_ERROR(
-        InContext("tensor " + Quote(tensor.value), info.status()));
+    TW_RETURN_IF_ERROR(InTensor(tensor.value, info.status()));
     const InputRole role = roles.Of(tensor, *info);
     if (tensor.is_constant_node && !IsParameter(role)) continue;
 

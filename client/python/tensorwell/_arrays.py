@@ -75,6 +75,9 @@ def check_writable(array: object, what: str) -> None:
 def writing(array: Array) -> Iterator[Bytes]:
     """Bytes that end up in `array`: its own memory, unless that is strided or on a device."""
     if _is_packed(array):
+        if is_torch(array):
+            # An empty write tells autograd that the tensor changes, in any version of PyTorch.
+            array.detach().as_strided((0,), (1,)).view(sys.modules["torch"].uint8).zero_()
         yield _bytes_of_packed(array)
         return
     allocate = allocate_torch if is_torch(array) else allocate_numpy
@@ -89,10 +92,28 @@ def _holds_only_integers(values: Any) -> bool:
     return isinstance(values, int) or np.asarray(values).dtype.kind in "biu"
 
 
+def _check_no_integer_is_rounded(values: Any) -> None:
+    if isinstance(values, list | tuple):
+        for value in values:
+            _check_no_integer_is_rounded(value)
+    elif isinstance(values, int | np.integer) and _rounds(int(values)):
+        raise ValueError(
+            f"{values} stands among floats, and float64 would round it; make all of them integers,"
+            " or pass np.array(values, float)"
+        )
+
+
+def _rounds(integer: int) -> bool:
+    return abs(integer) > sys.float_info.max or float(integer) != integer
+
+
 def _as_numpy(values: Any) -> NDArray[Any]:
     """Like `np.asarray`, which rounds a mix of small and very large integers to float64."""
     array = np.asarray(values)
-    if array.dtype.kind not in "fO" or not array.size or not _holds_only_integers(values):
+    if array.dtype.kind not in "fO" or not array.size:
+        return array
+    if not _holds_only_integers(values):
+        _check_no_integer_is_rounded(values)
         return array
     exact = [int(value) for value in np.array(values, dtype=object).flat]
     low, high = min(exact), max(exact)

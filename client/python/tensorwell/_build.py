@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, SupportsIndex, TypeAlias, TypedDict
@@ -46,7 +46,7 @@ def build_spec(
     message = _api.TensorSpec()
     if shape is not None:
         with _naming("shape"):
-            extents: Any = [shape] if isinstance(shape, Integral) else shape
+            extents: Any = [shape] if isinstance(shape, Integral) else _in_order(shape)
             message.shape.extend(operator.index(extent) for extent in extents)
     if dtype is not None:
         message.dtype = _dtypes.code_of(dtype)
@@ -78,7 +78,7 @@ def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:
             continue
         with _naming(name):
             if name == "weights":
-                message.weights.extend(float(weight) for weight in value)
+                message.weights.extend(float(weight) for weight in _in_order(value))
             elif field.type == field.TYPE_DOUBLE:
                 setattr(message, *_number_field(message, name, value))
             elif field.type == field.TYPE_BOOL:
@@ -87,6 +87,13 @@ def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:
                 setattr(message, name, value)
             else:
                 setattr(message, name, operator.index(value))
+
+
+def _in_order(numbers: Any) -> Any:
+    """Refuses what can be iterated, but yields keys or characters, or has no order."""
+    if isinstance(numbers, str | bytes | Mapping | Set):
+        raise TypeError(f"give a sequence of numbers, not a {type(numbers).__name__}")
+    return numbers
 
 
 def _number_field(message: _api.Message, name: str, value: Any) -> tuple[str, float]:
@@ -103,7 +110,7 @@ def _set_specials(
 ) -> None:
     set_fields(specials, {"rate": rate})
     with _naming("special_values"):
-        for value in () if values is None else values:
+        for value in () if values is None else _in_order(values):
             name, number = _number_field(specials, "values", value)
             getattr(specials, name).append(number)
 

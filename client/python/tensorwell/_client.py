@@ -103,7 +103,7 @@ class Client(Strategies[NDArray[Any]]):
     def slogdet(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> SlogdetResult:
         """Signs and logarithms of magnitudes of determinants, like `numpy.linalg.slogdet`."""
         answers = self.determinants(matrices, exact=exact)
-        return SlogdetResult(answers.sign, answers.logabsdet)
+        return SlogdetResult(answers.sign, answers.log_abs_det)
 
     def determinants(
         self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False

@@ -61,7 +61,7 @@ def describe(connection: Connection, spec: Spec, measures: dict[str, Any]) -> De
     set_fields(request, measures)
     response = _ask(connection, request)
     return Description(
-        spec=Spec(response.spec),
+        spec=Spec(response.spec, seeded=spec._seeded),
         summary=response.summary,
         notes=tuple(response.notes),
         shape=tuple(response.shape),

@@ -32,9 +32,9 @@ class Determinants:
     """The answers for matrices [..., M, M]: float64 arrays of shape [...], or scalars for one."""
 
     det: Any
-    """Infinite or 0 past the range of a double, where `sign` and `logabsdet` still hold."""
+    """Infinite or 0 past the range of a double, where `sign` and `log_abs_det` still hold."""
     sign: Any
-    logabsdet: Any
+    log_abs_det: Any
     exact: Any
     """Python integers, for integer and bool matrices computed exactly; otherwise None."""
     rcond: Any
@@ -76,7 +76,7 @@ def determinants(
     return Determinants(
         det=column("det"),
         sign=column("sign"),
-        logabsdet=column("log_abs_det"),
+        log_abs_det=column("log_abs_det"),
         exact=column("exact") if has_exact else None,
         rcond=column("rcond") if rcond else None,
     )

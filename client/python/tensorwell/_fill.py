@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import NamedTuple
 
 from . import _api, _arrays, _dtypes, _windows
 from ._arrays import Allocator, Array, Bytes, Shape
+from ._chunk import Chunk, read_chunk
 from ._connection import Call, Connection
 from ._index import Box
 from ._spec import Spec
@@ -56,7 +56,7 @@ class _Receiver:
         responses = call.stream("Fill", request.SerializeToString, lambda: request.offset)
         with closing(responses):
             for response in responses:
-                chunk = _read_chunk(response)
+                chunk = read_chunk(response)
                 if chunk.offset != request.offset:
                     raise RuntimeError(
                         f"the server sent element {chunk.offset} in place of {request.offset}"
@@ -69,7 +69,7 @@ class _Receiver:
             raise RuntimeError("the server ended the stream before the tensor was complete")
         return self._array
 
-    def _append(self, chunk: _Chunk) -> int:
+    def _append(self, chunk: Chunk) -> int:
         """Returns the number of elements."""
         if self._unfilled is None:
             self._array = self._allocate(self._shape, _dtypes.NAMES[chunk.dtype_code])
@@ -81,52 +81,3 @@ class _Receiver:
         self._unfilled[: len(chunk.data)] = chunk.data
         self._unfilled = self._unfilled[len(chunk.data) :]
         return count
-
-
-class _Chunk(NamedTuple):
-    offset: int
-    dtype_code: int
-    data: memoryview
-
-
-_OFFSET, _TENSOR = (
-    _api.FillResponse.DESCRIPTOR.fields_by_name[name].number for name in ("offset", "tensor")
-)
-_DTYPE, _DATA = (_api.Tensor.DESCRIPTOR.fields_by_name[name].number for name in ("dtype", "data"))
-
-
-def _read_chunk(response: bytes) -> _Chunk:
-    """Reads a FillResponse in place: parsing it with protobuf would copy its data twice."""
-    numbers, spans = _wire_fields(memoryview(response))
-    tensor_numbers, tensor_spans = _wire_fields(spans[_TENSOR])
-    data = tensor_spans.get(_DATA, memoryview(b""))
-    return _Chunk(numbers.get(_OFFSET, 0), tensor_numbers[_DTYPE], data)
-
-
-def _wire_fields(message: memoryview) -> tuple[dict[int, int], dict[int, memoryview]]:
-    """The varint fields and the other fields of an encoded message, by field number."""
-    numbers = {}
-    spans = {}
-    position = 0
-    while position < len(message):
-        tag, position = _varint(message, position)
-        field, wire_type = divmod(tag, 8)
-        if wire_type == 0:
-            numbers[field], position = _varint(message, position)
-            continue
-        if wire_type == 2:
-            size, position = _varint(message, position)
-        else:
-            size = 8 if wire_type == 1 else 4
-        spans[field] = message[position : position + size]
-        position += size
-    return numbers, spans
-
-
-def _varint(message: memoryview, position: int) -> tuple[int, int]:
-    value = shift = 0
-    while (byte := message[position]) & 0x80:
-        value |= (byte & 0x7F) << shift
-        shift += 7
-        position += 1
-    return value | byte << shift, position + 1

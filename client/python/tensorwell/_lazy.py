@@ -46,6 +46,9 @@ class LazyTensor:
             raise TypeError("len() of a scalar tensor")
         return self.shape[0]
 
+    def __bool__(self) -> bool:
+        raise TypeError("a lazy tensor has no truth value; index it first")
+
     def __getitem__(self, index: Any) -> Any:
         selection = select(index, self.shape)
         parts = [self._part(box) for box in selection.boxes]

@@ -83,7 +83,7 @@ def plan(
     call = connection.start_call()
     for response in call.stream("Plan", request.SerializeToString, lambda: len(specs)):
         for planned in _api.PlanResponse.FromString(response).tensors:
-            specs[planned.name] = Spec(planned.spec) if planned.HasField("spec") else None
+            specs[planned.name] = None if planned.keep else Spec(planned.spec, seeded=True)
     if specs.keys() != tensors.keys():
         raise RuntimeError(f"the server planned {len(specs)} of {len(tensors)} tensors")
     return {first: specs[name] for first, name in _deciding_names(tensors, rules).items()}

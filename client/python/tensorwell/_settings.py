@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+# As the command line reads a switch.
+_OFF = ("0", "false", "f", "no", "n", "off", "disable", "-")
 _ADDRESS = re.compile(r"unix(-abstract)?:.+|(dns:///)?[^/]+:(?P<port>[0-9]{1,5})")
 
 
@@ -64,6 +67,10 @@ class Settings:
     def __post_init__(self) -> None:
         if self.token is not None and self.token_file is not None:
             raise ValueError("give a token or a token_file, not both")
+        if not isinstance(self.tls, Tls | None):
+            raise TypeError("tls must be None or a Tls, such as tensorwell.Tls()")
+        if not (isinstance(self.resume_timeout, Real) and self.resume_timeout >= 0):
+            raise ValueError(f"resume_timeout ({self.resume_timeout}) must be 0 seconds or more")
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"timeout ({self.timeout}) must be above 0 seconds, or None")
         for replica in self.replicas:
@@ -95,6 +102,6 @@ def _variable(name: str) -> str | None:
 
 
 def _tls_from_environment() -> Tls | None:
-    tls = Tls(*map(_variable, ("TLS_CA", "TLS_CERT", "TLS_KEY", "TLS_SERVER_NAME")))
-    wanted = (_variable("TLS") or "0").lower() not in ("0", "false", "no", "off")
+    tls = Tls(*map(_variable, ("TLS_CA", "TLS_CLIENT_CERT", "TLS_CLIENT_KEY", "TLS_SERVER_NAME")))
+    wanted = (_variable("TLS") or "0").lower() not in _OFF
     return tls if wanted or tls != Tls() else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,8 +22,10 @@ class Spec:
     """
 
     def __init__(
-        self, message: _api.Message, probabilities: Packed | None = None, seeded: bool = True
+        self, message: _api.Message, probabilities: Packed | None = None, seeded: bool = False
     ) -> None:
+        if not isinstance(message, _api.TensorSpec):
+            raise TypeError("make a spec with Spec.from_json, or with tensorwell.spec's methods")
         # Bytes, since the classes of a private pool cannot be pickled.
         self._encoded: bytes = message.SerializeToString(deterministic=True)
         # Bernoulli's probabilities are kept apart, because they are sent in windows.
@@ -33,7 +36,7 @@ class Spec:
     @classmethod
     def from_json(cls, source: str | bytes | Mapping[str, Any]) -> Spec:
         """Reads a TensorSpec in the API's JSON, as text or parsed. Enums take any letter case."""
-        fields = source if isinstance(source, Mapping) else json.loads(source)
+        fields = source if isinstance(source, Mapping) else _parse_json(source)
         if not isinstance(fields, Mapping):
             raise ValueError('a spec must be a JSON object, such as {"shape": [2], "normal": {}}')
         try:
@@ -44,7 +47,7 @@ class Spec:
 
     def to_json(self) -> str:
         """One line of ASCII that `from_json`, `tensorwell fill --spec` and grpcurl read."""
-        return _json(self._whole_message())
+        return _json(self._whole_message(), self._seeded)
 
     @property
     def shape(self) -> Shape:
@@ -52,13 +55,13 @@ class Spec:
         return _shape_of(self._message())
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spec) and self._digest() == other._digest()
+        return isinstance(other, Spec) and self._key() == other._key()
 
     def __hash__(self) -> int:
-        return hash(self._digest())
+        return hash(self._key())
 
     def __repr__(self) -> str:
-        return f"<Spec {_json(self._message())}>"
+        return f"<Spec {_json(self._message(), self._seeded)}>"
 
     def _message(self) -> _api.Message:
         """A fresh message, without the elements of `_probabilities`."""
@@ -69,6 +72,10 @@ class Spec:
         if self._probabilities is not None:
             message.bernoulli.probabilities.data = self._probabilities.data.tobytes()
         return message
+
+    def _key(self) -> tuple[str, bool]:
+        # In `reinit`, a seed of 0 that was given overrides the call's.
+        return self._digest(), self._seeded or self._message().seed != 0
 
     def _digest(self) -> str:
         message = self._message()
@@ -83,8 +90,24 @@ class Spec:
         return digest.hexdigest()
 
 
-def _json(message: _api.Message) -> str:
+def _parse_json(text: str | bytes) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise ValueError(f"not a spec: the key {key!r} occurs twice in one object")
+        return dict(pairs)
+
+    return json.loads(
+        text,
+        object_pairs_hook=without_repeats,
+        parse_int=lambda digits: -0.0 if digits == "-0" else int(digits),
+    )
+
+
+def _json(message: _api.Message, seeded: bool) -> str:
     fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
+    if seeded:
+        fields.setdefault("seed", "0")
     return json.dumps(fields, separators=(",", ":"))
 
 

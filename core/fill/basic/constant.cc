@@ -36,16 +36,12 @@ class ConstantFiller final : public Filler {
 
 }  // namespace
 
-FillerPtr MakeConstant(uint64_t bits, const DTypeInfo& type) {
-  return std::make_shared<ConstantFiller>(bits, type);
-}
-
 absl::StatusOr<FillerPtr> CompileConstant(const FillContext& context) {
   const Parameter value = ReadParameter(*context.spec().mutable_constant(),
                                         "value", Number::Plain(0));
   TW_ASSIGN_OR_RETURN(const uint64_t bits,
                       EncodeParameter(value, context.type()));
-  return MakeConstant(bits, context.type());
+  return std::make_shared<ConstantFiller>(bits, context.type());
 }
 
 }  // namespace tensorwell

@@ -110,14 +110,16 @@ absl::StatusOr<FillerPtr> MakeIntegerRange(const RangeRequest& range,
                                               range.steps());
 }
 
-// Element i is (low + i * distance / steps) * unit, or `high` at i = `high_at`.
+// Element i is (start + i * distance / steps) * unit, but `low` at i = 0 and
+// `high` at i = `high_at`.
 struct Line {
+  double start;
+  double distance = 1;
+  double steps = 1;
+  double unit = 1;
   double low;
-  double distance;
-  double steps;
-  double unit;
-  double high;
-  int64_t high_at;
+  double high = 0;
+  int64_t high_at = -1;
 };
 
 class FloatRangeFiller final : public BlockFiller {
@@ -136,8 +138,9 @@ class FloatRangeFiller final : public BlockFiller {
       for (int64_t i = run.first; i < run.first + run.count; ++i) {
         const double along =
             static_cast<double>(i) * line_.distance / line_.steps;
-        *next++ =
-            i == line_.high_at ? line_.high : (line_.low + along) * line_.unit;
+        *next++ = i == 0               ? line_.low
+                  : i == line_.high_at ? line_.high
+                                       : (line_.start + along) * line_.unit;
       }
     }
     // The rounder would round these twice, by way of float32.
@@ -155,21 +158,27 @@ class FloatRangeFiller final : public BlockFiller {
   Rounder rounder_;
 };
 
+Number Negated(const Number& number) {
+  return number.exact() ? Number::Exact(-*number.exact())
+                        : Number::Plain(-number.real());
+}
+
 // The allowed values from `low` up or down to `high`.
-absl::StatusOr<Allowed<double>> AllowedBetween(double low, double high,
+absl::StatusOr<Allowed<double>> AllowedBetween(const Number& low,
+                                               const Number& high,
                                                bool inclusive,
                                                const DTypeInfo& type) {
-  const double sign = high < low ? -1 : 1;
-  const auto upward = AllowedFloats({{"low", Number::Plain(sign * low)},
-                                     {"high", Number::Plain(sign * high)},
+  const bool descends = high.Compare(low) < 0;
+  const auto upward = AllowedFloats({{"low", descends ? Negated(low) : low},
+                                     {"high", descends ? Negated(high) : high},
                                      inclusive},
                                     type);
   if (!upward.ok()) {
     return Invalid("no ", type.name, " value lies between low (",
-                   FormatDouble(low), ") and high (", FormatDouble(high),
+                   low.ToString(), ") and high (", high.ToString(),
                    "); widen the range or use a wider dtype");
   }
-  return sign > 0 ? *upward : Allowed<double>{0 - upward->max, 0 - upward->min};
+  return descends ? Allowed<double>{0 - upward->max, 0 - upward->min} : *upward;
 }
 
 absl::Status CheckFitsFloat(const Parameter& bound, const DTypeInfo& type) {
@@ -184,28 +193,33 @@ absl::StatusOr<FillerPtr> MakeFloatRange(const RangeRequest& range,
                                          const DTypeInfo& type) {
   TW_RETURN_IF_ERROR(CheckFitsFloat(range.low, type));
   const double low = range.low.number.real();
-  const auto steps = static_cast<double>(range.steps());
-  Line line = {low, 1, 1, 1, low + steps, -1};
-  bool inclusive = range.inclusive;
+  Line line = {.start = low, .low = low};
+  Number end = Number::Plain(type.max_finite);
   if (range.high) {
     TW_RETURN_IF_ERROR(CheckFitsFloat(*range.high, type));
-    const double high = range.high->number.real();
-    if (high == low && !inclusive && range.elements > 0)
+    end = range.high->number;
+    if (end.Compare(range.low.number) == 0 && !range.inclusive &&
+        range.elements > 0) {
       return EmptyRange(range);
+    }
+    const double high = end.real();
     // Leaves room for the product with any index.
     const double unit =
         std::max(std::abs(low), std::abs(high)) > 0x1p900 ? 0x1p66 : 1;
-    line = {low / unit,   high / unit - low / unit, steps, unit, high,
-            range.steps()};
+    line = {.start = low / unit,
+            .distance = high / unit - low / unit,
+            .steps = static_cast<double>(range.steps()),
+            .unit = unit,
+            .low = low,
+            .high = high,
+            .high_at = range.steps()};
   } else if (low + static_cast<double>(range.elements - 1) > type.max_finite) {
     return StepsPastTheDType(range, type);
-  } else if (line.high > type.max_finite) {
-    line.high = type.max_finite;
-    inclusive = true;
   }
-  TW_ASSIGN_OR_RETURN(
-      const Allowed<double> allowed,
-      AllowedBetween(low, line.high, inclusive || line.high == low, type));
+  const bool inclusive =
+      range.inclusive || !range.high || end.Compare(range.low.number) == 0;
+  TW_ASSIGN_OR_RETURN(const Allowed<double> allowed,
+                      AllowedBetween(range.low.number, end, inclusive, type));
   return std::make_shared<FloatRangeFiller>(type, line, allowed);
 }
 

@@ -2,8 +2,6 @@
 #ifndef TENSORWELL_CORE_FILL_BASIC_STRATEGIES_H_
 #define TENSORWELL_CORE_FILL_BASIC_STRATEGIES_H_
 
-#include <cstdint>
-
 #include "core/fill/strategy.h"
 
 namespace tensorwell {
@@ -22,9 +20,6 @@ absl::StatusOr<FillerPtr> MakeUniform(v1::Uniform& params,
                                       const FillContext& context);
 absl::StatusOr<FillerPtr> MakeNormal(v1::Normal& params,
                                      const FillContext& context);
-
-// Writes the element with `bits` everywhere.
-FillerPtr MakeConstant(uint64_t bits, const DTypeInfo& type);
 
 }  // namespace tensorwell
 

@@ -64,6 +64,11 @@ class UniformFloatFiller final : public BlockFiller {
       CentredFractions(*words_, 0, block, centred.data());
       return rounder_.Store(centred.first(block.size), out, map_);
     }
+    // The stores come last and all at once; their cache lines can be on their
+    // way meanwhile.
+    for (int byte = 0; byte < block.size * rounder_.type().size; byte += 64) {
+      __builtin_prefetch(out + byte, 1, 2);
+    }
     // One word is enough; it stands for the middle of the fractions it starts.
     BlockArray<uint32_t> first;
     words_->Words(0, 0, block.runs, first.data());

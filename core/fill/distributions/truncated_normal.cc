@@ -29,9 +29,9 @@ struct ByProbability {
         mass(a > 0 ? NormalTail(a) - above : NormalTail(-b) - below),
         map(to_values) {}
 
-  void Invert(absl::Span<double> values) const {
-    NarrowSignedTails(below, mass, above, values);
-    NormalsFromSignedTails(values);
+  void Invert(absl::Span<double> tails, double* out) const {
+    NarrowSignedTails(below, mass, above, tails);
+    NormalsFromSignedTails(tails, out);
   }
 
   double below;
@@ -60,18 +60,19 @@ struct ByHazard {
            (y / 2);
   }
 
-  void Invert(absl::Span<double> values) const {
+  void Invert(absl::Span<const double> tails, double* out) const {
     constexpr int kNewtonSteps = 5;
-    for (double& value : values) {
-      const double tail = map.scale < 0 ? -value : value;
+    for (const double given : tails) {
+      const double tail = map.scale < 0 ? -given : given;
       const double passed = (tail < 0 ? -tail : 1 - tail) * mass;
       const double goal = tail < 0 || passed < 0.5
                               ? -portable::Log1p(-passed)
                               : -portable::Log(beyond + tail * mass);
-      value = goal / start_hazard;
+      double value = goal / start_hazard;
       for (int step = 0; step < kNewtonSteps; ++step) {
         value -= (Integral(value) - goal) / NormalHazard(start + value);
       }
+      *out++ = value;
     }
   }
 
@@ -94,9 +95,9 @@ class TruncatedNormalFiller final : public BlockFiller {
 
  private:
   void FillBlock(const Block& block, std::byte* out) const override {
-    BlockArray<double> values;
-    SignedTails(*words_, 0, block, values.data());
-    method_.Invert(values.first(block.size));
+    BlockArray<double> tails, values;
+    SignedTails(*words_, 0, block, tails.data());
+    method_.Invert(tails.first(block.size), values.data());
     rounder_.Store(values.first(block.size), out, method_.map);
   }
 
@@ -105,13 +106,22 @@ class TruncatedNormalFiller final : public BlockFiller {
   Rounder rounder_;
 };
 
-// (to - from) / std, without overflow on the way and at most 2^400 in size.
+constexpr double kMostDeviations = 0x1p400;
+
+// (to - from) / std, without overflow and at most kMostDeviations in size.
 double Deviations(double from, double to, double std) {
   const double difference = to - from;
   const double ratio = std::isfinite(difference)
                            ? difference / std
                            : (to / 2 - from / 2) / std * 2;
-  return std::clamp(ratio, -0x1p400, 0x1p400);
+  return std::clamp(ratio, -kMostDeviations, kMostDeviations);
+}
+
+// Past kMostDeviations the law is exponential, with the scale std^2 / distance.
+// This is the deviation that has the same scale at kMostDeviations.
+double EquivalentStd(double mean, double bound, double std) {
+  const double ratio = std / std::abs(bound / 2 - mean / 2);
+  return std::max(std * (ratio * (kMostDeviations / 2)), 0x1p-1074);
 }
 
 FillerPtr MakeFiller(const v1::TruncatedNormal& params, const Rounder& rounder,
@@ -120,20 +130,23 @@ FillerPtr MakeFiller(const v1::TruncatedNormal& params, const Rounder& rounder,
   constexpr double kNarrow = 0x1p-10;
   const double low = params.low();
   const double high = params.high();
-  // A deviation so much wider than the interval is as good as any wider one.
-  const double std = low < high ? std::min(params.std(), (high - low) * 0x1p500)
-                                : params.std();
+  double std = params.std();
   const double a = Deviations(params.mean(), low, std);
   const double b = Deviations(params.mean(), high, std);
-  const double width = Deviations(low, high, std);
   const double start = std::max(a, -b);
+  const bool from_low = a >= -b;
+  if (start == kMostDeviations) {
+    std = EquivalentStd(params.mean(), from_low ? low : high, std);
+  }
+  // A deviation so much wider than the interval is as good as any wider one.
+  if (low < high) std = std::min(std, (high - low) * 0x1p500);
+  const double width = Deviations(low, high, std);
   if (start < kFar && width > kNarrow) {
     return std::make_shared<TruncatedNormalFiller<ByProbability>>(
         context,
         ByProbability(a, b, Affine::FromMeanAndStd(params.mean(), std)),
         rounder);
   }
-  const bool from_low = a >= -b;
   const Affine map = from_low ? Affine{low, std} : Affine{high, -std};
   return std::make_shared<TruncatedNormalFiller<ByHazard>>(
       context, ByHazard(start, width, map), rounder);

@@ -8,7 +8,7 @@
 namespace tensorwell {
 namespace {
 
-// One kept matrix serves each thread that reads, while they fit in kKeptBytes.
+// Matrices that are kept beside those in use, while they fit in kKeptBytes.
 constexpr int64_t kFewestKept = 4;
 constexpr int64_t kMostKept = 32;
 constexpr int64_t kKeptBytes = int64_t{64} << 20;
@@ -22,7 +22,7 @@ WholeMatrixFiller::WholeMatrixFiller(const FillContext& context,
       capacity_(std::min(context.compiled.elements / elements_,
                          std::clamp(kKeptBytes / element_size_ / elements_,
                                     kFewestKept, kMostKept))) {
-  // A reader may still hold a matrix that is no longer kept.
+  // Each reader adds the matrix that it is using.
   const absl::int128 bytes =
       absl::int128{elements_} *
       (scratch_per_element + element_size_ * (capacity_ + 1));
@@ -59,14 +59,18 @@ void WholeMatrixFiller::Fill(absl::Span<const Run> runs, std::byte* out) const {
 
 std::shared_ptr<WholeMatrixFiller::Kept> WholeMatrixFiller::Keep(
     int64_t first) const {
-  const absl::MutexLock lock(&mutex_);
+  const std::lock_guard lock(mutex_);
   const auto found =
       std::find_if(kept_.begin(), kept_.end(),
                    [first](const auto& kept) { return kept->first == first; });
   if (found != kept_.end()) {
     std::rotate(found, found + 1, kept_.end());
   } else {
-    if (kept_.size() == capacity_) kept_.erase(kept_.begin());
+    // Otherwise more readers than places would push out each other's matrices.
+    const auto idle = [](const auto& kept) { return kept.use_count() == 1; };
+    if (std::ranges::count_if(kept_, idle) >= capacity_) {
+      kept_.erase(std::ranges::find_if(kept_, idle));
+    }
     kept_.push_back(std::make_shared<Kept>());
     kept_.back()->first = first;
   }

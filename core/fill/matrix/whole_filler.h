@@ -7,8 +7,6 @@
 #include <mutex>
 #include <vector>
 
-#include "absl/base/thread_annotations.h"
-#include "absl/synchronization/mutex.h"
 #include "core/fill/filler.h"
 #include "core/fill/matrix/matrix_shape.h"
 #include "core/fill/strategy.h"
@@ -43,10 +41,10 @@ class WholeMatrixFiller : public Filler {
 
   int64_t elements_;
   int element_size_;
-  size_t capacity_;
-  mutable absl::Mutex mutex_;
-  // The most recently used is last.
-  mutable std::vector<std::shared_ptr<Kept>> kept_ ABSL_GUARDED_BY(mutex_);
+  int64_t capacity_;
+  mutable std::mutex mutex_;
+  // Guarded by it. The most recently used is last.
+  mutable std::vector<std::shared_ptr<Kept>> kept_;
 };
 
 }  // namespace tensorwell

@@ -14,9 +14,9 @@
 namespace tensorwell {
 namespace {
 
-// An absent float `max` lies this many mean distances above `min`. A value
-// would pass it with a probability of e^-64.
-constexpr double kDefaultSpread = 64;
+// An absent float `max` lies at most this many mean distances above `min`. A
+// value would pass that with a probability of e^-64.
+constexpr int64_t kDefaultSpread = 64;
 
 // For a whole number. One past 128 bits saturates, and is still infeasible.
 absl::int128 ToInteger(double whole) {
@@ -101,7 +101,11 @@ absl::StatusOr<FillerPtr> CompileFloats(const FillContext& context,
   const absl::int128 whole = ToInteger(sum.real());
   const auto remainder = static_cast<double>(
       static_cast<int>(sum.exact().value_or(whole) - whole));
-  const double steps = std::nearbyint(sum.real() / grid);
+  const double quotient = sum.real() / grid;
+  double steps = std::nearbyint(quotient);
+  if (remainder != 0 && std::abs(quotient - steps) == 0.5) {
+    steps = quotient + std::copysign(0.5, remainder);
+  }
   const double more_steps = std::nearbyint(remainder / grid);
   const SumProblem problem = {
       context.compiled.elements,
@@ -142,8 +146,15 @@ absl::StatusOr<Parameter> ReadFloatMax(const FillContext& context,
                    FormatDouble(mean), " or less, or raise sum to ",
                    FormatDouble(low * static_cast<double>(size)), " or more");
   }
-  const double max = std::min(low + kDefaultSpread * (mean - low), largest);
-  return ReadParameter(params, "max", Number::Plain(max));
+  const double reach = size >= kDefaultSpread || size == 0
+                           ? low + kDefaultSpread * (mean - low)
+                           : sum.real() - static_cast<double>(size - 1) * low;
+  // Rounded down, as a given one is, it might leave the sum out of reach.
+  const double max = std::clamp(reach, low, largest);
+  const double grid = GridOf({low, max}, context.type());
+  return ReadParameter(
+      params, "max",
+      Number::Plain(static_cast<double>(StepsToReach(max, grid)) * grid));
 }
 
 }  // namespace

@@ -7,15 +7,16 @@
 #include <iostream>
 #include <vector>
 
+#include "client/cpp/internal/transport.h"
+#include "server/flow/buffer_pool.h"
 #include "tests/bench/service/drivers.h"
 #include "tests/bench/service/harness.h"
 
 namespace tensorwell::bench {
 namespace {
 
-// As large as the service's own messages.
-constexpr int64_t kMessageBytes = 512 << 10;
-constexpr int kRounds = 9;
+constexpr int64_t kMessageBytes = server::kChunkBytes;
+constexpr int kRounds = 31;
 
 // Sends one ready-made message as many times as the method's name says.
 class BareStream final : public grpc::ServerGenericBidiReactor {
@@ -87,8 +88,9 @@ void Report(const char* work, double ours, double peer, const char* unit,
 
 void CompareStreams(const Client& client, double scale) {
   const ServerProcess bare("service_bench", {"bare-server"});
-  const auto channel = bare.NewChannel();
-  const auto messages = static_cast<int64_t>(1024 * scale);
+  // The client's own settings, without which this stream is often far slower.
+  const auto channel = OpenChannel(bare.address(), {}, Pace::kFastest).value();
+  const auto messages = static_cast<int64_t>(512 * scale);
   const int64_t elements = messages * kMessageBytes / 4;
   const auto constant = Vector(R"({"constant": {"value": 1}})", elements);
   const auto uniform = Vector(R"({"uniform": {}})", elements);
@@ -136,6 +138,17 @@ void CompareRoundTrips(const Client& client, double scale) {
          "us", "<= 2");
 }
 
+void CompareSizes(const Client& client, double scale) {
+  const auto elements = static_cast<int64_t>(0x1p25 * scale);
+  const auto small = Vector(R"({"normal": {}})", elements);
+  const auto large = Vector(R"({"normal": {}})", 10 * elements);
+  const std::vector<double> seconds = InterleavedMedians(
+      kRounds,
+      {[&] { Discard(client, large); }, [&] { Discard(client, small); }});
+  Report("ten times the normals / one time", seconds[0], seconds[1], "s",
+         "<= 11");
+}
+
 void CompareThreads(const Client& two_threads, double scale) {
   const ServerProcess server(1);
   const Client one_thread = server.NewClient();
@@ -173,6 +186,7 @@ void Wire(double scale) {
               "ratio", "target");
   CompareStreams(client, scale);
   CompareRoundTrips(client, scale);
+  CompareSizes(client, scale);
   CompareThreads(client, scale);
 }
 

@@ -15,7 +15,7 @@ constexpr int64_t kChunk = 2048;
 absl::StatusOr<DetBatch> Unlimited(int dtype, int64_t order, int64_t count) {
   return DetBatch::Create(
       {count, order, order}, *FindDType(dtype), {},
-      {.max_exact_work = std::numeric_limits<double>::max()});
+      {.max_exact_seconds = std::numeric_limits<double>::max()});
 }
 
 }  // namespace

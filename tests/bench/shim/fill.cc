@@ -9,6 +9,7 @@
 
 #include "core/base/status.h"
 #include "core/fill/compile.h"
+#include "core/random/cipher.h"
 #include "core/simd/target.h"
 #include "tensorwell/v1/fill.pb.h"
 
@@ -20,12 +21,34 @@ struct Prepared {
   Selection selection;
 };
 
-absl::StatusOr<Prepared> Prepare(const char* json) {
+// The stream on OpenSSL's AES whatever the CPU, for runs of whole cipher
+// blocks.
+class OpenSslWords final : public WordSource {
+ public:
+  void Words(uint32_t draw, uint32_t plane, absl::Span<const Run> runs,
+             uint32_t* out) const override {
+    for (const Run& run : runs) {
+      cipher_->EncryptCounters(draw, plane, run.first / 4, run.count / 4, out);
+      out += run.count;
+    }
+  }
+
+ private:
+  std::unique_ptr<const Cipher> cipher_ = MakeOpenSslCipher({});
+};
+
+absl::StatusOr<Prepared> Prepare(const char* json, bool on_openssl) {
+  CompileOptions options;
+  if (on_openssl) {
+    options.open_stream = [](auto...) {
+      return std::make_unique<OpenSslWords>();
+    };
+  }
   v1::FillRequest request;
   const auto parsed =
       google::protobuf::util::JsonStringToMessage(json, &request);
   if (!parsed.ok()) return Invalid(parsed.ToString());
-  TW_ASSIGN_OR_RETURN(CompiledSpec compiled, Compile(request.spec()));
+  TW_ASSIGN_OR_RETURN(CompiledSpec compiled, Compile(request.spec(), options));
   TW_ASSIGN_OR_RETURN(Selection selection,
                       Selection::Create(compiled.shape, request.slice()));
   return Prepared{std::move(compiled), std::move(selection)};
@@ -43,8 +66,8 @@ const char* tensorwell_simd_target() {
 
 // Compiles a FillRequest given as JSON. On an error, prints it and returns
 // null.
-void* tensorwell_prepare(const char* request) {
-  absl::StatusOr<Prepared> prepared = Prepare(request);
+void* tensorwell_prepare(const char* request, int on_openssl) {
+  absl::StatusOr<Prepared> prepared = Prepare(request, on_openssl != 0);
   if (prepared.ok()) return new Prepared(*std::move(prepared));
   std::fprintf(stderr, "%s\n", prepared.status().ToString().c_str());
   return nullptr;

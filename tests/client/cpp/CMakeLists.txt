@@ -1,1 +1,19 @@
 tensorwell_test(client_test SOURCES *_test.cc PRIVATE tensorwell::in_process tensorwell::grpc)
+
+# The first example of docs/cpp.md is a program. The others run inside it, before its last lines.
+set(page ${PROJECT_SOURCE_DIR}/docs/cpp.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```cpp\n([^`]*)```(.*)" _ "${text}")
+set(program "${CMAKE_MATCH_1}")
+set(rest "${CMAKE_MATCH_2}")
+while(rest MATCHES "```cpp\n([^`]*)```(.*)")
+  string(REPLACE "  return " "{\n${CMAKE_MATCH_1}}\n  return " program "${program}")
+  set(rest "${CMAKE_MATCH_2}")
+endwhile()
+file(CONFIGURE OUTPUT docs_example.cc CONTENT "${program}" @ONLY)
+add_executable(docs_example ${CMAKE_CURRENT_BINARY_DIR}/docs_example.cc)
+target_link_libraries(docs_example PRIVATE tensorwell::in_process)
+set_target_properties(docs_example PROPERTIES
+  COMPILE_OPTIONS -O0 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+add_test(NAME docs_example COMMAND docs_example)

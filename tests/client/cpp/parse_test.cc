@@ -44,6 +44,13 @@ TEST(ParseNumber, RefusalsRepeatTheText) {
   EXPECT_TRUE(Refused(ParseUint64("-1").status(), {"from 0"}));
 }
 
+TEST(ParseSpec, KeepsTheSignOfZeroAndRefusesARepeatedKey) {
+  EXPECT_TRUE(std::signbit(
+      Must(ParseSpec(R"({"constant": {"value": -0}})")).constant().value()));
+  EXPECT_TRUE(Refused(ParseSpec(R"({"shape": [2], "shape": [3]})").status(),
+                      {"shape", "twice"}));
+}
+
 std::string SliceText(absl::string_view index) {
   std::string text;
   for (const v1::AxisSlice& axis : Must(ParseSlice(index))) {

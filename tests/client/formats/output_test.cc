@@ -46,6 +46,14 @@ TEST_F(Output, WithoutCommitNothingChanges) {
   EXPECT_EQ(Listing(), Names{"a"});
 }
 
+TEST_F(Output, FollowsALinkToAFileThatIsYetToBeMade) {
+  fs::create_symlink("a", Path("link"));
+  Must(Holding("new", OutputFile::Create(Path("link")))->Commit());
+  EXPECT_EQ(Get("a"), "new");
+  fs::create_symlink("loop", Path("loop"));
+  EXPECT_FALSE(OutputFile::Create(Path("loop")).ok());
+}
+
 TEST_F(Output, MayReplaceItsInputThroughALinkAndKeepsItsPermissions) {
   Put("a", "old");
   chmod(Path("a").c_str(), 0660);

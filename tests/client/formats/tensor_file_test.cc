@@ -183,39 +183,14 @@ TEST_F(TensorPaths, AFileOfManyGibibytesIsReadInPlace) {
       Refused(big.Read(kCount - 1, AsWritableBytes(last)), {"cut short"}));
 }
 
-TEST_F(TensorPaths, NoNameLeadsOutOfItsFolder) {
-  std::vector<TensorInfo> tensors;
-  for (const std::string& name : std::vector<std::string>{"",
-                                                          "%",
-                                                          "%2F",
-                                                          "/",
-                                                          "..",
-                                                          "../up",
-                                                          "/root",
-                                                          "a/b",
-                                                          "a\\b",
-                                                          "a\nb",
-                                                          ".hidden",
-                                                          "é.weight",
-                                                          {"a\0b", 3}}) {
-    tensors.push_back({name, v1::UINT8, {}});
-  }
-  Must(SaveCollection(Path("out"), Format::kNpy, tensors,
-                      [](size_t index, ByteSink& out) {
-                        const auto value = static_cast<std::byte>(index);
-                        return out.Write({&value, 1});
-                      }));
-  EXPECT_EQ(Listing().size(), 1 + tensors.size());
-  EXPECT_TRUE(Listing().contains("out/%2E.%2Fup.npy"));
-  EXPECT_TRUE(Listing().contains("out/é.weight.npy"));
-
-  const auto folder = Must(OpenCollection(Path("out")));
-  ASSERT_EQ(folder->tensors().size(), tensors.size());
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const TensorReader tensor = Must(folder->Open(i));
-    EXPECT_EQ(tensor.info().name, tensors.at(AllOf(tensor)[0]).name);
-  }
-  EXPECT_EQ(TensorNameOfFile("100%41"), "100%41");
+TEST_F(TensorPaths, NoNameLeadsOutOfItsFolderOrToAnothersFile) {
+  const std::vector<std::string> names = {
+      "",    "%",    "%2F",  "/",       "..",       "../up",    "/root",
+      "a/b", "a\\b", "a\nb", ".hidden", "é.weight", {"a\0b", 3}};
+  for (const std::string& name : names) Put(FileNameOfTensor(name), "x");
+  EXPECT_EQ(Listing().size(), names.size());
+  EXPECT_TRUE(Listing().contains("%2E.%2Fup"));
+  EXPECT_TRUE(Listing().contains("é.weight"));
 }
 
 }  // namespace

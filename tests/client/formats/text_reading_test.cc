@@ -37,12 +37,19 @@ TEST(Table, IntegersAsPeopleSaveThem) {
            "Matrix 2 x 2\n1 -2\n3 4\n",
            "[Results]\n1 -2\n3 4\n",
            ",0,1\n0,1,-2\n1,3,4\n",
+           ",a,b\nrow #1,1,-2\n# note\n\"#2\",3,4\n",
            "\"\",\"V1\",\"V2\"\n\"a\",1,-2\n\"b\",3,4\n",
        }) {
     EXPECT_TRUE(
         Holds(Table(text), v1::INT64, {2, 2}, Raw<int64_t>({1, -2, 3, 4})))
         << text;
   }
+}
+
+TEST(Table, ALabelledRowDoesNotVanishAsAComment) {
+  ExpectRefusals(Format::kCsv,
+                 {{",a,b\n#1,9,9\nr1,1,2\nr2,3,4", "line 2"},
+                  {",a,b\nr1,1,2\n%,9,9\nr2,3,4", "label a row"}});
 }
 
 TEST(Table, FloatsAsPeopleSaveThem) {

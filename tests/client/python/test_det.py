@@ -64,3 +64,8 @@ def test_lists_of_integers_are_never_rounded(tw):
     for matrix in ([[2**63, -1], [0, 1]], [[2**64]]):
         with pytest.raises(ValueError, match="neither int64 nor uint64"):
             tw.determinants(matrix)
+
+
+def test_an_integer_among_floats_is_not_rounded(tw):
+    with pytest.raises(ValueError, match="9007199254740993 stands among floats"):
+        tw.det([[2**53 + 1, 2**53], [1.0, 1]], exact=True)

@@ -141,3 +141,17 @@ def test(tensorwell):
     assert (model["w"] == tensorwell.normal(4, seed=2, name="w")).all()
 """
     assert "1 passed" in run_pytest(source).stdout
+
+
+def test_the_seed_of_a_call_is_as_documented(run_pytest):
+    source = """
+import hashlib
+
+def test_seeds(tensorwell, request):
+    for call in range(2):
+        digest = hashlib.sha256(f"7\\0{request.node.nodeid}\\0{call}".encode()).digest()
+        seed = int.from_bytes(digest[:8], "little")
+        assert (tensorwell.normal(4) == tensorwell.normal(4, seed=seed)).all()
+"""
+    done = run_pytest(source, "--tensorwell-seed=7")
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -58,8 +58,8 @@ def test_the_environment_serves_this_client_and_the_command_alike(
     for name, value in {
         "SERVER": address,
         "TLS_CA": tls.ca,
-        "TLS_CERT": tls.certificate,
-        "TLS_KEY": tls.key,
+        "TLS_CLIENT_CERT": tls.certificate,
+        "TLS_CLIENT_KEY": tls.key,
         "TLS_SERVER_NAME": tls.server_name,
         "TOKEN_FILE": files / "token",
     }.items():
@@ -93,3 +93,10 @@ def test_malformed_credentials_are_named(address, tls):
         Client(address, tls=Tls(tls.key)).normal(1)
     with pytest.raises(ValueError, match="both"):
         Tls(certificate=tls.certificate)
+
+
+def test_settings_of_the_wrong_kind_are_named(address):
+    with pytest.raises(TypeError, match="Tls"):
+        Client(address, tls=True)
+    with pytest.raises(ValueError, match="resume_timeout"):
+        Client(address, resume_timeout=None)

@@ -102,3 +102,23 @@ def test_a_spec_does_not_follow_its_array():
 def test_bad_arguments_are_named(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_json_keeps_the_sign_of_zero_and_refuses_a_repeated_key(tw):
+    assert np.signbit(tw.fill(Spec.from_json('{"constant": {"value": -0}}')))
+    with pytest.raises(ValueError, match="twice"):
+        Spec.from_json('{"seed": 1, "seed": 2}')
+
+
+def test_a_seed_of_zero_that_was_given_stays_given():
+    given = spec.normal(seed=0)
+    assert given != spec.normal() and Spec.from_json(given.to_json()) == given
+
+
+def test_collections_with_no_order_of_numbers_are_refused():
+    with pytest.raises(TypeError, match=r"weights: .* not a dict"):
+        spec.categorical(3, weights={0: 5, 1: 0})
+    with pytest.raises(TypeError, match=r"shape: .* not a set"):
+        spec.normal({3, 2})
+    with pytest.raises(TypeError, match="from_json"):
+        Spec({"shape": [2]})

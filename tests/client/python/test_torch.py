@@ -61,3 +61,11 @@ def test_tied_tensors_go_by_their_first_name(tw):
 def test_a_module_without_memory_is_refused(tw):
     with pytest.raises(ValueError, match="to_empty"):
         tw.reinit(torch.nn.Linear(2, 2, device="meta"))
+
+
+def test_autograd_notices_that_a_tensor_was_refilled(tw):
+    weights = torch.ones(3, requires_grad=True)
+    loss = (weights * weights).sum()
+    tw.torch.constant(value=5, out=weights)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

@@ -20,7 +20,7 @@ namespace {
 constexpr auto kOverLimit = absl::StatusCode::kResourceExhausted;
 
 absl::Status Check(const Shape& shape, DType dtype = v1::FLOAT64,
-                   const DetOptions& options = {},
+                   const DetSettings& options = {},
                    const DetLimits& limits = {}) {
   return DetBatch::Create(shape, InfoOf(dtype), options, limits).status();
 }
@@ -49,23 +49,23 @@ TEST(DetBatch, RefusesAnOrderPastTheLimit) {
 }
 
 TEST(DetBatch, RefusesExactWorkFromTheOrderAlone) {
-  EXPECT_TRUE(
-      Refused(Check({4096, 4096}, v1::INT8), {"--max-exact-work"}, kOverLimit));
+  EXPECT_TRUE(Refused(Check({4096, 4096}, v1::INT8), {"--max-exact-seconds"},
+                      kOverLimit));
   Must(Check({4096, 4096}, v1::INT8, {.exact = false}));
   Must(Check({512, 512}, v1::INT64));
 }
 
 TEST(DetBatch, RefusesExactWorkFromTheEntries) {
   std::mt19937_64 random(1);
-  const DetBatch batch = Must(DetBatch::Create({100, 100}, InfoOf(v1::INT64),
-                                               {}, {.max_exact_work = 0.02}));
+  const DetBatch batch = Must(DetBatch::Create(
+      {100, 100}, InfoOf(v1::INT64), {}, {.max_exact_seconds = 0.02}));
   v1::DetResponse out;
   Must(batch.Compute(BytesOf(RandomIntegers(100, 2, random).entries.data()), 1,
                      out));
   EXPECT_TRUE(Refused(
       batch.Compute(BytesOf(RandomIntegers(100, 64, random).entries.data()), 1,
                     out),
-      {"100 x 100", "--max-exact-work"}, kOverLimit));
+      {"100 x 100", "--max-exact-seconds"}, kOverLimit));
 }
 
 TEST(DetBatch, EmptyMatricesGiveOne) {
@@ -95,7 +95,7 @@ TEST(DetBatch, ReadsEveryDType) {
         return value;
       });
       const mpq_class truth = TrueDet(a);
-      const auto solve = [&](const DetOptions& options) {
+      const auto solve = [&](const DetSettings& options) {
         return Solve(elements.data(), type.dtype, n, 1, options);
       };
       EXPECT_TRUE(IsClose(solve({.exact = false}), truth, 1e-11));

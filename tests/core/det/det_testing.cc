@@ -66,18 +66,18 @@ testing::AssertionResult Mismatch(const v1::DetResponse& answer,
 }  // namespace
 
 v1::DetResponse Solve(const void* elements, DType dtype, int64_t order,
-                      int64_t count, const DetOptions& options) {
+                      int64_t count, const DetSettings& options) {
   v1::DetResponse out;
   Must(Must(DetBatch::Create({count, order, order}, InfoOf(dtype), options))
            .Compute(BytesOf(elements), count, out));
   return out;
 }
 
-v1::DetResponse Solve(const Reals& a, const DetOptions& options) {
+v1::DetResponse Solve(const Reals& a, const DetSettings& options) {
   return Solve(a.entries.data(), v1::FLOAT64, a.order, 1, options);
 }
 
-v1::DetResponse Solve(const Integers& a, const DetOptions& options) {
+v1::DetResponse Solve(const Integers& a, const DetSettings& options) {
   return Solve(a.entries.data(), v1::INT64, a.order, 1, options);
 }
 

@@ -41,9 +41,9 @@ inline const std::byte* BytesOf(const void* elements) {
 }
 
 v1::DetResponse Solve(const void* elements, DType dtype, int64_t order,
-                      int64_t count, const DetOptions& options = {});
-v1::DetResponse Solve(const Reals& a, const DetOptions& options = {});
-v1::DetResponse Solve(const Integers& a, const DetOptions& options = {});
+                      int64_t count, const DetSettings& options = {});
+v1::DetResponse Solve(const Reals& a, const DetSettings& options = {});
+v1::DetResponse Solve(const Integers& a, const DetSettings& options = {});
 
 // Entries in [-1, 1).
 Reals RandomReals(int order, std::mt19937_64& random);

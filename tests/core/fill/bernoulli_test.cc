@@ -15,7 +15,7 @@ Values Below(int64_t count, const std::function<double(int64_t)>& p) {
   const auto words = OpenStream(0, "bernoulli", "");
   Values values(count);
   for (int64_t i = 0; i < count; ++i)
-    values[i] = words->Bits64(0, i) * 0x1p-64L < p(i) ? 1 : 0;
+    values[i] = FractionAt(*words, i) < p(i) ? 1 : 0;
   return values;
 }
 

@@ -27,6 +27,12 @@ std::vector<absl::int128> FillIntegers(const std::string& spec,
 
 absl::Status CompileStatus(const std::string& spec);
 
+// The first 64 bits of an element's u.
+inline long double FractionAt(const WordSource& words, int64_t index) {
+  return words.Word(0, 0, index) * 0x1p-32L +
+         words.Word(0, 1, index) * 0x1p-64L;
+}
+
 // Options under which every stream is `script`.
 CompileOptions Scripted(
     std::function<uint32_t(uint32_t draw, uint32_t plane, int64_t index)>

@@ -21,7 +21,7 @@ Values Quantiles(std::vector<long double> weights, const char* family,
   const auto words = OpenStream(0, family, "");
   Values ids(count);
   for (int i = 0; i < count; ++i) {
-    const long double u = words->Bits64(0, i) * 0x1p-64L;
+    const long double u = FractionAt(*words, i);
     ids[i] = static_cast<double>(
         std::ranges::upper_bound(weights, u * weights.back()) -
         weights.begin());

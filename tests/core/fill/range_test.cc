@@ -67,6 +67,32 @@ TEST(Range, FloatsFollowTheFormulaAndKeepToTheirBounds) {
   EXPECT_EQ(FillDoubles(Range(4, "BFLOAT16", R"("high":1028.000004)"))[1], 258);
 }
 
+TEST(Range, StepsOfOneAreRoundedToNearestWhateverTheirNumber) {
+  EXPECT_EQ(FillDoubles(Range(257, "BFLOAT16", ""), 254),
+            (Values{254, 255, 256}));
+  EXPECT_EQ(FillDoubles(Range(4097, "FLOAT16", ""), 4094),
+            (Values{4094, 4096, 4096}));
+  EXPECT_EQ(FillDoubles(Range(16777217, "FLOAT32", ""), 16777215),
+            (Values{16777215, 16777216}));
+}
+
+TEST(Range, StartsAtLowHoweverFarItGoes) {
+  EXPECT_EQ(FillDoubles(Range(2, "FLOAT64", R"("low":-1e-305,"high":1e300)")),
+            (Values{-1e-305, 5e299}));
+}
+
+TEST(Range, FloatsKeepToExactTwins) {
+  // 2^53 + 1 rounds to 2^53, and 2^53 + 3 to 2^53 + 4.
+  const std::string near = R"("9007199254740993")";
+  const std::string far = R"("9007199254740995")";
+  for (const auto& [low, high] : {std::pair{near, far}, std::pair{far, near}}) {
+    EXPECT_EQ(FillDoubles(Range(2, "FLOAT64",
+                                R"("inclusive":true,"low_int":)" + low +
+                                    R"(,"high_int":)" + high)),
+              Values(2, 0x1p53 + 2));
+  }
+}
+
 TEST(Range, RefusalsNameTheCause) {
   EXPECT_TRUE(
       Refused(CompileStatus(Range(257, "UINT8", "")), {"257 values", "uint8"}));

@@ -11,7 +11,7 @@ namespace tensorwell {
 namespace {
 
 long double UAt(const char* family, int64_t index) {
-  return OpenStream(0, family, "")->Bits64(0, index) * 0x1p-64L;
+  return FractionAt(*OpenStream(0, family, ""), index);
 }
 
 std::string Truncated(double mean, double std, double low, double high,
@@ -54,12 +54,16 @@ TEST(TruncatedNormal, IsTheQuantileWhereverTheIntervalLies) {
 TEST(TruncatedNormal, HasTheRightLimitsAtExtremeParameters) {
   const auto flat = FillDoubles(Truncated(0, 1e308, 0, 1e-300));
   const auto steep = FillDoubles(Truncated(-1e12, 1, 0, 1));
+  const auto steeper = FillDoubles(Truncated(-1e200, 1, 0, 1));
+  const auto flat_far_out = FillDoubles(Truncated(-1e3, 1e-100, 0, 1e-300));
   const auto pinned = FillDoubles(Truncated(0, 5e-324, 1, 2));
   const auto huge = FillDoubles(Truncated(-1e308, 1e308, -1.5e308, 1.5e308));
   for (int i = 0; i < 500; ++i) {
     const auto u = static_cast<double>(UAt("truncated_normal", i));
     ASSERT_NEAR(flat[i] * 1e300, u, 1e-14);
     ASSERT_NEAR(steep[i] * 1e12, -std::log1p(-u), 1e-11);
+    ASSERT_NEAR(steeper[i] * 1e200, -std::log1p(-u), 1e-11);
+    ASSERT_NEAR(flat_far_out[i] * 1e300, u, 1e-14);
     ASSERT_EQ(pinned[i], 1);
     ASSERT_NEAR(
         static_cast<double>(TruncatedCdf(huge[i] / 1e308 + 1, -0.5, 2.5)), u,

@@ -136,7 +136,7 @@ TEST(UniformFloats, AreWithinTwoUlpOfTheLargerBound) {
         R"({"shape":[500],"dtype":%d,"uniform":{"low":%.17g,"high":%.17g}})",
         static_cast<int>(type.dtype), low, high));
     for (int i = 0; i < 500; ++i) {
-      const long double u = words->Bits64(0, i) * 0x1p-64L;
+      const long double u = FractionAt(*words, i);
       ASSERT_LE(std::abs(got[i] - (low + (high - low) * u)), 2 * ulp);
     }
   }

@@ -78,7 +78,6 @@ TEST(PortableMath, VectorsGiveTheBitsOfScalars) {
       ASSERT_EQ(outputs[k], one(inputs[k]));
   };
   OnEveryTarget([&] {
-    expect_same(portable::LogEach, portable::Log);
     expect_same(portable::Log1pEach, portable::Log1p);
     expect_same(portable::ExpEach, portable::Exp);
     expect_same(portable::NormalQuantileEach, portable::NormalQuantile);

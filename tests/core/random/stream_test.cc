@@ -43,31 +43,27 @@ TEST(Stream, AnyRunsAreTheKeystreamOfAesCtr) {
     const auto other = OpenStream(0x0102, "normal", "v");
     std::mt19937_64 random(3);
     for (int trial = 0; trial < 200; ++trial) {
-      const auto draw = static_cast<uint32_t>(random());
-      const auto plane = static_cast<uint32_t>(random());
-      // The first runs cross a carry out of 32 bits, and end the stream.
+      const auto draw = static_cast<uint32_t>(random() >> (32 + trial % 20));
+      const auto plane = static_cast<uint32_t>(random() >> (32 + trial % 31));
+      // The first runs cross carries out of 32 and 40 bits, and end the stream.
       std::vector<tensorwell::Run> runs = {{(int64_t{1} << 34) - trial, 200},
+                                           {(int64_t{1} << 42) - trial, 200},
                                            {INT64_MAX - 1 - trial, 1 + trial}};
       while (random() % 30 != 0) {
         runs.push_back(
             {static_cast<int64_t>(random() >> (2 + random() % 62)),
              static_cast<int64_t>(1 + random() % (1 << random() % 13))});
       }
-      Words expected, expected_firsts;
-      std::vector<int64_t> firsts;
+      Words expected;
       for (const auto& run : runs) {
         const Words words = Defined(draw, plane, run);
         expected.insert(expected.end(), words.begin(), words.end());
-        firsts.push_back(run.first);
-        expected_firsts.push_back(words[0]);
       }
       Words got(expected.size());
       stream->Words(draw, plane, runs, got.data());
       ASSERT_EQ(got, expected);
-      ASSERT_NE(other->Word(draw, plane, firsts[0]), expected[0]);
-      got.resize(firsts.size());
-      stream->WordsAt(draw, plane, firsts, got.data());
-      ASSERT_EQ(got, expected_firsts);
+      ASSERT_EQ(stream->Word(draw, plane, runs[0].first), expected[0]);
+      ASSERT_NE(other->Word(draw, plane, runs[0].first), expected[0]);
     }
   });
 }

@@ -31,7 +31,7 @@ constexpr Limits kLimits = {.max_call_bytes = 4096,
                             .max_memory_bytes = 256 << 20,
                             .max_order = 16,
                             .max_generated_order = 24,
-                            .max_exact_work = 1};
+                            .max_exact_seconds = 1};
 constexpr int kMaxReplies = 3;
 
 void Require(bool condition, absl::string_view what) {

@@ -34,11 +34,6 @@ class CountingWords final : public WordSource {
     }
   }
 
-  void WordsAt(uint32_t draw, uint32_t plane, absl::Span<const int64_t> indices,
-               uint32_t* out) const override {
-    for (const int64_t index : indices) Words(draw, plane, {{index, 1}}, out++);
-  }
-
   bool later_was_read() const { return later_was_read_; }
 
  private:

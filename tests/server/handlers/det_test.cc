@@ -153,7 +153,7 @@ TEST(DetTest, RefusesWorkPastALimitBeforeDoingAny) {
   EXPECT_TRUE(
       refused(R"({"spec": {"shape": [200000, 200000]}})", "--max-order"));
   EXPECT_TRUE(refused(R"({"spec": {"shape": [4000, 4000], "dtype": "INT64"}})",
-                      "--max-exact-work"));
+                      "--max-exact-seconds"));
   EXPECT_TRUE(
       refused(R"({"matrices": {"shape": ["4000000000000000000", 0, 0]}})",
               "--max-call-bytes"));

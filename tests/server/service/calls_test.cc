@@ -6,6 +6,7 @@
 #include <random>
 #include <thread>
 
+#include "server/flow/buffer_pool.h"
 #include "tests/server/service/served.h"
 #include "tests/server/support/eventually.h"
 #include "tests/server/support/expected_bytes.h"
@@ -152,7 +153,7 @@ TEST_F(CallsTest, StalledReadersCostAFewChunksEachAndStarveNobody) {
   EXPECT_TRUE(OpenFill(channel_, FillOf(1'000'000)).Finish().ok());
   EXPECT_EQ(Metric(*server_, "tensorwell_calls_in_flight"), kReaders);
   EXPECT_LT(Metric(*server_, "tensorwell_memory_bytes"),
-            kReaders * 2.1 * (1 << 20));
+            kReaders * 4.2 * server::kChunkBytes);
 }
 
 TEST_F(CallsTest, ALongErrorIsCutAndKeepsItsCode) {

@@ -4,6 +4,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <latch>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -21,9 +23,11 @@ class CountingFiller final : public WholeMatrixFiller {
 
   int made() const { return made_; }
 
+  std::function<void(int made)> on_make = [](int) {};
+
  private:
   void Make(int64_t first, std::byte* out) const override {
-    ++made_;
+    on_make(++made_);
     auto* values = reinterpret_cast<int64_t*>(out);
     std::iota(values, values + kElements, first);
   }
@@ -76,6 +80,23 @@ TEST_F(WholeMatrixFillerTest, ThreadsThatReadChunksShareTheirMatrices) {
   }
   for (std::thread& thread : threads) thread.join();
   EXPECT_EQ(filler_.made(), 3);
+}
+
+TEST_F(WholeMatrixFillerTest, ManyThreadsEachKeepTheirMatrix) {
+  constexpr int kThreads = 50;
+  std::latch all_are_making(kThreads);
+  filler_.on_make = [&](int made) {
+    if (made <= kThreads) all_are_making.arrive_and_wait();
+  };
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (int thread = 0; thread < kThreads; ++thread) {
+    threads.emplace_back([this, thread] {
+      for (int k = 0; k < 10; ++k) ExpectRead({{thread * kElements + k, 1}});
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(filler_.made(), kThreads);
 }
 
 TEST_F(WholeMatrixFillerTest, KeepsNoMoreThanItDeclares) {

@@ -120,6 +120,32 @@ TEST(FixedSumTest, FloatsWithNoMaxAreLikeAFlatDirichlet) {
   EXPECT_GT(KolmogorovPValue(FillDoubles(spec), beta), 1e-4);
 }
 
+TEST(FixedSumTest, AnAbsentMaxCostsAFewFloatsNoPrecision) {
+  const auto sum_of = [](const std::string& spec) {
+    const std::vector<double> values = FillDoubles(spec);
+    return std::accumulate(values.begin(), values.end(), 0.0);
+  };
+  EXPECT_EQ(sum_of(Spec("FLOAT32", 3, R"("sum":1000001)")), 1000001);
+  EXPECT_EQ(sum_of(Spec("FLOAT16", 2, R"("sum":1001)")), 1001);
+  EXPECT_EQ(sum_of(Spec("FLOAT8_E4M3FN", 4, R"("sum":1)")), 1);
+}
+
+TEST(FixedSumTest, AnAbsentMaxLeavesTheSumInReach) {
+  EXPECT_EQ(FillDoubles(Spec("FLOAT32", 1, R"("sum":0.1)"))[0], 0.1F);
+  EXPECT_EQ(FillDoubles(Spec("BFLOAT16", 1, R"("sum":-0.2,"min":-100)"))[0], 0);
+  const std::vector<double> values =
+      FillDoubles(Spec("BFLOAT16", 10000, R"("sum":10001,"min":1)"));
+  EXPECT_EQ(std::count(values.begin(), values.end(), 1 + 0x1p-7), 128);
+}
+
+TEST(FixedSumTest, AnExactSumIsRoundedOnce) {
+  // 2^60 + 2^36 + 1, just past the middle between two steps of 2^37.
+  const std::vector<double> values = FillDoubles(
+      Spec("FLOAT32", 2,
+           R"("sum_int":"1152921573326323713","max":1152921504606846976)"));
+  EXPECT_EQ(values[0] + values[1], 0x1p60 + 0x1p37);
+}
+
 TEST(FixedSumTest, ASumOffTheGridIsRoundedAndSaidToBe) {
   const CompiledSpec compiled =
       Compiled(Spec("BFLOAT16", 4, R"("sum":0.3,"max":1)"));

@@ -197,11 +197,6 @@ class CountingWords : public WordSource {
     ++calls_;
     words_->Words(draw, plane, runs, out);
   }
-  void WordsAt(uint32_t draw, uint32_t plane, absl::Span<const int64_t> indices,
-               uint32_t* out) const override {
-    ++calls_;
-    words_->WordsAt(draw, plane, indices, out);
-  }
 
  private:
   int64_t& calls_;

@@ -1,0 +1,64 @@
+#include "client/cli/models/plan_text.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "client/cli/reports.h"
+#include "core/base/text.h"
+#include "core/tensor/dtype.h"
+#include "core/tensor/shape.h"
+
+namespace tensorwell::cli {
+namespace {
+
+// The part of a spec that its tensor does not supply.
+std::string StrategyText(v1::TensorSpec spec) {
+  spec.clear_shape();
+  spec.clear_dtype();
+  spec.clear_name();
+  return SpecJson(spec);
+}
+
+}  // namespace
+
+std::string PlanText(const std::vector<v1::PlannedTensor>& plan) {
+  // One very long cell should not widen every row.
+  constexpr size_t kWidestColumn = 80;
+  std::vector<std::array<std::string, 3>> rows;
+  std::array<size_t, 3> widths = {};
+  for (const v1::PlannedTensor& tensor : plan) {
+    const v1::TensorSpec& spec = tensor.spec();
+    rows.push_back({absl::Utf8SafeCEscape(tensor.name()), "", "keep"});
+    if (tensor.has_spec()) {
+      rows.back()[1] =
+          absl::StrCat(InfoOf(spec.dtype()).name, FormatShape(spec.shape()));
+      rows.back()[2] = StrategyText(spec);
+    }
+    for (size_t i = 0; i < widths.size(); ++i) {
+      widths[i] = std::clamp(rows.back()[i].size(), widths[i], kWidestColumn);
+    }
+  }
+  std::string text;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    for (size_t i = 0; i < widths.size(); ++i) {
+      absl::StrAppendFormat(&text, "%-*s  ", widths[i], rows[row][i]);
+    }
+    absl::StrAppend(&text, "(", plan[row].reason(), ")\n");
+  }
+  return text;
+}
+
+std::string ListTensors(const std::vector<std::string>& names) {
+  constexpr size_t kMostNames = 10;
+  std::string text = absl::StrCat(
+      names.size(), names.size() == 1 ? " tensor (" : " tensors (");
+  for (size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
+    absl::StrAppend(&text, i == 0 ? "" : ", ", Quote(names[i]));
+  }
+  return text + (names.size() > kMostNames ? ", ...)" : ")");
+}
+
+}  // namespace tensorwell::cli
