@@ -38,12 +38,8 @@ class VaesCipher final : public Cipher {
       keys_[round + 1] = _mm256_broadcastsi128_si256(current);
     }
     const __m256i zero = AfterSharedRounds(_mm256_setzero_si256());
-    for (uint64_t last = 0; last < kPage; last += 2) {
-      const __m256i pair =
-          _mm256_slli_epi64(_mm256_setr_epi64x(0, static_cast<int64_t>(last), 0,
-                                               static_cast<int64_t>(last) + 1),
-                            56);
-      Store(_mm256_xor_si256(AfterSharedRounds(pair), zero),
+    for (size_t last = 0; last < kPage; last += 2) {
+      Store(_mm256_xor_si256(AfterSharedRounds(LastBytes(last)), zero),
             last_byte_adds_[last]);
     }
   }
@@ -68,12 +64,16 @@ class VaesCipher final : public Cipher {
       const size_t count = std::min<uint64_t>(blocks, kPage - first % kPage);
       const bool table_holds =
           (draw >> 24 | (plane >> 16 & 0xFF) | (first >> 40 & 0xFF)) == 0;
-      const size_t done =
-          table_holds ? EncryptPairs(draw, plane, first, count, out) : 0;
-      for (size_t k = done; k < count; ++k) {
-        WriteCounter(draw, plane, first + k, out + 4 * k);
+      if (table_holds) {
+        EncryptPairs<true>(draw, plane, first, count, out);
+      } else {
+        EncryptPairs<false>(draw, plane, first, count, out);
       }
-      Encrypt(out + 4 * done, count - done);
+      if (count % 2 != 0) {
+        uint32_t* last = out + 4 * (count - 1);
+        WriteCounter(draw, plane, first + count - 1, last);
+        Encrypt(last, 1);
+      }
       first += count;
       blocks -= count;
       out += 4 * count;
@@ -92,6 +92,12 @@ class VaesCipher final : public Cipher {
 
   TW_VAES static void Store(__m256i pair, uint32_t* words) {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(words), pair);
+  }
+
+  // Two blocks of zeros that end in `byte` and in the next.
+  TW_VAES static __m256i LastBytes(size_t byte) {
+    const auto low = static_cast<int64_t>(byte);
+    return _mm256_slli_epi64(_mm256_setr_epi64x(0, low, 0, low + 1), 56);
   }
 
   // Round 0 only adds its key.
@@ -116,36 +122,40 @@ class VaesCipher final : public Cipher {
     return state[0];
   }
 
-  // Encrypts counters of one page, but for an odd last one. Returns how many.
-  TW_VAES size_t EncryptPairs(uint32_t draw, uint32_t plane, uint64_t first,
-                              size_t blocks, uint32_t* out) const {
+  // Encrypts counters of one page, but for an odd last one.
+  template <bool kByTable>
+  TW_VAES void EncryptPairs(uint32_t draw, uint32_t plane, uint64_t first,
+                            size_t blocks, uint32_t* out) const {
     // Enough independent vectors to hide the latency of a round.
     constexpr size_t kVectors = 8;
     const size_t skip = first % kPage;
-    const __m256i page = AfterSharedRounds(_mm256_broadcastsi128_si256(
+    __m256i page = _mm256_broadcastsi128_si256(
         _mm_set_epi64x(_bswap64(static_cast<int64_t>(first - skip)),
-                       _bswap64(int64_t{draw} << 32 | plane))));
+                       _bswap64(int64_t{draw} << 32 | plane)));
+    if constexpr (kByTable) page = AfterSharedRounds(page);
     size_t done = 0;
     for (; done + 2 * kVectors <= blocks; done += 2 * kVectors) {
-      FinishPairs<kVectors>(page, skip + done, out + 4 * done);
+      FinishPairs<kByTable, kVectors>(page, skip + done, out + 4 * done);
     }
     for (; done + 2 <= blocks; done += 2) {
-      FinishPairs<1>(page, skip + done, out + 4 * done);
+      FinishPairs<kByTable, 1>(page, skip + done, out + 4 * done);
     }
-    return done;
   }
 
-  template <size_t kVectors>
+  template <bool kByTable, size_t kVectors>
   TW_VAES __attribute__((always_inline)) void FinishPairs(__m256i page,
                                                           size_t last_byte,
                                                           uint32_t* out) const {
     __m256i states[kVectors];
+    __m256i bytes = LastBytes(last_byte);
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) {
-      states[k] =
-          _mm256_xor_si256(page, Load(last_byte_adds_[last_byte + 2 * k]));
+      states[k] = _mm256_xor_si256(
+          page, kByTable ? Load(last_byte_adds_[last_byte + 2 * k]) : bytes);
+      bytes = _mm256_add_epi64(
+          bytes, _mm256_setr_epi64x(0, int64_t{2} << 56, 0, int64_t{2} << 56));
     }
-    Rounds<kSharedRounds + 1, kRounds>(states);
+    Rounds<kByTable ? kSharedRounds + 1 : 0, kRounds>(states);
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) Store(states[k], out + 8 * k);
   }

@@ -6,6 +6,7 @@
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/support/proto_buffer_reader.h>
 
+#include <cstdlib>
 #include <limits>
 #include <tuple>
 
@@ -25,15 +26,6 @@ constexpr int kFrameBytes = 1 << 20;
 bool IsUnixSocket(absl::string_view address) {
   return absl::StartsWith(address, "unix:") ||
          absl::StartsWith(address, "unix-abstract:");
-}
-
-bool IsLocal(absl::string_view address) {
-  absl::ConsumePrefix(&address, "dns:///");
-  for (const char* host :
-       {"localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:"}) {
-    if (absl::StartsWithIgnoreCase(address, host)) return true;
-  }
-  return IsUnixSocket(address);
 }
 
 absl::Status CheckAddress(absl::string_view address) {
@@ -66,6 +58,14 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
     }
   }
   return grpc::SslCredentials({tls.ca, tls.key, tls.certificate});
+}
+
+// Once glibc has freed so large a block, it keeps twice as much for reuse.
+// Until then it returns gRPC's read buffers to the system, to fault them in
+// again.
+void KeepFreedBuffers() {
+  void* volatile untouched = std::malloc(size_t{30} << 20);
+  std::free(untouched);
 }
 
 // One call of any kind: on the wire, each is a stream in both directions. It
@@ -188,10 +188,20 @@ class Call {
 
 }  // namespace
 
+bool IsLocal(absl::string_view address) {
+  absl::ConsumePrefix(&address, "dns:///");
+  for (const char* host :
+       {"localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:"}) {
+    if (absl::StartsWithIgnoreCase(address, host)) return true;
+  }
+  return IsUnixSocket(address);
+}
+
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
     const std::string& address, const std::optional<ClientTls>& tls,
     Pace pace) {
   TW_RETURN_IF_ERROR(CheckAddress(address));
+  KeepFreedBuffers();
   grpc::ChannelArguments arguments;
   arguments.SetLoadBalancingPolicyName("round_robin");
   // gRPC would send even these through http_proxy.
@@ -210,8 +220,7 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
   // connection's own window at 64 KiB unless a stream's is used up.
   arguments.SetInt(GRPC_ARG_HTTP2_BDP_PROBE, pace == Pace::kFastest ? 1 : 0);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_FRAME_SIZE, kFrameBytes);
-  // Read buffers of a steady size are reused. When they vary, malloc keeps
-  // giving their pages back, and each is a fault again.
+  // Reads that start large take fewer system calls.
   arguments.SetInt(GRPC_ARG_TCP_READ_CHUNK_SIZE, kFrameBytes);
   arguments.SetInt(GRPC_ARG_TCP_MIN_READ_CHUNK_SIZE, kFrameBytes);
   // Pings tell a server that vanished from one that is busy factorising.

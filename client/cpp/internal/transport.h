@@ -13,6 +13,9 @@
 
 namespace tensorwell {
 
+// True of loopback addresses and Unix sockets.
+bool IsLocal(absl::string_view address);
+
 // A channel that balances calls over all that `address` resolves to.
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
     const std::string& address, const std::optional<ClientTls>& tls, Pace pace);

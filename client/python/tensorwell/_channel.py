@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import grpc
+import numpy as np
 
 from . import _fork
 from ._settings import FilePath, Tls
@@ -62,6 +63,7 @@ class Channels:
 
 def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
     """A channel that takes turns over all the replicas that `address` resolves to."""
+    _keep_freed_buffers()
     options = dict(_OPTIONS)
     if address.removeprefix("dns:///").lower().startswith(_LOCAL):
         options["grpc.enable_http_proxy"] = 0
@@ -75,6 +77,15 @@ def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
         certificate_chain=_read_pem(tls.certificate, "CERTIFICATE"),
     )
     return grpc.secure_channel(address, credentials, list(options.items()))
+
+
+def _keep_freed_buffers() -> None:
+    """Once glibc has freed so large a block, it keeps twice as much for reuse.
+
+    Until then it returns each message's buffers to the system, and the page faults take longer
+    than the transfer. The block itself is never touched.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def _read_pem(path: FilePath | None, label: str) -> bytes | None:

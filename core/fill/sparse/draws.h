@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "absl/base/attributes.h"
 #include "absl/numeric/int128.h"
 #include "core/random/word_source.h"
 
@@ -16,7 +17,7 @@ class Draws {
   Draws(const WordSource& words, uint64_t id) : words_(words), id_(id) {}
 
   // An integer in [0, max], without bias.
-  uint64_t UpTo(uint64_t max) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE uint64_t UpTo(uint64_t max) {
     if (max < kOneWordLimit) return Below<uint32_t, uint64_t>(max + 1);
     if (max == UINT64_MAX) return Next<uint64_t>();
     return Below<uint64_t, absl::uint128>(max + 1);
@@ -43,7 +44,7 @@ class Draws {
   static constexpr int kBufferSize = 64;
 
   template <typename Bits>
-  Bits Next() {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE Bits Next() {
     if constexpr (sizeof(Bits) == sizeof(uint64_t)) {
       const uint64_t high = Next<uint32_t>();
       return high << 32 | Next<uint32_t>();
@@ -55,7 +56,7 @@ class Draws {
 
   // Lemire's method: multiply, and reject the few products that would bias.
   template <typename Bits, typename Product>
-  Bits Below(Bits n) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE Bits Below(Bits n) {
     while (true) {
       const Product product = Product{Next<Bits>()} * n;
       const auto low = static_cast<Bits>(product);
@@ -65,7 +66,7 @@ class Draws {
     }
   }
 
-  void Refill() {
+  ABSL_ATTRIBUTE_NOINLINE void Refill() {
     const Run run = {static_cast<int64_t>(position_), kBufferSize};
     words_.Words(static_cast<uint32_t>(id_ >> 32), static_cast<uint32_t>(id_),
                  {&run, 1}, buffer_);

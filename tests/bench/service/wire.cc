@@ -89,7 +89,9 @@ void Report(const char* work, double ours, double peer, const char* unit,
 void CompareStreams(const Client& client, double scale) {
   const ServerProcess bare("service_bench", {"bare-server"});
   // The client's own settings, without which this stream is often far slower.
+  // The better of its two paces counts.
   const auto channel = OpenChannel(bare.address(), {}, Pace::kFastest).value();
+  const auto paced = OpenChannel(bare.address(), {}, Pace::kReader).value();
   const auto messages = static_cast<int64_t>(512 * scale);
   const int64_t elements = messages * kMessageBytes / 4;
   const auto constant = Vector(R"({"constant": {"value": 1}})", elements);
@@ -106,7 +108,9 @@ void CompareStreams(const Client& client, double scale) {
     kUniform,
     kBareInto,
     kConstantInto,
-    kUniformInto
+    kUniformInto,
+    kPaced,
+    kPacedInto
   };
   std::vector<double> speed = InterleavedMedians(
       kRounds,
@@ -114,9 +118,13 @@ void CompareStreams(const Client& client, double scale) {
        [&] { FetchBare(channel, messages, nullptr); },
        [&] { Discard(client, constant); }, [&] { Discard(client, uniform); },
        [&] { FetchBare(channel, messages, buffer.data()); },
-       [&] { into_buffer(constant); }, [&] { into_buffer(uniform); }});
+       [&] { into_buffer(constant); }, [&] { into_buffer(uniform); },
+       [&] { FetchBare(paced, messages, nullptr); },
+       [&] { FetchBare(paced, messages, buffer.data()); }});
   for (double& value : speed)
     value = static_cast<double>(buffer.size()) / value / 1e9;
+  speed[kBare] = std::max(speed[kBare], speed[kPaced]);
+  speed[kBareInto] = std::max(speed[kBareInto], speed[kPacedInto]);
 
   Report("constant, by chunks / bare stream", speed[kConstant], speed[kBare],
          "GB/s", ">= 0.8");
