@@ -117,9 +117,9 @@ bool IsLabelledRow(absl::string_view line, char separator, size_t width) {
          });
 }
 
-// Whether the two lines start a table as pandas and R save one: column names
-// after an empty corner, then a label before the numbers of each row.
-bool HasRowLabels(const Reading& header, absl::string_view next_line) {
+// Whether `header` is that of a table as pandas and R save one: column names
+// after an empty corner, above a label for each row.
+bool HasEmptyCorner(const Reading& header) {
   if (header.cells.size() < 2 || !header.cells[0].empty()) return false;
   for (size_t i = 1; i < header.cells.size(); ++i) {
     const bool is_name = header.numbers == 0
@@ -127,7 +127,16 @@ bool HasRowLabels(const Reading& header, absl::string_view next_line) {
                              : header.cells[i] == absl::StrCat(i - 1);
     if (!is_name) return false;
   }
-  return IsLabelledRow(next_line, header.separator, header.cells.size());
+  return true;
+}
+
+// A first row with a bad cell counts too, so that the error names that cell.
+bool HasRowLabels(const Reading& header, absl::string_view next_line) {
+  if (!HasEmptyCorner(header)) return false;
+  const Reading row(next_line, header.separator);
+  return IsLabelledRow(next_line, header.separator, header.cells.size()) ||
+         (row.cells.size() == header.cells.size() && row.numbers > 0 &&
+          !row.cells[0].empty() && !IsNumberCell(row.cells[0], row.separator));
 }
 
 absl::Status NotARow(const TableLine& line, const Reading& reading,
@@ -242,7 +251,8 @@ absl::StatusOr<TableLayout> ReadTableLayout(TextCursor& cursor) {
     TableLine next;
     const Reading reading = BestReading(line.text);
     more = ReadLine(cursor, next, [&](absl::string_view text) {
-      return HasRowLabels(reading, text);
+      return HasEmptyCorner(reading) &&
+             IsLabelledRow(text, reading.separator, reading.cells.size());
     });
     const bool row_labels = more && HasRowLabels(reading, next.text);
     if (row_labels || reading.all_numbers()) {

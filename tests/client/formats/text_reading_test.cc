@@ -52,6 +52,10 @@ TEST(Table, ALabelledRowDoesNotVanishAsAComment) {
                   {",a,b\nr1,1,2\n%,9,9\nr2,3,4", "label a row"}});
 }
 
+TEST(Table, ABadCellIsBlamedAndNotALabel) {
+  ExpectRefusals(Format::kCsv, {{",a,b\nr1,n/a,2\nr2,3,4", "line 2: \"n/a\""}});
+}
+
 TEST(Table, FloatsAsPeopleSaveThem) {
   for (const char* text : {
            "1.125,2\n-.5,4E2\n",
