@@ -1,5 +1,6 @@
 #include "client/cpp/parse.h"
 
+#include <google/protobuf/descriptor.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/internal/numbers.h"
@@ -42,6 +44,25 @@ absl::Status ParseAxis(absl::string_view text, v1::AxisSlice& axis) {
   return absl::OkStatus();
 }
 
+// Turns "low-rank" into "LOW_RANK", which only some releases of Protocol
+// Buffers would do.
+void CapitaliseEnums(nlohmann::json& object) {
+  if (!object.is_object()) return;
+  for (const auto& member : object.items()) {
+    nlohmann::json& value = member.value();
+    CapitaliseEnums(value);
+    const google::protobuf::EnumDescriptor* type =
+        member.key() == "dtype"  ? v1::DType_descriptor()
+        : member.key() == "fan"  ? v1::VarianceScaling::Fan_descriptor()
+        : member.key() == "kind" ? v1::Matrix::Kind_descriptor()
+                                 : nullptr;
+    if (type == nullptr || !value.is_string()) continue;
+    const std::string name = absl::StrReplaceAll(
+        absl::AsciiStrToUpper(value.get<std::string>()), {{"-", "_"}});
+    if (type->FindValueByName(name) != nullptr) value = name;
+  }
+}
+
 absl::Status NotASpec(absl::string_view cause) {
   return Invalid("not a spec (", cause.substr(0, 300), "); one looks like ",
                  R"({"shape": [2, 3], "normal": {"std": 2}})");
@@ -51,13 +72,12 @@ absl::Status NotASpec(absl::string_view cause) {
 
 absl::StatusOr<v1::TensorSpec> ParseSpec(absl::string_view json) {
   // Protocol Buffers would join repeated lists, and read -0 as 0.
-  const absl::StatusOr<nlohmann::json> strict = ParseStrictJson(json);
+  absl::StatusOr<nlohmann::json> strict = ParseStrictJson(json);
   if (!strict.ok()) return NotASpec(strict.status().message());
-  google::protobuf::util::JsonParseOptions options;
-  options.case_insensitive_enum_parsing = true;
+  CapitaliseEnums(*strict);
   v1::TensorSpec spec;
-  const auto status = google::protobuf::util::JsonStringToMessage(
-      strict->dump(), &spec, options);
+  const auto status =
+      google::protobuf::util::JsonStringToMessage(strict->dump(), &spec);
   if (status.ok()) return spec;
   const std::string message(status.message());
   // Later lines repeat the input.

@@ -129,9 +129,9 @@ class VaesCipher final : public Cipher {
     // Enough independent vectors to hide the latency of a round.
     constexpr size_t kVectors = 8;
     const size_t skip = first % kPage;
-    __m256i page = _mm256_broadcastsi128_si256(
-        _mm_set_epi64x(_bswap64(static_cast<int64_t>(first - skip)),
-                       _bswap64(int64_t{draw} << 32 | plane)));
+    __m256i page = _mm256_broadcastsi128_si256(_mm_set_epi64x(
+        static_cast<int64_t>(__builtin_bswap64(first - skip)),
+        static_cast<int64_t>(__builtin_bswap64(uint64_t{draw} << 32 | plane))));
     if constexpr (kByTable) page = AfterSharedRounds(page);
     size_t done = 0;
     for (; done + 2 * kVectors <= blocks; done += 2 * kVectors) {

@@ -93,7 +93,9 @@ def _holds_only_integers(values: Any) -> bool:
 
 
 def _check_no_integer_is_rounded(values: Any) -> None:
-    if isinstance(values, list | tuple):
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu":
+        _check_no_integer_is_rounded(values.tolist())
+    elif isinstance(values, list | tuple):
         for value in values:
             _check_no_integer_is_rounded(value)
     elif isinstance(values, int | np.integer) and _rounds(int(values)):
@@ -113,7 +115,10 @@ def _as_numpy(values: Any) -> NDArray[Any]:
     if array.dtype.kind not in "fO" or not array.size:
         return array
     if not _holds_only_integers(values):
-        _check_no_integer_is_rounded(values)
+        if isinstance(values, list | tuple) and (
+            array.dtype.kind == "O" or (np.abs(array, dtype=float) >= 2.0**53).any()
+        ):
+            _check_no_integer_is_rounded(values)
         return array
     exact = [int(value) for value in np.array(values, dtype=object).flat]
     low, high = min(exact), max(exact)

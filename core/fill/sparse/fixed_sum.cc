@@ -152,9 +152,13 @@ absl::StatusOr<Parameter> ReadFloatMax(const FillContext& context,
   // Rounded down, as a given one is, it might leave the sum out of reach.
   const double max = std::clamp(reach, low, largest);
   const double grid = GridOf({low, max}, context.type());
-  return ReadParameter(
-      params, "max",
-      Number::Plain(static_cast<double>(StepsToReach(max, grid)) * grid));
+  absl::int128 steps = StepsToReach(max, grid);
+  // The mean may have been rounded down to `min`.
+  if (max < largest &&
+      steps * size < ToInteger(std::nearbyint(sum.real() / grid)))
+    ++steps;
+  return ReadParameter(params, "max",
+                       Number::Plain(static_cast<double>(steps) * grid));
 }
 
 }  // namespace

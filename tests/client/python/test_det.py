@@ -69,3 +69,5 @@ def test_lists_of_integers_are_never_rounded(tw):
 def test_an_integer_among_floats_is_not_rounded(tw):
     with pytest.raises(ValueError, match="9007199254740993 stands among floats"):
         tw.det([[2**53 + 1, 2**53], [1.0, 1]], exact=True)
+    with pytest.raises(ValueError, match="stands among floats"):
+        tw.det([np.array([2**53 + 1, 1]), [1.0, 2]])

@@ -86,10 +86,9 @@ TEST(Range, FloatsKeepToExactTwins) {
   const std::string near = R"("9007199254740993")";
   const std::string far = R"("9007199254740995")";
   for (const auto& [low, high] : {std::pair{near, far}, std::pair{far, near}}) {
-    EXPECT_EQ(FillDoubles(Range(2, "FLOAT64",
-                                R"("inclusive":true,"low_int":)" + low +
-                                    R"(,"high_int":)" + high)),
-              Values(2, 0x1p53 + 2));
+    const std::string bounds = absl::StrFormat(
+        R"("inclusive":true,"low_int":%s,"high_int":%s)", low, high);
+    EXPECT_EQ(FillDoubles(Range(2, "FLOAT64", bounds)), Values(2, 0x1p53 + 2));
   }
 }
 

@@ -131,6 +131,8 @@ TEST(FixedSumTest, AnAbsentMaxCostsAFewFloatsNoPrecision) {
 }
 
 TEST(FixedSumTest, AnAbsentMaxLeavesTheSumInReach) {
+  EXPECT_TRUE(
+      CompileStatus(Spec("FLOAT64", 100, R"("sum":70,"min":0.7)")).ok());
   EXPECT_EQ(FillDoubles(Spec("FLOAT32", 1, R"("sum":0.1)"))[0], 0.1F);
   EXPECT_EQ(FillDoubles(Spec("BFLOAT16", 1, R"("sum":-0.2,"min":-100)"))[0], 0);
   const std::vector<double> values =
