@@ -26,8 +26,7 @@ _OPTIONS: dict[str, int | str] = {
     "grpc.keepalive_time_ms": 20000,
     "grpc.keepalive_timeout_ms": 20000,
     "grpc.http2.max_pings_without_data": 0,
-    # Reads a stream on the calling thread, which spares two thread switches a message.
-    "SingleThreadedUnaryStream": 1,
+    # Not SingleThreadedUnaryStream: it leaks some calls that fail, and gRPC then never shuts down.
     # Reads that start large take about half the system time.
     "grpc.experimental.tcp_read_chunk_size": 1 << 19,
     "grpc.experimental.tcp_min_read_chunk_size": 1 << 19,

@@ -207,6 +207,11 @@ for call in (lambda: lazy[0], lambda: tw.det([[1]]), refused):
     kept = call()
     assert in_child() == 4
 
+# Whether a refusal leaks its call is a race, which a few hundred of them lose.
+for _ in range(300):
+    refused()
+assert in_child() == 4
+
 unfinished = tw._connection.channels.get(0)
 try:
     in_child()
