@@ -233,9 +233,12 @@ TEST(ConnectionAgeTest, ARunningCallOutlivesItsConnectionsAge) {
   const Channel channel = Dial(server->address());
   OpenFill fill(channel, FillOf(8'000'000));
   ASSERT_TRUE(fill.ReadOne());
+  // gRPC may cut off the end of a connection's last call; see operations.md.
+  OpenFill last(channel, FillOf(kEndless));
+  ASSERT_TRUE(last.ReadOne());
   EXPECT_TRUE(channel->WaitForStateChange(
       GRPC_CHANNEL_READY, std::chrono::system_clock::now() + 30s));
-  EXPECT_TRUE(fill.Finish().ok());
+  EXPECT_EQ(fill.Finish(), absl::OkStatus());
   EXPECT_TRUE(Ping(channel).ok());
 }
 

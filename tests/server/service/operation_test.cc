@@ -145,15 +145,20 @@ TEST(ShutdownTest, ReportsNotServingAndLetsARunningCallFinish) {
   const Channel probe = Dial(server->health_address());
   const Channel idle = Dial(server->address());
   ASSERT_TRUE(Must(IsServing(idle, "tensorwell.v1.TensorService")));
-  OpenFill fill(Dial(server->address()), FillOf(8'000'000));
+  const Channel busy = Dial(server->address());
+  OpenFill fill(busy, FillOf(8'000'000));
   ASSERT_TRUE(fill.ReadOne());
+  // gRPC may cut off the end of a connection's last call; see operations.md.
+  OpenFill last(busy, FillOf(kEndless));
+  ASSERT_TRUE(last.ReadOne());
 
   // A grace that would outlast the test's time limit, were it waited out.
   const std::jthread stopper([&] { server->Shutdown(3600s); });
   EXPECT_TRUE(Eventually([&] { return !Must(IsServing(probe)); }));
   EXPECT_TRUE(Eventually([&] { return !Ping(Dial(server->address())).ok(); }));
-  EXPECT_TRUE(fill.Finish().ok());
+  EXPECT_EQ(fill.Finish(), absl::OkStatus());
   EXPECT_TRUE(fill.bytes() == ExpectedBytes(FillOf(8'000'000)));
+  last.context().TryCancel();
 }
 
 TEST(ShutdownTest, CancelsWhatOutlastsTheGrace) {
