@@ -44,11 +44,13 @@ absl::StatusOr<std::shared_ptr<Connection>> Connection::Dial(
     auto& [fastest, at_readers_pace] = channels.emplace_back();
     TW_ASSIGN_OR_RETURN(at_readers_pace,
                         OpenChannel(address, options.tls, Pace::kReader));
-    // Here a round trip costs less than a backlog that has left the cache.
-    fastest = at_readers_pace;
-    if (IsLocal(address)) continue;
-    TW_ASSIGN_OR_RETURN(fastest,
-                        OpenChannel(address, options.tls, Pace::kFastest));
+    if (IsLocal(address)) {
+      // Here a round trip costs less than a backlog that has left the cache.
+      fastest = at_readers_pace;
+    } else {
+      TW_ASSIGN_OR_RETURN(fastest,
+                          OpenChannel(address, options.tls, Pace::kFastest));
+    }
   }
   return std::make_shared<Connection>(std::string(addresses),
                                       std::move(channels), options);

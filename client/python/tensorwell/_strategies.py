@@ -105,7 +105,8 @@ class Strategies(ABC, Generic[T]):
     ) -> T:
         """Evenly spaced from `low` (default 0) to `high`, like `numpy.linspace`.
 
-        `high` is left out unless `inclusive` is set. Without it the step is 1, like `numpy.arange`.
+        `high` is left out unless `inclusive` is set. With no `high` the step is 1, like
+        `numpy.arange`.
         """
         return self._draw("range", shape, options, low=low, high=high, inclusive=inclusive)
 

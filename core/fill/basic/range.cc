@@ -110,14 +110,13 @@ absl::StatusOr<FillerPtr> MakeIntegerRange(const RangeRequest& range,
                                               range.steps());
 }
 
-// Element i is (start + i * distance / steps) * unit, but `low` at i = 0 and
-// `high` at i = `high_at`.
+// Element i is (low / unit + i * distance / steps) * unit, but `low` at i = 0
+// and `high` at i = `high_at`.
 struct Line {
-  double start;
+  double low;
   double distance = 1;
   double steps = 1;
   double unit = 1;
-  double low;
   double high = 0;
   int64_t high_at = -1;
 };
@@ -134,13 +133,14 @@ class FloatRangeFiller final : public BlockFiller {
   void FillBlock(const Block& block, std::byte* out) const override {
     BlockArray<double> values;
     double* next = values.data();
+    const double start = line_.low / line_.unit;
     for (const Run& run : block.runs) {
       for (int64_t i = run.first; i < run.first + run.count; ++i) {
         const double along =
             static_cast<double>(i) * line_.distance / line_.steps;
         *next++ = i == 0               ? line_.low
                   : i == line_.high_at ? line_.high
-                                       : (line_.start + along) * line_.unit;
+                                       : (start + along) * line_.unit;
       }
     }
     // The rounder would round these twice, by way of float32.
@@ -193,7 +193,7 @@ absl::StatusOr<FillerPtr> MakeFloatRange(const RangeRequest& range,
                                          const DTypeInfo& type) {
   TW_RETURN_IF_ERROR(CheckFitsFloat(range.low, type));
   const double low = range.low.number.real();
-  Line line = {.start = low, .low = low};
+  Line line = {.low = low};
   Number end = Number::Plain(type.max_finite);
   if (range.high) {
     TW_RETURN_IF_ERROR(CheckFitsFloat(*range.high, type));
@@ -206,11 +206,10 @@ absl::StatusOr<FillerPtr> MakeFloatRange(const RangeRequest& range,
     // Leaves room for the product with any index.
     const double unit =
         std::max(std::abs(low), std::abs(high)) > 0x1p900 ? 0x1p66 : 1;
-    line = {.start = low / unit,
+    line = {.low = low,
             .distance = high / unit - low / unit,
             .steps = static_cast<double>(range.steps()),
             .unit = unit,
-            .low = low,
             .high = high,
             .high_at = range.steps()};
   } else if (low + static_cast<double>(range.elements - 1) > type.max_finite) {
