@@ -3,14 +3,13 @@
 #include <grpcpp/impl/service_type.h>
 
 #include <mutex>
-#include <optional>
 #include <utility>
 
 #include "core/base/status.h"
 #include "core/base/version.h"
-#include "server/flow/resources.h"
-#include "server/system/cpus.h"
-#include "server/system/listen_address.h"
+#include "server/engine/resources.h"
+#include "server/engine/cpus.h"
+#include "server/transport/listen_address.h"
 #include "server/telemetry/log.h"
 #include "server/telemetry/metrics.h"
 #include "server/transport/access.h"
@@ -53,7 +52,9 @@ class Server::Parts {
         resources(
             options.threads > 0 ? options.threads : server::AvailableCpus(),
             options.limits),
-        open_calls(std::chrono::seconds(options.limits.max_stall_seconds)) {}
+        open_calls(std::chrono::seconds(options.limits.max_stall_seconds)) {
+    resources.workers();  // A lack of threads should show now, not in a call.
+  }
 
   absl::Status ServeMetrics(const std::string& text) {
     if (text.empty()) return absl::OkStatus();
@@ -65,10 +66,7 @@ class Server::Parts {
   }
 
   absl::Status ServeCalls(const ServerOptions& options) {
-    std::optional<ListenAddress> address;
-    if (!options.listen.empty()) {
-      TW_ASSIGN_OR_RETURN(address, ListenAddress::Parse(options.listen));
-    }
+    TW_ASSIGN_OR_RETURN(const auto address, ListenAddress::Parse(options.listen));
     service =
         server::NewService({resources, access, open_calls, log, metrics.get()});
     TW_ASSIGN_OR_RETURN(
@@ -77,11 +75,14 @@ class Server::Parts {
                          .credentials = access.credentials(),
                          .service = service.get(),
                          .max_request_bytes = options.limits.max_request_bytes,
-                         .connection_age = options.connection_age}));
+                         .connection_age = options.connection_age, .starving = [this](bool starved) { OnStarving(starved); }}));
     log.Info(absl::StrCat("Tensorwell ", Version(), " with ",
-                          resources.chunk_pool.threads(), " threads",
-                          address ? " on " : "", listener->address()));
-    if (address && !address->is_local() && options.tls_cert_file.empty()) {
+                          resources.threads, " threads on ", listener->address()));
+    if (health_listener) {
+      health_listener->ReportServing(true);
+      log.Info(absl::StrCat("health on ", health_address));
+    }
+    if (!address.is_local() && options.tls_cert_file.empty()) {
       log.Warn(absl::StrCat(
           listener->address(), " can be reached from other machines",
           options.token_file.empty()
@@ -95,15 +96,24 @@ class Server::Parts {
     if (text.empty()) return absl::OkStatus();
     TW_ASSIGN_OR_RETURN(const auto address, ListenAddress::Parse(text));
     TW_ASSIGN_OR_RETURN(health_listener, Listener::Start({.address = address}));
+    health_listener->ReportServing(false);
     health_address = health_listener->address();
-    log.Info(absl::StrCat("health on ", health_address));
     return absl::OkStatus();
+  }
+
+  void OnStarving(bool starved) const {
+    if (health_listener) health_listener->ReportServing(!starved);
+    if (starved) {
+      log.Warn("out of file descriptors, so new connections wait; close idle ones, or raise the limit on open files");
+    } else {
+      log.Info("accepting connections again");
+    }
   }
 
   void Shutdown(std::chrono::milliseconds grace) {
     log.Info("shutting down");
-    listener->ReportNotServing();
-    if (health_listener) health_listener->ReportNotServing();
+    listener->ReportShuttingDown();
+    if (health_listener) health_listener->ReportShuttingDown();
     // A call is over once the kernel has its last bytes, which a slow client
     // may be seconds from having read.
     const std::chrono::seconds linger(open_calls.empty() ? 1 : 5);
@@ -116,8 +126,8 @@ class Server::Parts {
   server::OpenCalls open_calls;
   std::unique_ptr<Metrics> metrics;
   std::unique_ptr<grpc::Service> service;
-  std::unique_ptr<Listener> listener;
   std::unique_ptr<Listener> health_listener;
+  std::unique_ptr<Listener> listener;
   std::string metrics_address;
   std::string health_address;
   std::once_flag shut_down;
@@ -130,9 +140,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(
   auto parts = std::make_unique<Parts>(options, std::move(access));
   TW_RETURN_IF_ERROR(InContext("--metrics-listen",
                                parts->ServeMetrics(options.metrics_listen)));
-  TW_RETURN_IF_ERROR(InContext("--listen", parts->ServeCalls(options)));
   TW_RETURN_IF_ERROR(
       InContext("--health-listen", parts->ServeHealth(options.health_listen)));
+  TW_RETURN_IF_ERROR(InContext("--listen", parts->ServeCalls(options)));
   return std::unique_ptr<Server>(new Server(std::move(parts)));
 }
 
@@ -150,10 +160,6 @@ const std::string& Server::health_address() const {
 
 const std::string& Server::metrics_address() const {
   return parts_->metrics_address;
-}
-
-std::shared_ptr<grpc::Channel> Server::InProcessChannel() const {
-  return parts_->listener->InProcessChannel();
 }
 
 void Server::Shutdown(std::chrono::milliseconds grace) {

@@ -1,7 +1,4 @@
-// The Tensorwell service, on a socket or inside another program.
-//
-//   TW_ASSIGN_OR_RETURN(const auto server, Server::Start({}));
-//   auto stub = v1::TensorService::NewStub(server->InProcessChannel());
+// The engine behind gRPC, with health, metrics and a log.
 #ifndef TENSORWELL_SERVER_SERVER_H_
 #define TENSORWELL_SERVER_SERVER_H_
 
@@ -11,20 +8,15 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/limits.h"
-
-namespace grpc {
-class Channel;
-}  // namespace grpc
+#include "server/engine/limits.h"
 
 namespace tensorwell {
 
 enum class LogFormat { kText, kJson };
 
-// By default a server listens on nothing and logs nothing.
 struct ServerOptions {
   // HOST:PORT, where port 0 picks a free one, or unix:PATH.
-  std::string listen;
+  std::string listen = "127.0.0.1:50051";
   // HOST:PORT of a plaintext port that serves health alone, for probes that
   // cannot speak TLS.
   std::string health_listen;
@@ -43,7 +35,7 @@ struct ServerOptions {
   // Holds the bearer token that every TensorService call must carry.
   std::string token_file;
 
-  // Gets one line per call. It must outlive the server.
+  // If not null, gets one line per call. It must outlive the server.
   std::ostream* log = nullptr;
   LogFormat log_format = LogFormat::kText;
 
@@ -68,9 +60,6 @@ class Server {
   const std::string& address() const;
   const std::string& health_address() const;
   const std::string& metrics_address() const;
-
-  // A channel that needs no socket and no TLS.
-  std::shared_ptr<grpc::Channel> InProcessChannel() const;
 
   // Reports not-serving, refuses new calls, gives running ones `grace` to
   // finish and cancels the rest. Later calls of it do nothing.

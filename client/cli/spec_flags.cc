@@ -188,10 +188,7 @@ void AddSpecFlags(Command& command) {
        .help = "Extents, such as 1024,768 or 1e6. Default: a scalar."},
       {.name = "--dtype",
        .value = "NAME",
-       .help =
-           "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, "
-           "float64, float8_e4m3fn or float8_e5m2. Default float32, or int64 "
-           "for ids and counts."},
+       .help = absl::StrCat("One of ", DTypeNames(), ". Default float32, or int64 for ids and counts.")},
       {.name = "--name",
        .value = "TEXT",
        .help = "Selects the stream too, and names the tensor in a file."}};

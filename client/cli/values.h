@@ -1,5 +1,5 @@
 // Values of flags, as people type them. Single numbers are read by
-// client/cpp/internal/numbers.h.
+// core/tensor/parse_number.h.
 #ifndef TENSORWELL_CLIENT_CLI_VALUES_H_
 #define TENSORWELL_CLIENT_CLI_VALUES_H_
 
@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/cpp/internal/numbers.h"
+#include "core/tensor/parse_number.h"
 #include "core/tensor/shape.h"
 
 namespace tensorwell::cli {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "client/cpp/internal/connection.h"
+#include "client/cpp/remote/replicas.h"
 #include "client/cpp/internal/det_call.h"
 #include "client/cpp/internal/fill_call.h"
 #include "core/base/status.h"

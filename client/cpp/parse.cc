@@ -11,7 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/cpp/internal/numbers.h"
+#include "core/tensor/parse_number.h"
 #include "client/cpp/internal/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"

@@ -17,17 +17,20 @@ absl::Status Invalid(const Parts&... parts) {
   return absl::InvalidArgumentError(absl::StrCat(parts...));
 }
 
-// Input past a limit. The message names the limit and the flag that raises it.
+// Input past a fixed limit. For one that a flag raises, see details.h.
 template <typename... Parts>
 absl::Status OverLimit(const Parts&... parts) {
   return absl::ResourceExhaustedError(absl::StrCat(parts...));
 }
 
+// `status` with another message, and the same code and payloads.
+absl::Status Reworded(const absl::Status& status, absl::string_view message);
+
 // `status` with "`context`: " before its message. OK stays OK.
 inline absl::Status InContext(absl::string_view context,
                               const absl::Status& status) {
   if (status.ok()) return status;
-  return {status.code(), absl::StrCat(context, ": ", status.message())};
+  return Reworded(status, absl::StrCat(context, ": ", status.message()));
 }
 
 }  // namespace tensorwell

@@ -15,6 +15,7 @@
 #include "core/det/exact.h"
 #include "core/det/exact_work.h"
 #include "core/det/floating.h"
+#include "core/base/details.h"
 
 namespace tensorwell {
 namespace {
@@ -23,14 +24,6 @@ using det::Answer;
 
 // No memory holds such a matrix, and below it no size in bytes overflows.
 constexpr int64_t kHighestMaxOrder = int64_t{1} << 24;
-
-absl::Status CheckSquare(ShapeView shape) {
-  if (shape.size() < 2 || shape.back() != shape[shape.size() - 2]) {
-    return Invalid("det: shape ", FormatShape(shape),
-                   " is not that of square matrices, [..., M, M]");
-  }
-  return absl::OkStatus();
-}
 
 // That of a matrix whose entries all have `entry_bits` bits.
 det::ExactSize DenseSize(int64_t order, int64_t entry_bits) {
@@ -42,7 +35,7 @@ det::ExactSize DenseSize(int64_t order, int64_t entry_bits) {
 // The bits of an entry as an integer, at most.
 int64_t WidestEntry(const DTypeInfo& type) {
   if (type.kind == DTypeInfo::kBool) return 1;
-  if (!type.is_float()) return 8 * type.size;
+  if (!type.is_float()) return type.bits;
   return std::ilogb(type.max_finite) + 1 - type.min_exponent +
          type.mantissa_bits;
 }
@@ -71,9 +64,11 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
                                           const DetLimits& limits) {
   const DefaultFloatEnvironment environment;
   TW_RETURN_IF_ERROR(InContext("det", ElementCount(shape).status()));
-  TW_RETURN_IF_ERROR(CheckSquare(shape));
   DetBatch batch;
-  batch.shape_.assign(shape.begin(), shape.end() - 2);
+  TW_ASSIGN_OR_RETURN(batch.shape_, BatchShapeOf(shape));
+  if (!type.is_real()) {
+    return Invalid("det: the matrices must be real, not ", type.name);
+  }
   TW_ASSIGN_OR_RETURN(batch.size_, ElementCount(batch.shape_));
   batch.order_ = shape.back();
   batch.type_ = &InfoOf(type.dtype);
@@ -83,8 +78,7 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
 
   const int64_t max_order = std::min(limits.max_order, kHighestMaxOrder);
   if (batch.order_ > max_order) {
-    return OverLimit("det: order ", batch.order_, " is past the limit of ",
-                     max_order, "; raise --max-order");
+    return PastLimit("--max-order", "det: order ", batch.order_, " is past the limit of ", max_order, "; ");
   }
   if (batch.exact_ && batch.size_ > 0) {
     TW_RETURN_IF_ERROR(det::CheckExactWork(batch.order_,

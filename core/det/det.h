@@ -69,6 +69,10 @@ class DetBatch {
                        v1::DetResponse& out,
                        absl::FunctionRef<bool()> cancelled = Never) const;
 
+  // Says which of the answers in `response`, whose offset is set, not to take
+  // at face value.
+  void AddWarnings(v1::DetResponse& response) const;
+
  private:
   DetBatch() = default;
 

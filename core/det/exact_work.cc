@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "absl/strings/str_format.h"
-#include "core/base/status.h"
+#include "core/base/details.h"
 #include "core/base/text.h"
 
 namespace tensorwell::det {
@@ -49,10 +49,10 @@ double ExactWork(const ExactSize& size) {
 
 absl::Status CheckExactWork(int64_t order, double work, double limit) {
   if (work <= limit) return absl::OkStatus();
-  return OverLimit("det: the exact determinant of this ", order, " x ", order,
+  return PastLimit("--max-exact-seconds", "det: the exact determinant of this ", order, " x ", order,
                    " matrix needs an estimated ", absl::StrFormat("%.3g", work),
                    " seconds or more, past the limit of ", FormatDouble(limit),
-                   "; turn exact off, or raise --max-exact-seconds");
+                   "; turn exact off, or ");
 }
 
 }  // namespace tensorwell::det

@@ -3,12 +3,15 @@
 #include <google/protobuf/descriptor.h>
 
 #include <utility>
+#include <algorithm>
+#include <iterator>
 
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/fill/specials.h"
 #include "core/fill/strategy.h"
 #include "core/tensor/known_fields.h"
+#include "core/base/details.h"
 
 namespace tensorwell {
 namespace {
@@ -39,24 +42,14 @@ absl::StatusOr<const Strategy*> StrategyOf(const v1::TensorSpec& spec) {
 }
 
 absl::Status CheckDType(Strategy::Accepts accepts, const DTypeInfo& type) {
-  const bool is_bool = type.kind == DTypeInfo::kBool;
-  if (accepts == Strategy::kNumbers && is_bool) {
-    return Invalid(
-        "bool cannot hold its values; use a numeric dtype, or bernoulli");
+  if ((int{accepts} & int{type.kind}) != 0) return absl::OkStatus();
+  if (accepts == Strategy::kIntegers) {
+    return Invalid("it yields ids or counts, so it needs an integer dtype such as int64, not ", type.name);
   }
-  if (accepts == Strategy::kIntegers && (is_bool || type.is_float())) {
-    return Invalid(
-        "it yields ids or counts, so it needs an integer dtype such as "
-        "int64, not ",
-        type.name);
+  if (accepts == Strategy::kFloats) {
+    return Invalid("it yields fractions, so it needs a float dtype such as float32, not ", type.name);
   }
-  if (accepts == Strategy::kFloats && !type.is_float()) {
-    return Invalid(
-        "it yields fractions, so it needs a float dtype such as "
-        "float32, not ",
-        type.name);
-  }
-  return absl::OkStatus();
+  return Invalid(type.name, " cannot hold its values; use an integer or a float dtype", type.kind == DTypeInfo::kBool ? ", or bernoulli" : "");
 }
 
 absl::StatusOr<FillerPtr> CompileStrategy(const Strategy& strategy,
@@ -66,8 +59,29 @@ absl::StatusOr<FillerPtr> CompileStrategy(const Strategy& strategy,
 }
 
 int NestingOf(const v1::TensorSpec& spec) {
-  if (!spec.bernoulli().has_probabilities_spec()) return 1;
-  return 1 + NestingOf(spec.bernoulli().probabilities_spec());
+  int deepest = 0;
+  if (const auto* params = StrategyParams(spec)) {
+    for (const auto& field : OperandField::AllOf(*params->GetDescriptor())) {
+      if (const v1::TensorSpec* inner = field.spec(*params)) {
+        deepest = std::max(deepest, NestingOf(*inner));
+      }
+    }
+  }
+  return 1 + deepest;
+}
+
+absl::StatusOr<std::vector<Operand>> OpenOperands(v1::TensorSpec& spec, const CompileOptions& options) {
+  std::vector<Operand> operands;
+  auto* params = MutableStrategyParams(spec);
+  if (params == nullptr) return operands;
+  for (const auto& field : OperandField::AllOf(*params->GetDescriptor())) {
+    if (const int nesting = NestingOf(spec); nesting > options.max_nesting) {
+      return PastLimit("--max-nesting", "specs are nested ", nesting, " deep, past the limit of ", options.max_nesting, "; ");
+    }
+    TW_ASSIGN_OR_RETURN(auto operand, Operand::Open(field, *params, options));
+    if (operand) operands.push_back(*std::move(operand));
+  }
+  return operands;
 }
 
 }  // namespace
@@ -75,15 +89,13 @@ int NestingOf(const v1::TensorSpec& spec) {
 absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
                                      const CompileOptions& options) {
   const DefaultFloatEnvironment environment;
-  TW_RETURN_IF_ERROR(CheckKnownFields(spec));
-  if (const int nesting = NestingOf(spec); nesting > options.max_nesting) {
-    return OverLimit("specs are nested ", nesting, " deep, past the limit of ",
-                     options.max_nesting, "; --max-nesting raises it");
-  }
+  if (!options.fields_are_known) TW_RETURN_IF_ERROR(CheckKnownFields(spec));
   const absl::string_view name = NameOf(spec.strategy_case());
   TW_ASSIGN_OR_RETURN(const Strategy* strategy, StrategyOf(spec));
+  const auto operands = OpenOperands(spec, options);
+  if (!operands.ok()) return InContext(name, operands.status());
   if (strategy->infer != nullptr) {
-    TW_RETURN_IF_ERROR(InContext(name, strategy->infer(spec)));
+    TW_RETURN_IF_ERROR(InContext(name, strategy->infer(*operands, spec)));
   }
   if (spec.dtype() == v1::DTYPE_UNSPECIFIED) {
     spec.set_dtype(strategy->default_dtype);
@@ -94,8 +106,12 @@ absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
   compiled.shape.assign(spec.shape().begin(), spec.shape().end());
   compiled.type = &InfoOf(spec.dtype());
   compiled.resolved = std::move(spec);
+  for (const Operand& operand : *operands) {
+    std::ranges::copy(operand.tensor.notes, std::back_inserter(compiled.notes));
+    compiled.working_bytes += operand.tensor.working_bytes;
+  }
 
-  const FillContext context = {compiled, options};
+  const FillContext context = {compiled, options, *operands};
   absl::StatusOr<FillerPtr> filler = CompileStrategy(*strategy, context);
   if (!filler.ok()) return InContext(name, filler.status());
   if (compiled.resolved.has_specials()) {

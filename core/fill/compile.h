@@ -25,6 +25,11 @@ struct CompileOptions {
   // Rows or columns of a matrix that is generated whole
   // (--max-generated-order).
   int64_t max_generated_order = 2048;
+  // The caller has run CheckKnownFields, on the spec or on its request.
+  bool fields_are_known = false;
+  // If set, long work polls it and gives up once it is true. A read that gives
+  // up leaves elements that mean nothing.
+  std::function<bool()> cancelled = nullptr;
   // Tests put scripted words here.
   std::function<std::unique_ptr<const WordSource>(
       uint64_t seed, absl::string_view family, absl::string_view name)>
@@ -33,8 +38,16 @@ struct CompileOptions {
 
 // The part of an operand tensor that came with the spec.
 struct OperandWindow {
+  std::string name;
   Shape strides;  // BroadcastStrides from the operand to the tensor.
   Run held;
+};
+
+// Roughly how many seconds reading takes, on the slow side. It decides how
+// work is cut into tasks, and never a byte.
+struct ReadCost {
+  double per_element = 5e-9;
+  double per_run = 30e-9;  // To reach a run of consecutive elements.
 };
 
 // A valid spec. Safe to share between threads.
@@ -55,11 +68,13 @@ struct CompiledSpec {
   // Memory that one Read holds beyond its output, if more than a few blocks.
   int64_t working_bytes = 0;
 
+  ReadCost cost;
+
   std::optional<OperandWindow> window;
   FillerPtr filler;
 
   // Checks that `offset` and `count` name a run of `selection`, and that a
-  // window of probabilities covers what it reads.
+  // window of an operand covers what it reads.
   absl::Status CheckRead(const Selection& selection, int64_t offset,
                          int64_t count) const;
 

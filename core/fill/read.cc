@@ -10,10 +10,9 @@
 namespace tensorwell {
 namespace {
 
-template <typename Element>
+template <int64_t kSize>
 void PickEvery(const std::byte* from, int64_t step, int64_t count,
                std::byte* out) {
-  constexpr int64_t kSize = sizeof(Element);
   for (int64_t k = 0; k < count; ++k) {
     std::memcpy(out + k * kSize, from + k * step * kSize, kSize);
   }
@@ -58,15 +57,15 @@ class ProgressionWriter {
   }
 
   void WriteByThinning(Progression progression) {
-    constexpr int64_t kSpan = 4096;
-    alignas(64) std::byte dense[kSpan * sizeof(uint64_t)];
+    alignas(64) std::byte dense[32 << 10];
+    const int64_t span = std::ssize(dense) / std::max(element_size_, 8);
     const auto [start, step, total] = progression;
-    const auto pick = element_size_ == 1   ? PickEvery<uint8_t>
-                      : element_size_ == 2 ? PickEvery<uint16_t>
-                      : element_size_ == 4 ? PickEvery<uint32_t>
-                                           : PickEvery<uint64_t>;
+    const auto pick = element_size_ == 1   ? PickEvery<1>
+                      : element_size_ == 2 ? PickEvery<2>
+                      : element_size_ == 4 ? PickEvery<4>
+                                           : element_size_ == 8 ? PickEvery<8> : PickEvery<16>;
     for (int64_t done = 0; done < total;) {
-      const int64_t count = std::min(total - done, kSpan / std::abs(step));
+      const int64_t count = std::min(total - done, span / std::abs(step));
       const int64_t first = start + done * step;
       const int64_t last = first + (count - 1) * step;
       const Run run = {std::min(first, last), std::abs(last - first) + 1};
@@ -102,7 +101,7 @@ absl::Status CompiledSpec::CheckRead(const Selection& selection, int64_t offset,
   const IndexBounds reach = selection.Reach(offset, count, window->strides);
   const Run held = window->held;
   if (reach.min < held.first || reach.max - held.first >= held.count) {
-    return Invalid("bernoulli: the request reads probabilities ", reach.min,
+    return Invalid("the request reads ", window->name, " ", reach.min,
                    " to ", reach.max, ", but the window holds ", held.count,
                    " from ", held.first, " on; widen it or lower count");
   }

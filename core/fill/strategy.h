@@ -8,6 +8,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "core/fill/compile.h"
+#include "core/fill/operand.h"
 
 namespace tensorwell {
 
@@ -16,6 +17,9 @@ struct FillContext {
   // clamps into its own message in `resolved`, and may add the other facts.
   CompiledSpec& compiled;
   const CompileOptions& options;
+  // Those of the strategy's operands that are present, in the order of their
+  // fields.
+  absl::Span<const Operand> operands = {};
 
   v1::TensorSpec& spec() const { return compiled.resolved; }
   const DTypeInfo& type() const { return *compiled.type; }
@@ -27,8 +31,13 @@ struct FillContext {
 };
 
 struct Strategy {
-  // The dtypes that make sense for it; Compile refuses the others.
-  enum Accepts { kAnyDType, kNumbers, kIntegers, kFloats };
+  // The kinds of dtype that make sense for it; Compile refuses the others.
+  enum Accepts {
+    kIntegers = DTypeInfo::kSigned | DTypeInfo::kUnsigned,
+    kFloats = DTypeInfo::kFloat,
+    kNumbers = kIntegers | kFloats,
+    kAnyReal = kNumbers + int{DTypeInfo::kBool},
+  };
 
   v1::TensorSpec::StrategyCase field;
   DType default_dtype;
@@ -38,8 +47,8 @@ struct Strategy {
   // Compile puts the strategy's name before an error's message.
   absl::StatusOr<FillerPtr> (*compile)(const FillContext&);
   // Optional. Runs first, to supply an absent shape or dtype from the
-  // parameters.
-  absl::Status (*infer)(v1::TensorSpec&) = nullptr;
+  // operands.
+  absl::Status (*infer)(absl::Span<const Operand>, v1::TensorSpec&) = nullptr;
 };
 
 // One table per folder of core/fill.

@@ -37,6 +37,10 @@ std::string ShowValue(const Message& params, const FieldDescriptor* field) {
       break;
   }
   const Message& operand = reflection->GetMessage(params, field);
+  if (field->message_type() == v1::Operand::descriptor()) {
+    const auto* source = field->message_type()->FindFieldByNumber(static_cast<const v1::Operand&>(operand).source_case());
+    return source != nullptr ? ShowValue(operand, source) : "<>";
+  }
   if (field->message_type() == v1::TensorSpec::descriptor()) {
     return absl::StrCat(
         "<", SummarizeSpec(static_cast<const v1::TensorSpec&>(operand)), ">");

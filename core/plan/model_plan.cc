@@ -57,7 +57,8 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
   for (const v1::ModelTensor& tensor : model.tensors()) {
     absl::Status status = ElementCount(tensor.shape()).status();
     if (tensor.has_fill()) status.Update(CheckInitializer(tensor.fill()));
-    if (tensor.name().size() > kMaxNameBytes) {
+    for (int k = 0; k <= tensor.tied_names_size(); ++k) {
+      if (NameAt(tensor, k).size() <= kMaxNameBytes) continue;
       status = OverLimit("a name may have ", kMaxNameBytes, " bytes at most");
     }
     if (!status.ok())
@@ -114,8 +115,7 @@ v1::Initializer VarianceScaled() {
 
 class ModelTensors final : public Plan {
  public:
-  // `rules` has, for each tensor, the index of its rule or kNoPattern.
-  ModelTensors(v1::ModelPlan model, std::vector<int> rules)
+  ModelTensors(v1::ModelPlan model, std::vector<RuleMatch> rules)
       : model_(std::move(model)),
         rules_(std::move(rules)),
         truncated_all_(Truncated(model_.all())) {}
@@ -127,23 +127,23 @@ class ModelTensors final : public Plan {
     Decision decision = Decide(static_cast<int>(index));
     v1::PlannedTensor planned;
     planned.set_name(tensor.name());
+    planned.set_basis(decision.basis);
     planned.set_reason(std::move(decision.reason));
     if (decision.fill == nullptr) {
       planned.set_keep(true);
     } else {
-      *planned.mutable_spec() = SpecFor(tensor, *decision.fill);
+      *planned.mutable_spec() = SpecFor(static_cast<int>(index), *decision.fill);
     }
     return planned;
   }
 
-  absl::Status CheckSpecs(const CompileOptions& options,
-                          const std::function<bool()>& cancelled) const {
+  absl::Status CheckSpecs(const CompileOptions& options) const {
     // Seeds and names never make a spec invalid, and a model's layers repeat.
     absl::flat_hash_set<std::tuple<const v1::Initializer*, int, ShapeView>>
         seen;
     size_t repeated_bytes = 0;
     for (int i = 0; i < model_.tensors_size(); ++i) {
-      if (cancelled && cancelled()) return absl::CancelledError("cancelled");
+      if (options.cancelled && options.cancelled()) return absl::CancelledError();
       const v1::ModelTensor& tensor = model_.tensors(i);
       const Decision decision = Decide(i);
       if (decision.fill == nullptr) continue;
@@ -157,7 +157,7 @@ class ModelTensors final : public Plan {
         continue;
       }
       const absl::Status status =
-          Compile(SpecFor(tensor, *decision.fill), options).status();
+          Compile(SpecFor(i, *decision.fill), options).status();
       if (!status.ok()) {
         return InContext(absl::StrCat("tensor ", Quote(tensor.name()), " (",
                                       InfoOf(tensor.dtype()).name,
@@ -170,8 +170,11 @@ class ModelTensors final : public Plan {
   }
 
  private:
+  using Planned = v1::PlannedTensor;
+
   struct Decision {
     const v1::Initializer* fill;  // Null keeps the tensor.
+    Planned::Basis basis;
     std::string reason;
   };
 
@@ -180,56 +183,56 @@ class ModelTensors final : public Plan {
   Decision Decide(int index) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
     const DTypeInfo* type = FindDType(tensor.dtype());
-    if (type == nullptr) return {nullptr, "unknown dtype"};
-    if (rules_[index] != kNoPattern) {
-      const v1::Rule& rule = model_.rules(rules_[index]);
+    if (type == nullptr) return {nullptr, Planned::DTYPE, "unknown dtype"};
+    if (rules_[index].rule != kNoPattern) {
+      const v1::Rule& rule = model_.rules(rules_[index].rule);
       return {rule.has_fill() ? &rule.fill() : nullptr,
-              "rule " + Quote(rule.pattern())};
+Planned::RULE, "rule " + Quote(rule.pattern())};
     }
     if (tensor.has_fill() || tensor.keep()) {
       return {tensor.has_fill() ? &tensor.fill() : nullptr,
-              "its use in the model"};
+              Planned::FALLBACK, "its use in the model"};
     }
-    if (type->kind == DTypeInfo::kBool) return {nullptr, "bool dtype"};
+    if (type->kind == DTypeInfo::kBool) return {nullptr, Planned::DTYPE, "bool dtype"};
     return type->is_float() ? DecideFloat(tensor) : DecideInteger();
   }
 
   Decision DecideFloat(const v1::ModelTensor& tensor) const {
     if (dummy()) {
       const WeightRole role = RoleOf(tensor.name(), tensor.shape_size());
-      if (role == WeightRole::kScale) return {&one_, "preset: scale"};
-      if (role == WeightRole::kShift) return {&zero_, "preset: bias or mean"};
+      if (role == WeightRole::kScale) return {&one_, Planned::PRESET, "preset: scale"};
+      if (role == WeightRole::kShift) return {&zero_, Planned::PRESET, "preset: bias or mean"};
     }
-    if (model_.has_floats()) return {&model_.floats(), "the float strategy"};
-    if (model_.has_all()) return {&model_.all(), "the strategy for all"};
-    if (!dummy()) return {&zero_, "default"};
-    if (tensor.shape_size() >= 2) return {&variance_scaled_, "preset: matrix"};
-    return {&one_, "preset: vector or scalar"};
+    if (model_.has_floats()) return {&model_.floats(), Planned::STRATEGY, "the float strategy"};
+    if (model_.has_all()) return {&model_.all(), Planned::STRATEGY, "the strategy for all"};
+    if (!dummy()) return {&zero_, Planned::DEFAULT, "default"};
+    if (tensor.shape_size() >= 2) return {&variance_scaled_, Planned::PRESET, "preset: matrix"};
+    return {&one_, Planned::PRESET, "preset: vector or scalar"};
   }
 
   Decision DecideInteger() const {
     if (model_.has_integers()) {
-      return {&model_.integers(), "the integer strategy"};
+      return {&model_.integers(), Planned::STRATEGY, "the integer strategy"};
     }
     if (model_.has_all()) {
-      return {&truncated_all_, "the strategy for all, truncated"};
+      return {&truncated_all_, Planned::STRATEGY, "the strategy for all, truncated"};
     }
-    if (dummy()) return {nullptr, "preset: integer dtype"};
-    return {&zero_, "default"};
+    if (dummy()) return {nullptr, Planned::PRESET, "preset: integer dtype"};
+    return {&zero_, Planned::DEFAULT, "default"};
   }
 
-  v1::TensorSpec SpecFor(const v1::ModelTensor& tensor,
-                         const v1::Initializer& fill) const {
+  v1::TensorSpec SpecFor(int index, const v1::Initializer& fill) const {
+    const v1::ModelTensor& tensor = model_.tensors(index);
     v1::TensorSpec spec = fill.spec();
     *spec.mutable_shape() = tensor.shape();
     spec.set_dtype(tensor.dtype());
     spec.set_seed(fill.has_seed() ? fill.seed() : model_.seed());
-    if (!model_.same_stream()) spec.set_name(tensor.name());
+    if (!model_.same_stream()) spec.set_name(NameAt(tensor, rules_[index].name));
     return spec;
   }
 
   const v1::ModelPlan model_;
-  const std::vector<int> rules_;
+  const std::vector<RuleMatch> rules_;  // One per tensor.
   const v1::Initializer truncated_all_;
   const v1::Initializer zero_ = Constant(0);
   const v1::Initializer one_ = Constant(1);
@@ -239,14 +242,13 @@ class ModelTensors final : public Plan {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
-    v1::ModelPlan model, const CompileOptions& options,
-    const std::function<bool()>& cancelled) {
+    v1::ModelPlan model, const CompileOptions& options) {
   TW_RETURN_IF_ERROR(CheckRequest(model));
-  TW_ASSIGN_OR_RETURN(std::vector<int> rules, FirstRules(model));
+  TW_ASSIGN_OR_RETURN(auto rules, FirstRules(model, options.cancelled));
 
   auto plan =
       std::make_unique<ModelTensors>(std::move(model), std::move(rules));
-  TW_RETURN_IF_ERROR(plan->CheckSpecs(options, cancelled));
+  TW_RETURN_IF_ERROR(plan->CheckSpecs(options));
   return plan;
 }
 

@@ -1,7 +1,6 @@
 #ifndef TENSORWELL_CORE_PLAN_MODEL_PLAN_H_
 #define TENSORWELL_CORE_PLAN_MODEL_PLAN_H_
 
-#include <functional>
 #include <memory>
 
 #include "core/plan/plan.h"
@@ -10,8 +9,7 @@ namespace tensorwell {
 
 // MakePlan for a request with no unknown fields.
 absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
-    v1::ModelPlan model, const CompileOptions& options,
-    const std::function<bool()>& cancelled);
+    v1::ModelPlan model, const CompileOptions& options);
 
 }  // namespace tensorwell
 

@@ -17,17 +17,36 @@ size_t NextCharacter(absl::string_view text, size_t at) {
   return at;
 }
 
+// Counts steps against a limit, and every so often asks whether to go on.
+class StepCounter {
+ public:
+  StepCounter(int64_t limit, const std::function<bool()>& cancelled) : left_(limit), cancelled_(cancelled) {}
+
+  // False once the work is to end.
+  bool Step() {
+    constexpr int64_t kStepsPerPoll = 1 << 16;
+    if (--left_ % kStepsPerPoll == 0 && is_cancelled()) left_ = -1;
+    return !ended();
+  }
+
+  bool ended() const { return left_ < 0; }
+  bool is_cancelled() const { return cancelled_ && cancelled_(); }
+
+ private:
+  int64_t left_;
+  const std::function<bool()>& cancelled_;
+};
+
 // Only the latest `*` ever needs to take more, so the cost is at most the
-// product of the two lengths. The answer means nothing once `steps_left` is
-// negative.
+// product of the two lengths. The answer means nothing once `steps` has ended.
 bool Matches(absl::string_view pattern, absl::string_view name,
-             int64_t& steps_left) {
+             StepCounter& steps) {
   constexpr size_t kNone = absl::string_view::npos;
   size_t p = 0;
   size_t n = 0;
   size_t after_star = kNone;
   size_t star_end = 0;
-  while (--steps_left >= 0) {
+  while (steps.Step()) {
     const bool in_pattern = p < pattern.size();
     if (in_pattern && pattern[p] == '*') {
       after_star = ++p;
@@ -63,7 +82,7 @@ absl::Status NoMatch(absl::string_view pattern,
 
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
-    absl::Span<const absl::string_view> names, int64_t max_steps) {
+    absl::Span<const absl::string_view> names, int64_t max_steps, const std::function<bool()>& cancelled) {
   const int count = static_cast<int>(patterns.size());
   absl::flat_hash_map<absl::string_view, int> literals;
   std::vector<int> wildcards;
@@ -75,7 +94,7 @@ absl::StatusOr<std::vector<int>> FirstMatches(
     }
   }
 
-  int64_t steps_left = max_steps;
+  StepCounter steps(max_steps, cancelled);
   const absl::Status too_slow =
       OverLimit("matching ", wildcards.size(), " wildcard rules against ",
                 names.size(), " names takes more than ", max_steps,
@@ -92,13 +111,13 @@ absl::StatusOr<std::vector<int>> FirstMatches(
     for (const int i : wildcards) {
       // A pattern that cannot win is tried only until it is known to match.
       if (i > first && used[i]) {
-        --steps_left;
-      } else if (Matches(patterns[i], name, steps_left)) {
+        steps.Step();
+      } else if (Matches(patterns[i], name, steps)) {
         used[i] = true;
         first = std::min(first, i);
       }
     }
-    if (steps_left < 0) return too_slow;
+    if (steps.ended()) return steps.is_cancelled() ? absl::CancelledError() : too_slow;
     firsts.push_back(first == count ? kNoPattern : first);
   }
 
@@ -111,12 +130,27 @@ absl::StatusOr<std::vector<int>> FirstMatches(
   return firsts;
 }
 
-absl::StatusOr<std::vector<int>> FirstRules(const v1::ModelPlan& model) {
+absl::StatusOr<std::vector<RuleMatch>> FirstRules(const v1::ModelPlan& model, const std::function<bool()>& cancelled) {
   std::vector<absl::string_view> patterns;
   for (const v1::Rule& rule : model.rules()) patterns.push_back(rule.pattern());
   std::vector<absl::string_view> names;
-  for (const auto& tensor : model.tensors()) names.push_back(tensor.name());
-  return FirstMatches(patterns, names);
+  for (const v1::ModelTensor& tensor : model.tensors()) {
+    names.push_back(tensor.name());
+    names.insert(names.end(), tensor.tied_names().begin(), tensor.tied_names().end());
+  }
+  TW_ASSIGN_OR_RETURN(const std::vector<int> firsts, FirstMatches(patterns, names, kMaxMatchSteps, cancelled));
+
+  std::vector<RuleMatch> matches;
+  auto first = firsts.begin();
+  for (const v1::ModelTensor& tensor : model.tensors()) {
+    RuleMatch& match = matches.emplace_back();
+    for (int name = 0; name <= tensor.tied_names_size(); ++name, ++first) {
+      if (*first != kNoPattern && (match.rule == kNoPattern || *first < match.rule)) {
+        match = {*first, name};
+      }
+    }
+  }
+  return matches;
 }
 
 }  // namespace tensorwell

@@ -3,6 +3,8 @@
 #define TENSORWELL_CORE_PLAN_NAME_PATTERNS_H_
 
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -20,14 +22,24 @@ inline constexpr int64_t kMaxMatchSteps = int64_t{1} << 30;
 // For each name, the index of the first pattern that matches all of it, or
 // kNoPattern. `*` is any run of characters and `?` any one. Refuses a pattern
 // that matches no name, and work past `max_steps` byte comparisons; patterns
-// without wildcards take none.
+// without wildcards take none. `cancelled`, if given, is polled.
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
     absl::Span<const absl::string_view> names,
-    int64_t max_steps = kMaxMatchSteps);
+    int64_t max_steps = kMaxMatchSteps, const std::function<bool()>& cancelled = nullptr);
 
-// The same for the rules and the tensors of `model`.
-absl::StatusOr<std::vector<int>> FirstRules(const v1::ModelPlan& model);
+// Name 0 of a tensor is its own, and its tied names follow.
+inline const std::string& NameAt(const v1::ModelTensor& tensor, int index) {
+  return index == 0 ? tensor.name() : tensor.tied_names(index - 1);
+}
+
+struct RuleMatch {
+  int rule = kNoPattern;  // The earliest that matches any name of a tensor.
+  int name = 0;           // The first name that it matches, for NameAt.
+};
+
+// FirstMatches for the rules of `model`, with an answer per tensor.
+absl::StatusOr<std::vector<RuleMatch>> FirstRules(const v1::ModelPlan& model, const std::function<bool()>& cancelled = nullptr);
 
 }  // namespace tensorwell
 

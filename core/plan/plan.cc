@@ -1,5 +1,6 @@
 #include "core/plan/plan.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/base/status.h"
@@ -10,15 +11,33 @@
 namespace tensorwell {
 
 absl::StatusOr<std::unique_ptr<const Plan>> MakePlan(
-    v1::PlanRequest request, const CompileOptions& options,
-    const std::function<bool()>& cancelled) {
-  TW_RETURN_IF_ERROR(CheckKnownFields(request));
+    v1::PlanRequest request, const CompileOptions& options) {
+  if (!options.fields_are_known) TW_RETURN_IF_ERROR(CheckKnownFields(request));
   if (request.has_model()) {
-    return PlanModel(std::move(*request.mutable_model()), options, cancelled);
+    return PlanModel(std::move(*request.mutable_model()), options);
   }
   if (request.has_sparse()) return PlanSparse(request.sparse(), options);
   return Invalid("a plan needs `model` or `sparse`; try ",
                  R"({"sparse":{"rows":100,"width":8,"bags":4,"total":10}})");
+}
+
+double PlanningSeconds(const v1::PlanRequest& request) {
+  constexpr double kPerTensor = 10e-6;
+  constexpr double kPerByteCompiled = 10e-9;
+  constexpr double kPerByteCompared = 2e-9;
+  const v1::ModelPlan& model = request.model();
+  double pattern_bytes = 0;
+  size_t largest_initializer = std::max({model.floats().ByteSizeLong(), model.integers().ByteSizeLong(), model.all().ByteSizeLong()});
+  for (const v1::Rule& rule : model.rules()) {
+    pattern_bytes += static_cast<double>(rule.pattern().size() + 1);
+    largest_initializer = std::max(largest_initializer, rule.fill().ByteSizeLong());
+  }
+  double seconds = kPerByteCompiled * pattern_bytes;
+  for (const v1::ModelTensor& tensor : model.tensors()) {
+    const auto bytes = static_cast<double>(tensor.ByteSizeLong());
+    seconds += kPerTensor + kPerByteCompared * bytes * pattern_bytes + kPerByteCompiled * (bytes + static_cast<double>(largest_initializer));
+  }
+  return seconds;
 }
 
 }  // namespace tensorwell

@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 
 #include "absl/status/statusor.h"
@@ -29,10 +28,12 @@ class Plan {
 };
 
 // Validates `request`, unknown fields included. For a model that can take
-// seconds, so `cancelled`, if given, is polled and ends it with CANCELLED.
+// seconds, so `options.cancelled` can end it, with CANCELLED.
 absl::StatusOr<std::unique_ptr<const Plan>> MakePlan(
-    v1::PlanRequest request, const CompileOptions& options = {},
-    const std::function<bool()>& cancelled = nullptr);
+    v1::PlanRequest request, const CompileOptions& options = {});
+
+// Roughly the most seconds that MakePlan can take.
+double PlanningSeconds(const v1::PlanRequest& request);
 
 }  // namespace tensorwell
 

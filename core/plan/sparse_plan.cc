@@ -77,7 +77,7 @@ absl::Status CheckDTypes(const v1::SparsePlan& sparse) {
     return Invalid("dtype (", type.name, ") must be a float dtype");
   }
   const DTypeInfo& type = InfoOf(sparse.index_dtype());
-  if (type.is_float() || type.kind == DTypeInfo::kBool) {
+  if (!type.is_integer()) {
     return Invalid("index_dtype (", type.name, ") must be an integer dtype");
   }
   const int64_t largest = std::max(sparse.rows() - 1, sparse.total());

@@ -1,8 +1,10 @@
 #include "core/random/stream.h"
 
+#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <new>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -20,8 +22,11 @@ AesKey DeriveKey(uint64_t seed, absl::string_view family,
   const std::string label = absl::StrCat("tensorwell.v1", seed_bytes, family,
                                          absl::string_view("\0", 1), name);
   unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(label.data()), label.size(),
-         digest);
+  // Looking the algorithm up each time would take longer than the digest.
+  static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  if (EVP_Digest(label.data(), label.size(), digest, nullptr, sha256, nullptr) != 1) {
+    throw std::bad_alloc();
+  }
   AesKey key;
   std::copy_n(digest, key.size(), key.begin());
   return key;

@@ -11,24 +11,27 @@ namespace tensorwell {
 namespace {
 
 using enum DTypeInfo::Kind;
+using enum DTypeInfo::NonFinite;
 
+// clang-format off
 constexpr DTypeInfo kDTypes[] = {
-    {v1::FLOAT32, "float32", 4, kFloat, 23, -126, FLT_MAX, true},
-    {v1::FLOAT64, "float64", 8, kFloat, 52, -1022, DBL_MAX, true},
-    {v1::FLOAT16, "float16", 2, kFloat, 10, -14, 65504, true},
-    {v1::BFLOAT16, "bfloat16", 2, kFloat, 7, -126, 0x1.FEp127, true},
-    {v1::FLOAT8_E4M3FN, "float8_e4m3fn", 1, kFloat, 3, -6, 448, false},
-    {v1::FLOAT8_E5M2, "float8_e5m2", 1, kFloat, 2, -14, 57344, true},
-    {v1::INT8, "int8", 1, kSigned},
-    {v1::INT16, "int16", 2, kSigned},
-    {v1::INT32, "int32", 4, kSigned},
-    {v1::INT64, "int64", 8, kSigned},
-    {v1::UINT8, "uint8", 1, kUnsigned},
-    {v1::UINT16, "uint16", 2, kUnsigned},
-    {v1::UINT32, "uint32", 4, kUnsigned},
-    {v1::UINT64, "uint64", 8, kUnsigned},
-    {v1::BOOL, "bool", 1, kBool},
+    {v1::FLOAT32,       "float32",       kFloat,    32, "f4", "F32",     23, -126,  FLT_MAX,    kIeee},
+    {v1::FLOAT64,       "float64",       kFloat,    64, "f8", "F64",     52, -1022, DBL_MAX,    kIeee},
+    {v1::FLOAT16,       "float16",       kFloat,    16, "f2", "F16",     10, -14,   65504,      kIeee},
+    {v1::BFLOAT16,      "bfloat16",      kFloat,    16, "",   "BF16",    7,  -126,  0x1.FEp127, kIeee},
+    {v1::FLOAT8_E4M3FN, "float8_e4m3fn", kFloat,    8,  "",   "F8_E4M3", 3,  -6,    448,        kNanAllOnes},
+    {v1::FLOAT8_E5M2,   "float8_e5m2",   kFloat,    8,  "",   "F8_E5M2", 2,  -14,   57344,      kIeee},
+    {v1::INT8,          "int8",          kSigned,   8,  "i1", "I8"},
+    {v1::INT16,         "int16",         kSigned,   16, "i2", "I16"},
+    {v1::INT32,         "int32",         kSigned,   32, "i4", "I32"},
+    {v1::INT64,         "int64",         kSigned,   64, "i8", "I64"},
+    {v1::UINT8,         "uint8",         kUnsigned, 8,  "u1", "U8"},
+    {v1::UINT16,        "uint16",        kUnsigned, 16, "u2", "U16"},
+    {v1::UINT32,        "uint32",        kUnsigned, 32, "u4", "U32"},
+    {v1::UINT64,        "uint64",        kUnsigned, 64, "u8", "U64"},
+    {v1::BOOL,          "bool",          kBool,     8,  "b1", "BOOL"},
 };
+// clang-format on
 
 }  // namespace
 
@@ -38,7 +41,7 @@ absl::int128 DTypeInfo::min_integer() const {
 
 absl::int128 DTypeInfo::max_integer() const {
   if (kind == kBool) return 1;
-  return (absl::int128{1} << (8 * size - (kind == kSigned ? 1 : 0))) - 1;
+  return (absl::int128{1} << (bits - (kind == kSigned ? 1 : 0))) - 1;
 }
 
 absl::Span<const DTypeInfo> AllDTypes() { return kDTypes; }
@@ -52,13 +55,19 @@ const DTypeInfo* FindDType(int number) {
 
 const DTypeInfo& InfoOf(DType dtype) { return *FindDType(dtype); }
 
+std::string DTypeNames() {
+  std::string names;
+  for (const DTypeInfo& info : kDTypes) {
+    absl::StrAppend(&names, names.empty() ? "" : ", ", info.name);
+  }
+  return names;
+}
+
 absl::StatusOr<DType> ParseDType(absl::string_view name) {
-  std::string known;
   for (const DTypeInfo& info : kDTypes) {
     if (absl::EqualsIgnoreCase(name, info.name)) return info.dtype;
-    absl::StrAppend(&known, known.empty() ? "" : ", ", info.name);
   }
-  return Invalid("dtype ", Quote(name), " is unknown; use one of ", known);
+  return Invalid("dtype ", Quote(name), " is unknown; use one of ", DTypeNames());
 }
 
 }  // namespace tensorwell

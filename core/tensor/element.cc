@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 namespace tensorwell {
 namespace {
@@ -11,18 +12,44 @@ constexpr int kDoubleMantissaBits = 52;
 constexpr int kDoubleBias = 1023;
 
 uint64_t SignBit(const DTypeInfo& type) {
-  return uint64_t{1} << (8 * type.size - 1);
+  return uint64_t{1} << (type.bits - 1);
 }
 
-// The smallest encoding that is not finite: infinity, or else the only NaN.
+// The codes of finite values, without their sign, are those below this.
 uint64_t FirstNonFinite(const DTypeInfo& type) {
   const uint64_t all_ones = SignBit(type) - 1;
-  if (!type.has_infinity) return all_ones;
-  return all_ones >> type.mantissa_bits << type.mantissa_bits;
+  if (type.has_infinity) {
+    return all_ones >> type.mantissa_bits << type.mantissa_bits;
+  }
+  return type.non_finite == DTypeInfo::kNanAllOnes ? all_ones : all_ones + 1;
 }
 
 uint64_t QuietNan(const DTypeInfo& type) {
+  if (type.non_finite == DTypeInfo::kNone) return 0;
+  if (!type.has_infinity) return FirstNonFinite(type);
   return FirstNonFinite(type) | uint64_t{1} << (type.mantissa_bits - 1);
+}
+
+// The code of `value` rounded to nearest even, without its sign. For an
+// overflow it is FirstNonFinite or more. Integer operations only, so the
+// caller's rounding mode plays no part.
+uint64_t RoundedMagnitude(double value, const DTypeInfo& type) {
+  const auto bits = std::bit_cast<uint64_t>(value);
+  const int exponent =
+      static_cast<int>(bits << 1 >> (kDoubleMantissaBits + 1)) - kDoubleBias;
+  const int dropped = kDoubleMantissaBits - type.mantissa_bits +
+                      std::max(0, type.min_exponent - exponent);
+  if (dropped > kDoubleMantissaBits + 1) return 0;
+
+  constexpr uint64_t kLeadingOne = uint64_t{1} << kDoubleMantissaBits;
+  const uint64_t significand = (bits & (kLeadingOne - 1)) | kLeadingOne;
+  const uint64_t odd = significand >> dropped & 1;
+  const uint64_t rounded =
+      (significand + (uint64_t{1} << (dropped - 1)) - 1 + odd) >> dropped;
+  // The leading one, and a carry out of it, add to the exponent field.
+  const auto octave =
+      static_cast<uint64_t>(std::max(0, exponent - type.min_exponent));
+  return (octave << type.mantissa_bits) + rounded;
 }
 
 double PowerOfTwo(int exponent) {
@@ -45,38 +72,45 @@ void LoadEach(const std::byte* elements, absl::Span<double> out) {
   LoadEach<Stored>(elements, out, [](Stored value) { return value; });
 }
 
+void LoadFloats(const std::byte* elements, const DTypeInfo& type, absl::Span<double> out) {
+  if (type.bits == 64) return LoadEach<double>(elements, out);
+  if (type.bits == 32) return LoadEach<float>(elements, out);
+  if (IsUpperHalfOfFloat32(type)) {
+    return LoadEach<uint16_t>(elements, out, [](uint32_t bits) {
+      return std::bit_cast<float>(bits << 16);
+    });
+  }
+  const auto decode = [&type](uint64_t bits) { return DecodeFloat(bits, type); };
+  if (type.size == 2) return LoadEach<uint16_t>(elements, out, decode);
+  LoadEach<uint8_t>(elements, out, decode);
+}
+
+template <typename Signed>
+void LoadIntegers(const std::byte* elements, const DTypeInfo& type, absl::Span<double> out) {
+  if (type.kind == DTypeInfo::kSigned) return LoadEach<Signed>(elements, out);
+  LoadEach<std::make_unsigned_t<Signed>>(elements, out);
+}
+
 }  // namespace
 
-// Integer operations only, so the caller's rounding mode plays no part.
 uint64_t EncodeFloat(double value, const DTypeInfo& type) {
   if (std::isnan(value)) return QuietNan(type);
-  const auto bits = std::bit_cast<uint64_t>(value);
-  if (type.dtype == v1::FLOAT64) return bits;
-
+  if (type.bits == 64) return std::bit_cast<uint64_t>(value);
   const uint64_t sign = std::signbit(value) ? SignBit(type) : 0;
-  const int exponent =
-      static_cast<int>(bits << 1 >> (kDoubleMantissaBits + 1)) - kDoubleBias;
-  const int dropped = kDoubleMantissaBits - type.mantissa_bits +
-                      std::max(0, type.min_exponent - exponent);
-  if (dropped > kDoubleMantissaBits + 1) return sign;
-
-  constexpr uint64_t kLeadingOne = uint64_t{1} << kDoubleMantissaBits;
-  const uint64_t significand = (bits & (kLeadingOne - 1)) | kLeadingOne;
-  const uint64_t odd = significand >> dropped & 1;
-  const uint64_t rounded =
-      (significand + (uint64_t{1} << (dropped - 1)) - 1 + odd) >> dropped;
-  // The leading one, and a carry out of it, add to the exponent field.
-  const auto octave =
-      static_cast<uint64_t>(std::max(0, exponent - type.min_exponent));
-  const uint64_t magnitude = (octave << type.mantissa_bits) + rounded;
+  const uint64_t magnitude = RoundedMagnitude(value, type);
+  if (magnitude == 0 && type.non_finite == DTypeInfo::kNanNegativeZero) return 0;
   if (magnitude < FirstNonFinite(type)) return sign | magnitude;
-  return type.has_infinity ? sign | FirstNonFinite(type) : QuietNan(type);
+  if (type.has_infinity) return sign | FirstNonFinite(type);
+  return type.non_finite == DTypeInfo::kNone ? sign | (FirstNonFinite(type) - 1) : QuietNan(type);
 }
 
 double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
-  if (type.dtype == v1::FLOAT64) return std::bit_cast<double>(bits);
+  if (type.bits == 64) return std::bit_cast<double>(bits);
   const uint64_t magnitude = bits & (SignBit(type) - 1);
   double value = std::numeric_limits<double>::quiet_NaN();
+  if (type.non_finite == DTypeInfo::kNanNegativeZero && bits == SignBit(type)) {
+    return value;
+  }
   if (magnitude < FirstNonFinite(type)) {
     const uint64_t octave =
         std::max<uint64_t>(magnitude >> type.mantissa_bits, 1) - 1;
@@ -91,11 +125,11 @@ double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
 
 std::optional<uint64_t> EncodeFloatIfItFits(double value,
                                             const DTypeInfo& type) {
-  const uint64_t bits = EncodeFloat(value, type);
-  const double stored = DecodeFloat(bits, type);
-  if (std::isfinite(stored) || std::isnan(value) || stored == value) {
-    return bits;
-  }
+  const bool fits =
+      std::isnan(value)   ? type.non_finite != DTypeInfo::kNone
+      : std::isinf(value) ? type.has_infinity
+                          : type.bits == 64 || RoundedMagnitude(value, type) < FirstNonFinite(type);
+  if (fits) return EncodeFloat(value, type);
   return std::nullopt;
 }
 
@@ -103,47 +137,24 @@ absl::int128 LoadInteger(const std::byte* element, const DTypeInfo& type) {
   const uint64_t bits = LoadBits(element, type);
   if (type.kind == DTypeInfo::kBool) return bits != 0 ? 1 : 0;
   if (type.kind == DTypeInfo::kUnsigned) return bits;
-  const int unused = 64 - 8 * type.size;
+  const int unused = 64 - type.bits;
   return static_cast<int64_t>(bits << unused) >> unused;
 }
 
 void LoadDoubles(const std::byte* elements, const DTypeInfo& type,
-                 absl::Span<double> out) {
-  const auto decode = [&type](uint64_t bits) {
-    return DecodeFloat(bits, type);
-  };
-  switch (type.dtype) {
-    case v1::FLOAT64:
-      return LoadEach<double>(elements, out);
-    case v1::FLOAT32:
-      return LoadEach<float>(elements, out);
-    case v1::BFLOAT16:
-      return LoadEach<uint16_t>(elements, out, [](uint32_t bits) {
-        return std::bit_cast<float>(bits << 16);
-      });
-    case v1::INT8:
-      return LoadEach<int8_t>(elements, out);
-    case v1::INT16:
-      return LoadEach<int16_t>(elements, out);
-    case v1::INT32:
-      return LoadEach<int32_t>(elements, out);
-    case v1::INT64:
-      return LoadEach<int64_t>(elements, out);
-    case v1::UINT8:
-      return LoadEach<uint8_t>(elements, out);
-    case v1::UINT16:
-      return LoadEach<uint16_t>(elements, out);
-    case v1::UINT32:
-      return LoadEach<uint32_t>(elements, out);
-    case v1::UINT64:
-      return LoadEach<uint64_t>(elements, out);
-    case v1::BOOL:
-      return LoadEach<uint8_t>(elements, out,
-                               [](uint8_t byte) { return byte != 0; });
-    default:
-      return type.size == 2 ? LoadEach<uint16_t>(elements, out, decode)
-                            : LoadEach<uint8_t>(elements, out, decode);
+absl::Span<double> out) {
+  if (!type.is_real()) return LoadFloats(elements, InfoOf(type.part), out);
+  if (type.is_float()) return LoadFloats(elements, type, out);
+  if (type.kind == DTypeInfo::kBool) {
+    return LoadEach<uint8_t>(elements, out, [](uint8_t byte) { return byte != 0; });
   }
+  if (type.bits == 64) return LoadIntegers<int64_t>(elements, type, out);
+  if (type.bits == 32) return LoadIntegers<int32_t>(elements, type, out);
+  if (type.bits == 16) return LoadIntegers<int16_t>(elements, type, out);
+  if (type.bits == 8) return LoadIntegers<int8_t>(elements, type, out);
+  LoadEach<std::byte>(elements, out, [&type](std::byte element) {
+    return static_cast<int>(LoadInteger(&element, type));
+  });
 }
 
 }  // namespace tensorwell

@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/base/status.h"
 #include "core/base/version.h"
@@ -48,14 +47,21 @@ std::optional<Unknown> FindUnknown(const Message& message) {
     return Unknown{absl::StrCat("field number ", unknown.field(0).number()),
                    ""};
   }
-  std::vector<const FieldDescriptor*> fields;
-  reflection->ListFields(message, &fields);
-  for (const FieldDescriptor* field : fields) {
-    if (field->message_type() == nullptr && field->enum_type() == nullptr) {
+  // Every request comes this way, and ListFields would take much of the time
+  // that a small fill has.
+  const auto& type = *message.GetDescriptor();
+  for (int next = 0; next < type.field_count();) {
+    const FieldDescriptor* field = type.field(next);
+    if (const auto* oneof = field->containing_oneof()) {
+      next += oneof->field_count();  // They are declared one after another.
+      field = reflection->GetOneofFieldDescriptor(message, oneof);
+    } else {
+      ++next;
+    }
+    if (field == nullptr || (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE && field->cpp_type() != FieldDescriptor::CPPTYPE_ENUM)) {
       continue;
     }
-    const int size =
-        field->is_repeated() ? reflection->FieldSize(message, field) : 1;
+    const int size = field->is_repeated() ? reflection->FieldSize(message, field) : reflection->HasField(message, field);
     for (int i = 0; i < size; ++i) {
       if (std::optional<Unknown> found = FindUnknownIn(message, field, i)) {
         found->path = absl::StrCat(

@@ -38,6 +38,10 @@ class Selection {
   const Shape& shape() const { return shape_; }
   int64_t size() const { return size_; }
 
+  // How many elements lie next to each other in the tensor before the slice
+  // jumps: 1 if it has a step.
+  int64_t run_length() const { return loops_.back().step == 1 ? loops_.back().count : 1; }
+
   // Visits the run as progressions of row-major indices in the tensor, in order
   // and each as long as the slice allows.
   void ForEachProgression(int64_t offset, int64_t count,

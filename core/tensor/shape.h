@@ -33,6 +33,10 @@ Shape Strides(ShapeView shape);
 // `from` under NumPy's broadcasting: 0 where that tensor repeats.
 absl::StatusOr<Shape> BroadcastStrides(ShapeView from, ShapeView to);
 
+// The shape of a batch of square matrices without its last two axes. Refuses
+// any other shape.
+absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices);
+
 // "[2, 3]".
 std::string FormatShape(ShapeView shape);
 

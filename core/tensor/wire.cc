@@ -30,6 +30,8 @@ template <typename Value>
 absl::Status ConvertList(const google::protobuf::RepeatedField<Value>& list,
                          absl::string_view field, const DTypeInfo& type,
                          std::string& raw) {
+  // A list holds the parts of complex elements one after another.
+  if (!type.is_real()) return ConvertList(list, field, InfoOf(type.part), raw);
   constexpr bool kFloatList = std::is_floating_point_v<Value>;
   using Wide = std::conditional_t<kFloatList, double, absl::int128>;
   if (list.empty()) return absl::OkStatus();
@@ -84,26 +86,27 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
         "elements are given in more than one field; use just one of data, "
         "floats, doubles, ints, uints and bools");
   }
-  if (tensor.data().size() % type.size != 0) {
-    return Invalid("data has ", tensor.data().size(),
-                   " bytes, which is not a whole number of ", type.size,
-                   "-byte ", type.name, " elements");
-  }
-  if (sources == 0 || !tensor.data().empty()) return AsBytes(tensor.data());
   TW_RETURN_IF_ERROR(ConvertList(tensor.floats(), "floats", type, storage));
   TW_RETURN_IF_ERROR(ConvertList(tensor.doubles(), "doubles", type, storage));
   TW_RETURN_IF_ERROR(ConvertList(tensor.ints(), "ints", type, storage));
   TW_RETURN_IF_ERROR(ConvertList(tensor.uints(), "uints", type, storage));
   TW_RETURN_IF_ERROR(ConvertList(tensor.bools(), "bools", type, storage));
-  return AsBytes(storage);
+  const std::string& raw = sources == 0 || !tensor.data().empty() ? tensor.data() : storage;
+  if (raw.size() % type.size != 0) {
+    return Invalid("data has ", raw.size(),
+                   " bytes, which is not a whole number of ", type.size,
+                   "-byte ", type.name, " elements");
+  }
+  return AsBytes(raw);
 }
 
 void AppendReadable(absl::Span<const std::byte> elements, const DTypeInfo& type,
                     v1::Tensor& tensor) {
+  if (!type.is_real()) return AppendReadable(elements, InfoOf(type.part), tensor);
   for (size_t at = 0; at < elements.size(); at += type.size) {
     const std::byte* element = &elements[at];
     const uint64_t bits = LoadBits(element, type);
-    if (type.dtype == v1::FLOAT64) {
+    if (type.is_float() && type.bits == 64) {
       tensor.add_doubles(DecodeFloat(bits, type));
     } else if (type.is_float()) {
       tensor.add_floats(static_cast<float>(DecodeFloat(bits, type)));

@@ -24,7 +24,7 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
     const v1::Tensor& tensor, const DTypeInfo& type, std::string& storage);
 
 // Appends raw elements to the list of `tensor` that suits their dtype. On the
-// wire an element then takes at most kMaxReadableElementBytes.
+// wire a number then takes at most kMaxReadableElementBytes.
 void AppendReadable(absl::Span<const std::byte> elements, const DTypeInfo& type,
                     v1::Tensor& tensor);
 

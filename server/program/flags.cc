@@ -43,7 +43,7 @@ void AddServing(CLI::App& app, Invocation& invocation) {
   app.add_option("--listen", options.listen,
                  "HOST:PORT, where port 0 picks a free one, or unix:PATH")
       ->type_name("ADDRESS")
-      ->default_val("127.0.0.1:50051");
+      ->capture_default_str();
   app.add_option(
          "--health-listen", options.health_listen,
          "Also serve health alone, in plain text, for probes without TLS")

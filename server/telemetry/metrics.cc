@@ -41,8 +41,8 @@ class ResourceGauges final : public prometheus::Collectable {
       set("tensorwell_queue_depth", "Tasks that wait for a worker.",
           pool.waiting_jobs(), {{"pool", name}});
     };
-    set_depth("chunk", resources_.chunk_pool);
-    set_depth("long", resources_.long_pool);
+    set_depth("chunk", resources_.workers().chunk_pool);
+    set_depth("long", resources_.workers().long_pool);
     return registry.Collect();
   }
 

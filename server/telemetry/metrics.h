@@ -5,8 +5,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "server/flow/resources.h"
-#include "server/system/listen_address.h"
+#include "server/engine/resources.h"
+#include "server/transport/listen_address.h"
 #include "server/telemetry/call_record.h"
 
 namespace tensorwell::server {

@@ -4,10 +4,7 @@
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_context.h>
 #include <openssl/crypto.h>
-#include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/pem.h>
-#include <openssl/x509.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -19,6 +16,8 @@
 #include "absl/strings/match.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/base/details.h"
+#include "core/pem/pem.h"
 
 namespace tensorwell::server {
 namespace {
@@ -39,33 +38,14 @@ absl::StatusOr<std::string> ReadFile(absl::string_view flag,
   return contents;
 }
 
-// The first object of its kind in `pem`, or null. It never asks for a
-// passphrase.
-template <typename Object>
-std::shared_ptr<Object> ParsePem(const std::string& pem,
-                                 Object* (*read)(BIO*, Object**,
-                                                 pem_password_cb*, void*),
-                                 void (*free)(Object*)) {
-  BIO* source = BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size()));
-  Object* object = read(
-      source, nullptr, [](char*, int, int, void*) { return -1; }, nullptr);
-  BIO_free(source);
-  ERR_clear_error();
-  return {object, free};
+absl::StatusOr<std::string> ReadCertificates(absl::string_view flag, const std::string& path) {
+  TW_ASSIGN_OR_RETURN(std::string pem, ReadFile(flag, path));
+  if (HasPemCertificate(pem)) return pem;
+  return Invalid(flag, ": ", Quote(path), " has no PEM certificate");
 }
 
-struct Certificates {
-  std::string pem;
-  std::shared_ptr<X509> first;
-};
-
-absl::StatusOr<Certificates> ReadCertificates(absl::string_view flag,
-                                              const std::string& path) {
-  TW_ASSIGN_OR_RETURN(const std::string pem, ReadFile(flag, path));
-  const auto first = ParsePem(pem, PEM_read_bio_X509, X509_free);
-  if (!first)
-    return Invalid(flag, ": ", Quote(path), " has no PEM certificate");
-  return Certificates{pem, first};
+absl::Status Unauthenticated(absl::string_view credential, absl::string_view message) {
+  return WithDetail(absl::UnauthenticatedError(message), kCredentialDetail, credential);
 }
 
 // gRPC reports a bad file only as a failure to listen, so they are checked
@@ -80,29 +60,26 @@ absl::StatusOr<std::shared_ptr<grpc::ServerCredentials>> LoadCredentials(
   if (options.tls_cert_file.empty() || options.tls_key_file.empty()) {
     return Invalid("TLS needs both --tls-cert and --tls-key");
   }
-  TW_ASSIGN_OR_RETURN(const Certificates chain,
+  TW_ASSIGN_OR_RETURN(const std::string chain,
                       ReadCertificates("--tls-cert", options.tls_cert_file));
   TW_ASSIGN_OR_RETURN(const std::string key_pem,
                       ReadFile("--tls-key", options.tls_key_file));
-  const auto key = ParsePem(key_pem, PEM_read_bio_PrivateKey, EVP_PKEY_free);
-  if (!key) {
+  if (!HasPemKey(key_pem)) {
     return Invalid("--tls-key: ", Quote(options.tls_key_file),
                    " has no PEM private key without a passphrase");
   }
-  if (X509_check_private_key(chain.first.get(), key.get()) != 1) {
-    ERR_clear_error();
+  if (!KeyMatchesCertificate(key_pem, chain)) {
     return Invalid("--tls-key: ", Quote(options.tls_key_file),
                    " is not the key of the first certificate in --tls-cert");
   }
   grpc::SslServerCredentialsOptions tls(
       mutual ? GRPC_SSL_REQUEST_CLIENT_CERTIFICATE_AND_VERIFY
              : GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE);
-  tls.pem_key_cert_pairs.push_back({key_pem, chain.pem});
+  tls.pem_key_cert_pairs.push_back({key_pem, chain});
   if (mutual) {
     TW_ASSIGN_OR_RETURN(
-        const Certificates authorities,
+        tls.pem_root_certs,
         ReadCertificates("--tls-client-ca", options.tls_client_ca_file));
-    tls.pem_root_certs = authorities.pem;
   }
   return grpc::SslServerCredentials(tls);
 }
@@ -140,7 +117,7 @@ absl::StatusOr<Access> Access::Load(const ServerOptions& options) {
 
 absl::Status Access::Check(const grpc::CallbackServerContext& context) const {
   if (needs_certificate_ && !HasCertificate(context)) {
-    return absl::UnauthenticatedError(
+    return Unauthenticated(kCertificateCredential,
         "this server requires a client certificate; connect with one that its "
         "authority has signed");
   }
@@ -157,14 +134,14 @@ absl::Status Access::CheckToken(
           ? ""
           : absl::string_view(found->second.data(), found->second.size());
   if (!absl::StartsWithIgnoreCase(header, kScheme)) {
-    return absl::UnauthenticatedError(
+    return Unauthenticated(kTokenCredential,
         "this server requires a token; send it as the header "
         "\"authorization: Bearer TOKEN\"");
   }
   const Digest offered =
       DigestOf(absl::StripAsciiWhitespace(header.substr(kScheme.size())));
   if (CRYPTO_memcmp(offered.data(), token_->data(), offered.size()) != 0) {
-    return absl::UnauthenticatedError(
+    return Unauthenticated(kTokenCredential,
         "the token is wrong; send the one in the server's --token-file");
   }
   return absl::OkStatus();

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "absl/status/status.h"
-#include "server/flow/handler.h"
+#include "server/engine/handler.h"
 
 namespace tensorwell::server {
 

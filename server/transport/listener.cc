@@ -12,6 +12,7 @@
 
 #include "core/base/status.h"
 #include "server/transport/service.h"
+#include "grpc/health/v1/health.pb.h"
 
 namespace tensorwell::server {
 namespace {
@@ -20,9 +21,6 @@ namespace {
 constexpr int kMaxReflectionThreads = 64;
 
 void Configure(const ListenerOptions& options, grpc::ServerBuilder& builder) {
-  // Otherwise a second server would share a taken port in silence.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-
   // However often a client pings, it keeps its calls.
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(
@@ -56,46 +54,56 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
     const ListenerOptions& options) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  // Links the descriptor by which reflection describes the health service.
+  grpc::health::v1::HealthCheckRequest::descriptor();
+  TW_ASSIGN_OR_RETURN(auto acceptor, Acceptor::Bind(options.address));
   grpc::ServerBuilder builder;
   Configure(options, builder);
   if (options.service != nullptr) builder.RegisterService(options.service);
-  int port = 0;
-  if (options.address) {
-    TW_RETURN_IF_ERROR(options.address->CheckSocketIsFree());
-    builder.AddListeningPort(options.address->text(),
-                             options.credentials != nullptr
-                                 ? options.credentials
-                                 : grpc::InsecureServerCredentials(),
-                             &port);
-  }
+  using Experimental = grpc::ServerBuilder::experimental_type;
+  const std::shared_ptr intake = builder.experimental().AddExternalConnectionAcceptor(
+      Experimental::ExternalConnectionType::FROM_FD,
+      options.credentials != nullptr ? options.credentials : grpc::InsecureServerCredentials());
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
-  if (server == nullptr) {
-    return options.address ? options.address->CannotListen()
-                           : absl::InternalError("gRPC did not start");
-  }
+  if (server == nullptr) return absl::InternalError("gRPC did not start");
   server->GetHealthCheckService()->SetServingStatus(kServiceName, true);
-  return std::make_unique<Listener>(
-      std::move(server),
-      options.address ? options.address->WithPort(port) : "");
+
+  auto listener = std::make_unique<Listener>(std::move(server), std::move(acceptor));
+  const auto connected = [intake](int listening, int connection) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = listening;
+    parameters.fd = connection;
+    intake->HandleNewConnection(&parameters);
+  };
+  const auto starving = [self = listener.get(), notify = options.starving](bool starved) {
+    if (!notify) return;
+    self->ReportServing(!starved);
+    notify(starved);
+  };
+  listener->acceptor_->Start({connected, starving});
+  return listener;
 }
 
-Listener::Listener(std::unique_ptr<grpc::Server> server, std::string address)
-    : server_(std::move(server)), address_(std::move(address)) {}
+Listener::Listener(std::unique_ptr<grpc::Server> server, std::unique_ptr<Acceptor> acceptor)
+    : server_(std::move(server)), acceptor_(std::move(acceptor)), address_(acceptor_->address()) {}
 
-Listener::~Listener() { server_->Shutdown(std::chrono::system_clock::now()); }
-
-std::shared_ptr<grpc::Channel> Listener::InProcessChannel() const {
-  grpc::ChannelArguments arguments;
-  return server_->InProcessChannel(arguments);
+Listener::~Listener() {
+  acceptor_.reset();
+  server_->Shutdown(std::chrono::system_clock::now());
 }
 
-void Listener::ReportNotServing() {
+void Listener::ReportServing(bool serving) {
+  server_->GetHealthCheckService()->SetServingStatus(serving);
+}
+
+void Listener::ReportShuttingDown() {
   server_->GetHealthCheckService()->Shutdown();
 }
 
 void Listener::Drain(std::chrono::milliseconds grace,
                      std::chrono::milliseconds linger,
                      absl::FunctionRef<void()> wait_for_calls) {
+  acceptor_.reset();
   const auto deadline = std::chrono::system_clock::now() + grace;
   const std::future<void> closed = std::async(
       std::launch::async, [this, deadline] { server_->Shutdown(deadline); });

@@ -3,16 +3,15 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "server/system/listen_address.h"
+#include "server/transport/acceptor.h"
 
 namespace grpc {
-class Channel;
 class Server;
 class ServerCredentials;
 class Service;
@@ -21,12 +20,15 @@ class Service;
 namespace tensorwell::server {
 
 struct ListenerOptions {
-  std::optional<ListenAddress> address;  // None: in-process calls only.
+  ListenAddress address;
   // Null: plaintext.
   std::shared_ptr<grpc::ServerCredentials> credentials = nullptr;
   grpc::Service* service = nullptr;  // Null: health and reflection alone.
   int64_t max_request_bytes = 0;
   std::chrono::seconds connection_age{0};
+  // If set, told what Acceptor::Callbacks are, and the listener's health follows
+  // that too.
+  std::function<void(bool starved)> starving = nullptr;
 };
 
 // A gRPC server with health and reflection, and with gRPC's defaults changed
@@ -36,14 +38,15 @@ class Listener {
   static absl::StatusOr<std::unique_ptr<Listener>> Start(
       const ListenerOptions& options);
 
-  Listener(std::unique_ptr<grpc::Server> server, std::string address);
+  Listener(std::unique_ptr<grpc::Server> server, std::unique_ptr<Acceptor> acceptor);
   // Cancels all calls and waits for their reactors.
   ~Listener();
 
   const std::string& address() const { return address_; }
-  std::shared_ptr<grpc::Channel> InProcessChannel() const;
 
-  void ReportNotServing();
+  void ReportServing(bool serving);
+  // Not serving, for good.
+  void ReportShuttingDown();
 
   // Stops accepting and tells clients to go away. After `wait_for_calls`, they
   // have `linger` to take what is still on its way and hang up; then the rest
@@ -53,6 +56,7 @@ class Listener {
 
  private:
   const std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<Acceptor> acceptor_;
   const std::string address_;
 };
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "server/flow/call.h"
+#include "server/engine/call.h"
 
 namespace tensorwell::server {
 

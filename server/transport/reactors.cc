@@ -6,16 +6,14 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "server/flow/call.h"
+#include "server/engine/call.h"
 #include "server/transport/conversions.h"
+#include "core/base/details.h"
 
 namespace tensorwell::server {
 namespace {
 
 using grpc::ByteBuffer;
-
-// How long a client that was refused as busy is asked to wait.
-constexpr char kRetryAfterMilliseconds[] = "250";
 
 // What the three kinds share: access, cancellation, accounting and the end.
 template <typename GrpcReactor>
@@ -40,7 +38,7 @@ class Reactor : public GrpcReactor, public Wire, public OpenCalls::Entry {
   }
 
  protected:
-  Call& flow() { return *call_; }
+  Call& engine_call() { return *call_; }
 
   void PassOn(ByteBuffer& request) {
     record_.bytes_received += static_cast<int64_t>(request.Length());
@@ -53,12 +51,13 @@ class Reactor : public GrpcReactor, public Wire, public OpenCalls::Entry {
   }
 
   grpc::Status Outcome(const absl::Status& status) {
-    if (IsBusy(status)) {
-      context_.AddTrailingMetadata("grpc-retry-pushback-ms",
-                                   kRetryAfterMilliseconds);
+    for (const absl::string_view name : kAllDetails) {
+      if (const std::string value = DetailOf(status, name); !value.empty()) {
+        context_.AddTrailingMetadata(std::string(name), value);
+      }
     }
-    record_.status = NameVariableOfLimit(status);
-    return ToGrpcStatus(record_.status);
+    record_.status = status;
+    return ToGrpcStatus(status);
   }
 
  private:
@@ -124,7 +123,7 @@ class UnaryReactor final : public Reactor<grpc::ServerUnaryReactor> {
   // The one reply waits for the status.
   void Write(Reply reply) override {
     response_ = Outgoing(std::move(reply));
-    flow().OnWritten(true);
+    engine_call().OnWritten(true);
   }
 
   void Close(const absl::Status& status, std::optional<Reply> last) override {
@@ -149,7 +148,7 @@ class WritingReactor : public Reactor<GrpcReactor> {
 
   void OnWriteDone(bool ok) override {
     reply_.Clear();
-    this->flow().OnWritten(ok);
+    this->engine_call().OnWritten(ok);
   }
 
   void Close(const absl::Status& status, std::optional<Reply> last) override {
@@ -183,7 +182,7 @@ class TwoWayReactor final
 
   void OnReadDone(bool ok) override {
     if (ok) return PassOn(request_);
-    flow().OnEndOfInput();
+    engine_call().OnEndOfInput();
   }
 
   ByteBuffer request_;

@@ -10,7 +10,7 @@
 #include <memory>
 
 #include "absl/strings/string_view.h"
-#include "server/flow/handler.h"
+#include "server/engine/handler.h"
 #include "server/transport/service.h"
 
 namespace tensorwell::server {

@@ -1,6 +1,6 @@
 #include "server/transport/service.h"
 
-#include "server/handlers/handlers.h"
+#include "server/engine/handlers/handlers.h"
 #include "server/transport/reactors.h"
 #include "tensorwell/v1/service.grpc.pb.h"
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "server/flow/resources.h"
+#include "server/engine/resources.h"
 #include "server/telemetry/log.h"
 #include "server/telemetry/metrics.h"
 #include "server/transport/access.h"

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "client/cpp/internal/numbers.h"
+#include "core/tensor/parse_number.h"
 #include "client/formats/element_text.h"
 #include "client/formats/scratch.h"
 #include "client/formats/tensor_file.h"

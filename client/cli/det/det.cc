@@ -11,7 +11,6 @@
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
-#include "client/cpp/internal/det_call.h"
 
 namespace tensorwell::cli {
 namespace {

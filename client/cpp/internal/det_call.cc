@@ -161,15 +161,6 @@ class UploadedDet final : public DetConversation {
 
 }  // namespace
 
-absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices) {
-  if (matrices.size() < 2 || matrices.back() != matrices[matrices.size() - 2]) {
-    return Invalid(
-        "a determinant needs square matrices, of shape [..., M, M], ",
-        "but the shape is ", FormatShape(matrices));
-  }
-  return Shape(matrices.begin(), matrices.end() - 2);
-}
-
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
                     const DetOptions& options, DetConsumer consume) {
   const Shape& shape = matrices.shape;

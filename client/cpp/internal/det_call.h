@@ -4,12 +4,9 @@
 
 #include "absl/status/status.h"
 #include "client/cpp/client.h"
-#include "client/cpp/internal/connection.h"
+#include "client/cpp/remote/replicas.h"
 
 namespace tensorwell {
-
-// `matrices` without its last two axes, which must be equal.
-absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices);
 
 absl::Status RunDet(Connection& connection, const TensorSource& matrices,
                     const DetOptions& options, DetConsumer consume);

@@ -5,17 +5,17 @@ namespace tensorwell {
 absl::Span<const Strategy> BasicStrategies() {
   using Spec = v1::TensorSpec;
   static constexpr Strategy kTable[] = {
-      {Spec::STRATEGY_NOT_SET, v1::FLOAT32, Strategy::kAnyDType,
+      {Spec::STRATEGY_NOT_SET, v1::FLOAT32, Strategy::kAnyReal,
        R"({"shape":[2,3],"seed":42})", CompileDefault},
-      {Spec::kUniform, v1::FLOAT32, Strategy::kAnyDType,
+      {Spec::kUniform, v1::FLOAT32, Strategy::kAnyReal,
        R"({"shape":[8],"dtype":"INT32","uniform":{"low":-3,"high":4}})",
        CompileUniform},
       {Spec::kNormal, v1::FLOAT32, Strategy::kNumbers,
        R"({"shape":[2,3],"seed":42,"normal":{"std":2}})", CompileNormal},
-      {Spec::kBernoulli, v1::FLOAT32, Strategy::kAnyDType,
+      {Spec::kBernoulli, v1::FLOAT32, Strategy::kAnyReal,
        R"({"shape":[8],"dtype":"BOOL","bernoulli":{"p":0.3}})",
        CompileBernoulli, InferFromProbabilities},
-      {Spec::kConstant, v1::FLOAT32, Strategy::kAnyDType,
+      {Spec::kConstant, v1::FLOAT32, Strategy::kAnyReal,
        R"({"shape":[2,2],"constant":{"value":1.5}})", CompileConstant},
       {Spec::kRange, v1::FLOAT32, Strategy::kNumbers,
        R"({"shape":[5],"range":{"low":0,"high":1,"inclusive":true}})",

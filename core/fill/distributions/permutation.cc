@@ -41,6 +41,7 @@ absl::StatusOr<FillerPtr> CompilePermutation(const FillContext& context) {
                    "; raise n to ", elements, " or more");
   }
   TW_RETURN_IF_ERROR(CheckIdsFit(params.n(), context.type()));
+  context.compiled.cost.per_element = 30e-9;
   return std::make_shared<PermutationFiller>(context, params.n());
 }
 

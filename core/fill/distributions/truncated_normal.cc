@@ -147,6 +147,7 @@ FillerPtr MakeFiller(const v1::TruncatedNormal& params, const Rounder& rounder,
         ByProbability(a, b, Affine::FromMeanAndStd(params.mean(), std)),
         rounder);
   }
+  context.compiled.cost.per_element = 1e-6;
   const Affine map = from_low ? Affine{low, std} : Affine{high, -std};
   return std::make_shared<TruncatedNormalFiller<ByHazard>>(
       context, ByHazard(start, width, map), rounder);

@@ -164,6 +164,7 @@ absl::StatusOr<FillerPtr> CompileZipf(const FillContext& context) {
     tail.emplace(params.n(), params.alpha(), tabled_weight);
     weights.push_back(tail->weight());
   }
+  context.compiled.cost.per_element = params.shuffle() ? 60e-9 : 30e-9;
   return std::make_shared<ZipfFiller>(context, weights, tail);
 }
 

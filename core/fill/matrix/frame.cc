@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <utility>
 
 #include "core/random/block.h"
 #include "core/random/normal.h"
@@ -54,10 +55,10 @@ HWY_INLINE void Reflect(const Reflection& reflection, PanelRow* rows) {
 // column c is 0 wherever a reflection past number c acts, and those are
 // skipped.
 void ReflectColumns(absl::Span<const Reflection> reflections, bool diagonal,
-                    size_t columns, absl::Span<double> matrix) {
+                    size_t columns, absl::Span<double> matrix, const std::function<bool()>& cancelled) {
   constexpr size_t kWidth = kVectors * kLanes;
   std::vector<PanelRow> panel(matrix.size() / columns);
-  for (size_t first = 0; first < columns; first += kWidth) {
+  for (size_t first = 0; first < columns && !cancelled(); first += kWidth) {
     const size_t width = std::min(kWidth, columns - first);
     for (size_t r = 0; r < panel.size(); ++r) {
       std::copy_n(&matrix[r * columns + first], width, panel[r].values);
@@ -96,8 +97,8 @@ Reflection ReflectionToward(absl::Span<double> x) {
 HWY_EXPORT(ReflectColumns);
 
 Frame::Frame(const WordSource& words, uint32_t draw, int64_t first,
-             int64_t rows, int64_t rank)
-    : rows_(rows), vectors_(rows * rank - rank * (rank - 1) / 2) {
+             int64_t rows, int64_t rank, std::function<bool()> cancelled)
+    : rows_(rows), cancelled_(std::move(cancelled)), vectors_(rows * rank - rank * (rank - 1) / 2) {
   const auto size = static_cast<int64_t>(vectors_.size());
   for (int64_t done = 0; done < size; done += kBlockSize) {
     const Run run = {first + done, std::min<int64_t>(size - done, kBlockSize)};
@@ -117,7 +118,7 @@ std::vector<double> Frame::Scaled(absl::Span<const double> scales) const {
     product[j * rank + j] = reflections_[j].sign * scales[j];
   }
   HWY_DYNAMIC_DISPATCH(ReflectColumns)
-  (reflections_, /*diagonal=*/true, rank, absl::MakeSpan(product));
+  (reflections_, /*diagonal=*/true, rank, absl::MakeSpan(product), cancelled_);
   return product;
 }
 
@@ -131,7 +132,7 @@ std::vector<double> Frame::TimesTransposeOf(absl::Span<const double> b) const {
     }
   }
   HWY_DYNAMIC_DISPATCH(ReflectColumns)
-  (reflections_, /*diagonal=*/false, columns, absl::MakeSpan(product));
+  (reflections_, /*diagonal=*/false, columns, absl::MakeSpan(product), cancelled_);
   return product;
 }
 

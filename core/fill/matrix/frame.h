@@ -2,6 +2,7 @@
 #define TENSORWELL_CORE_FILL_MATRIX_FRAME_H_
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "absl/types/span.h"
@@ -24,9 +25,9 @@ struct Reflection {
 class Frame {
  public:
   // Reads at most `rows` * `rank` normal values of `draw`, from index `first`
-  // on.
+  // on. Once `cancelled` is true, products are left unfinished.
   Frame(const WordSource& words, uint32_t draw, int64_t first, int64_t rows,
-        int64_t rank);
+        int64_t rank, std::function<bool()> cancelled);
 
   Frame(const Frame&) = delete;
   Frame& operator=(const Frame&) = delete;
@@ -39,6 +40,7 @@ class Frame {
 
  private:
   int64_t rows_;
+  std::function<bool()> cancelled_;
   std::vector<double> vectors_;
   std::vector<Reflection> reflections_;  // Number j leaves j rows alone.
 };

@@ -52,6 +52,10 @@ class SpectralFiller final : public WholeMatrixFiller {
     rounder_.Store(absl::MakeConstSpan(matrix), out);
   }
 
+  Frame DrawFrame(FrameDraw draw, int64_t first, int64_t rows) const {
+    return {*words_, draw, first, rows, rank_, [this] { return cancelled(); }};
+  }
+
   // Falling in equal ratios, with a product of 1.
   std::vector<double> SingularValues() const {
     std::vector<double> values(rank_, 1);
@@ -68,7 +72,7 @@ class SpectralFiller final : public WholeMatrixFiller {
   std::vector<double> Orthogonal(int64_t first) const {
     const auto [rows, columns] = shape_;
     std::vector<double> tall =
-        Frame(*words_, kLeft, first, std::max(rows, columns), rank_)
+        DrawFrame(kLeft, first, std::max(rows, columns))
             .Scaled(SingularValues());
     if (rows >= columns) return tall;
     std::vector<double> wide(tall.size());
@@ -81,7 +85,7 @@ class SpectralFiller final : public WholeMatrixFiller {
   }
 
   std::vector<double> Symmetric(int64_t first) const {
-    const Frame frame(*words_, kLeft, first, rank_, rank_);
+    const Frame frame = DrawFrame(kLeft, first, rank_);
     std::vector<double> matrix =
         frame.TimesTransposeOf(frame.Scaled(SingularValues()));
     // The two triangles have rounded differently.
@@ -96,9 +100,9 @@ class SpectralFiller final : public WholeMatrixFiller {
   std::vector<double> General(int64_t first) const {
     if (rank_ == 0) return std::vector<double>(shape_.elements());
     const std::vector<double> right =
-        Frame(*words_, kRight, first, shape_.columns, rank_)
+        DrawFrame(kRight, first, shape_.columns)
             .Scaled(SingularValues());
-    return Frame(*words_, kLeft, first, shape_.rows, rank_)
+    return DrawFrame(kLeft, first, shape_.rows)
         .TimesTransposeOf(right);
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/fill/matrix/kinds.h"
 #include "core/fill/strategy.h"
@@ -87,9 +88,9 @@ absl::StatusOr<MatrixShape> ReadShape(const Kind& kind,
   const int64_t limit = context.options.max_generated_order;
   if (kind.Has(Kind::kMadeWhole) &&
       std::max(shape.rows, shape.columns) > limit) {
-    return OverLimit("a ", shape.ToString(), " matrix of kind ", kind.name,
+    return PastLimit("--max-generated-order", "a ", shape.ToString(), " matrix of kind ", kind.name,
                      " is past the limit of ", limit,
-                     " rows or columns; --max-generated-order raises it");
+                     " rows or columns; ");
   }
   return shape;
 }

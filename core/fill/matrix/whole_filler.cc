@@ -21,7 +21,8 @@ WholeMatrixFiller::WholeMatrixFiller(const FillContext& context,
       element_size_(context.type().size),
       capacity_(std::min(context.compiled.elements / elements_,
                          std::clamp(kKeptBytes / element_size_ / elements_,
-                                    kFewestKept, kMostKept))) {
+                                    kFewestKept, kMostKept))),
+ cancelled_(context.options.cancelled) {
   // Each reader adds the matrix that it is using.
   const absl::int128 bytes =
       absl::int128{elements_} *
@@ -34,7 +35,7 @@ WholeMatrixFiller::WholeMatrixFiller(const FillContext& context,
 void WholeMatrixFiller::Fill(absl::Span<const Run> runs, std::byte* out) const {
   std::shared_ptr<Kept> held;
   for (Run run : runs) {
-    while (run.count > 0) {
+    while (run.count > 0 && !cancelled()) {
       const int64_t offset = run.first % elements_;
       const int64_t first = run.first - offset;
       const int64_t count = std::min(run.count, elements_ - offset);

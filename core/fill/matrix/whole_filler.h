@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -26,6 +27,9 @@ class WholeMatrixFiller : public Filler {
   WholeMatrixFiller(const FillContext& context, MatrixShape shape,
                     int scratch_per_element);
 
+  // True once nobody wants the matrix, so that Make may leave it unfinished.
+  bool cancelled() const { return cancelled_ && cancelled_(); }
+
  private:
   struct Kept {
     int64_t first = 0;
@@ -42,6 +46,7 @@ class WholeMatrixFiller : public Filler {
   int64_t elements_;
   int element_size_;
   int64_t capacity_;
+  std::function<bool()> cancelled_;
   mutable std::mutex mutex_;
   // Guarded by it. The most recently used is last.
   mutable std::vector<std::shared_ptr<Kept>> kept_;

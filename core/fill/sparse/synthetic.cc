@@ -38,7 +38,13 @@ class SyntheticFiller final : public BlockFiller {
         words_(context.Open("synthetic")),
         min_(absl::Int128Low64(ids.min)),
         span_(absl::Int128Low64(ids.max - ids.min)),
-        locality_(locality) {}
+        locality_(locality) {
+    // An element that repeats one outside its run follows a chain of repeats.
+    // Under a wide window nearly all do.
+    const double chain = 60e-9 / (1 - locality.reuse);
+    const double window = std::min<double>(static_cast<double>(locality.window), kBlockSize);
+    context.compiled.cost = {.per_element = 20e-9 + chain * window / kBlockSize, .per_run = chain};
+  }
 
  private:
   // Elements of a block that repeat an element outside their run.

@@ -7,8 +7,8 @@
 #include <iostream>
 #include <vector>
 
-#include "client/cpp/internal/transport.h"
-#include "server/flow/buffer_pool.h"
+#include "client/cpp/remote/transport.h"
+#include "server/engine/buffer_pool.h"
 #include "tests/bench/service/drivers.h"
 #include "tests/bench/service/harness.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "client/cpp/internal/numbers.h"
+#include "core/tensor/parse_number.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell {

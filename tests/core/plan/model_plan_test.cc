@@ -169,7 +169,7 @@ TEST(ModelPlan, CancellingEndsTheWork) {
   const auto request =
       FromJson<v1::PlanRequest>(std::string(R"({"model":{)") + kTensors + "}}");
   EXPECT_TRUE(
-      absl::IsCancelled(MakePlan(request, {}, [] { return true; }).status()));
+      absl::IsCancelled(MakePlan(request, {.cancelled = [] { return true; }}).status()));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "core/fill/compile.h"
-#include "server/handlers/handlers.h"
+#include "server/engine/handlers/handlers.h"
 #include "tensorwell/v1/fill.pb.h"
 #include "tests/server/support/local_call.h"
 

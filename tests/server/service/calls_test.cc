@@ -6,7 +6,7 @@
 #include <random>
 #include <thread>
 
-#include "server/flow/buffer_pool.h"
+#include "server/engine/buffer_pool.h"
 #include "tests/server/service/served.h"
 #include "tests/server/support/eventually.h"
 #include "tests/server/support/expected_bytes.h"

@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_split.h"
 #include "server/program/flags.h"
-#include "server/system/cpus.h"
-#include "server/system/listen_address.h"
+#include "server/engine/cpus.h"
+#include "server/transport/listen_address.h"
 #include "server/transport/conversions.h"
 #include "tests/server/service/served.h"
 #include "tests/server/service/temporary_folder.h"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "server/flow/call.h"
+#include "server/engine/call.h"
 
 namespace tensorwell::server {
 

@@ -1,0 +1,154 @@
+#include "core/fill/operand.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/tensor/element.h"
+#include "core/base/status.h"
+#include "core/tensor/wire.h"
+
+namespace tensorwell {
+namespace {
+
+// The raw elements from index `first` on. All others are 0.
+class StoredElements final : public Filler {
+ public:
+  StoredElements(std::string raw, int64_t first, int element_size)
+      : raw_(std::move(raw)),
+        first_(first),
+        end_(first + static_cast<int64_t>(raw_.size()) / element_size),
+        element_size_(element_size) {}
+
+  void Fill(absl::Span<const Run> runs, std::byte* out) const override {
+    for (const Run& run : runs) {
+      // A strided read also asks for elements that it then drops.
+      const int64_t from = std::max(run.first, first_);
+      const int64_t to = std::min(run.first + run.count, end_);
+      if (to - from < run.count) std::memset(out, 0, run.count * element_size_);
+      if (from < to) {
+        std::memcpy(out + (from - run.first) * element_size_,
+                    raw_.data() + (from - first_) * element_size_,
+                    (to - from) * element_size_);
+      }
+      out += run.count * element_size_;
+    }
+  }
+
+ private:
+  std::string raw_;
+  int64_t first_;
+  int64_t end_;
+  int element_size_;
+};
+
+absl::Status LoadGiven(const v1::Tensor& given, std::optional<int64_t> window_offset, Operand& operand) {
+  CompiledSpec& tensor = operand.tensor;
+  TW_ASSIGN_OR_RETURN(tensor.elements, ElementCount(given.shape()));
+  tensor.shape.assign(given.shape().begin(), given.shape().end());
+  TW_ASSIGN_OR_RETURN(const DType dtype, DTypeOf(given));
+  tensor.type = &InfoOf(dtype);
+  std::string storage;
+  TW_ASSIGN_OR_RETURN(const auto raw, RawElements(given, *tensor.type, storage));
+  const Run held = {window_offset.value_or(0), std::ssize(raw) / tensor.type->size};
+  if (!window_offset && held.count != tensor.elements) {
+    return Invalid("shape ", FormatShape(tensor.shape), " needs ", tensor.elements, " elements, but ", held.count, " are given");
+  }
+  if (held.first < 0 || held.first > tensor.elements - held.count) {
+    return Invalid("a window of ", held.count, " elements at offset ", held.first, " does not lie inside shape ", FormatShape(tensor.shape));
+  }
+  operand.given = held;
+  tensor.filler = std::make_shared<StoredElements>(std::string(reinterpret_cast<const char*>(raw.data()), raw.size()), held.first, tensor.type->size);
+  return absl::OkStatus();
+}
+
+absl::Status CompileGenerated(v1::TensorSpec& spec, const CompileOptions& options, Operand& operand) {
+  TW_ASSIGN_OR_RETURN(operand.tensor, Compile(std::move(spec), options));
+  if (operand.tensor.window) {
+    return Invalid("a nested spec cannot hold a window; give its whole tensor");
+  }
+  spec = std::move(operand.tensor.resolved);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Operand>> Operand::Open(const OperandField& field, google::protobuf::Message& params, const CompileOptions& options) {
+  Operand operand = {field.name(), {}, {}};
+  const std::optional<int64_t> offset = field.window_offset(params);
+  if (const v1::Tensor* given = field.tensor(params)) {
+    TW_RETURN_IF_ERROR(InContext(operand.name, LoadGiven(*given, offset, operand)));
+    return operand;
+  }
+  if (offset) return Invalid(operand.name, "_offset needs ", operand.name);
+  if (field.spec(params) == nullptr) return std::nullopt;
+  TW_RETURN_IF_ERROR(InContext(operand.name + "_spec", CompileGenerated(field.mutable_spec(params), options, operand)));
+  return operand;
+}
+
+absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(const Operand& operand, CompiledSpec& outer) {
+  const CompiledSpec& inner = operand.tensor;
+  TW_ASSIGN_OR_RETURN(const Shape strides, BroadcastStrides(inner.shape, outer.shape));
+  if (operand.given && operand.given->count < inner.elements) {
+    outer.window = {operand.name, strides, *operand.given};
+  }
+  outer.granule = std::max(outer.granule, inner.granule);
+  BroadcastOperand broadcast(inner, outer.shape, strides);
+  // Each block, and each row within it, is a run of the operand.
+  const int64_t run = std::min<int64_t>(broadcast.axes_.front().extent, kBlockSize);
+  outer.cost.per_element += inner.cost.per_element + inner.cost.per_run / static_cast<double>(run);
+  outer.cost.per_run += inner.cost.per_run;
+  return broadcast;
+}
+
+BroadcastOperand::BroadcastOperand(const CompiledSpec& operand, ShapeView shape, ShapeView strides)
+    : elements_(operand.filler), type_(*operand.type) {
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] <= 1) continue;
+    if (!axes_.empty() &&
+        strides[axis] == axes_.back().stride * axes_.back().extent) {
+      axes_.back().extent *= shape[axis];
+    } else {
+      axes_.push_back({shape[axis], strides[axis]});
+    }
+  }
+  if (axes_.empty()) axes_.push_back({1, 0});
+}
+
+int64_t BroadcastOperand::IndexFor(int64_t element) const {
+  int64_t index = 0;
+  for (const Axis& axis : axes_) {
+    index += element % axis.extent * axis.stride;
+    element /= axis.extent;
+  }
+  return index;
+}
+
+void BroadcastOperand::Read(const Block& block, double* out) const {
+  // Each piece of a row is a run of the operand, or one element repeated.
+  const Axis row = axes_.front();
+  BlockArray<Run> sources;
+  BlockArray<int> lengths;
+  size_t pieces = 0;
+  for (Run run : block.runs) {
+    while (run.count > 0) {
+      const int64_t length =
+          std::min(run.count, row.extent - run.first % row.extent);
+      sources[pieces] = {IndexFor(run.first), row.stride == 0 ? 1 : length};
+      lengths[pieces++] = static_cast<int>(length);
+      run = {run.first + length, run.count - length};
+    }
+  }
+  alignas(64) std::byte raw[kBlockSize * sizeof(double)];
+  elements_->Fill(sources.first(pieces), raw);
+  if (row.stride != 0) {
+    return LoadDoubles(raw, type_, absl::MakeSpan(out, block.size));
+  }
+  for (size_t piece = 0; piece < pieces; ++piece) {
+    double value = 0;
+    LoadDoubles(raw + piece * type_.size, type_, {&value, 1});
+    out = std::fill_n(out, lengths[piece], value);
+  }
+}
+
+}  // namespace tensorwell

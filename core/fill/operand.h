@@ -1,0 +1,58 @@
+// The tensors that a strategy reads.
+#ifndef TENSORWELL_CORE_FILL_OPERAND_H_
+#define TENSORWELL_CORE_FILL_OPERAND_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/fill/compile.h"
+#include "core/random/block.h"
+#include "core/tensor/operand_field.h"
+
+namespace tensorwell {
+
+// An operand, ready to be read in runs, whether it was given or is generated.
+struct Operand {
+  // Loads or compiles what `field` of `params` holds, and writes a spec back
+  // resolved. Nothing if the field is absent.
+  static absl::StatusOr<std::optional<Operand>> Open(const OperandField& field, google::protobuf::Message& params, const CompileOptions& options);
+
+  std::string name;
+  // Its shape, type, filler and cost. A given one has no `resolved`.
+  CompiledSpec tensor;
+  // Of a given one, the elements that came: all, unless it is a window.
+  std::optional<Run> given;
+};
+
+// An operand's values as doubles, broadcast to the tensor that is being filled.
+class BroadcastOperand {
+ public:
+  // Also tells `outer` what reading the operand costs, and of its window.
+  static absl::StatusOr<BroadcastOperand> Create(const Operand& operand, CompiledSpec& outer);
+
+  // Writes the operand's value for each element of `block`.
+  void Read(const Block& block, double* out) const;
+
+ private:
+  struct Axis {
+    int64_t extent;
+    int64_t stride;
+  };
+
+  // `strides` are the BroadcastStrides from the operand to `shape`.
+  BroadcastOperand(const CompiledSpec& operand, ShapeView shape, ShapeView strides);
+
+  int64_t IndexFor(int64_t element) const;
+
+  FillerPtr elements_;
+  const DTypeInfo& type_;
+  // Innermost first, merged where they can be. The first has stride 0 or 1.
+  std::vector<Axis> axes_;
+};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_FILL_OPERAND_H_

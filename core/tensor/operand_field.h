@@ -1,0 +1,62 @@
+#ifndef TENSORWELL_CORE_TENSOR_OPERAND_FIELD_H_
+#define TENSORWELL_CORE_TENSOR_OPERAND_FIELD_H_
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/message.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensorwell/v1/spec.pb.h"
+
+namespace tensorwell {
+
+// Where a strategy's message holds an operand: a tensor that the strategy
+// reads, which is either given or generated from a spec. The engine and the
+// clients find operands this way, so none needs to know which strategy has any.
+//
+// The operand NAME is a field of type Operand, or else, as in Bernoulli, the
+// pair of a Tensor NAME and a TensorSpec NAME_spec. With a field NAME_offset
+// beside it, a given tensor may be sent a window at a time.
+class OperandField {
+ public:
+  using Message = google::protobuf::Message;
+
+  static std::vector<OperandField> AllOf(const google::protobuf::Descriptor& strategy);
+
+  // The operand of the spec's strategy that takes windows, if it has one.
+  static std::optional<OperandField> WindowedIn(const v1::TensorSpec& spec);
+
+  std::string name() const { return std::string(field_->name()); }
+  const google::protobuf::FieldDescriptor& descriptor() const { return *field_; }
+
+  // `params` is the strategy's message. At most one of the two is not null.
+  const v1::Tensor* tensor(const Message& params) const;
+  const v1::TensorSpec* spec(const Message& params) const;
+
+  // Each drops the other form.
+  v1::Tensor& mutable_tensor(Message& params) const;
+  v1::TensorSpec& mutable_spec(Message& params) const;
+
+  // The index of the first element that the tensor holds, if it is a window.
+  bool takes_windows() const { return offset_ != nullptr; }
+  std::optional<int64_t> window_offset(const Message& params) const;
+  void set_window_offset(Message& params, std::optional<int64_t> offset) const;
+
+ private:
+  explicit OperandField(const google::protobuf::FieldDescriptor& field);
+
+  const google::protobuf::FieldDescriptor* field_;
+  const google::protobuf::FieldDescriptor* spec_;  // Null beside an Operand.
+  const google::protobuf::FieldDescriptor* offset_;
+};
+
+// The message of the spec's strategy. Null if it has none.
+const google::protobuf::Message* StrategyParams(const v1::TensorSpec& spec);
+google::protobuf::Message* MutableStrategyParams(v1::TensorSpec& spec);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_TENSOR_OPERAND_FIELD_H_

@@ -1,0 +1,3 @@
+tensorwell_library(engine SOURCES *.cc handlers/*.cc
+  PUBLIC tensorwell::fill Threads::Threads
+  PRIVATE tensorwell::det tensorwell::digest tensorwell::plan tensorwell::simd tensorwell::stats)

@@ -1,0 +1,92 @@
+#include "server/engine/worker_pool.h"
+
+#include <iterator>
+#include <utility>
+
+namespace tensorwell::server {
+namespace {
+
+// Enough to read a request and to answer it.
+constexpr int kNewcomerTurns = 2;
+
+}  // namespace
+
+WorkerPool::WorkerPool(int threads) {
+  threads_.reserve(threads);
+  try {
+    for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+  } catch (...) {
+    Join();
+    throw;
+  }
+}
+
+void WorkerPool::Join() {
+  {
+    const std::lock_guard lock(mutex_);
+    joining_ = true;
+  }
+  work_or_join_.notify_all();
+  for (std::thread& thread : threads_) {
+    if (thread.joinable()) thread.join();
+  }
+}
+
+void WorkerPool::Submit(const std::shared_ptr<Queue>& queue, Job job) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (queue->jobs_.empty()) LineOf(*queue).push_back(queue);
+    queue->jobs_.push_back(std::move(job));
+    ++waiting_jobs_;
+  }
+  work_or_join_.notify_one();
+}
+
+void WorkerPool::Withdraw(const std::shared_ptr<Queue>& queue) {
+  std::list<Job> discarded;  // Destroyed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  if (queue->jobs_.empty()) return;
+  discarded.swap(queue->jobs_);
+  waiting_jobs_ -= std::ssize(discarded);
+  LineOf(*queue).remove(queue);
+}
+
+int64_t WorkerPool::waiting_jobs() const {
+  const std::lock_guard lock(mutex_);
+  return waiting_jobs_;
+}
+
+WorkerPool::Line& WorkerPool::LineOf(const Queue& queue) {
+  return queue.turns_ < kNewcomerTurns ? newcomers_ : regulars_;
+}
+
+WorkerPool::Job WorkerPool::TakeJob() {
+  const bool newcomer =
+      regulars_.empty() || (!newcomers_.empty() && !regulars_are_next_);
+  regulars_are_next_ = newcomer;
+  Line& line = newcomer ? newcomers_ : regulars_;
+  Queue& queue = *line.front();
+  Job job = std::move(queue.jobs_.front());
+  queue.jobs_.pop_front();
+  --waiting_jobs_;
+  ++queue.turns_;
+  if (queue.jobs_.empty()) {
+    line.pop_front();
+  } else {
+    LineOf(queue).splice(LineOf(queue).end(), line, line.begin());
+  }
+  return job;
+}
+
+void WorkerPool::Work() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    work_or_join_.wait(lock, [this] { return waiting_jobs_ > 0 || joining_; });
+    if (waiting_jobs_ == 0) return;
+    const Job job = TakeJob();
+    lock.unlock();
+    job();
+  }
+}
+
+}  // namespace tensorwell::server
