@@ -2,7 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
-#include "client/formats/errors.h"
+#include "client/io/errors.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "absl/strings/ascii.h"
-#include "client/formats/output.h"
+#include "client/io/output.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {

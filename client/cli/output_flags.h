@@ -8,8 +8,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/cli/command.h"
-#include "client/formats/bytes.h"
 #include "client/formats/format.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell::cli {
 

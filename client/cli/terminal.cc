@@ -11,7 +11,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "client/formats/output.h"
+#include "client/io/output.h"
 #include "core/base/status.h"
 
 namespace tensorwell::cli {

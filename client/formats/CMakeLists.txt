@@ -9,6 +9,6 @@ target_link_libraries(tensorwell_onnx INTERFACE
   $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
 
 tensorwell_library(formats SOURCES *.cc text/*.cc
-  PUBLIC tensorwell::tensor
+  PUBLIC tensorwell::io tensorwell::tensor
   PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::synchronization
           nlohmann_json::nlohmann_json PkgConfig::libzip tensorwell::onnx Threads::Threads)

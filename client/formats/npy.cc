@@ -10,7 +10,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/formats/layout.h"
+#include "client/formats/element_order.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

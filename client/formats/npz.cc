@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "absl/strings/strip.h"
-#include "client/formats/errors.h"
 #include "client/formats/npy.h"
 #include "client/formats/zip.h"
+#include "client/io/errors.h"
 #include "core/base/status.h"
 
 namespace tensorwell {

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
-#include "client/formats/errors.h"
-#include "client/formats/paths.h"
+#include "client/io/errors.h"
+#include "client/io/paths.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"

@@ -8,7 +8,6 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
-#include "client/formats/errors.h"
 #include "client/formats/json_members.h"
 #include "core/base/status.h"
 #include "core/base/text.h"

@@ -13,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
-#include "client/formats/bytes.h"
 #include "client/formats/collection.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
@@ -40,6 +41,11 @@ absl::Status CheckByteSize(const TensorInfo& info, int64_t stored_bytes) {
   return Invalid(size > stored_bytes ? "cut short: " : "too long: ",
                  InfoOf(info.dtype).name, " of shape ", FormatShape(info.shape),
                  " takes ", size, " bytes, but there are ", stored_bytes);
+}
+
+absl::Status InTensor(absl::string_view name, const absl::Status& status) {
+  if (status.ok()) return status;
+  return InContext(absl::StrCat("tensor ", Quote(name)), status);
 }
 
 TensorReader::TensorReader(TensorInfo info, SharedSource elements)

@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 
@@ -28,6 +28,9 @@ absl::StatusOr<int64_t> ByteSizeOf(const TensorInfo& info);
 
 // The same, and refuses a size other than `stored_bytes`.
 absl::Status CheckByteSize(const TensorInfo& info, int64_t stored_bytes);
+
+// Puts the tensor's name before the message of an error.
+absl::Status InTensor(absl::string_view name, const absl::Status& status);
 
 // A tensor that can be read in any order, in bounded memory. Copies share their
 // source.

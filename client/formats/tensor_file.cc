@@ -8,15 +8,15 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/collection.h"
-#include "client/formats/errors.h"
 #include "client/formats/npy.h"
 #include "client/formats/onnx_tensor.h"
-#include "client/formats/output.h"
-#include "client/formats/readable.h"
 #include "client/formats/text/cursor.h"
 #include "client/formats/text/numbers.h"
+#include "client/formats/text/print.h"
 #include "client/formats/text/readers.h"
 #include "client/formats/text/writers.h"
+#include "client/io/errors.h"
+#include "client/io/output.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -135,7 +135,7 @@ absl::Status WriteTensor(Format format, const TensorInfo& info,
   TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
   switch (format) {
     case Format::kText:
-      return WriteReadable(info, produce, out);
+      return PrintTensor(info, produce, out);
     case Format::kRaw:
       return ProduceExactly(byte_size, produce, out);
     case Format::kNpy:

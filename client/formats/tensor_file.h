@@ -8,9 +8,9 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "client/formats/bytes.h"
 #include "client/formats/format.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 

@@ -2,9 +2,9 @@
 #include <memory>
 #include <utility>
 
-#include "client/formats/scratch.h"
 #include "client/formats/zip.h"
 #include "client/formats/zip_source.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "absl/strings/match.h"
-#include "client/formats/scratch.h"
 #include "client/formats/zip.h"
 #include "client/formats/zip_source.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "client/formats/output.h"
 #include "client/formats/safetensors.h"
+#include "client/io/output.h"
 #include "client/models/file_names.h"
 #include "client/models/json.h"
 #include "core/base/status.h"

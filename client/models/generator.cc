@@ -4,7 +4,6 @@
 #include <string>
 #include <utility>
 
-#include "client/formats/errors.h"
 #include "client/models/parallel.h"
 #include "core/base/status.h"
 #include "core/base/text.h"

@@ -12,8 +12,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "client/cpp/client.h"
-#include "client/formats/bytes.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 #include "client/models/manifest.h"
 
 namespace tensorwell {

@@ -1,6 +1,6 @@
 #include "client/models/json.h"
 
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

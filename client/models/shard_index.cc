@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/cpp/internal/strict_json.h"
-#include "client/formats/paths.h"
+#include "client/io/paths.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

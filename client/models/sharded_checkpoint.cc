@@ -9,7 +9,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
-#include "client/formats/output.h"
+#include "client/io/output.h"
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
 #include "client/models/json.h"

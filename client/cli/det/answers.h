@@ -8,8 +8,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "client/cpp/client.h"
-#include "client/formats/bytes.h"
 #include "client/formats/format.h"
+#include "client/io/bytes.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 

@@ -4,8 +4,8 @@
 #include "client/cli/output_flags.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
-#include "client/formats/readable.h"
 #include "client/formats/tensor_file.h"
+#include "client/formats/text/print.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -49,9 +49,8 @@ absl::Status RunFill(const Arguments& arguments) {
       return Fetch(client, input, SliceOfBox(resolved.shape(), selection, box),
                    none, elements);
     };
-    return destination.Write([&](ByteSink& out) {
-      return WriteReadableCorners(info, fetch_box, out);
-    });
+    return destination.Write(
+        [&](ByteSink& out) { return PrintCorners(info, fetch_box, out); });
   }
   TW_ASSIGN_OR_RETURN(const int64_t size, ByteSizeOf(info));
   Progress progress(destination.allows_progress() ? static_cast<double>(size)

@@ -9,7 +9,7 @@
 #include "client/cli/models/commands.h"
 #include "client/cli/selftest/selftest.h"
 #include "client/cli/terminal.h"
-#include "client/formats/output.h"
+#include "client/io/output.h"
 #include "core/simd/target.h"
 
 namespace tensorwell::cli {

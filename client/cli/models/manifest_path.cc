@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "absl/strings/match.h"
-#include "client/formats/output.h"
+#include "client/io/output.h"
 #include "client/models/file_names.h"
 #include "client/models/manifest.h"
 #include "core/base/status.h"

@@ -5,8 +5,8 @@
 #include "client/cli/models/manifest_path.h"
 #include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
+#include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
-#include "client/models/layout.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {

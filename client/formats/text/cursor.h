@@ -6,7 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 #include "core/base/status.h"
 
 namespace tensorwell {

@@ -11,7 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "client/formats/layout.h"
+#include "client/formats/element_order.h"
 #include "client/formats/text/cursor.h"
 #include "client/formats/text/numbers.h"
 #include "client/formats/text/readers.h"

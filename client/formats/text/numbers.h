@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/scratch.h"
 #include "client/formats/tensor.h"
+#include "client/io/scratch.h"
 
 namespace tensorwell {
 

@@ -5,8 +5,8 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/bytes.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 

@@ -6,9 +6,9 @@
 
 #include "absl/functional/function_ref.h"
 #include "client/formats/box.h"
+#include "client/formats/element_order.h"
 #include "client/formats/element_text.h"
-#include "client/formats/layout.h"
-#include "client/formats/scratch.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/tensor/element.h"
 

@@ -3,8 +3,8 @@
 #define TENSORWELL_CLIENT_FORMATS_TEXT_WRITERS_H_
 
 #include "absl/status/status.h"
-#include "client/formats/bytes.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "client/formats/errors.h"
 #include "client/formats/onnx_tensor.h"
-#include "client/formats/output.h"
+#include "client/io/output.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/model_proto.h"
 #include "core/base/status.h"

@@ -11,8 +11,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "client/formats/bytes.h"
-#include "client/formats/output.h"
+#include "client/io/bytes.h"
+#include "client/io/output.h"
 #include "client/models/model.h"
 
 namespace tensorwell {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 #include "core/tensor/shape.h"
 #include "tensorwell/v1/plan.pb.h"
 

@@ -9,7 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "client/formats/errors.h"
 #include "client/formats/onnx_tensor.h"
-#include "client/formats/output.h"
+#include "client/io/errors.h"
+#include "client/io/output.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/external_data.h"
 #include "client/models/onnx/model_proto.h"

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
-#include "client/formats/errors.h"
 #include "client/formats/onnx_tensor.h"
+#include "client/io/errors.h"
 #include "client/models/onnx/dataflow.h"
 #include "client/models/onnx/model_proto.h"
 #include "core/base/status.h"

@@ -1,4 +1,4 @@
-#include "client/formats/output.h"
+#include "client/io/output.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>

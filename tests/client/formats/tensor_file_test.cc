@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "client/formats/collection.h"
-#include "client/formats/paths.h"
+#include "client/io/paths.h"
 #include "core/base/status.h"
 #include "core/tensor/element.h"
 #include "tests/client/formats/formats_testing.h"
@@ -187,7 +187,7 @@ TEST_F(TensorPaths, NoNameLeadsOutOfItsFolderOrToAnothersFile) {
   const std::vector<std::string> names = {
       "",    "%",    "%2F",  "/",       "..",       "../up",    "/root",
       "a/b", "a\\b", "a\nb", ".hidden", "é.weight", {"a\0b", 3}};
-  for (const std::string& name : names) Put(FileNameOfTensor(name), "x");
+  for (const std::string& name : names) Put(EscapeFileName(name), "x");
   EXPECT_EQ(Listing().size(), names.size());
   EXPECT_TRUE(Listing().contains("%2E.%2Fup"));
   EXPECT_TRUE(Listing().contains("é.weight"));

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_format.h"
 #include "client/formats/element_text.h"
-#include "client/formats/readable.h"
+#include "client/formats/text/print.h"
 #include "core/tensor/element.h"
 #include "tests/client/formats/formats_testing.h"
 
@@ -95,7 +95,7 @@ Fetched CountingCorners(const Shape& shape) {
     });
   };
   StringSink out;
-  Must(WriteReadableCorners({"", v1::INT64, shape}, produce, out));
+  Must(PrintCorners({"", v1::INT64, shape}, produce, out));
   fetched.text = out.bytes();
   return fetched;
 }

@@ -1,4 +1,4 @@
-#include "client/formats/staging.h"
+#include "client/io/staging.h"
 
 #include <semaphore.h>
 

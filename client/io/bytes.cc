@@ -1,4 +1,4 @@
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,9 +9,9 @@
 #include <cstring>
 #include <utility>
 
-#include "client/formats/descriptor.h"
-#include "client/formats/errors.h"
-#include "client/formats/scratch.h"
+#include "client/io/descriptor.h"
+#include "client/io/errors.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 
 namespace tensorwell {

@@ -1,4 +1,4 @@
-#include "client/formats/output.h"
+#include "client/io/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "client/formats/descriptor.h"
-#include "client/formats/errors.h"
-#include "client/formats/paths.h"
-#include "client/formats/staging.h"
+#include "client/io/descriptor.h"
+#include "client/io/errors.h"
+#include "client/io/paths.h"
+#include "client/io/staging.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

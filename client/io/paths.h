@@ -1,6 +1,6 @@
 // Names that come from inside a file, and so cannot be trusted as paths.
-#ifndef TENSORWELL_CLIENT_FORMATS_PATHS_H_
-#define TENSORWELL_CLIENT_FORMATS_PATHS_H_
+#ifndef TENSORWELL_CLIENT_IO_PATHS_H_
+#define TENSORWELL_CLIENT_IO_PATHS_H_
 
 #include <string>
 
@@ -10,10 +10,10 @@
 
 namespace tensorwell {
 
-// A tensor's name as one component of a path. Slashes, '%', control characters
+// Any name as one component of a path. Slashes, '%', control characters
 // and a leading dot become %XX, and the empty name "%", so no two names
 // collide.
-std::string FileNameOfTensor(absl::string_view name);
+std::string EscapeFileName(absl::string_view name);
 
 // Refuses a path that is empty or absolute, or has a ".." component.
 absl::Status CheckStaysInside(absl::string_view relative_path);
@@ -25,4 +25,4 @@ absl::StatusOr<std::string> ResolveInside(const std::string& folder,
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_PATHS_H_
+#endif  // TENSORWELL_CLIENT_IO_PATHS_H_

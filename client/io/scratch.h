@@ -1,5 +1,5 @@
-#ifndef TENSORWELL_CLIENT_FORMATS_SCRATCH_H_
-#define TENSORWELL_CLIENT_FORMATS_SCRATCH_H_
+#ifndef TENSORWELL_CLIENT_IO_SCRATCH_H_
+#define TENSORWELL_CLIENT_IO_SCRATCH_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -7,8 +7,8 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "client/formats/bytes.h"
-#include "client/formats/descriptor.h"
+#include "client/io/bytes.h"
+#include "client/io/descriptor.h"
 
 namespace tensorwell {
 
@@ -36,4 +36,4 @@ class Scratch final : public ByteSource, public ByteSink {
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_SCRATCH_H_
+#endif  // TENSORWELL_CLIENT_IO_SCRATCH_H_

@@ -1,7 +1,7 @@
 // Files and folders that appear whole or not at all. No failure to write is
 // InvalidArgument.
-#ifndef TENSORWELL_CLIENT_FORMATS_OUTPUT_H_
-#define TENSORWELL_CLIENT_FORMATS_OUTPUT_H_
+#ifndef TENSORWELL_CLIENT_IO_OUTPUT_H_
+#define TENSORWELL_CLIENT_IO_OUTPUT_H_
 
 #include <cstdint>
 #include <memory>
@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 
@@ -58,4 +58,4 @@ absl::Status AddFile(OutputFolder& folder, const std::string& relative_path,
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_OUTPUT_H_
+#endif  // TENSORWELL_CLIENT_IO_OUTPUT_H_

@@ -1,6 +1,6 @@
 // Where the bytes of a file come from and go to.
-#ifndef TENSORWELL_CLIENT_FORMATS_BYTES_H_
-#define TENSORWELL_CLIENT_FORMATS_BYTES_H_
+#ifndef TENSORWELL_CLIENT_IO_BYTES_H_
+#define TENSORWELL_CLIENT_IO_BYTES_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -89,4 +89,4 @@ absl::Status CopyBytes(ByteSource& from, ByteSink& to);
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_BYTES_H_
+#endif  // TENSORWELL_CLIENT_IO_BYTES_H_

@@ -1,5 +1,5 @@
-#ifndef TENSORWELL_CLIENT_FORMATS_STAGING_H_
-#define TENSORWELL_CLIENT_FORMATS_STAGING_H_
+#ifndef TENSORWELL_CLIENT_IO_STAGING_H_
+#define TENSORWELL_CLIENT_IO_STAGING_H_
 
 #include <filesystem>
 
@@ -37,4 +37,4 @@ class Staging {
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_STAGING_H_
+#endif  // TENSORWELL_CLIENT_IO_STAGING_H_

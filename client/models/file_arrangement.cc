@@ -1,4 +1,4 @@
-#include "client/models/layout.h"
+#include "client/models/file_arrangement.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -12,10 +12,10 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/formats/collection.h"
-#include "client/formats/output.h"
-#include "client/formats/paths.h"
 #include "client/formats/safetensors.h"
 #include "client/formats/tensor_file.h"
+#include "client/io/output.h"
+#include "client/io/paths.h"
 #include "client/models/file_names.h"
 #include "client/models/shard_index.h"
 #include "core/base/status.h"
@@ -137,10 +137,10 @@ std::string Layout::FileName(size_t position, absl::string_view tensor) const {
     // perf_analyzer appends the name to the folder's, slashes and all.
     const absl::string_view path =
         tensor.substr(std::min(tensor.find_first_not_of('/'), tensor.size()));
-    if (!CheckStaysInside(path).ok()) return FileNameOfTensor(tensor);
+    if (!CheckStaysInside(path).ok()) return EscapeFileName(tensor);
     return {path.data(), path.size()};
   }
-  return absl::StrCat(FileNameOfTensor(tensor), ExtensionOf(format));
+  return absl::StrCat(EscapeFileName(tensor), ExtensionOf(format));
 }
 
 absl::StatusOr<Layout> ChooseLayout(const std::string& path,

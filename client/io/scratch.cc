@@ -1,4 +1,4 @@
-#include "client/formats/scratch.h"
+#include "client/io/scratch.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "client/formats/errors.h"
+#include "client/io/errors.h"
 #include "core/base/status.h"
 
 namespace tensorwell {

@@ -1,10 +1,10 @@
 // Elements stored another way, as row-major little-endian ones.
-#ifndef TENSORWELL_CLIENT_FORMATS_LAYOUT_H_
-#define TENSORWELL_CLIENT_FORMATS_LAYOUT_H_
+#ifndef TENSORWELL_CLIENT_FORMATS_ELEMENT_ORDER_H_
+#define TENSORWELL_CLIENT_FORMATS_ELEMENT_ORDER_H_
 
 #include "absl/status/statusor.h"
-#include "client/formats/bytes.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 
@@ -17,4 +17,4 @@ absl::StatusOr<TensorReader> FromColumnMajor(const TensorReader& stored);
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_LAYOUT_H_
+#endif  // TENSORWELL_CLIENT_FORMATS_ELEMENT_ORDER_H_

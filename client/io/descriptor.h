@@ -1,5 +1,5 @@
-#ifndef TENSORWELL_CLIENT_FORMATS_DESCRIPTOR_H_
-#define TENSORWELL_CLIENT_FORMATS_DESCRIPTOR_H_
+#ifndef TENSORWELL_CLIENT_IO_DESCRIPTOR_H_
+#define TENSORWELL_CLIENT_IO_DESCRIPTOR_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -41,4 +41,4 @@ class Descriptor {
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_DESCRIPTOR_H_
+#endif  // TENSORWELL_CLIENT_IO_DESCRIPTOR_H_

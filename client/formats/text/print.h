@@ -1,6 +1,6 @@
 // Tensors as NumPy prints them. Past 1000 elements only the corners are shown.
-#ifndef TENSORWELL_CLIENT_FORMATS_READABLE_H_
-#define TENSORWELL_CLIENT_FORMATS_READABLE_H_
+#ifndef TENSORWELL_CLIENT_FORMATS_TEXT_PRINT_H_
+#define TENSORWELL_CLIENT_FORMATS_TEXT_PRINT_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -9,8 +9,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "client/formats/box.h"
-#include "client/formats/bytes.h"
 #include "client/formats/tensor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 
@@ -21,13 +21,13 @@ using BoxProducer =
 // Asks only for what is shown, so any size of tensor prints at once: for one
 // box if nothing is elided, for at most 16 otherwise, and for none if it is
 // empty.
-absl::Status WriteReadableCorners(const TensorInfo& info, BoxProducer produce,
-                                  ByteSink& out);
+absl::Status PrintCorners(const TensorInfo& info, BoxProducer produce,
+                          ByteSink& out);
 
 // The same text from a stream of all the elements.
-absl::Status WriteReadable(const TensorInfo& info, ElementProducer produce,
-                           ByteSink& out);
+absl::Status PrintTensor(const TensorInfo& info, ElementProducer produce,
+                         ByteSink& out);
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_READABLE_H_
+#endif  // TENSORWELL_CLIENT_FORMATS_TEXT_PRINT_H_

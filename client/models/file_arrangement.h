@@ -1,6 +1,6 @@
 // The ways in which a manifest's tensors lie on disk.
-#ifndef TENSORWELL_CLIENT_MODELS_LAYOUT_H_
-#define TENSORWELL_CLIENT_MODELS_LAYOUT_H_
+#ifndef TENSORWELL_CLIENT_MODELS_FILE_ARRANGEMENT_H_
+#define TENSORWELL_CLIENT_MODELS_FILE_ARRANGEMENT_H_
 
 #include <cstddef>
 #include <string>
@@ -43,4 +43,4 @@ absl::Status SaveTensors(const std::string& path, const Layout& layout,
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_MODELS_LAYOUT_H_
+#endif  // TENSORWELL_CLIENT_MODELS_FILE_ARRANGEMENT_H_

@@ -1,6 +1,6 @@
-// The wording of errors that every format shares.
-#ifndef TENSORWELL_CLIENT_FORMATS_ERRORS_H_
-#define TENSORWELL_CLIENT_FORMATS_ERRORS_H_
+// The wording of errors in reading and writing files.
+#ifndef TENSORWELL_CLIENT_IO_ERRORS_H_
+#define TENSORWELL_CLIENT_IO_ERRORS_H_
 
 #include <string>
 #include <system_error>
@@ -26,12 +26,6 @@ inline absl::Status WriteStatus(int error, absl::string_view path) {
                    std::generic_category().message(error)));
 }
 
-inline absl::Status InTensor(absl::string_view name,
-                             const absl::Status& status) {
-  if (status.ok()) return status;
-  return InContext(absl::StrCat("tensor ", Quote(name)), status);
-}
-
 // `result`, with the name of the input before the message of its error.
 template <typename T>
 absl::StatusOr<T> NamingInput(const std::string& path,
@@ -43,4 +37,4 @@ absl::StatusOr<T> NamingInput(const std::string& path,
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_ERRORS_H_
+#endif  // TENSORWELL_CLIENT_IO_ERRORS_H_

@@ -1,4 +1,4 @@
-#include "client/formats/descriptor.h"
+#include "client/io/descriptor.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "client/formats/paths.h"
+#include "client/io/paths.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -7,7 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
-#include "client/formats/errors.h"
+#include "client/io/errors.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -15,7 +15,7 @@ namespace tensorwell {
 
 namespace fs = std::filesystem;
 
-std::string FileNameOfTensor(absl::string_view name) {
+std::string EscapeFileName(absl::string_view name) {
   if (name.empty()) return "%";
   std::string file_name;
   for (const char c : name) {

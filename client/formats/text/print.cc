@@ -1,4 +1,4 @@
-#include "client/formats/readable.h"
+#include "client/formats/text/print.h"
 
 #include <algorithm>
 #include <map>
@@ -164,8 +164,8 @@ class CornerPicker final : public ByteSink {
 
 }  // namespace
 
-absl::Status WriteReadableCorners(const TensorInfo& info, BoxProducer produce,
-                                  ByteSink& out) {
+absl::Status PrintCorners(const TensorInfo& info, BoxProducer produce,
+                          ByteSink& out) {
   TW_RETURN_IF_ERROR(ElementCount(info.shape).status());
   const int size = InfoOf(info.dtype).size;
   Corners corners(info);
@@ -182,8 +182,8 @@ absl::Status WriteReadableCorners(const TensorInfo& info, BoxProducer produce,
   return out.Write(AsBytes(corners.Text()));
 }
 
-absl::Status WriteReadable(const TensorInfo& info, ElementProducer produce,
-                           ByteSink& out) {
+absl::Status PrintTensor(const TensorInfo& info, ElementProducer produce,
+                         ByteSink& out) {
   TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
   Corners corners(info);
   CornerPicker picker(corners, InfoOf(info.dtype).size);

@@ -1,4 +1,4 @@
-#include "client/formats/layout.h"
+#include "client/formats/element_order.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/formats/box.h"
-#include "client/formats/scratch.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 
 namespace tensorwell {

@@ -1,0 +1,1 @@
+tensorwell_library(io SOURCES *.cc PUBLIC tensorwell::base PRIVATE Threads::Threads)
