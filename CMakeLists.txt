@@ -26,8 +26,8 @@ endif()
 add_subdirectory(proto)
 add_subdirectory(core)
 if(NOT TENSORWELL_CORE_ONLY)
-  tensorwell_add_subdirectories(server client/io client/cpp client/formats client/models
-                                client/cli)
+  tensorwell_add_subdirectories(server client/io client/json client/cpp client/formats
+                                client/models client/cli)
   include(cmake/Install.cmake)
 endif()
 add_subdirectory(tests)

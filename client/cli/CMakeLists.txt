@@ -12,7 +12,7 @@ add_custom_command(
 
 tensorwell_library(cli SOURCES *.cc fill/*.cc det/*.cc
   PUBLIC tensorwell::client tensorwell::formats
-  PRIVATE tensorwell::in_process CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE tensorwell::in_process CLI11::CLI11 tensorwell::json)
 target_sources(tensorwell_cli PRIVATE ${descriptors}.cc)
 # Optimising CLI11 takes the compiler far longer than it saves any run.
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)

@@ -10,9 +10,9 @@
 #include "client/cli/message_flags.h"
 #include "client/cli/proto_comments.h"
 #include "client/cli/values.h"
-#include "client/cpp/internal/strict_json.h"
 #include "client/cpp/internal/upload.h"
 #include "client/cpp/parse.h"
+#include "client/json/strict_json.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {

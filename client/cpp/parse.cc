@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/cpp/internal/numbers.h"
-#include "client/cpp/internal/strict_json.h"
+#include "client/json/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

@@ -11,4 +11,4 @@ target_link_libraries(tensorwell_onnx INTERFACE
 tensorwell_library(formats SOURCES *.cc text/*.cc
   PUBLIC tensorwell::io tensorwell::tensor
   PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::synchronization
-          nlohmann_json::nlohmann_json PkgConfig::libzip tensorwell::onnx Threads::Threads)
+          tensorwell::json PkgConfig::libzip tensorwell::onnx Threads::Threads)

@@ -6,9 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
-#include "client/formats/json_members.h"
+#include "client/json/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -200,14 +199,10 @@ class SafetensorsArchive final : public Archive {
 absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(
     absl::string_view json) {
   SafetensorsHeader header;
-  absl::flat_hash_set<std::string> keys;
-  const auto add = [&](std::string key, Json& value) {
-    if (!keys.insert(key).second) {
-      return Invalid("the name ", Quote(key), " occurs twice");
-    }
+  const auto add = [&](const std::string& key, Json& value) {
     if (key == kMetadataKey) return ParseMetadata(value, header);
     SafetensorsEntry& entry = header.entries.emplace_back();
-    entry.info.name = std::move(key);
+    entry.info.name = key;
     return InTensor(entry.info.name, ParseEntry(value, entry));
   };
   TW_RETURN_IF_ERROR(

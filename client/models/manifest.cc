@@ -10,10 +10,10 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
-#include "client/cpp/internal/strict_json.h"
 #include "client/cpp/parse.h"
 #include "client/io/output.h"
 #include "client/io/paths.h"
+#include "client/json/strict_json.h"
 #include "client/models/json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -136,6 +136,15 @@ absl::Status ReadMetadata(const json& object, Manifest& manifest) {
   }
   object.get_to(manifest.metadata);
   return absl::OkStatus();
+}
+
+// The library reads "-0", and no other spelling of 0, as a signed integer.
+void RestoreNegativeZeros(ordered_json& value) {
+  if (value.is_structured()) {
+    for (ordered_json& child : value) RestoreNegativeZeros(child);
+  } else if (value.type() == json::value_t::number_integer && value == 0) {
+    value = -0.0;
+  }
 }
 
 absl::StatusOr<ordered_json> JsonOf(const v1::TensorSpec& spec) {

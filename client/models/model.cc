@@ -1,6 +1,6 @@
 #include "client/models/model.h"
 
-#include "client/cpp/internal/strict_json.h"
+#include "client/json/strict_json.h"
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/onnx_model.h"

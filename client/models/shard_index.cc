@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "client/cpp/internal/strict_json.h"
 #include "client/io/paths.h"
+#include "client/json/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

@@ -110,7 +110,7 @@ TEST(Safetensors, MalformedHeadersAreRefused) {
              {R"({"a":1})", "\"a\""},
              {R"({"a":)" + std::string(100000, '['), "deep"},
              {"[]", "object"},
-             {"{} x", "invalid JSON"}}) {
+             {"{} x", "not valid JSON"}}) {
     EXPECT_TRUE(Refused(ParseSafetensorsHeader(json).status(), {mention}));
   }
   EXPECT_TRUE(Refused(
