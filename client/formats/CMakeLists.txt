@@ -1,6 +1,4 @@
 find_package(ONNX CONFIG REQUIRED GLOBAL)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 # Newer releases of ONNX put their targets in a namespace.
 add_library(tensorwell_onnx INTERFACE)
@@ -10,5 +8,4 @@ target_link_libraries(tensorwell_onnx INTERFACE
 
 tensorwell_library(formats SOURCES *.cc text/*.cc
   PUBLIC tensorwell::io tensorwell::tensor
-  PRIVATE absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::synchronization
-          tensorwell::json PkgConfig::libzip tensorwell::onnx Threads::Threads)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set tensorwell::json tensorwell::onnx)

@@ -96,7 +96,7 @@ void Transpose(ShapeView extent, int size, const std::byte* in,
 }
 
 absl::Status TransposeTile(const TensorReader& stored, ShapeView shape,
-                           const Box& tile, ByteSink& out) {
+                           const Box& tile, Scratch& out) {
   const int size = stored.type().size;
   std::vector<std::byte> columns(*ByteSize(tile.extent, size));
   std::byte* next = columns.data();

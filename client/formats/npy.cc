@@ -119,12 +119,10 @@ absl::Status UnsupportedDescr(absl::string_view descr) {
 
 }  // namespace
 
-absl::StatusOr<NpyHeader> ReadNpyHeader(ByteSource& source) {
+absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
   TW_ASSIGN_OR_RETURN(const std::string start, source.ReadStart(kLengthOffset));
-  if (std::ssize(start) < kLengthOffset ||
-      !absl::StartsWith(start, kNpyMagic)) {
-    return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
-  }
+  if (!absl::StartsWith(start, kNpyMagic)) return std::nullopt;
+  TW_RETURN_IF_ERROR(source.CheckRange(0, kLengthOffset));
   const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
   if (version < 1 || version > 3) {
     return Invalid(".npy version ", version, " is unknown; 1 to 3 are read");
@@ -157,7 +155,9 @@ absl::StatusOr<NpyHeader> ReadNpyHeader(ByteSource& source) {
 
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
                                      std::string name) {
-  TW_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(*source));
+  TW_ASSIGN_OR_RETURN(std::optional<NpyHeader> found, ReadNpyHeader(*source));
+  if (!found) return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
+  NpyHeader& header = *found;
   if (header.info.dtype == v1::DTYPE_UNSPECIFIED) {
     return UnsupportedDescr(header.descr);
   }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <optional>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -22,8 +23,9 @@ struct NpyHeader {
   int64_t data_offset = 0;
 };
 
-// Checks the size of `source` too, where the dtype is one of ours.
-absl::StatusOr<NpyHeader> ReadNpyHeader(ByteSource& source);
+// Nothing if `source` does not begin as a .npy file. Checks its size too, where
+// the dtype is one of ours.
+absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source);
 
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
                                      std::string name = "");

@@ -7,7 +7,7 @@
 
 #include "absl/strings/strip.h"
 #include "client/formats/npy.h"
-#include "client/formats/zip.h"
+#include "client/io/zip.h"
 #include "client/io/errors.h"
 #include "core/base/status.h"
 
@@ -32,18 +32,6 @@ absl::Status WriteMember(absl::Span<const TensorInfo> tensors, size_t index,
       out);
 }
 
-// As in NumPy, a member's first bytes decide whether it is an array.
-absl::StatusOr<TensorInfo> DescribeMember(const ZipReader& zip, size_t index) {
-  TW_ASSIGN_OR_RETURN(SharedSource member, zip.Open(index));
-  TW_ASSIGN_OR_RETURN(const std::string start,
-                      member->ReadStart(kNpyMagic.size()));
-  if (start != kNpyMagic) return TensorInfo();
-  // Opened anew, since a step backwards would copy the whole member.
-  TW_ASSIGN_OR_RETURN(member, zip.Open(index));
-  TW_ASSIGN_OR_RETURN(NpyHeader header, ReadNpyHeader(*member));
-  return std::move(header.info);
-}
-
 class NpzArchive final : public Archive {
  public:
   NpzArchive(ZipReader zip, std::vector<TensorInfo> tensors)
@@ -52,9 +40,8 @@ class NpzArchive final : public Archive {
   const std::vector<TensorInfo>& tensors() const override { return tensors_; }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
-    TW_ASSIGN_OR_RETURN(const SharedSource member, zip_.Open(index));
     return NamingInput(zip_.members()[index].name,
-                       ReadNpy(member, tensors_[index].name));
+                       ReadNpy(zip_.Open(index), tensors_[index].name));
   }
 
   absl::Status Rewrite(const std::vector<bool>& replaced,
@@ -67,8 +54,7 @@ class NpzArchive final : public Archive {
     const auto replace_or_keep = [&](size_t index,
                                      ByteSink& sink) -> absl::Status {
       if (replaced[index]) return WriteMember(tensors_, index, produce, sink);
-      TW_ASSIGN_OR_RETURN(const SharedSource member, zip_.Open(index));
-      return CopyBytes(*member, sink);
+      return CopyBytes(*zip_.Open(index), sink);
     };
     return WriteZip(members, replace_or_keep, out);
   }
@@ -84,9 +70,10 @@ absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source) {
   TW_ASSIGN_OR_RETURN(ZipReader zip, ZipReader::Create(std::move(source)));
   std::vector<TensorInfo> tensors;
   for (const ZipMember& member : zip.members()) {
-    TW_ASSIGN_OR_RETURN(
-        TensorInfo info,
-        NamingInput(member.name, DescribeMember(zip, tensors.size())));
+    // As in NumPy, a member's first bytes decide whether it is an array.
+    TW_ASSIGN_OR_RETURN(const std::optional<NpyHeader> header,
+        NamingInput(member.name, ReadNpyHeader(*zip.Open(tensors.size()))));
+    TensorInfo info = header ? header->info : TensorInfo();
     info.name = std::string(absl::StripSuffix(member.name, kMemberSuffix));
     tensors.push_back(std::move(info));
   }

@@ -1,1 +1,5 @@
-tensorwell_library(io SOURCES *.cc PUBLIC tensorwell::base PRIVATE Threads::Threads)
+find_package(LibArchive MODULE REQUIRED GLOBAL)
+
+tensorwell_library(io SOURCES *.cc
+  PUBLIC tensorwell::base
+  PRIVATE LibArchive::LibArchive Threads::Threads)

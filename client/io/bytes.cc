@@ -134,11 +134,6 @@ absl::StatusOr<SharedSource> PartOf(SharedSource whole, int64_t offset,
   return std::make_shared<PartSource>(std::move(whole), offset, length);
 }
 
-absl::Status ByteSink::WriteAt(int64_t /*offset*/,
-                               absl::Span<const std::byte> /*bytes*/) {
-  return absl::FailedPreconditionError("the output is not seekable");
-}
-
 absl::Status StringSink::Write(absl::Span<const std::byte> bytes) {
   bytes_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   return absl::OkStatus();

@@ -66,12 +66,6 @@ class ByteSink {
 
   // Appends.
   virtual absl::Status Write(absl::Span<const std::byte> bytes) = 0;
-
-  // Whether WriteAt works: it does not on a pipe. It does not move the place of
-  // Write. On an OutputFile, several threads may call it at once.
-  virtual bool seekable() const { return false; }
-  virtual absl::Status WriteAt(int64_t offset,
-                               absl::Span<const std::byte> bytes);
 };
 
 class StringSink final : public ByteSink {

@@ -73,13 +73,6 @@ class StagedOutput final : public StreamOutput {
         target_(std::move(target)),
         staging_(std::move(staging)) {}
 
-  bool seekable() const override { return true; }
-
-  absl::Status WriteAt(int64_t offset,
-                       absl::Span<const std::byte> bytes) override {
-    return Report(file().Write(bytes, offset));
-  }
-
   absl::Status Commit() override {
     TW_RETURN_IF_ERROR(Report(PrepareToReplace(target_, file())));
     TW_RETURN_IF_ERROR(StreamOutput::Commit());

@@ -21,9 +21,7 @@ class Scratch final : public ByteSource, public ByteSink {
   absl::Status Write(absl::Span<const std::byte> bytes) override {
     return WriteAt(size_, bytes);
   }
-  bool seekable() const override { return true; }
-  absl::Status WriteAt(int64_t offset,
-                       absl::Span<const std::byte> bytes) override;
+  absl::Status WriteAt(int64_t offset, absl::Span<const std::byte> bytes);
 
  private:
   absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override;

@@ -2,7 +2,7 @@
 
 #include "client/formats/collection.h"
 #include "client/formats/safetensors.h"
-#include "client/formats/zip.h"
+#include "client/io/zip.h"
 #include "tests/client/formats/formats_testing.h"
 
 namespace tensorwell {

@@ -10,7 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/formats/collection.h"
 #include "client/formats/tensor_file.h"
-#include "client/formats/zip.h"
+#include "client/io/zip.h"
 
 namespace tensorwell {
 namespace {

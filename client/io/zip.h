@@ -1,6 +1,6 @@
 // Zip archives whose members are streamed.
-#ifndef TENSORWELL_CLIENT_FORMATS_ZIP_H_
-#define TENSORWELL_CLIENT_FORMATS_ZIP_H_
+#ifndef TENSORWELL_CLIENT_IO_ZIP_H_
+#define TENSORWELL_CLIENT_IO_ZIP_H_
 
 #include <cstdint>
 #include <memory>
@@ -10,8 +10,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "client/formats/tensor.h"
 #include "client/io/bytes.h"
+#include "absl/functional/function_ref.h"
 
 namespace tensorwell {
 
@@ -29,22 +29,23 @@ class ZipReader {
 
   // A member read in order is streamed, and its checksum verified at its end.
   // The first step backwards copies it into a Scratch. It may outlive the
-  // reader.
-  absl::StatusOr<SharedSource> Open(size_t index) const;
+  // reader. Read members in their order too: going back to an earlier one reads
+  // the whole list again.
+  SharedSource Open(size_t index) const;
 
  private:
-  class Input;
+  class Cursor;
   class MemberSource;
 
-  std::shared_ptr<Input> input_;
+  std::shared_ptr<Cursor> cursor_;
   std::vector<ZipMember> members_;
 };
 
-// The bytes depend on the members alone, not on the time or the machine. `out`
-// must be empty; unless it is seekable, the archive passes through a Scratch.
+// `produce` must write exactly the size of member `index`. The archive's bytes
+// depend on the members alone, not on the time or the machine.
 absl::Status WriteZip(absl::Span<const ZipMember> members,
-                      IndexedProducer produce, ByteSink& out);
+    absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce, ByteSink& out);
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_ZIP_H_
+#endif  // TENSORWELL_CLIENT_IO_ZIP_H_
