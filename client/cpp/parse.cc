@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -11,8 +12,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "client/json/strict_json.h"
 #include "core/tensor/parse_number.h"
-#include "client/cpp/internal/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 

@@ -2,7 +2,7 @@
 
 #include "client/formats/collection.h"
 #include "client/formats/safetensors.h"
-#include "client/formats/zip.h"
+#include "client/io/zip.h"
 #include "tests/client/formats/formats_testing.h"
 
 namespace tensorwell {
@@ -110,7 +110,7 @@ TEST(Safetensors, MalformedHeadersAreRefused) {
              {R"({"a":1})", "\"a\""},
              {R"({"a":)" + std::string(100000, '['), "deep"},
              {"[]", "object"},
-             {"{} x", "invalid JSON"}}) {
+             {"{} x", "not valid JSON"}}) {
     EXPECT_TRUE(Refused(ParseSafetensorsHeader(json).status(), {mention}));
   }
   EXPECT_TRUE(Refused(

@@ -1,6 +1,6 @@
 // Where the bytes of a file come from and go to.
-#ifndef TENSORWELL_CLIENT_FORMATS_BYTES_H_
-#define TENSORWELL_CLIENT_FORMATS_BYTES_H_
+#ifndef TENSORWELL_CLIENT_IO_BYTES_H_
+#define TENSORWELL_CLIENT_IO_BYTES_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -66,12 +66,6 @@ class ByteSink {
 
   // Appends.
   virtual absl::Status Write(absl::Span<const std::byte> bytes) = 0;
-
-  // Whether WriteAt works: it does not on a pipe. It does not move the place of
-  // Write. On an OutputFile, several threads may call it at once.
-  virtual bool seekable() const { return false; }
-  virtual absl::Status WriteAt(int64_t offset,
-                               absl::Span<const std::byte> bytes);
 };
 
 class StringSink final : public ByteSink {
@@ -89,4 +83,4 @@ absl::Status CopyBytes(ByteSource& from, ByteSink& to);
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CLIENT_FORMATS_BYTES_H_
+#endif  // TENSORWELL_CLIENT_IO_BYTES_H_

@@ -1,4 +1,4 @@
-#include "client/formats/output.h"
+#include "client/io/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "client/formats/descriptor.h"
-#include "client/formats/errors.h"
-#include "client/formats/paths.h"
-#include "client/formats/staging.h"
+#include "client/io/descriptor.h"
+#include "client/io/errors.h"
+#include "client/io/paths.h"
+#include "client/io/staging.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -72,13 +72,6 @@ class StagedOutput final : public StreamOutput {
       : StreamOutput(std::move(name), std::move(file)),
         target_(std::move(target)),
         staging_(std::move(staging)) {}
-
-  bool seekable() const override { return true; }
-
-  absl::Status WriteAt(int64_t offset,
-                       absl::Span<const std::byte> bytes) override {
-    return Report(file().Write(bytes, offset));
-  }
 
   absl::Status Commit() override {
     TW_RETURN_IF_ERROR(Report(PrepareToReplace(target_, file())));

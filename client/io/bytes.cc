@@ -1,4 +1,4 @@
-#include "client/formats/bytes.h"
+#include "client/io/bytes.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,9 +9,9 @@
 #include <cstring>
 #include <utility>
 
-#include "client/formats/descriptor.h"
-#include "client/formats/errors.h"
-#include "client/formats/scratch.h"
+#include "client/io/descriptor.h"
+#include "client/io/errors.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -132,11 +132,6 @@ absl::StatusOr<SharedSource> PartOf(SharedSource whole, int64_t offset,
                                     int64_t length) {
   TW_RETURN_IF_ERROR(whole->CheckRange(offset, length));
   return std::make_shared<PartSource>(std::move(whole), offset, length);
-}
-
-absl::Status ByteSink::WriteAt(int64_t /*offset*/,
-                               absl::Span<const std::byte> /*bytes*/) {
-  return absl::FailedPreconditionError("the output is not seekable");
 }
 
 absl::Status StringSink::Write(absl::Span<const std::byte> bytes) {

@@ -1,4 +1,4 @@
-#include "client/formats/layout.h"
+#include "client/formats/element_order.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/formats/box.h"
-#include "client/formats/scratch.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -96,7 +96,7 @@ void Transpose(ShapeView extent, int size, const std::byte* in,
 }
 
 absl::Status TransposeTile(const TensorReader& stored, ShapeView shape,
-                           const Box& tile, ByteSink& out) {
+                           const Box& tile, Scratch& out) {
   const int size = stored.type().size;
   std::vector<std::byte> columns(*ByteSize(tile.extent, size));
   std::byte* next = columns.data();

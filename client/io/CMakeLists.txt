@@ -1,0 +1,5 @@
+find_package(LibArchive MODULE REQUIRED GLOBAL)
+
+tensorwell_library(io SOURCES *.cc
+  PUBLIC tensorwell::base
+  PRIVATE LibArchive::LibArchive Threads::Threads)
