@@ -33,6 +33,7 @@ HWY_INLINE void MapTruncated(D d, const In* in, size_t count, std::byte* out,
       in);
 }
 
+// Keeps the low `size` bytes of each value.
 void NarrowIntegers(const uint64_t* values, size_t count, int size,
                     std::byte* out) {
   const hn::ScalableTag<uint64_t> d;
@@ -43,10 +44,13 @@ void NarrowIntegers(const uint64_t* values, size_t count, int size,
   if (size == 8) std::memcpy(out, values, count * sizeof *values);
 }
 
+// Writes `one` for a flag of 1 and 0 for a flag of 0, in elements of `size`
+// bytes.
 void SelectOnes(const uint8_t* flags, size_t count, uint64_t one, int size,
                 std::byte* out) {
   const auto select = [one](auto d, auto wide_flag) HWY_ATTR {
     using Lane = hn::TFromD<decltype(d)>;
+    // 0 - flag has all bits set or none, so it masks `one`.
     return hn::And(hn::Sub(hn::Zero(d), wide_flag),
                    hn::Set(d, static_cast<Lane>(one)));
   };
@@ -68,6 +72,7 @@ void SelectOnes(const uint8_t* flags, size_t count, uint64_t one, int size,
   }
 }
 
+// Applies `map` to each value, and clamps the result to the allowed values.
 void MapToDoubles(const double* values, size_t count, Affine map,
                   Allowed<double> allowed, double* out) {
   const Doubles d;
@@ -82,8 +87,10 @@ void MapToDoubles(const double* values, size_t count, Affine map,
       values);
 }
 
-// Float32 cannot tell a double that overflowed or underflowed from one that did
-// not, so the unit needs no step of its own.
+// The same for a float32 result. `widen` turns a vector of inputs into doubles.
+// The unit is multiplied into the offset and the scale beforehand: it guards
+// against leaving the range of a double, and a value that large or small is out
+// of the range of float32 either way.
 template <typename In, class Widen>
 HWY_INLINE void MapToFloats(const In* values, size_t count, Affine map,
                             Allowed<double> allowed, float* out, Widen widen) {
@@ -124,8 +131,10 @@ void FloatsToFloats(const float* values, size_t count, Affine map,
       values);
 }
 
-// Whether WordsToFloatsByHalves is exact for this map. It is for intervals such
-// as [0, 1) and [-1, 1).
+// Whether WordsToFloatsByHalves gives the same bits as arithmetic in doubles,
+// as it does for intervals such as [0, 1) and [-1, 1). The scale must be a
+// power of two, far from both ends of float32's range, and offset / scale - 1/2
+// must be a multiple of 2^16 that is small enough for float32 to hold the sums.
 HWY_INLINE bool SplitsExactly(double offset, double scale) {
   const double middle = offset / scale - 0.5;
   return std::bit_cast<uint64_t>(scale) << 12 == 0 && scale >= 0x1p-100 &&
@@ -134,15 +143,20 @@ HWY_INLINE bool SplitsExactly(double offset, double scale) {
          static_cast<double>(static_cast<int64_t>(middle) & ~0xFFFF) == middle;
 }
 
-// The same values at twice the lanes: each half of a word makes an exact
-// float32, and only their sum rounds.
+// Computes offset + scale * (word - 2^31) without doubles, so that a vector
+// holds twice as many elements. A float32 cannot hold a 32-bit word, so the
+// word is split as high * 2^16 + low. Each half gives an exact float32 term,
+// and only the sum of the two terms is rounded.
 HWY_INLINE void WordsToFloatsByHalves(const uint32_t* words, size_t count,
                                       double offset, double scale,
                                       Allowed<double> allowed, float* out) {
   const Floats d;
   const auto set = [d](double x)
                        HWY_ATTR { return hn::Set(d, static_cast<float>(x)); };
-  // In the low bits of these, a half counts as it does in the word.
+  // An anchor is a power of two, so its mantissa bits are 0. Setting them to an
+  // integer k adds k times the value of the last bit, which converts and scales
+  // k in one step. That bit is worth 2^16 * scale in the high anchor, and scale
+  // in the low one. The two offsets then take the anchors away again.
   const auto high_anchor = set(0x1p39 * scale);
   const auto low_anchor = set(0x1p23 * scale);
   const auto high_offset = set(offset - (0x1p39 + 0x1p31 + 0.5) * scale);
@@ -163,6 +177,8 @@ HWY_INLINE void WordsToFloatsByHalves(const uint32_t* words, size_t count,
       words);
 }
 
+// Applies `map` to word - 2^31, which is the word with its top bit flipped,
+// read as a signed integer.
 void WordsToFloats(const uint32_t* words, size_t count, Affine map,
                    Allowed<double> allowed, float* out) {
   const double offset = map.offset * map.unit;
@@ -178,8 +194,9 @@ void WordsToFloats(const uint32_t* words, size_t count, Affine map,
               });
 }
 
-// bits / 2^dropped, to nearest even. Highway's own demotions round on some
-// targets and truncate on others.
+// bits / 2^dropped, rounded to the nearest integer, ties to even. Floats are
+// narrowed with this, since Highway's own conversions round on some targets and
+// truncate on others.
 HWY_INLINE hn::Vec<Words> RoundOff(hn::Vec<Words> bits, int dropped) {
   const Words d;
   const auto odd = hn::And(hn::ShiftRightSame(bits, dropped), hn::Set(d, 1));
@@ -188,33 +205,41 @@ HWY_INLINE hn::Vec<Words> RoundOff(hn::Vec<Words> bits, int dropped) {
       dropped);
 }
 
-// `values` lie between two finite values of the dtype, so rounding cannot leave
-// them.
+// Rounds float32 values to a float dtype of 8 or 16 bits. The caller has
+// clamped them to the dtype's finite range, so none is NaN and none can
+// overflow.
 void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
                   std::byte* out) {
   const Floats d;
   const Words du;
   if (type.dtype == v1::BFLOAT16) {
+    // A bfloat16 is the upper half of a float32.
     return MapTruncated<uint16_t>(d, values, count, out, [=](auto x) HWY_ATTR {
       return RoundOff(hn::BitCast(du, x), 16);
     });
   }
   const int dropped = 23 - type.mantissa_bits;
   const int sign_shift = 32 - 8 * type.size;
+  // The dtype's smallest normal number, as the bits of a float32.
   const auto smallest_normal = static_cast<uint32_t>(127 + type.min_exponent)
                                << 23;
   const auto encode = [=](auto x) HWY_ATTR {
     const auto size = hn::Abs(x);
+    // A normal result: change the exponent's bias to the dtype's, and round off
+    // the mantissa bits that the dtype lacks.
     const auto normal =
         RoundOff(hn::Sub(hn::BitCast(du, size),
                          hn::Set(du, smallest_normal - (1 << 23))),
                  dropped);
-    // The ulp of `anchor` is the smallest subnormal, so adding it rounds.
+    // A subnormal result: `anchor` is the power of two whose last mantissa bit
+    // is worth the dtype's smallest subnormal. Adding it rounds the value to a
+    // multiple of that, and the sum's mantissa bits say which multiple.
     const auto anchor = hn::Set(du, smallest_normal + (dropped << 23));
     const auto subnormal =
         hn::Sub(hn::BitCast(du, hn::Add(size, hn::BitCast(d, anchor))), anchor);
     const auto is_subnormal = hn::RebindMask(
         du, hn::Lt(size, hn::BitCast(d, hn::Set(du, smallest_normal))));
+    // x ^ |x| is the sign bit alone, which moves to the dtype's top bit.
     return hn::Or(
         hn::IfThenElse(is_subnormal, subnormal, normal),
         hn::ShiftRightSame(hn::BitCast(du, hn::Xor(x, size)), sign_shift));
@@ -339,7 +364,8 @@ void Rounder::StoreAsIntegers(absl::Span<const double> values, std::byte* out,
   (values.data(), values.size(), map, {-0x1p64, 0x1p64}, mapped.data());
   for (size_t k = 0; k < values.size(); ++k) {
     const double x = mapped[k];
-    // A double of 2^52 or more is an integer already.
+    // Doubles of 2^52 or more have no fraction bits. So such an x is an integer
+    // already, and adding 2^52 to a smaller one rounds it, ties to even.
     const double shift = std::copysign(0x1p52, x);
     const absl::int128 nearest = std::abs(x) < 0x1p52
                                      ? static_cast<int64_t>((x + shift) - shift)
