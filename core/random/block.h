@@ -1,4 +1,4 @@
-// The unit in which kernels work.
+// Kernels make a tensor one block of elements at a time.
 #ifndef TENSORWELL_CORE_RANDOM_BLOCK_H_
 #define TENSORWELL_CORE_RANDOM_BLOCK_H_
 
@@ -23,11 +23,13 @@ struct alignas(64) BlockArray {
   T values[kBlockSize];
 };
 
-// Between 1 and kBlockSize elements.
+// Between 1 and kBlockSize elements, given as runs of tensor indices. An
+// element's position is its place in the block, from 0 to size - 1.
 struct Block {
   static Block Of(absl::Span<const Run> runs);
 
-  // An element's tensor index. It walks the runs, so it suits rare elements.
+  // The tensor index of the element at `position`. Each call walks the runs, so
+  // use Indices if many are needed.
   int64_t IndexAt(int64_t position) const;
 
   // Writes every element's tensor index.

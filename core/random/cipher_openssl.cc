@@ -14,7 +14,8 @@ void Check(bool ok) {
   if (!ok) throw std::bad_alloc();
 }
 
-// A context serves one thread, so each thread keeps one and changes its key.
+// Threads cannot share an OpenSSL context, so each thread keeps its own, and
+// sets the key anew only when it differs from the last one.
 EVP_CIPHER_CTX* ContextFor(const AesKey& key) {
   thread_local const std::unique_ptr<EVP_CIPHER_CTX, void (*)(EVP_CIPHER_CTX*)>
       context(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
@@ -29,8 +30,9 @@ EVP_CIPHER_CTX* ContextFor(const AesKey& key) {
   return context.get();
 }
 
-// ECB over written-out counters: seeking in CTR mode costs more than a short
-// run.
+// Writes the counter blocks itself and encrypts them in ECB mode. OpenSSL's CTR
+// mode gives the same bytes, but moving it to another counter takes longer than
+// encrypting a short run.
 class OpenSslCipher final : public Cipher {
  public:
   explicit OpenSslCipher(const AesKey& key) : key_(key) {}

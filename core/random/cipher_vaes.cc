@@ -1,9 +1,15 @@
-// Two AES blocks per instruction, which OpenSSL 3.0 does not use, and two
-// rounds fewer per counter block.
+// AES with the VAES instructions, which encrypt two blocks at once and which
+// OpenSSL 3.0 does not use.
 //
-// A counter block's last byte meets only bytes 0, 5 and 10 before the S-boxes
-// of round 2, and the rest of that round is linear. So while those three are 0,
-// what the last byte adds to the state after round 2 depends on the key alone.
+// It also saves two of the ten rounds. Call 256 counter blocks that differ only
+// in their last byte a page. Round 1 mixes that byte with bytes 0, 5 and 10
+// alone, and round 2 is linear after its S-boxes. Those three bytes are 0 in
+// nearly every counter, and then the state of a block after round 2 is
+//
+//   (the state of its page's first block) XOR last_byte_adds_[its last byte]
+//
+// with a table that depends only on the key. So the first two rounds run once
+// per page, not once per block.
 #include "core/random/cipher.h"
 
 #if defined(__x86_64__)
@@ -28,7 +34,9 @@ class VaesCipher final : public Cipher {
         _mm_loadu_si128(reinterpret_cast<const __m128i*>(key.data()));
     keys_[0] = _mm256_broadcastsi128_si256(current);
     for (int round = 0; round < kRounds; ++round) {
-      // With the rotated last word in every column, a last round is SubWord.
+      // The key schedule needs the S-box of the key's rotated last word. With
+      // that word in all four columns, ShiftRows changes nothing, so AES's last
+      // round computes just this, and adds the round constant.
       const __m128i mixed = _mm_aesenclast_si128(
           _mm_shuffle_epi8(current, _mm_set1_epi32(0x0C0F0E0D)),
           _mm_set1_epi32(kRoundConstants[round]));
@@ -62,6 +70,7 @@ class VaesCipher final : public Cipher {
                                size_t blocks, uint32_t* out) const override {
     while (blocks > 0) {
       const size_t count = std::min<uint64_t>(blocks, kPage - first % kPage);
+      // Whether bytes 0, 5 and 10 of the counter block are 0.
       const bool table_holds =
           (draw >> 24 | (plane >> 16 & 0xFF) | (first >> 40 & 0xFF)) == 0;
       if (table_holds) {
@@ -94,13 +103,13 @@ class VaesCipher final : public Cipher {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(words), pair);
   }
 
-  // Two blocks of zeros that end in `byte` and in the next.
+  // Two blocks that are 0 but for their last bytes: `byte` and `byte` + 1.
   TW_VAES static __m256i LastBytes(size_t byte) {
     const auto low = static_cast<int64_t>(byte);
     return _mm256_slli_epi64(_mm256_setr_epi64x(0, low, 0, low + 1), 56);
   }
 
-  // Round 0 only adds its key.
+  // Applies rounds kFirst to kLast. Round 0 is the XOR with the first key.
   template <int kFirst, int kLast, size_t kVectors>
   TW_VAES __attribute__((always_inline)) void Rounds(
       __m256i (&states)[kVectors]) const {
@@ -122,7 +131,8 @@ class VaesCipher final : public Cipher {
     return state[0];
   }
 
-  // Encrypts counters of one page, but for an odd last one.
+  // Encrypts counter blocks of one page, two at a time. If `blocks` is odd, the
+  // last one is left to the caller.
   template <bool kByTable>
   TW_VAES void EncryptPairs(uint32_t draw, uint32_t plane, uint64_t first,
                             size_t blocks, uint32_t* out) const {
@@ -142,6 +152,8 @@ class VaesCipher final : public Cipher {
     }
   }
 
+  // Encrypts 2 * kVectors blocks of a page, from `last_byte` on. `page` is its
+  // first block: after round 2 if kByTable, and else not yet encrypted.
   template <bool kByTable, size_t kVectors>
   TW_VAES __attribute__((always_inline)) void FinishPairs(__m256i page,
                                                           size_t last_byte,

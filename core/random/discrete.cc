@@ -18,9 +18,13 @@ namespace tensorwell::HWY_NAMESPACE {
 
 using Words = hn::ScalableTag<uint32_t>;
 
-// Each kernel returns how many elements the first word leaves open, and lists
-// them in `open`.
+// The first word of u nearly always decides the result, so the kernels read no
+// other. An element whose result the later words could change is called open.
+// Each kernel lists the positions of those in `open` and returns their number,
+// and the caller computes them again with exact.h.
 
+// low + floor(n * word / 2^32). Later words add less than n to n * word, so an
+// element is open if the product's low 32 bits are within n of carrying.
 size_t ScaleWords(const uint32_t* words, size_t count, uint64_t low, uint32_t n,
                   uint64_t* out, int* open) {
   const hn::ScalableTag<uint64_t> d;
@@ -43,8 +47,9 @@ size_t ScaleWords(const uint32_t* words, size_t count, uint64_t low, uint32_t n,
   });
 }
 
-// Compares only the upper halves, at twice the lanes, and leaves their ties
-// open.
+// Writes 1 where word < digit, else 0. It compares only the upper 16 bits, so
+// that a vector holds twice as many elements. Where those are equal, the
+// element is open.
 size_t CompareWords(const uint32_t* words, size_t count, uint32_t digit,
                     uint8_t* out, int* open) {
   const Words d;
@@ -89,7 +94,7 @@ HWY_AFTER_NAMESPACE();
 namespace tensorwell {
 namespace {
 
-// floor(n * u) from three planes. Returns how many that leaves open.
+// ScaleWords for any n = span + 1 up to 2^64, from two or three words of u.
 size_t ScaleWide(const WordSource& words, uint32_t draw, const Block& block,
                  uint64_t low, uint64_t span, uint64_t* out, int* open) {
   BlockArray<uint32_t> planes[3];
@@ -98,6 +103,7 @@ size_t ScaleWide(const WordSource& words, uint32_t draw, const Block& block,
   for (uint32_t plane = 0; plane < (third ? 3 : 2); ++plane) {
     words.Words(draw, plane, block.runs, planes[plane].data());
   }
+  // The most that the words not read can add to the product's low 64 bits.
   const uint64_t unread = third ? (span >> 32) + 2 : span;
   size_t count = 0;
   for (int k = 0; k < block.size; ++k) {
@@ -119,7 +125,9 @@ void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
                      uint64_t low, uint64_t span, uint64_t* out) {
   BlockArray<int> positions;
   size_t open = 0;
-  // One word leaves a share of n / 2^32 open, and none for a power of two.
+  // With n = span + 1 values, one word leaves about n in 2^32 elements open,
+  // and none if n is a power of two. So it is enough for such an n, or a small
+  // one.
   if (span < (1 << 24) ||
       (span < UINT32_MAX && std::has_single_bit(span + 1))) {
     BlockArray<uint32_t> first;
@@ -157,6 +165,7 @@ void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
   for (int k = 0; k < block.size; ++k) {
     const double margin = p[k] * 0x1p32 - first[k];
     out[k] = margin > 0;
+    // With a margin from 0 to 1, the first word of u ties with that of p.
     if (std::abs(margin - 0.5) <= 0.5) {
       out[k] = IsBelow({words, draw, block.IndexAt(k)}, p[k]);
     }

@@ -1,4 +1,6 @@
-// Exact discrete draws for each element of a block.
+// Random integers and flags, one for each element of a block, from its uniform
+// number u (see word_source.h). They are exact: nothing is rounded, so there is
+// no bias.
 #ifndef TENSORWELL_CORE_RANDOM_DISCRETE_H_
 #define TENSORWELL_CORE_RANDOM_DISCRETE_H_
 
@@ -9,7 +11,7 @@
 
 namespace tensorwell {
 
-// low + floor((span + 1) * u), modulo 2^64.
+// Integers from low to low + span: low + floor((span + 1) * u), modulo 2^64.
 void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
                      uint64_t low, uint64_t span, uint64_t* out);
 
@@ -17,7 +19,7 @@ void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
 void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
                     double p, uint8_t* out);
 
-// The same with any p per element.
+// The same with a p for each element, which may lie outside [0, 1].
 void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
                     const double* p, uint8_t* out);
 

@@ -3,7 +3,8 @@
 namespace tensorwell {
 
 absl::uint128 ScaleExactly(absl::uint128 n, const Fraction& u) {
-  // Enough planes that all later ones together add less than 1.
+  // Long multiplication of n by the first words of u: so many that all later
+  // words together add less than 1 to the product.
   int planes = 1;
   while (n > absl::uint128{1} << (32 * planes)) ++planes;
   absl::uint128 floor = 0;
@@ -13,8 +14,9 @@ absl::uint128 ScaleExactly(absl::uint128 n, const Fraction& u) {
     fraction |= (sum & UINT32_MAX) << (32 * digit);
     floor = sum >> 32;
   }
-  // How far the product is below the next integer, in units of the last plane
-  // read. The planes after it add less than n of those.
+  // The later words can still carry into the integer part. `gap` is how far the
+  // product is below the next integer, in units of the last bit read. All later
+  // words add less than n such units, so a gap of n or more settles the result.
   absl::uint128 gap = (absl::uint128{1} << (32 * planes)) - fraction;
   for (uint32_t plane = planes; gap < n && plane < kMaxPlanes; ++plane) {
     const absl::uint128 added = n * u.Word(plane);
@@ -26,7 +28,7 @@ absl::uint128 ScaleExactly(absl::uint128 n, const Fraction& u) {
 
 bool IsBelow(const Fraction& u, double p) {
   if (p >= 1) return true;
-  // Each step takes p's next 32 bits, without rounding.
+  // Compares u and p 32 bits at a time, from the top. No step rounds.
   for (uint32_t plane = 0; p > 0; ++plane) {
     p *= 0x1p32;
     const auto digit = static_cast<uint32_t>(p);

@@ -1,4 +1,6 @@
-// Decisions on the whole fraction u, which read as many planes as they need.
+// Exact arithmetic on one uniform number u (see word_source.h). These functions
+// read one word after another until the rest cannot change the result. They are
+// slow, and serve the few elements that a kernel cannot decide.
 #ifndef TENSORWELL_CORE_RANDOM_EXACT_H_
 #define TENSORWELL_CORE_RANDOM_EXACT_H_
 
@@ -9,7 +11,7 @@
 
 namespace tensorwell {
 
-// One u: the planes of `words` at a draw and an index.
+// The u of one draw and index, whose words are made on demand.
 struct Fraction {
   const WordSource& words;
   uint32_t draw;
@@ -18,8 +20,8 @@ struct Fraction {
   uint32_t Word(uint32_t plane) const { return words.Word(draw, plane, index); }
 };
 
-// No decision reads more planes than this: u is taken to end there. It is
-// enough to compare u with any double.
+// u ends after this many words. Their 1088 bits reach past the smallest double,
+// 2^-1074.
 inline constexpr uint32_t kMaxPlanes = 34;
 
 // floor(n * u), for n up to 2^95.

@@ -42,15 +42,24 @@ void CentreTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
       first, second);
 }
 
-// Returns how many elements two words are too coarse for, and lists them.
+// Writes the signed tails of u from its first two words. A tail below 2^-20
+// needs more words: the positions of those go to `too_coarse`, and their number
+// is returned.
 size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
                     double* out, int* too_coarse) {
   const Doubles d;
   const hn::RebindToUnsigned<Doubles> bits;
-  // Read as one signed number s, the two words have the tail -s, or -s - 1 in
-  // the upper half, over 2^64. A word in the low bits of 2^20 counts in units
-  // of 2^-32, and in those of 2^-12 in units of 2^-64. Only the last step
-  // rounds.
+  // Read the two words as one signed 64-bit integer s. The signed tail is then
+  // -s / 2^64 if u is below 1/2, and (-s - 1) / 2^64 otherwise.
+  //
+  // The words become doubles by being put into the mantissa of a constant. The
+  // last mantissa bit of 2^20 is worth 2^-32, and that of 2^-12 is worth 2^-64:
+  //
+  //   high = 2^20 + 1/2 + (the first word, as a signed integer) / 2^32
+  //   low  = 2^-12 + (the second word, plus 1 if u >= 1/2) / 2^64
+  //
+  // Subtracting both from the sum of the constants leaves the signed tail, and
+  // only the last subtraction rounds.
   Map(
       d, count, out,
       [=](auto first_word, auto second_word) HWY_ATTR {
@@ -64,7 +73,8 @@ size_t FoldTwoWords(const uint32_t* first, const uint32_t* second, size_t count,
                        hn::BitCast(d, low));
       },
       first, second);
-  // Adding wraps both ends of the range into one short interval.
+  // Finds first words within kEdge of 0 or of 2^32. Adding kEdge wraps around,
+  // so that one comparison tests both ends.
   constexpr uint32_t kEdge = 1 << 12;
   const hn::ScalableTag<uint32_t> du;
   return WhereRarely(du, first, count, too_coarse, [du](auto word) HWY_ATTR {
@@ -78,6 +88,9 @@ void NarrowTails(double below, double mass, double above, double* tails,
   Map(
       d, count, tails,
       [=](auto tail) HWY_ATTR {
+        // `rest` is 1 - u. The new u is `lower`, and 1 minus it is `upper`.
+        // Each is computed from its own end, so that the smaller keeps its
+        // digits.
         const auto lower_half = hn::Lt(tail, hn::Zero(d));
         const auto u =
             hn::Sub(hn::IfThenZeroElse(lower_half, hn::Set(d, 1)), tail);
@@ -101,7 +114,8 @@ HWY_AFTER_NAMESPACE();
 namespace tensorwell {
 namespace {
 
-// From the first word of the tail that is not 0, and the two after it.
+// The signed tail of a u very near 0 or 1. It skips the tail's leading words of
+// 0, and reads three words from there.
 double FarSignedTail(const Fraction& u) {
   const bool upper = u.Word(0) >> 31 != 0;
   const auto folded = [&](uint32_t plane) {

@@ -18,14 +18,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace tensorwell::HWY_NAMESPACE {
 
-// log(2), in a part whose multiples are exact and the rest.
+// log(2) = kLn2High + kLn2Low. The first ends in 21 zero bits, so its product
+// with an exponent is exact.
 inline constexpr double kLn2High = 0x1.62e42feep-1;
 inline constexpr double kLn2Low = 0x1.a39ef35793c76p-33;
-// Adding this rounds to an integer, which then lies in the low bits.
+// The last mantissa bit of this number is worth 1. So adding it to a small x
+// rounds x to an integer, which can be read from the sum's low bits.
 inline constexpr double kRoundingShift = 0x1.8p52;
 
 // The sum of coefficient(k) * x^k for k below kTerms. The even and the odd
-// terms each follow Horner's rule in x^2, which halves the latency.
+// terms each follow Horner's rule in x^2, so the processor can work on both
+// chains at once.
 template <int kTerms, class V, class Coefficient>
 HWY_INLINE V Polynomial(V x, Coefficient coefficient) {
   const V square = hn::Mul(x, x);
@@ -66,6 +69,7 @@ HWY_INLINE V Log(D d, V x) {
       hn::IfThenElse(subnormal, hn::Set(d, 0x1p52 + 1023 + 54),
                      hn::Set(d, 0x1p52 + 1023)));
 
+  // log(m) = 2 * atanh(s) = 2s + 2s^3/3 + ..., with s = (m - 1) / (m + 1).
   const V f = hn::Sub(m, hn::Set(d, 1));
   const V s = hn::Div(f, hn::Add(f, hn::Set(d, 2)));
   const V t = hn::Mul(s, s);
@@ -78,6 +82,7 @@ HWY_INLINE V Log(D d, V x) {
 template <class D, class V = hn::Vec<D>>
 HWY_INLINE V Log1p(D d, V x) {
   const V sum = hn::Add(x, hn::Set(d, 1));
+  // What rounding took from the sum. It adds lost / sum to the logarithm.
   const V lost = hn::Sub(x, hn::Sub(sum, hn::Set(d, 1)));
   return hn::Add(Log(d, sum), hn::Div(lost, sum));
 }
@@ -88,7 +93,7 @@ HWY_INLINE V NearestInteger(D d, V x) {
   return hn::Sub(hn::Add(x, shift), shift);
 }
 
-// For an integer k in the range of normal exponents.
+// 2^k, for an integer k from -1022 to 1023.
 template <class D, class V = hn::Vec<D>>
 HWY_INLINE V PowerOfTwo(D d, V k) {
   const hn::RebindToUnsigned<D> du;
@@ -97,7 +102,8 @@ HWY_INLINE V PowerOfTwo(D d, V k) {
              hn::BitCast(du, hn::Add(k, hn::Set(d, kRoundingShift + 1023)))));
 }
 
-// Returns the e, and sets the integer k, for which exp(x) = (1 + e) * 2^k.
+// Splits exp(x) as (1 + e) * 2^k, with an integer k and a small e. Returns e
+// and sets k.
 template <class D, class V = hn::Vec<D>>
 HWY_INLINE V ReduceExp(D d, V x, V& k) {
   static constexpr double kSeries[] = {
@@ -134,8 +140,9 @@ HWY_INLINE V Expm1(D d, V x) {
   return TimesPowerOfTwo(d, hn::Add(e, hn::Sub(hn::Set(d, 1), inverse)), k);
 }
 
-// The next two give the z >= 0 that a standard normal passes with probability
-// `tail`: the first from kOuterTail to 1/2, the second below it.
+// CentralQuantile and OuterQuantile give the z >= 0 that a standard normal
+// exceeds with probability `tail`. The first is for a tail from kOuterTail to
+// 1/2, and the second for a smaller one.
 inline constexpr double kOuterTail = 1.0 / 32;
 
 template <class D, class V = hn::Vec<D>>

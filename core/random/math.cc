@@ -64,7 +64,8 @@ double portable::Exp(double x) { return HWY_STATIC_DISPATCH(ExpOne)(x); }
 double portable::Expm1(double x) { return HWY_STATIC_DISPATCH(Expm1One)(x); }
 
 double portable::NormalHazard(double z) {
-  // From here on the excess is lost in rounding, and its powers would overflow.
+  // The hazard is z plus about 1 / z. For a large z that sum rounds to z, and
+  // the polynomials could overflow.
   if (z >= 0x1p32) return z;
   return z + HWY_STATIC_DISPATCH(HazardExcessOne)(z);
 }
@@ -72,7 +73,9 @@ double portable::NormalHazard(double z) {
 double portable::NormalTail(double z) {
   if (z < 0) return 1 - NormalTail(-z);
   if (z > 40) return 0;
-  // The square of `head` is exact, so the exponent loses nothing to rounding.
+  // The tail is the density over the hazard. Exp would magnify the rounding of
+  // z * z, so that is split into head * head, which is exact since `head` has
+  // 24 bits, and a small remainder.
   const double head = static_cast<float>(z);
   const double scale = 0x1.9884533d43651p-2 / NormalHazard(z);  // 1/sqrt(2 pi)
   return (scale * Exp((head - z) * (head + z) * 0.5)) * Exp(head * head * -0.5);

@@ -25,7 +25,8 @@ double NormalHazard(double z);
 // The z whose NormalTail is 1 - p, for 0 < p < 1. Within 1e-14 * max(1, |z|).
 double NormalQuantile(double p);
 
-// The same, in place and several times faster.
+// Log1p, Exp and NormalQuantile of each value, in place. They give the same
+// bits several times faster.
 void Log1pEach(absl::Span<double> values);
 void ExpEach(absl::Span<double> values);
 void NormalQuantileEach(absl::Span<double> values);

@@ -1,5 +1,6 @@
-// The normal quantile with no logarithm and no division: a tail's leading bits
-// pick a point of a grid, and a short Taylor series goes the rest of the way.
+// Computes the normal quantile with no logarithm and no division. A tail
+// probability is rounded to the nearest point of a grid (quantile_grid.h), and
+// the Taylor series stored for that point is summed at the difference.
 #include "core/random/normal.h"
 
 #include <algorithm>
@@ -22,7 +23,8 @@ HWY_BEFORE_NAMESPACE();
 namespace tensorwell::HWY_NAMESPACE {
 
 #if HWY_TARGET != HWY_SCALAR
-// Fills each 128-bit block of a vector from the row of that block's first lane.
+// Loads a vector in 128-bit pieces. The piece that starts at lane k is read
+// from table + rows[k].
 template <class D, typename T>
 HWY_INLINE hn::Vec<D> LoadBlocks(D d, const T* table, const uint32_t* rows) {
   constexpr size_t kLanes = hn::MaxLanes(D());
@@ -36,9 +38,10 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D d, const T* table, const uint32_t* rows) {
 }
 #endif
 
-// Each lane's series at x, in the order of Polynomial, from the row that starts
-// at table + rows[lane]. Loading whole rows costs a fraction of a gather per
-// term.
+// Evaluates another polynomial in each lane: the one whose coefficients start
+// at table + rows[lane]. The operations are those of Polynomial, in the same
+// order. It loads rows in 128-bit pieces and transposes them, which is much
+// faster than a gather instruction for each term.
 template <int kTerms, class D, typename T>
 HWY_INLINE hn::Vec<D> SumRows(D d, const T* table, const uint32_t* rows,
                               hn::Vec<D> x) {
@@ -54,7 +57,9 @@ HWY_INLINE hn::Vec<D> SumRows(D d, const T* table, const uint32_t* rows,
                                                   hn::BitCast(tag, b)));
   };
   if constexpr (std::is_same_v<T, double>) {
-    // A block holds an even and an odd term, so both chains run as they lie.
+    // A piece holds one even and one odd coefficient of a row, so Polynomial's
+    // two chains run side by side in it, and only their sums are transposed.
+    // `chains` runs once for the rows of even lanes, and once for the odd.
     const auto chains = [&](const uint32_t* row, auto square) HWY_ATTR {
       auto sums = LoadBlocks(d, table + kTerms - 2, row);
 #pragma GCC unroll 4
@@ -70,6 +75,8 @@ HWY_INLINE hn::Vec<D> SumRows(D d, const T* table, const uint32_t* rows,
               odd);
     return hn::Add(even, hn::Mul(odd, x));
   } else {
+    // A piece holds a whole row of four floats. A 4 x 4 transposition gives one
+    // vector per term.
     hn::Vec<D> pairs[4], terms[kTerms];
     transpose(d, LoadBlocks(d, table, rows), LoadBlocks(d, table, rows + 1),
               pairs[0], pairs[1]);
@@ -83,8 +90,9 @@ HWY_INLINE hn::Vec<D> SumRows(D d, const T* table, const uint32_t* rows,
 #endif
 }
 
-// Writes the quantiles of signed tails. Those below the grid come out wrong; it
-// lists them in `below` and returns their number.
+// Writes the quantiles of signed tails. Tails that round to the grid's lowest
+// point or less get a wrong value, which the caller must replace: their
+// positions go to `below`, and their number is returned.
 template <typename T>
 HWY_INLINE size_t QuantilesOnGrid(const T* tails, size_t count, T* out,
                                   int* below) {
@@ -98,12 +106,14 @@ HWY_INLINE size_t QuantilesOnGrid(const T* tails, size_t count, T* out,
   const D d;
   const hn::RebindToUnsigned<D> du;
   const hn::Rebind<uint32_t, D> d_row;
-  // The bits of a tail's nearest point, but for the ones to be dropped.
+  // Adds half a grid step to the bits of |tail|. Dropping the low kDropped bits
+  // of the sum then gives the nearest point of the grid.
   const auto round_up = [du](auto tail) HWY_ATTR {
     return hn::Add(hn::BitCast(du, hn::Abs(tail)),
                    hn::Set(du, Bits{1} << (kDropped - 1)));
   };
 
+  // First pass: where each tail's row starts in the table.
   BlockArray<uint32_t> rows;
   Map(
       d, count, rows.data(),
@@ -125,6 +135,7 @@ HWY_INLINE size_t QuantilesOnGrid(const T* tails, size_t count, T* out,
       d_rows, rows.data(), count, below,
       [d_rows](auto row) HWY_ATTR { return hn::Eq(row, hn::Zero(d_rows)); });
 
+  // Second pass: sum each row's series at point - |tail|.
   const T* table = &Grid::Get().terms[0][0];
   const auto write = [&](const T* from, const uint32_t* their_rows,
                          T* to) HWY_ATTR {
@@ -154,6 +165,7 @@ HWY_FLATTEN size_t QuantilesOfTails(const double* tails, size_t count,
   return QuantilesOnGrid(tails, count, out, below);
 }
 
+// The float32 quantiles, from the first word of u alone.
 HWY_FLATTEN size_t QuantilesOfWords(const uint32_t* words, size_t count,
                                     float* out, int* below) {
   const hn::ScalableTag<float> d;
@@ -161,6 +173,8 @@ HWY_FLATTEN size_t QuantilesOfWords(const uint32_t* words, size_t count,
   Map(
       d, count, tails.data(),
       [d](auto word) HWY_ATTR {
+        // The signed tail. If the word's top bit is set, u >= 1/2, and flipping
+        // all bits gives 1 - u. Otherwise the tail is u with a minus sign.
         const auto folded = hn::Xor(word, hn::BroadcastSignBit(word));
         return hn::Or(hn::Mul(hn::ConvertTo(d, folded), hn::Set(d, 0x1p-32F)),
                       hn::AndNot(hn::BitCast(d, word), hn::Set(d, -0.0F)));
@@ -199,8 +213,8 @@ void StandardNormals(const WordSource& words, uint32_t draw,
   words.Words(draw, 0, runs, first.data());
   const size_t below = HWY_DYNAMIC_DISPATCH(QuantilesOfWords)(
       first.data(), block.size, out, positions.data());
-  // Beyond 3.67 sigma one word is too coarse: these are the float64 value,
-  // rounded.
+  // Beyond 3.67 standard deviations, one word gives too few digits of the tail.
+  // Those elements are computed in float64 and then rounded.
   for (const int position : positions.first(below)) {
     const Run single = {block.IndexAt(position), 1};
     double wide = 0;
@@ -212,7 +226,8 @@ void StandardNormals(const WordSource& words, uint32_t draw,
 void StandardNormals(const WordSource& words, uint32_t draw,
                      absl::Span<const Run> runs, double* out) {
   const Block block = Block::Of(runs);
-  // Written during the long last pass, a cold `out` costs next to nothing.
+  // The tails get a buffer of their own, since `out` may not be in the cache.
+  // The last pass has enough arithmetic to hide the wait for that memory.
   BlockArray<double> tails;
   SignedTails(words, draw, block, tails.data());
   NormalsFromSignedTails(tails.first(block.size), out);

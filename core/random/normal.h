@@ -1,4 +1,5 @@
-// Standard normal values from words: the quantile at u.
+// Standard normal values: the normal quantile of each element's uniform number
+// u (see word_source.h).
 #ifndef TENSORWELL_CORE_RANDOM_NORMAL_H_
 #define TENSORWELL_CORE_RANDOM_NORMAL_H_
 
@@ -9,7 +10,8 @@
 
 namespace tensorwell {
 
-// Each writes one value per index of `runs`, which hold at most kBlockSize.
+// StandardNormals writes one value for each index of `runs`, which may hold at
+// most kBlockSize indices.
 
 // Within 1e-6 * max(1, |z|) of the true quantile z.
 void StandardNormals(const WordSource& words, uint32_t draw,

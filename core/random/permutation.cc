@@ -16,8 +16,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace tensorwell::HWY_NAMESPACE {
 
-// Adds a keyed hash of `other` to `half`, modulo 2^bits. Unlike exclusive or,
-// addition also yields odd permutations.
+// Adds a keyed hash of `other` to `half`, modulo 2^bits. The usual exclusive or
+// would only ever give even permutations, which are half of all.
 HWY_INLINE void FeistelRound(uint32_t* half, const uint32_t* other,
                              size_t count, int bits, uint32_t first_key,
                              uint32_t second_key) {
@@ -34,7 +34,8 @@ HWY_INLINE void FeistelRound(uint32_t* half, const uint32_t* other,
       half, other);
 }
 
-// A bijection on the numbers of `bits` bits.
+// Permutes the numbers of `bits` bits with a Feistel network: each number is
+// split into two halves, which take turns to change one another.
 void Feistel(uint64_t* values, size_t count, int bits, const uint32_t* keys) {
   const hn::ScalableTag<uint64_t> d;
   const hn::Rebind<uint32_t, decltype(d)> d_half;
@@ -96,7 +97,8 @@ void KeyedPermutation::Apply(absl::Span<uint64_t> values) const {
     for (uint64_t& value : values) value = shuffled_[value];
     return;
   }
-  // Cycle walking: an image of n or more goes through the network again.
+  // The network permutes the numbers up to the next power of two. A result of n
+  // or more goes through it again until it is below n ("cycle walking").
   const auto bits = static_cast<int>(std::bit_width(n_ - 1));
 
   HWY_DYNAMIC_DISPATCH(Feistel)

@@ -20,8 +20,8 @@ class KeyedPermutation {
   static constexpr int kRounds = 12;
 
  private:
-  // A Feistel network on so few bits favours some orders, so these are
-  // shuffled.
+  // Up to this n the permutation is a shuffled table, since a Feistel network
+  // on so few bits makes some orders likelier than others.
   static constexpr uint64_t kMaxShuffled = 256;
 
   uint64_t n_;

@@ -8,7 +8,8 @@
 namespace tensorwell {
 namespace {
 
-// The k-th derivative of z in -tail is P_k(z) / density(z)^k, where P_1 = 1 and
+// The coefficients of z(tail - x) as a series in x. Its k-th derivative at 0 is
+// P_k(z) / density(z)^k, with the polynomials P_1 = 1 and
 // P_(k+1) = P_k' + k z P_k.
 std::array<double, 8> TaylorSeriesAt(double tail) {
   const double z = 0 - portable::NormalQuantile(tail);

@@ -3,8 +3,11 @@
 
 namespace tensorwell {
 
-// Taylor series of the upper normal quantile around the tail probabilities from
-// kLowest to 1/2 whose mantissa has kBitsPerOctave bits. T is float or double.
+// A table of Taylor series for z(tail), the value that a standard normal
+// exceeds with probability `tail`. There is one series for each point of a grid
+// from kLowest to 1/2, which has 2^kBitsPerOctave evenly spaced points from
+// each power of two to the next. So the exponent and the first mantissa bits of
+// a tail give its row. T is float or double.
 template <typename T>
 struct QuantileGrid {
   static constexpr int kBitsPerOctave = 5;

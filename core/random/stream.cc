@@ -27,7 +27,8 @@ AesKey DeriveKey(uint64_t seed, absl::string_view family,
   return key;
 }
 
-// Collects words from scattered cipher blocks, to encrypt those together.
+// Makes the words of short runs. It collects their counter blocks and encrypts
+// many in one call, which is much faster than a call for each.
 class ScatteredWords {
  public:
   ScatteredWords(const Cipher& cipher, uint32_t draw, uint32_t plane)
@@ -65,6 +66,7 @@ class ScatteredWords {
  private:
   static constexpr size_t kCapacity = 64;
 
+  // The words wanted from one cipher block: `count` of them, after `skip`.
   struct Piece {
     uint32_t* out;
     int skip;
@@ -93,6 +95,8 @@ class Stream final : public WordSource {
       if (run.count < kShortRun) {
         scattered.Add(run, out);
       } else {
+        // Whole cipher blocks are encrypted straight into `out`. The words
+        // before and after them count as short runs.
         const int64_t head = -run.first & (kWordsPerBlock - 1);
         const int64_t blocks = (run.count - head) / kWordsPerBlock;
         const int64_t end = head + blocks * kWordsPerBlock;

@@ -9,7 +9,8 @@
 
 namespace tensorwell {
 
-// The AES-CTR words of docs/stream.md.
+// The random words for a seed, a family (the strategy's name) and a tensor's
+// name. They are AES in counter mode, as docs/stream.md defines.
 std::unique_ptr<const WordSource> OpenStream(uint64_t seed,
                                              absl::string_view family,
                                              absl::string_view name);

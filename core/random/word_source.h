@@ -13,14 +13,21 @@ struct Run {
   int64_t count;
 };
 
-// Random 32-bit words, addressed by draw, plane and index. The planes of one
-// draw and index spell the binary fraction u = 0.word(0) word(1) word(2) ...
+// Random 32-bit words, each addressed by three numbers:
+//
+//   index  the element of the tensor that the word is for;
+//   draw   which of that element's random numbers, if it needs several;
+//   plane  which 32 bits of that number, the most significant first.
+//
+// So a draw and an index give one uniform number in [0, 1) of any precision,
+// called u throughout this folder: u = plane 0 / 2^32 + plane 1 / 2^64 + ...
+//
 // Safe on many threads. One call for many words costs far less than many calls.
 class WordSource {
  public:
   virtual ~WordSource() = default;
 
-  // Writes the words of `runs` back to back.
+  // Writes one word for each index of `runs`, back to back.
   virtual void Words(uint32_t draw, uint32_t plane, absl::Span<const Run> runs,
                      uint32_t* out) const = 0;
 

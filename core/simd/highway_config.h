@@ -7,11 +7,13 @@
 #define HWY_DISABLED_TARGETS \
   (~(HWY_SCALAR | HWY_EMU128 | HWY_SSE4 | HWY_AVX2 | HWY_AVX3))
 #else
-// Arm's scalable vectors cannot be members or array elements.
+// SVE is left out: its vectors have no fixed size, so they cannot be the class
+// members and array elements that the kernels make of them.
 #define HWY_DISABLED_TARGETS (~(HWY_SCALAR | HWY_EMU128 | HWY_NEON))
 #endif
 
-// Keeps the portable target even where the baseline is a better one.
+// Compiles the portable target even if every CPU of the architecture has a
+// better one, so that TENSORWELL_SIMD=scalar always works.
 #define HWY_COMPILE_ALL_ATTAINABLE
 
 #endif  // TENSORWELL_CORE_SIMD_HIGHWAY_CONFIG_H_

@@ -1,4 +1,7 @@
 // The loops that kernels share. None touches memory past `count` values.
+//
+// Highway compiles a kernel's file once for each instruction set. The unusual
+// include guard lets this header in again each time.
 #if defined(TENSORWELL_CORE_SIMD_LOOPS_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENSORWELL_CORE_SIMD_LOOPS_INL_H_
 #undef TENSORWELL_CORE_SIMD_LOOPS_INL_H_
@@ -18,7 +21,8 @@ namespace tensorwell::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// The last few values of an array, made up to a vector by repeating the last.
+// A copy of an array's last `count` values that is safe to load as a whole
+// vector. The lanes past `count` repeat the last value.
 template <typename T, size_t kLanes>
 struct Padded {
   Padded(const T* rest, size_t count) {
@@ -88,7 +92,8 @@ HWY_INLINE size_t Where(D d, const hn::TFromD<D>* in, size_t count,
   return found;
 }
 
-// The same, and faster where there are usually none.
+// Where, for a predicate that usually holds nowhere: a quicker first pass only
+// asks whether it holds at all.
 template <class D, class Predicate>
 HWY_INLINE size_t WhereRarely(D d, const hn::TFromD<D>* in, size_t count,
                               int* positions, Predicate predicate) {
@@ -107,8 +112,9 @@ HWY_INLINE size_t WhereRarely(D d, const hn::TFromD<D>* in, size_t count,
   return Where(d, in, count, positions, predicate);
 }
 
-// A clamp that leaves the sign of a zero alone. Min and Max do so only on x86,
-// where they return their second operand on a tie.
+// Clamps `value` to [min, max], and keeps the sign of a zero: -0 stays -0 when
+// min is +0. Min and Max do that only on x86, where they return their second
+// operand if the two compare equal.
 template <class V>
 HWY_INLINE V KeepWithin(V value, V min, V max) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4

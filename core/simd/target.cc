@@ -28,7 +28,8 @@ constexpr TargetRow kTargets[] = {
     {SimdTarget::kAvx512, "avx512", HWY_AVX3},
 };
 
-// Read once, since Highway stops reporting a target that has been ruled out.
+// The Highway targets that this CPU runs. They are read once, since Highway no
+// longer reports those that CapSimdTarget has disabled.
 int64_t CpuTargetBits() {
   static const int64_t bits =
       (hwy::SupportedTargets() & HWY_TARGETS) | HWY_SCALAR | HWY_EMU128;
