@@ -16,9 +16,15 @@ def test_a_long_batch_streams_through_a_server_in_every_form(cli, server):
     matrices = np.random.default_rng(0).standard_normal((3, 50000, 3, 3))
     np.save("m.npy", matrices)
     words = ["det", "m.npy", "--server", server.address]
-    want = np.linalg.det(matrices)
+    x, y, z = np.moveaxis(matrices, -1, 0)
+    want = (x * np.cross(y, z)).sum(-1)
+    # In any order of operations, elimination changes an entry by at most 3 * 7 roundings of its
+    # column's largest. That moves the determinant by 21 * 3^1.5 < 110 roundings of the product of
+    # the columns' lengths. Multiplying the pivots and computing `want` add fewer than 30.
+    bound = 140 * 2.0**-53 * np.linalg.norm(matrices, axis=-2).prod(-1)
+    assert np.all(bound < 1e-6 * np.abs(want))
     got = cli.array(*words)
-    assert got.shape == want.shape and np.allclose(got, want, rtol=0, atol=1e-13)
+    assert got.shape == want.shape and np.all(np.abs(got - want) <= bound)
     assert np.array_equal(cli.array(*words, "--dtype=float32"), got.astype("f4"))
     answer = json.loads(cli.ok(*words, "--format=json"))
     assert list(answer) == ["shape", "det", "sign", "log_abs_det"]

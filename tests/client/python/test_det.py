@@ -13,12 +13,26 @@ def test_one_matrix_gives_scalars(tw):
     assert (sign, logabsdet) == (-1, pytest.approx(math.log(2)))
 
 
+def log_det_error_bound(matrices):
+    """For LU in any order of operations: see tests/core/det/error_bounds.h."""
+    order = matrices.shape[-1]
+    # Elimination at most doubles the entries at each step, and these normal matrices stay far
+    # below that. An entry of |L| |U| is a sum of `order` such entries at most.
+    growth = min(2.0 ** (order - 1), 16)
+    factors = order * growth * np.abs(matrices).max((-2, -1), initial=0)
+    return order * 2.0**-52 * factors * np.abs(np.linalg.inv(matrices)).sum((-2, -1))
+
+
 @pytest.mark.parametrize("shape", [(2, 3, 4, 4), (0, 3, 3), (2, 0, 0), (150_000, 2, 2), (400, 400)])
 def test_slogdet_agrees_with_numpy(tw, shape):
     matrices = np.random.default_rng(0).normal(size=shape)
     got, (sign, logabsdet) = tw.slogdet(matrices), np.linalg.slogdet(matrices)
     assert np.array_equal(got.sign, sign)
-    np.testing.assert_allclose(got.logabsdet, logabsdet, atol=1e-8)
+    # Both sides eliminate, and both round their logarithms.
+    bound = 2 * log_det_error_bound(matrices) + shape[-1] * 2.0**-50 * (1 + np.abs(logabsdet))
+    assert np.all(bound < 1e-3)
+    assert np.shape(got.logabsdet) == np.shape(logabsdet)
+    assert np.all(np.abs(got.logabsdet - logabsdet) <= bound)
 
 
 def test_layout_does_not_matter(tw):

@@ -12,6 +12,7 @@
 
 #include "core/tensor/element.h"
 #include "tests/core/det/det_testing.h"
+#include "tests/core/det/error_bounds.h"
 #include "tests/support/every_target.h"
 
 namespace tensorwell {
@@ -98,7 +99,9 @@ TEST(DetBatch, ReadsEveryDType) {
       const auto solve = [&](const DetSettings& options) {
         return Solve(elements.data(), type.dtype, n, 1, options);
       };
-      EXPECT_TRUE(IsClose(solve({.exact = false}), truth, 1e-11));
+      const double bound = DetErrorBound(a);
+      ASSERT_LT(bound, 1e-7);
+      EXPECT_TRUE(IsClose(solve({.exact = false}), truth, bound));
       EXPECT_TRUE(IsRounded(solve({.exact = true}), truth));
       EXPECT_EQ(solve({.exact = false}).exact_size(), 0);
       EXPECT_EQ(solve({}).exact_size(), type.is_float() ? 0 : 1);

@@ -93,6 +93,17 @@ Integers RandomIntegers(int order, int bits, std::mt19937_64& random) {
           }};
 }
 
+Reals Hilbert(int order) {
+  return {order, [](int i, int j) { return 1.0 / (i + j + 1); }};
+}
+
+Reals Vandermonde(int order) {
+  return {order, [order](int i, int j) {
+            const double angle = (i + 0.25) / order;
+            return std::pow(std::cos(std::numbers::pi * angle), j);
+          }};
+}
+
 mpq_class TrueDet(const Reals& a) {
   std::vector<mpz_class> scales(a.order, 1);
   mpz_class denominator = 1;

@@ -50,6 +50,10 @@ Reals RandomReals(int order, std::mt19937_64& random);
 // Entries of `bits` bits, the sign among them.
 Integers RandomIntegers(int order, int bits, std::mt19937_64& random);
 
+// Two families whose condition numbers grow exponentially with the order.
+Reals Hilbert(int order);
+Reals Vandermonde(int order);
+
 mpq_class TrueDet(const Reals& a);
 mpq_class TrueDet(const Integers& a);
 mpq_class TimesTwoTo(const mpq_class& value, int64_t exponent);

@@ -2,42 +2,16 @@
 // every target, against rational arithmetic.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <random>
 #include <vector>
 
 #include "tests/core/det/det_testing.h"
+#include "tests/core/det/error_bounds.h"
 #include "tests/support/every_target.h"
 
 namespace tensorwell {
 namespace {
-
-// Gauss-Jordan elimination in 512-bit floats. Skeel's number for the
-// determinant: its relative change per relative change of the entries.
-double Sensitivity(const Reals& a) {
-  const int n = a.order;
-  Square<mpf_class> left(
-      n, [&](int i, int j) { return mpf_class(a.at(i, j), 512); });
-  Square<mpf_class> right(
-      n, [](int i, int j) { return mpf_class(i == j ? 1 : 0, 512); });
-  for (int k = 0; k < n; ++k) {
-    for (int i = 0; i < n; ++i) {
-      if (i == k) continue;
-      const mpf_class factor = left.at(i, k) / left.at(k, k);
-      for (int j = k; j < n; ++j) left.at(i, j) -= factor * left.at(k, j);
-      for (int j = 0; j <= k; ++j) right.at(i, j) -= factor * right.at(k, j);
-    }
-  }
-  double sum = 0;
-  for (int i = 0; i < n; ++i) {
-    for (int j = 0; j < n; ++j) {
-      sum += std::abs(
-          mpf_class(a.at(j, i) * right.at(i, j) / left.at(i, i)).get_d());
-    }
-  }
-  return sum;
-}
 
 // Scales rows and columns by up to 2^spread each. Returns the sum of the
 // exponents.
@@ -62,19 +36,32 @@ class Family : public testing::TestWithParam<int> {
     EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), truth));
   }
 
-  // Where rounding the entries changes every digit, elimination owes only a
-  // number.
+  // For a well-conditioned matrix, whose bound must leave most digits certain.
+  void ExpectAccurateDet(const Reals& a, const mpq_class& truth, double bound) {
+    printf("B %d %g\n", n_, bound);
+    ASSERT_LT(bound, 1e-7);
+    ExpectDet(a, truth, bound);
+  }
+
+  // Where the bound leaves no digit certain, elimination owes only a number.
+  // lu_test.cc checks the factors of such matrices instead.
   void ExpectDetAsConditionAllows(const Reals& a) {
-    const double tolerance = 0x1p-52 * Sensitivity(a);
-    if (tolerance < 0.1) return ExpectDet(a, TrueDet(a), tolerance);
+    const double bound = DetErrorBound(a);
+    printf("B %d %g\n", n_, bound);
+    if (bound < 0.1) return ExpectDet(a, TrueDet(a), bound);
     OnEveryTarget([&] { EXPECT_TRUE(std::isfinite(Solve(a).det(0))); });
     EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), TrueDet(a)));
   }
 
+  // Grading must cost no accuracy: the bound is that of the matrix before
+  // grading, or after balancing has undone it.
   void ExpectGradedDet(Reals a, int spread) {
     const mpq_class truth = TrueDet(a);
+    const double ungraded = EliminationErrorBound(a);
     const int64_t exponent = Grade(a, spread, random_);
-    ExpectDet(a, TimesTwoTo(truth, exponent), 1e-10);
+    ExpectAccurateDet(
+        a, TimesTwoTo(truth, exponent),
+        std::max(ungraded, EliminationErrorBound(Balanced(a).matrix)));
   }
 
   const int n_ = GetParam();
@@ -85,7 +72,7 @@ INSTANTIATE_TEST_SUITE_P(Small, Family, testing::Range(0, 42));
 
 TEST_P(Family, Random) {
   const Reals a = RandomReals(n_, random_);
-  ExpectDet(a, TrueDet(a), 1e-11);
+  ExpectAccurateDet(a, TrueDet(a), DetErrorBound(a));
 }
 
 TEST_P(Family, Graded) {
@@ -104,18 +91,9 @@ TEST_P(Family, GradedAndSparse) {
   ExpectGradedDet(a, 480);
 }
 
-TEST_P(Family, Hilbert) {
-  ExpectDetAsConditionAllows(
-      {n_, [](int i, int j) { return 1.0 / (i + j + 1); }});
-}
+TEST_P(Family, Hilbert) { ExpectDetAsConditionAllows(Hilbert(n_)); }
 
-TEST_P(Family, Vandermonde) {
-  ExpectDetAsConditionAllows({n_, [&](int i, int j) {
-                                const double angle = (i + 0.25) / n_;
-                                return std::pow(
-                                    std::cos(std::numbers::pi * angle), j);
-                              }});
-}
+TEST_P(Family, Vandermonde) { ExpectDetAsConditionAllows(Vandermonde(n_)); }
 
 TEST_P(Family, Permutation) {
   std::vector<int> columns(n_);
@@ -130,12 +108,16 @@ TEST_P(Family, Singular) {
   Reals a = RandomReals(n_, random_);
   for (int i = 0; i < n_; ++i) a.at(i, n_ / 2) = 0;
   ExpectDet(a, 0, 0);
-  ExpectDet({n_, [](int i, int j) { return (i + 1.0) * (1 << j % 8); }}, 0, 0);
+  // The multipliers are powers of two, so no step rounds.
+  ExpectDet({n_, [](int i, int j) { return (1 << i % 8) * (j + 1.0); }}, 0, 0);
 
-  // Here elimination may leave a pivot of the size of its rounding.
+  // Here elimination may leave a pivot of the size of its rounding. The
+  // estimate of rcond may be three times too high.
   a = RandomReals(n_, random_);
   for (int i = 0; i < n_; ++i) a.at(i, n_ - 1) = a.at(i, 0);
-  OnEveryTarget([&] { EXPECT_LT(Solve(a, {.rcond = true}).rcond(0), 1e-15); });
+  const double rounding = Gamma(n_) * FactorGrowth(a);
+  OnEveryTarget(
+      [&] { EXPECT_LT(Solve(a, {.rcond = true}).rcond(0), 3 * rounding); });
   EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), 0));
 }
 
@@ -145,7 +127,8 @@ TEST_P(Family, SubnormalAndHuge) {
     const Reals a(n_, [&](int i, int j) {
       return std::ldexp(static_cast<double>(whole.at(i, j)), exponent);
     });
-    ExpectDet(a, TimesTwoTo(TrueDet(whole), n_ * exponent), 1e-11);
+    ExpectAccurateDet(a, TimesTwoTo(TrueDet(whole), n_ * exponent),
+                      EliminationErrorBound(Balanced(a).matrix));
   }
 }
 
@@ -195,6 +178,14 @@ class Large : public testing::TestWithParam<int> {
     truth_ *= 1 + dot;
   }
 
+  // The bound grows quickly with the order. It catches a wrong step here, and
+  // lu_test.cc catches lost digits.
+  void ExpectDetWithin(double bound) {
+    printf("B %d %g\n", n_, bound);
+    ASSERT_LT(bound, 1e-3);
+    OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), truth_, bound)); });
+  }
+
   const int n_ = GetParam();
   std::mt19937_64 random_{static_cast<uint64_t>(n_)};
   Reals a_;
@@ -207,14 +198,14 @@ INSTANTIATE_TEST_SUITE_P(AroundBlocks, Large,
                                          513, 1283));
 
 TEST_P(Large, PlainGradedAndSingular) {
-  OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), truth_, 1e-9)); });
+  ExpectDetWithin(EliminationErrorBound(a_));
   if (n_ <= 257) {
     EXPECT_TRUE(IsRounded(Solve(a_, {.exact = true}), truth_));
   }
   if (n_ > 513) return;
 
   truth_ = TimesTwoTo(truth_, Grade(a_, 450, random_));
-  OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), truth_, 1e-9)); });
+  ExpectDetWithin(EliminationErrorBound(Balanced(a_).matrix));
 
   std::fill_n(&a_.at(n_ / 2, 0), n_, 0.0);
   OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), 0, 0)); });

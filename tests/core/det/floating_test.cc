@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tests/core/det/det_testing.h"
+#include "tests/core/det/error_bounds.h"
 #include "tests/support/every_target.h"
 
 namespace tensorwell {
@@ -26,7 +27,9 @@ TEST(Floating, NothingOverflowsOrUnderflowsOnTheWay) {
            Reals(3, {1, 1e-200, 0, 0, 1, 1e-200, 1e-200, 0, 0}),
            Reals(3, {1, 1e20, 1e20, 1, 1, 0, 1, 0, 2}),
        }) {
-    OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a), TrueDet(a), 1e-15)); });
+    const double bound = EliminationErrorBound(Balanced(a).matrix);
+    ASSERT_LT(bound, 1e-13);
+    OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a), TrueDet(a), bound)); });
   }
 }
 
@@ -36,7 +39,8 @@ TEST(Floating, SurvivesGrowthPastTheWholeRange) {
   const Reals a(n, [&](int i, int j) {
     return i == j || j == n - 1 ? 1.0 : j < i ? -1.0 : 0.0;
   });
-  EXPECT_TRUE(IsClose(Solve(a), TimesTwoTo(1, n - 1), 1e-12));
+  // Each of that column's n entries is a sum of at most n positive terms.
+  EXPECT_TRUE(IsClose(Solve(a), TimesTwoTo(1, n - 1), n * Gamma(n)));
 }
 
 // Pivoting passes one row down to the end, and it shrinks at every step.
@@ -44,7 +48,9 @@ TEST(Floating, SurvivesDecayPastTheWholeRange) {
   const int n = 1400;
   Reals a(n, [](int i, int j) { return i == j ? 1 : i == j + 1 ? 1.875 : 0; });
   a.at(0, 1) = 0.25;
-  EXPECT_TRUE(IsClose(Solve(a), 1 - 0.25 * 1.875, 1e-12));
+  // A step rounds three times: its multiplier, one entry and the pivots'
+  // product. Only the first step subtracts, which costs a few roundings more.
+  EXPECT_TRUE(IsClose(Solve(a), 1 - 0.25 * 1.875, Gamma(3 * n + 4)));
 }
 
 TEST(Floating, LargeTrianglesGiveTheProductOfTheDiagonal) {
@@ -56,7 +62,7 @@ TEST(Floating, LargeTrianglesGiveTheProductOfTheDiagonal) {
     const Reals a(200, [&](int i, int j) {
       return side * i <= side * j ? dense.at(i, j) : 0;
     });
-    EXPECT_TRUE(IsClose(Solve(a), truth, 1e-13));
+    EXPECT_TRUE(IsClose(Solve(a), truth, Gamma(200)));
   }
 }
 
@@ -147,12 +153,16 @@ TEST(Rcond, IsAtLeastTheTrueValueAndNearIt) {
   std::mt19937_64 random(4);
   for (int n = 1; n <= 10; ++n) {
     for (const Reals& a :
-         {RandomReals(n, random), RandomReals(n, random),
-          Reals(n, [](int i, int j) { return 1.0 / (i + j + 1); })}) {
+         {RandomReals(n, random), RandomReals(n, random), Hilbert(n)}) {
       const double truth = TrueRcond(a);
+      // A solve with the factors is exact for a matrix within Gamma(3n) |L| |U|
+      // of `a` (Higham's Theorem 9.4). The norms here and there round too.
+      const double slack =
+          Gamma(3 * n) * FactorGrowth(a) / truth + Gamma(6 * n + 6);
+      ASSERT_LT(slack, 0.25);
       OnEveryTarget([&] {
         const double ratio = Solve(a, {.rcond = true}).rcond(0) / truth;
-        EXPECT_GT(ratio, 0.999) << n;
+        EXPECT_GT(ratio, 1 - slack) << n;
         EXPECT_LT(ratio, 3) << n;
       });
     }

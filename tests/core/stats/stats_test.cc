@@ -38,7 +38,9 @@ std::vector<double> Noise(size_t size, double center, double spread) {
   return values;
 }
 
-// The textbook two passes, in a type with more range and more digits.
+// The textbook two passes, in a type with more range and more digits. The
+// tolerances can be this tight since Moments adds in one fixed order, with no
+// fused multiply-add, and so rounds alike on every processor.
 void ExpectAccurate(const std::vector<double>& values) {
   const auto size = static_cast<long double>(values.size());
   long double shift = 0;

@@ -27,24 +27,27 @@ inline CompiledSpec CompileJson(const std::string& spec) {
   return Must(Compile(FromJson<v1::TensorSpec>(spec)));
 }
 
-// Of a row-major matrix, falling, by Jacobi rotations of its rows.
-inline std::vector<double> SingularValues(std::vector<double> matrix,
+// Of a row-major matrix, falling, by Jacobi rotations of its rows. They are
+// done in long double, so that their rounding, which depends on the C library,
+// is negligible beside that of the entries, which is the same everywhere.
+inline std::vector<double> SingularValues(const std::vector<double>& entries,
                                           size_t rows) {
+  std::vector<long double> matrix(entries.begin(), entries.end());
   const size_t columns = matrix.size() / rows;
   const auto dot = [&](size_t p, size_t q) {
-    const double* row = &matrix[p * columns];
-    return std::inner_product(row, row + columns, &matrix[q * columns], 0.0);
+    const long double* row = &matrix[p * columns];
+    return std::inner_product(row, row + columns, &matrix[q * columns], 0.0L);
   };
   for (int sweep = 0; sweep < 20; ++sweep) {
     for (size_t p = 0; p < rows; ++p) {
       for (size_t q = p + 1; q < rows; ++q) {
-        const double angle =
+        const long double angle =
             std::atan2(2 * dot(p, q), dot(p, p) - dot(q, q)) / 2;
-        const double cos = std::cos(angle);
-        const double sin = std::sin(angle);
+        const long double cos = std::cos(angle);
+        const long double sin = std::sin(angle);
         for (size_t c = 0; c < columns; ++c) {
-          const double x = matrix[p * columns + c];
-          const double y = matrix[q * columns + c];
+          const long double x = matrix[p * columns + c];
+          const long double y = matrix[q * columns + c];
           matrix[p * columns + c] = cos * x + sin * y;
           matrix[q * columns + c] = cos * y - sin * x;
         }
@@ -52,7 +55,9 @@ inline std::vector<double> SingularValues(std::vector<double> matrix,
     }
   }
   std::vector<double> values(rows);
-  for (size_t p = 0; p < rows; ++p) values[p] = std::sqrt(dot(p, p));
+  for (size_t p = 0; p < rows; ++p) {
+    values[p] = static_cast<double>(std::sqrt(dot(p, p)));
+  }
   std::sort(values.begin(), values.end(), std::greater());
   values.resize(std::min(rows, columns));
   return values;
