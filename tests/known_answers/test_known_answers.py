@@ -1,12 +1,12 @@
 """The known answers, through the Python client, the reference and `tensorwell selftest`."""
 
 import hashlib
-import importlib.util
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
+import pytest
 import reference
 from reference.programs import REPO, cli, tensorwell
 
@@ -15,7 +15,7 @@ NEED_ML_DTYPES = {"BFLOAT16", "FLOAT8_E4M3FN", "FLOAT8_E5M2"}
 
 
 def failures(answers, bytes_of):
-    assert len(answers) > len(ANSWERS) / 2
+    assert answers
     return [
         answer["covers"]
         for answer in answers
@@ -23,13 +23,18 @@ def failures(answers, bytes_of):
     ]
 
 
-def test_python_client(tw):
+@pytest.mark.parametrize("narrow", [False, True], ids=["numpy", "ml_dtypes"])
+def test_python_client(tw, narrow):
+    if narrow:
+        pytest.importorskip("ml_dtypes")
+
     def fetch(spec, **request):
         tensor = tw.lazy(tensorwell.Spec.from_json(json.dumps(spec)))
         return tensor[tuple(map(reference.slice_of, request.get("slice", [])))].tobytes()
 
-    lacking = set() if importlib.util.find_spec("ml_dtypes") else NEED_ML_DTYPES
-    answers = [a for a in ANSWERS if a["request"]["spec"].get("dtype") not in lacking]
+    answers = [
+        a for a in ANSWERS if (a["request"]["spec"].get("dtype") in NEED_ML_DTYPES) == narrow
+    ]
     assert failures(answers, fetch) == []
 
 
@@ -37,10 +42,7 @@ def test_reference():
     def compute(spec, **request):
         return reference.fill(spec, reference.indices_of(spec, request.get("slice", [])))
 
-    answers = [
-        a for a in ANSWERS if reference.strategy_of(a["request"]["spec"]) in reference.STRATEGIES
-    ]
-    assert failures(answers, compute) == []
+    assert failures(ANSWERS, compute) == []
 
 
 def test_selftest_passes_a_sound_server(tw):

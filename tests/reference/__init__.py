@@ -1,10 +1,10 @@
-"""A second implementation of docs/stream.md, in NumPy, that shares no code with the product.
+"""A second implementation of every strategy, in NumPy, that shares no code with the product.
 
-It follows the page and not the C++, so a match shows that the page is enough. It takes no
-shortcuts: an exact decision reads all 34 planes.
+It follows docs/stream.md, sparse.md and matrices.md and not the C++, so a match shows that the
+pages are enough. It takes no shortcuts: an exact decision reads all 34 planes.
 """
 
 from .dtypes import DTYPES
-from .spec import STRATEGIES, fill, indices_of, slice_of, strategy_of
+from .spec import fill, indices_of, slice_of
 
-__all__ = ["DTYPES", "STRATEGIES", "fill", "indices_of", "slice_of", "strategy_of"]
+__all__ = ["DTYPES", "fill", "indices_of", "slice_of"]

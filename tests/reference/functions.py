@@ -73,6 +73,11 @@ def upper(p):
     )
 
 
+def phi_inverse(p):
+    """For one number."""
+    return -float(upper(p)) if p < 1 / 2 else float(upper(1 - p))
+
+
 def hazard(z):
     near = z + poly(z, LISTS["HazardTop"]) / poly(z, LISTS["HazardBottom"])
     return np.where(z >= 2.0**32, z, near)

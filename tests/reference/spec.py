@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from . import ids, reals
+from . import ids, matrices, reals, sparse
 from .dtypes import DTYPES
 from .words import Draw
 
@@ -16,9 +16,23 @@ REAL = {
     "truncated_normal": reals.truncated_normal,
     "log_uniform": reals.log_uniform,
 }
-IDS = {"categorical", "zipf", "permutation"}
-STRATEGIES = {*REAL, *IDS, "bernoulli", "constant", "range", "variance_scaling"}
-DOUBLES = {"low", "high", "value", "mean", "std", "p", "alpha", "gain"}
+SPARSE = {
+    "fixed_sum": sparse.fixed_sum,
+    "sparse_lengths": sparse.lengths,
+    "sparse_offsets": sparse.offsets,
+    "synthetic": sparse.synthetic,
+    "sparse_segments": sparse.segments,
+}
+IDS = {"categorical", "zipf", "permutation", *SPARSE}
+# The strategies that draw from the stream of another.
+FAMILIES = {
+    "default": "uniform",
+    "sparse_lengths": "fixed_sum",
+    "sparse_offsets": "fixed_sum",
+    "sparse_segments": "synthetic",
+}
+DOUBLES = {"low", "high", "value", "mean", "std", "p", "alpha", "gain", "sum", "min", "max"}
+WHOLE = {"n", "shuffle_seed", "total", "window", "max_segment", "rank", "det"}
 
 
 def strategy_of(spec):
@@ -39,7 +53,7 @@ def parameters_of(message):
     for field, value in message.items():
         if field.endswith(("_int", "_uint")):
             parameters[field.rpartition("_")[0]] = int(value)
-        elif field in ("n", "shuffle_seed"):
+        elif field in WHOLE:
             parameters[field] = int(value)
         else:
             parameters[field] = float(value) if field in DOUBLES else value
@@ -70,7 +84,9 @@ def plain_elements(spec, indices, seed, name):
     parameters = parameters_of(spec.get(strategy, {}))
     if strategy == "variance_scaling":
         strategy, parameters = reals.variance_scaling(shape, **parameters)
-    draw = Draw(seed, "uniform" if strategy == "default" else strategy, name, indices)
+    draw = Draw(seed, FAMILIES.get(strategy, strategy), name, indices)
+    if strategy in SPARSE:
+        return SPARSE[strategy](dtype, draw, math.prod(shape), **parameters)
     match strategy:
         case "bernoulli":
             return draw.below(probabilities_at(indices, shape, **parameters))
@@ -84,6 +100,8 @@ def plain_elements(spec, indices, seed, name):
             return ids.zipf(draw, **parameters)
         case "permutation":
             return ids.permutation(seed, name, indices, parameters.get("n", math.prod(shape)))
+        case "matrix":
+            return matrices.matrix(dtype, draw, *shape[-2:], **parameters)
     return REAL[strategy](dtype, draw, **parameters)
 
 

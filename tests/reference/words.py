@@ -1,8 +1,10 @@
 """The section "Words"."""
 
+import copy
 import hashlib
 import math
 from fractions import Fraction
+from itertools import count
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from . import aes
 
 PLANES = 34
 ONE = 1 << 32 * PLANES
+KEYSTREAM_BLOCKS = 64  # Encrypted at a time.
 
 
 class Draw:
@@ -20,6 +23,19 @@ class Draw:
         self.key = hashlib.sha256(text).digest()[:16]
         self.indices = np.asarray(indices, np.int64)
         self.draw = draw
+
+    def at(self, indices, draw):
+        """Other fractions of the same key."""
+        other = copy.copy(self)
+        other.indices, other.draw = np.asarray(indices, np.int64), draw
+        return other
+
+    def keystream(self, number):
+        """The words of keystream(number // 2^32, number mod 2^32), without end."""
+        for first in count(0, KEYSTREAM_BLOCKS):
+            counters = np.empty((KEYSTREAM_BLOCKS, 2), ">u8")
+            counters[:, 0], counters[:, 1] = number, first + np.arange(KEYSTREAM_BLOCKS)
+            yield from aes.encrypt(self.key, counters.view(np.uint8)).view("<u4").ravel().tolist()
 
     def words(self, planes):
         """A row per element, a column per plane."""
