@@ -1,4 +1,5 @@
-# What CI needs beyond Debian 12: linters, and current versions of the Python client's libraries.
+# What CI needs beyond Debian 12: linters, current versions of the Python client's libraries, and
+# the programs and libraries that tests compare Tensorwell with.
 channels:
   - conda-forge
   - nodefaults
@@ -6,12 +7,16 @@ dependencies:
   - buf
   - dask-core
   - grpcio
+  - grpcurl
   - ml_dtypes
   - mypy 1.*
   - numpy
+  - onnx
   - protobuf
   - pytest
   - pytest-xdist
   - python 3.12.*
   - pytorch-cpu
   - ruff
+  - safetensors
+  - scipy

@@ -1,21 +1,98 @@
-"""The `sh` blocks of the README and the docs run as written, each in an empty folder."""
+"""The commands of the README and the docs run as written, and print what is shown.
 
+Each block runs in an empty folder. An `sh` block is a script that must succeed. A `console` block
+is a transcript: `$ ` starts a command, indented lines continue it, and the rest is its output.
+"""
+
+import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BLOCKS = [
-    pytest.param(block, id=f"{page.name}-{number}")
-    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
-    for number, block in enumerate(re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.M | re.S))
-]
+DEFAULT_ADDRESS = "localhost:50051"
+# A command goes on after a backslash, and inside single quotes.
+STEP = re.compile(r"^\$ ((?:\\\n|'[^']*'|[^'\n])*)\n((?:(?!\$ ).*\n)*)", re.M)
 
 
-@pytest.mark.parametrize("block", BLOCKS)
-def test_block_runs(block):
-    command = ["bash", "-euo", "pipefail", "-c", block]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=120)
-    assert done.returncode == 0, done.stderr.decode()
+def blocks(language):
+    return {
+        f"{page.name}-{number}": block
+        for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+        for number, block in enumerate(
+            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+        )
+    }
+
+
+def is_transcript(steps):
+    """Other console blocks show how to install, to deploy, or to serve on a fixed port."""
+    return any(shown or command.startswith("grpcurl ") for command, shown in steps) and not any(
+        command.startswith("tensorwell-server ") for command, _ in steps
+    )
+
+
+SCRIPTS = blocks("sh")
+TRANSCRIPTS = {
+    name: steps
+    for name, block in blocks("console").items()
+    if is_transcript(steps := STEP.findall(block))
+}
+
+
+def bash(script):
+    return subprocess.run(
+        ["bash", "-euo", "pipefail", "-c", script],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        errors="replace",
+        timeout=120,
+    )
+
+
+def json_values(text):
+    """The values of a run of JSON texts, so that their layout plays no part."""
+    values = []
+    while text := text.lstrip():
+        value, end = json.JSONDecoder().raw_decode(text)
+        values.append(value)
+        text = text[end:]
+    return values
+
+
+@pytest.mark.parametrize("script", SCRIPTS.values(), ids=SCRIPTS)
+def test_script_succeeds(script):
+    done = bash(script)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("steps", TRANSCRIPTS.values(), ids=TRANSCRIPTS)
+def test_transcript_prints_what_it_shows(steps, server):
+    for command, shown in steps:
+        is_grpcurl = command.startswith("grpcurl ")
+        if is_grpcurl and not shutil.which("grpcurl"):
+            pytest.skip("needs grpcurl")
+        done = bash(command.replace(DEFAULT_ADDRESS, server.address))
+        if is_grpcurl or not shown:
+            assert done.returncode == 0, done.stdout
+        if shown:
+            read = json_values if is_grpcurl else str
+            assert read(done.stdout) == read(shown), command
+
+
+def test_the_server_prints_and_logs_what_is_shown(cli, server):
+    def steady(line):
+        """Without the digits of the time, the duration and the port."""
+        return re.sub(r'^\S+|ms=\S+|peer="\S+"', lambda part: re.sub(r"\d+", "0", part[0]), line)
+
+    page = (ROOT / "docs/operations.md").read_text()
+    assert "\nlistening on 0.0.0.0:50051\n" in page  # The `server` fixture waits for this form.
+    cli.ok("fill", "normal", "--shape=2,2", "--server", server.address)
+    server.process.terminate()
+    server.process.wait()
+    shown = re.search(r'^.* method="Fill" .*$', page, re.M)[0]
+    assert steady(shown) in map(steady, server.log.read_text().splitlines())

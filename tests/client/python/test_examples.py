@@ -37,3 +37,11 @@ def test_example(source, server, run_pytest, tmp_path):
             timeout=300,
         )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_failure_is_reported_as_the_manual_shows(run_pytest):
+    pytest.importorskip("ml_dtypes")
+    page = (REPO / "docs/python.md").read_text()
+    title, commands = re.search(r"^```console\n-+( .* )-+\n([^`]*)```", page, re.M).groups()
+    report = run_pytest(EXAMPLES["docs/python.md-1"] + "    assert False\n").stdout
+    assert re.search(f"-{re.escape(title)}-+\n{re.escape(commands)}", report), report
