@@ -30,5 +30,5 @@ ENV TENSORWELL_LISTEN=[::]:50051 \
 EXPOSE 50051
 # The health port is plaintext whatever the main one is, so the check drops the TLS variables.
 HEALTHCHECK --interval=3s --timeout=5s --start-period=10s --retries=5 \
-  CMD ["env", "-i", "/usr/local/bin/tensorwell", "health", "--server=127.0.0.1:50052"]
+  CMD ["sh", "-c", "exec env -i /usr/local/bin/tensorwell health \"--server=$TENSORWELL_HEALTH_LISTEN\""]
 CMD ["tensorwell-server"]

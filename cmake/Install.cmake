@@ -42,7 +42,7 @@ foreach(component client in_process)
 endforeach()
 
 install(DIRECTORY client/cpp DESTINATION ${header_dir}/client COMPONENT development
-        FILES_MATCHING PATTERN *.h PATTERN internal EXCLUDE)
+        FILES_MATCHING PATTERN *.h PATTERN internal EXCLUDE PATTERN remote EXCLUDE)
 install(FILES core/base/status.h DESTINATION ${header_dir}/core/base COMPONENT development)
 install(FILES core/tensor/dtype.h core/tensor/selection.h core/tensor/shape.h
         DESTINATION ${header_dir}/core/tensor COMPONENT development)
@@ -76,7 +76,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Only find_package needs these; the programs run without them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    libabsl-dev libeigen3-dev libflint-dev libgrpc++-dev libhwy-dev libprotobuf-dev libspdlog-dev
-    libssl-dev nlohmann-json3-dev prometheus-cpp-dev protobuf-compiler-grpc)
+    libabsl-dev libeigen3-dev libflint-dev libgrpc++-dev libhwy-dev libprotobuf-dev libssl-dev
+    protobuf-compiler-grpc)
 list(JOIN CPACK_DEBIAN_PACKAGE_RECOMMENDS ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 include(CPack)

@@ -1,9 +1,36 @@
 # The ways this project declares a target. SOURCES are glob patterns, relative to the caller.
 
+# Library headers take most of the compiler's time, so the `sources` of one folder are compiled as
+# one unit. Their private names must therefore differ. A file that includes itself once per SIMD
+# target stands alone.
+function(tensorwell_group_sources target sources)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} per_target REGEX "hwy/foreach_target.h")
+    if(NOT per_target)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+endfunction()
+
+file(GLOB_RECURSE bordered CONFIGURE_DEPENDS
+     core/*.h core/*.cc server/*.h server/*.cc client/*.h client/*.cc)
+add_custom_command(OUTPUT borders.checked
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_LIST_DIR}/Borders.cmake
+  COMMAND ${CMAKE_COMMAND} -E touch borders.checked
+  DEPENDS ${bordered} ${CMAKE_CURRENT_LIST_DIR}/Borders.cmake
+  COMMENT "Checking what each folder includes" VERBATIM)
+add_custom_target(tensorwell_borders DEPENDS borders.checked)
+
 function(tensorwell_configure_target target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
   target_sources(${target} PRIVATE ${sources})
+  tensorwell_group_sources(${target} "${sources}")
+  add_dependencies(${target} tensorwell_borders)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   # A spec's bytes depend on every operation being rounded by itself.

@@ -1,34 +1,39 @@
 # tensorwell::proto holds the messages and needs no gRPC; tensorwell::grpc adds the service.
 
-set(generated ${PROJECT_BINARY_DIR}/generated)
-file(MAKE_DIRECTORY ${generated})
 file(GLOB protos CONFIGURE_DEPENDS tensorwell/v1/*.proto)
 
-# Compiles the named protos with protoc's `generator` (cpp or grpc) into `target`.
-function(tensorwell_generate target generator suffix)
+# Compiles ROOT/NAME.proto, for each name after `root`, into `target`. `generator` is protoc's:
+# cpp or grpc.
+function(tensorwell_generate target generator root)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${generated})
+  file(GLOB_RECURSE imports ${root}/*.proto)
+  set(suffix pb)
   set(plugin)
   if(generator STREQUAL "grpc")
+    set(suffix grpc.pb)
     set(plugin --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
   endif()
   foreach(name IN LISTS ARGN)
-    set(stem ${generated}/tensorwell/v1/${name}.${suffix})
+    set(stem ${generated}/${name}.${suffix})
     add_custom_command(
       OUTPUT ${stem}.cc ${stem}.h
-      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${plugin}
-              --${generator}_out=${generated} tensorwell/v1/${name}.proto
-      DEPENDS ${protos}
+      COMMAND protobuf::protoc -I ${root} ${plugin} --${generator}_out=${generated} ${name}.proto
+      DEPENDS ${imports}
       VERBATIM)
     target_sources(${target} PRIVATE ${stem}.cc)
+    set_source_files_properties(${stem}.cc PROPERTIES COMPILE_OPTIONS -w)
   endforeach()
-  target_compile_options(${target} PRIVATE -w)
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 endfunction()
 
 tensorwell_library(proto SOURCES *.cc PUBLIC protobuf::libprotobuf)
-target_include_directories(tensorwell_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
-list(TRANSFORM protos REPLACE ".*/(.*)\\.proto" "\\1" OUTPUT_VARIABLE names)
-tensorwell_generate(tensorwell_proto cpp pb ${names})
+list(TRANSFORM protos REPLACE ".*/(.*)\\.proto" "tensorwell/v1/\\1" OUTPUT_VARIABLE names)
+tensorwell_generate(tensorwell_proto cpp ${CMAKE_CURRENT_SOURCE_DIR} ${names})
 
 if(NOT TENSORWELL_CORE_ONLY)
   tensorwell_library(grpc SOURCES *.cc PUBLIC tensorwell::proto gRPC::grpc++)
-  tensorwell_generate(tensorwell_grpc grpc grpc.pb service)
+  tensorwell_generate(tensorwell_grpc grpc ${CMAKE_CURRENT_SOURCE_DIR} tensorwell/v1/service)
+  # The server runs only the service's constructor from here, and the rest is slow to optimise.
+  target_compile_options(tensorwell_grpc PRIVATE -O0)
 endif()

@@ -1,67 +1,58 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the project's sources in build/, or on those under the given paths.
 
-Most of clang-tidy's time goes to library headers, so the sources of one target are checked as one
-translation unit.
+It checks the units that the build compiles, most of which are all the sources of one folder.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
-import tempfile
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 NOT_FOR_CLANG = {"-Werror", "-fno-gnu-unique"}
-Flags = tuple[str, ...]
 
 
-def groups(wanted: list[Path]) -> list[tuple[Flags, list[Path]]]:
-    """Sources by compiler flags. One that includes itself per SIMD target stands alone."""
-    found: dict[tuple[Flags, str], list[Path]] = defaultdict(list)
+def sources_of(unit: Path) -> list[Path]:
+    """The project's sources in a unit. Generated code has none."""
+    if BUILD not in unit.parents:
+        return [unit]
+    return [Path(name) for name in re.findall(r'#include "(/.*\.cc)"', unit.read_text())]
+
+
+def flags_by_unit(wanted: list[Path]) -> dict[Path, list[str]]:
+    """The units that hold a wanted source. One that is built several ways is checked once."""
+    found: dict[Path, list[str]] = {}
     seen: set[Path] = set()
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        source = Path(entry["file"])
-        if source in seen or BUILD in source.parents:
-            continue
-        if not any(source.is_relative_to(path) for path in wanted):
-            continue
-        seen.add(source)
-        words = shlex.split(entry["command"])
-        output = words.index("-o")
-        target = words[output + 1].split(".dir/")[0]
-        alone = "foreach_target.h" in source.read_text()
-        flags = tuple(word for word in words[1:output] if word not in NOT_FOR_CLANG)
-        found[flags, str(source) if alone else target].append(source)
-    return sorted(((flags, files) for (flags, _), files in found.items()), key=lambda g: -len(g[1]))
+        unit = Path(entry["file"])
+        sources = set(sources_of(unit)) - seen
+        if any(source.is_relative_to(path) for source in sources for path in wanted):
+            seen |= sources
+            words = shlex.split(entry["command"])
+            found[unit] = [w for w in words[1 : words.index("-o")] if w not in NOT_FOR_CLANG]
+    return found
 
 
-def findings(flags: Flags, sources: list[Path]) -> str:
-    with tempfile.NamedTemporaryFile("w", suffix=".cc", dir=BUILD) as unit:
-        unit.writelines(f'#include "{source}"  // NOLINT\n' for source in sources)
-        unit.flush()
-        command = ["clang-tidy", "--quiet", unit.name, "--", *flags]
-        done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
-    if "[clang-diagnostic-error]" in done.stdout and len(sources) > 1:
-        # Two of the files use the same private name.
-        middle = len(sources) // 2
-        return findings(flags, sources[:middle]) + findings(flags, sources[middle:])
+def findings(unit: Path, flags: list[str]) -> str:
+    command = ["clang-tidy", "--quiet", str(unit), "--", *flags]
+    done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
     return done.stdout + done.stderr if done.returncode != 0 else ""
 
 
 def main() -> int:
-    work = groups([Path(path).resolve() for path in sys.argv[1:]] or [ROOT])
+    work = flags_by_unit([Path(path).resolve() for path in sys.argv[1:]] or [ROOT])
     failed = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for report in pool.map(lambda group: findings(*group), work):
+        for report in pool.map(findings, work.keys(), work.values()):
             print(report, end="", flush=True)
             failed += bool(report)
-    print(f"clang-tidy: {sum(len(files) for _, files in work)} files, {failed} units with findings")
+    print(f"clang-tidy: {len(work)} units, {failed} with findings")
     return 1 if failed or not work else 0
 
 

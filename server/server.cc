@@ -7,12 +7,12 @@
 
 #include "core/base/status.h"
 #include "core/base/version.h"
-#include "server/engine/resources.h"
 #include "server/engine/cpus.h"
-#include "server/transport/listen_address.h"
+#include "server/engine/resources.h"
 #include "server/telemetry/log.h"
 #include "server/telemetry/metrics.h"
 #include "server/transport/access.h"
+#include "server/transport/listen_address.h"
 #include "server/transport/listener.h"
 #include "server/transport/open_calls.h"
 #include "server/transport/service.h"
@@ -66,18 +66,21 @@ class Server::Parts {
   }
 
   absl::Status ServeCalls(const ServerOptions& options) {
-    TW_ASSIGN_OR_RETURN(const auto address, ListenAddress::Parse(options.listen));
+    TW_ASSIGN_OR_RETURN(const auto address,
+                        ListenAddress::Parse(options.listen));
     service =
         server::NewService({resources, access, open_calls, log, metrics.get()});
     TW_ASSIGN_OR_RETURN(
         listener,
-        Listener::Start({.address = address,
-                         .credentials = access.credentials(),
-                         .service = service.get(),
-                         .max_request_bytes = options.limits.max_request_bytes,
-                         .connection_age = options.connection_age, .starving = [this](bool starved) { OnStarving(starved); }}));
-    log.Info(absl::StrCat("Tensorwell ", Version(), " with ",
-                          resources.threads, " threads on ", listener->address()));
+        Listener::Start(
+            {.address = address,
+             .credentials = access.credentials(),
+             .service = service.get(),
+             .max_request_bytes = options.limits.max_request_bytes,
+             .connection_age = options.connection_age,
+             .starving = [this](bool starved) { OnStarving(starved); }}));
+    log.Info(absl::StrCat("Tensorwell ", Version(), " with ", resources.threads,
+                          " threads on ", listener->address()));
     if (health_listener) {
       health_listener->ReportServing(true);
       log.Info(absl::StrCat("health on ", health_address));
@@ -104,7 +107,9 @@ class Server::Parts {
   void OnStarving(bool starved) const {
     if (health_listener) health_listener->ReportServing(!starved);
     if (starved) {
-      log.Warn("out of file descriptors, so new connections wait; close idle ones, or raise the limit on open files");
+      log.Warn(
+          "out of file descriptors, so new connections wait; close idle ones, "
+          "or raise the limit on open files");
     } else {
       log.Info("accepting connections again");
     }

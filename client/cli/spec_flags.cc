@@ -188,7 +188,8 @@ void AddSpecFlags(Command& command) {
        .help = "Extents, such as 1024,768 or 1e6. Default: a scalar."},
       {.name = "--dtype",
        .value = "NAME",
-       .help = absl::StrCat("One of ", DTypeNames(), ". Default float32, or int64 for ids and counts.")},
+       .help = absl::StrCat("One of ", DTypeNames(),
+                            ". Default float32, or int64 for ids and counts.")},
       {.name = "--name",
        .value = "TEXT",
        .help = "Selects the stream too, and names the tensor in a file."}};

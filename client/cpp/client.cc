@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "client/cpp/remote/replicas.h"
 #include "client/cpp/internal/det_call.h"
 #include "client/cpp/internal/fill_call.h"
+#include "client/cpp/remote/replicas.h"
 #include "core/base/status.h"
 
 namespace tensorwell {

@@ -13,9 +13,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/json/strict_json.h"
-#include "core/tensor/parse_number.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/tensor/parse_number.h"
 
 namespace tensorwell {
 namespace {

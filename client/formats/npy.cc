@@ -156,7 +156,8 @@ absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
                                      std::string name) {
   TW_ASSIGN_OR_RETURN(std::optional<NpyHeader> found, ReadNpyHeader(*source));
-  if (!found) return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
+  if (!found)
+    return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
   NpyHeader& header = *found;
   if (header.info.dtype == v1::DTYPE_UNSPECIFIED) {
     return UnsupportedDescr(header.descr);

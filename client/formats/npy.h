@@ -3,8 +3,8 @@
 #define TENSORWELL_CLIENT_FORMATS_NPY_H_
 
 #include <cstdint>
-#include <string>
 #include <optional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"

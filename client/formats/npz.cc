@@ -7,8 +7,8 @@
 
 #include "absl/strings/strip.h"
 #include "client/formats/npy.h"
-#include "client/io/zip.h"
 #include "client/io/errors.h"
+#include "client/io/zip.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -71,7 +71,8 @@ absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source) {
   std::vector<TensorInfo> tensors;
   for (const ZipMember& member : zip.members()) {
     // As in NumPy, a member's first bytes decide whether it is an array.
-    TW_ASSIGN_OR_RETURN(const std::optional<NpyHeader> header,
+    TW_ASSIGN_OR_RETURN(
+        const std::optional<NpyHeader> header,
         NamingInput(member.name, ReadNpyHeader(*zip.Open(tensors.size()))));
     TensorInfo info = header ? header->info : TensorInfo();
     info.name = std::string(absl::StripSuffix(member.name, kMemberSuffix));

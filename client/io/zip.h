@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
 #include "client/io/bytes.h"
-#include "absl/functional/function_ref.h"
 
 namespace tensorwell {
 
@@ -43,8 +43,10 @@ class ZipReader {
 
 // `produce` must write exactly the size of member `index`. The archive's bytes
 // depend on the members alone, not on the time or the machine.
-absl::Status WriteZip(absl::Span<const ZipMember> members,
-    absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce, ByteSink& out);
+absl::Status WriteZip(
+    absl::Span<const ZipMember> members,
+    absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce,
+    ByteSink& out);
 
 }  // namespace tensorwell
 

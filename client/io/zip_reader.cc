@@ -32,7 +32,8 @@ absl::StatusOr<ZipMember> ReadLocalHeader(ByteSource& file, int64_t earliest,
     };
     if (std::memcmp(header, "PK\3\4", 4) == 0 &&
         kName + field(kNameSize) + field(kExtraSize) == size) {
-      return ZipMember{{header + kName, field(kNameSize)}, 0, field(kMethod) != 0};
+      return ZipMember{
+          {header + kName, field(kNameSize)}, 0, field(kMethod) != 0};
     }
   }
   return Invalid("zip: a member is a link, or overlaps another");
@@ -64,7 +65,8 @@ class ZipReader::Cursor {
   // Fills `out` from `offset` in a member of `size` bytes.
   absl::Status Read(size_t index, int64_t size, int64_t offset,
                     absl::Span<std::byte> out) {
-    if (zip_ == nullptr || members_visited_ != index + 1 || offset < member_offset_) {
+    if (zip_ == nullptr || members_visited_ != index + 1 ||
+        offset < member_offset_) {
       TW_RETURN_IF_ERROR(Visit(index).status());
     }
     for (std::string skipped; member_offset_ < offset;) {
@@ -107,8 +109,10 @@ class ZipReader::Cursor {
   static la_ssize_t ReadBlock(archive*, void* self, const void** data) {
     auto& cursor = *static_cast<Cursor*>(self);
     std::string& block = cursor.block_;
-    block.resize(std::min(kZipBlockBytes, cursor.file_->size() - cursor.next_block_));
-    cursor.file_status_ = cursor.file_->Read(cursor.next_block_, AsWritableBytes(block));
+    block.resize(
+        std::min(kZipBlockBytes, cursor.file_->size() - cursor.next_block_));
+    cursor.file_status_ =
+        cursor.file_->Read(cursor.next_block_, AsWritableBytes(block));
     cursor.next_block_ += std::ssize(block);
     *data = block.data();
     return cursor.file_status_.ok() ? std::ssize(block) : ARCHIVE_FATAL;
@@ -118,7 +122,8 @@ class ZipReader::Cursor {
     auto& cursor = *static_cast<Cursor*>(self);
     const int64_t size = cursor.file_->size();
     const int64_t base = whence == SEEK_SET   ? 0
-                         : whence == SEEK_CUR ? cursor.next_block_ : size;
+                         : whence == SEEK_CUR ? cursor.next_block_
+                                              : size;
     return cursor.next_block_ = base + std::clamp(offset, -base, size - base);
   }
 
@@ -168,7 +173,8 @@ absl::StatusOr<ZipReader> ZipReader::Create(SharedSource source) {
   ZipReader reader;
   // libarchive does not recognise a zip of no members: a closing record alone.
   const std::string no_members = std::string("PK\5\6").append(18, '\0');
-  if (source->ReadStart(std::ssize(no_members) + 1).value_or("") == no_members) {
+  if (source->ReadStart(std::ssize(no_members) + 1).value_or("") ==
+      no_members) {
     return reader;
   }
   reader.cursor_ = std::make_shared<Cursor>(source);
@@ -178,13 +184,15 @@ absl::StatusOr<ZipReader> ZipReader::Create(SharedSource source) {
                         reader.cursor_->Visit(reader.members_.size()));
     if (entry == nullptr) return reader;
     const int64_t data = reader.cursor_->file_offset();
-    TW_ASSIGN_OR_RETURN(ZipMember member,
+    TW_ASSIGN_OR_RETURN(
+        ZipMember member,
         ReadLocalHeader(*source, std::min(claimed_until, data), data));
     member.size = archive_entry_size(entry);
-    const int64_t least = member.size / (member.compressed ? kMaxCompressionRatio : 1);
+    const int64_t least =
+        member.size / (member.compressed ? kMaxCompressionRatio : 1);
     if (member.size < 0 || least > source->size() - data) {
-      return Invalid("zip: member ", Quote(member.name), " claims ", member.size,
-                     " bytes, more than the file can hold");
+      return Invalid("zip: member ", Quote(member.name), " claims ",
+                     member.size, " bytes, more than the file can hold");
     }
     claimed_until = data + least;
     reader.members_.push_back(std::move(member));

@@ -70,8 +70,10 @@ class ZipWriter final : public ByteSink {
 
 }  // namespace
 
-absl::Status WriteZip(absl::Span<const ZipMember> members,
-    absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce, ByteSink& out) {
+absl::Status WriteZip(
+    absl::Span<const ZipMember> members,
+    absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce,
+    ByteSink& out) {
   for (const ZipMember& member : members) {
     if (member.name.size() > kMaxZipNameBytes ||
         absl::StrContains(member.name, '\0')) {

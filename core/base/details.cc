@@ -4,7 +4,8 @@
 
 namespace tensorwell {
 
-absl::Status WithDetail(absl::Status status, absl::string_view name, absl::string_view value) {
+absl::Status WithDetail(absl::Status status, absl::string_view name,
+                        absl::string_view value) {
   status.SetPayload(name, absl::Cord(value));
   return status;
 }

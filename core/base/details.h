@@ -26,9 +26,11 @@ inline constexpr absl::string_view kCertificateCredential = "certificate";
 // milliseconds. gRPC's own retry policies know this name.
 inline constexpr absl::string_view kRetryDetail = "grpc-retry-pushback-ms";
 
-inline constexpr absl::string_view kAllDetails[] = {kLimitDetail, kCredentialDetail, kRetryDetail};
+inline constexpr absl::string_view kAllDetails[] = {
+    kLimitDetail, kCredentialDetail, kRetryDetail};
 
-absl::Status WithDetail(absl::Status status, absl::string_view name, absl::string_view value);
+absl::Status WithDetail(absl::Status status, absl::string_view name,
+                        absl::string_view value);
 
 // Empty if `status` has no such detail.
 std::string DetailOf(const absl::Status& status, absl::string_view name);

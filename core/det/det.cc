@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "core/base/details.h"
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/det/cancellation.h"
 #include "core/det/exact.h"
 #include "core/det/exact_work.h"
 #include "core/det/floating.h"
-#include "core/base/details.h"
 
 namespace tensorwell {
 namespace {
@@ -78,7 +78,8 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
 
   const int64_t max_order = std::min(limits.max_order, kHighestMaxOrder);
   if (batch.order_ > max_order) {
-    return PastLimit("--max-order", "det: order ", batch.order_, " is past the limit of ", max_order, "; ");
+    return PastLimit("--max-order", "det: order ", batch.order_,
+                     " is past the limit of ", max_order, "; ");
   }
   if (batch.exact_ && batch.size_ > 0) {
     TW_RETURN_IF_ERROR(det::CheckExactWork(batch.order_,

@@ -49,8 +49,9 @@ double ExactWork(const ExactSize& size) {
 
 absl::Status CheckExactWork(int64_t order, double work, double limit) {
   if (work <= limit) return absl::OkStatus();
-  return PastLimit("--max-exact-seconds", "det: the exact determinant of this ", order, " x ", order,
-                   " matrix needs an estimated ", absl::StrFormat("%.3g", work),
+  return PastLimit("--max-exact-seconds", "det: the exact determinant of this ",
+                   order, " x ", order, " matrix needs an estimated ",
+                   absl::StrFormat("%.3g", work),
                    " seconds or more, past the limit of ", FormatDouble(limit),
                    "; turn exact off, or ");
 }

@@ -28,7 +28,8 @@ void DetBatch::AddWarnings(v1::DetResponse& response) const {
       warn(v1::DetWarning::OUT_OF_RANGE);
     }
     if (rcond_ && !exact_ && response.rcond(i) < kRcondOfSixDigits) {
-      warn(v1::DetWarning::ILL_CONDITIONED, std::log10(std::max(response.rcond(i) / kEpsilon, 1.0)));
+      warn(v1::DetWarning::ILL_CONDITIONED,
+           std::log10(std::max(response.rcond(i) / kEpsilon, 1.0)));
     }
   }
 }

@@ -86,7 +86,11 @@ absl::Status CheckUnrounded(const Parameter& parameter, const DTypeInfo& type) {
     return absl::OkStatus();
   }
   if (number.real() == -0x1p63) {
-    return Invalid(Show(parameter), " may have been rounded from a number below the range of ", ShowRange(type), "; give one in that range, exactly (in JSON, as ", parameter.name, "_int)");
+    return Invalid(Show(parameter),
+                   " may have been rounded from a number below the range of ",
+                   ShowRange(type),
+                   "; give one in that range, exactly (in JSON, as ",
+                   parameter.name, "_int)");
   }
   return Invalid(Show(parameter),
                  " is 2^53 or more in size and may have been rounded; give it "

@@ -2,16 +2,16 @@
 
 #include <google/protobuf/descriptor.h>
 
-#include <utility>
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
+#include "core/base/details.h"
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/fill/specials.h"
 #include "core/fill/strategy.h"
 #include "core/tensor/known_fields.h"
-#include "core/base/details.h"
 
 namespace tensorwell {
 namespace {
@@ -44,12 +44,19 @@ absl::StatusOr<const Strategy*> StrategyOf(const v1::TensorSpec& spec) {
 absl::Status CheckDType(Strategy::Accepts accepts, const DTypeInfo& type) {
   if ((int{accepts} & int{type.kind}) != 0) return absl::OkStatus();
   if (accepts == Strategy::kIntegers) {
-    return Invalid("it yields ids or counts, so it needs an integer dtype such as int64, not ", type.name);
+    return Invalid(
+        "it yields ids or counts, so it needs an integer dtype such as int64, "
+        "not ",
+        type.name);
   }
   if (accepts == Strategy::kFloats) {
-    return Invalid("it yields fractions, so it needs a float dtype such as float32, not ", type.name);
+    return Invalid(
+        "it yields fractions, so it needs a float dtype such as float32, not ",
+        type.name);
   }
-  return Invalid(type.name, " cannot hold its values; use an integer or a float dtype", type.kind == DTypeInfo::kBool ? ", or bernoulli" : "");
+  return Invalid(type.name,
+                 " cannot hold its values; use an integer or a float dtype",
+                 type.kind == DTypeInfo::kBool ? ", or bernoulli" : "");
 }
 
 absl::StatusOr<FillerPtr> CompileStrategy(const Strategy& strategy,
@@ -70,13 +77,15 @@ int NestingOf(const v1::TensorSpec& spec) {
   return 1 + deepest;
 }
 
-absl::StatusOr<std::vector<Operand>> OpenOperands(v1::TensorSpec& spec, const CompileOptions& options) {
+absl::StatusOr<std::vector<Operand>> OpenOperands(
+    v1::TensorSpec& spec, const CompileOptions& options) {
   std::vector<Operand> operands;
   auto* params = MutableStrategyParams(spec);
   if (params == nullptr) return operands;
   for (const auto& field : OperandField::AllOf(*params->GetDescriptor())) {
     if (const int nesting = NestingOf(spec); nesting > options.max_nesting) {
-      return PastLimit("--max-nesting", "specs are nested ", nesting, " deep, past the limit of ", options.max_nesting, "; ");
+      return PastLimit("--max-nesting", "specs are nested ", nesting,
+                       " deep, past the limit of ", options.max_nesting, "; ");
     }
     TW_ASSIGN_OR_RETURN(auto operand, Operand::Open(field, *params, options));
     if (operand) operands.push_back(*std::move(operand));

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#include "core/tensor/element.h"
 #include "core/base/status.h"
+#include "core/tensor/element.h"
 #include "core/tensor/wire.h"
 
 namespace tensorwell {
@@ -42,27 +42,37 @@ class StoredElements final : public Filler {
   int element_size_;
 };
 
-absl::Status LoadGiven(const v1::Tensor& given, std::optional<int64_t> window_offset, Operand& operand) {
+absl::Status LoadGiven(const v1::Tensor& given,
+                       std::optional<int64_t> window_offset, Operand& operand) {
   CompiledSpec& tensor = operand.tensor;
   TW_ASSIGN_OR_RETURN(tensor.elements, ElementCount(given.shape()));
   tensor.shape.assign(given.shape().begin(), given.shape().end());
   TW_ASSIGN_OR_RETURN(const DType dtype, DTypeOf(given));
   tensor.type = &InfoOf(dtype);
   std::string storage;
-  TW_ASSIGN_OR_RETURN(const auto raw, RawElements(given, *tensor.type, storage));
-  const Run held = {window_offset.value_or(0), std::ssize(raw) / tensor.type->size};
+  TW_ASSIGN_OR_RETURN(const auto raw,
+                      RawElements(given, *tensor.type, storage));
+  const Run held = {window_offset.value_or(0),
+                    std::ssize(raw) / tensor.type->size};
   if (!window_offset && held.count != tensor.elements) {
-    return Invalid("shape ", FormatShape(tensor.shape), " needs ", tensor.elements, " elements, but ", held.count, " are given");
+    return Invalid("shape ", FormatShape(tensor.shape), " needs ",
+                   tensor.elements, " elements, but ", held.count,
+                   " are given");
   }
   if (held.first < 0 || held.first > tensor.elements - held.count) {
-    return Invalid("a window of ", held.count, " elements at offset ", held.first, " does not lie inside shape ", FormatShape(tensor.shape));
+    return Invalid("a window of ", held.count, " elements at offset ",
+                   held.first, " does not lie inside shape ",
+                   FormatShape(tensor.shape));
   }
   operand.given = held;
-  tensor.filler = std::make_shared<StoredElements>(std::string(reinterpret_cast<const char*>(raw.data()), raw.size()), held.first, tensor.type->size);
+  tensor.filler = std::make_shared<StoredElements>(
+      std::string(reinterpret_cast<const char*>(raw.data()), raw.size()),
+      held.first, tensor.type->size);
   return absl::OkStatus();
 }
 
-absl::Status CompileGenerated(v1::TensorSpec& spec, const CompileOptions& options, Operand& operand) {
+absl::Status CompileGenerated(v1::TensorSpec& spec,
+                              const CompileOptions& options, Operand& operand) {
   TW_ASSIGN_OR_RETURN(operand.tensor, Compile(std::move(spec), options));
   if (operand.tensor.window) {
     return Invalid("a nested spec cannot hold a window; give its whole tensor");
@@ -73,35 +83,45 @@ absl::Status CompileGenerated(v1::TensorSpec& spec, const CompileOptions& option
 
 }  // namespace
 
-absl::StatusOr<std::optional<Operand>> Operand::Open(const OperandField& field, google::protobuf::Message& params, const CompileOptions& options) {
+absl::StatusOr<std::optional<Operand>> Operand::Open(
+    const OperandField& field, google::protobuf::Message& params,
+    const CompileOptions& options) {
   Operand operand = {field.name(), {}, {}};
   const std::optional<int64_t> offset = field.window_offset(params);
   if (const v1::Tensor* given = field.tensor(params)) {
-    TW_RETURN_IF_ERROR(InContext(operand.name, LoadGiven(*given, offset, operand)));
+    TW_RETURN_IF_ERROR(
+        InContext(operand.name, LoadGiven(*given, offset, operand)));
     return operand;
   }
   if (offset) return Invalid(operand.name, "_offset needs ", operand.name);
   if (field.spec(params) == nullptr) return std::nullopt;
-  TW_RETURN_IF_ERROR(InContext(operand.name + "_spec", CompileGenerated(field.mutable_spec(params), options, operand)));
+  TW_RETURN_IF_ERROR(InContext(
+      operand.name + "_spec",
+      CompileGenerated(field.mutable_spec(params), options, operand)));
   return operand;
 }
 
-absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(const Operand& operand, CompiledSpec& outer) {
+absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
+    const Operand& operand, CompiledSpec& outer) {
   const CompiledSpec& inner = operand.tensor;
-  TW_ASSIGN_OR_RETURN(const Shape strides, BroadcastStrides(inner.shape, outer.shape));
+  TW_ASSIGN_OR_RETURN(const Shape strides,
+                      BroadcastStrides(inner.shape, outer.shape));
   if (operand.given && operand.given->count < inner.elements) {
     outer.window = {operand.name, strides, *operand.given};
   }
   outer.granule = std::max(outer.granule, inner.granule);
   BroadcastOperand broadcast(inner, outer.shape, strides);
   // Each block, and each row within it, is a run of the operand.
-  const int64_t run = std::min<int64_t>(broadcast.axes_.front().extent, kBlockSize);
-  outer.cost.per_element += inner.cost.per_element + inner.cost.per_run / static_cast<double>(run);
+  const int64_t run =
+      std::min<int64_t>(broadcast.axes_.front().extent, kBlockSize);
+  outer.cost.per_element +=
+      inner.cost.per_element + inner.cost.per_run / static_cast<double>(run);
   outer.cost.per_run += inner.cost.per_run;
   return broadcast;
 }
 
-BroadcastOperand::BroadcastOperand(const CompiledSpec& operand, ShapeView shape, ShapeView strides)
+BroadcastOperand::BroadcastOperand(const CompiledSpec& operand, ShapeView shape,
+                                   ShapeView strides)
     : elements_(operand.filler), type_(*operand.type) {
   for (size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] <= 1) continue;

@@ -18,7 +18,9 @@ namespace tensorwell {
 struct Operand {
   // Loads or compiles what `field` of `params` holds, and writes a spec back
   // resolved. Nothing if the field is absent.
-  static absl::StatusOr<std::optional<Operand>> Open(const OperandField& field, google::protobuf::Message& params, const CompileOptions& options);
+  static absl::StatusOr<std::optional<Operand>> Open(
+      const OperandField& field, google::protobuf::Message& params,
+      const CompileOptions& options);
 
   std::string name;
   // Its shape, type, filler and cost. A given one has no `resolved`.
@@ -31,7 +33,8 @@ struct Operand {
 class BroadcastOperand {
  public:
   // Also tells `outer` what reading the operand costs, and of its window.
-  static absl::StatusOr<BroadcastOperand> Create(const Operand& operand, CompiledSpec& outer);
+  static absl::StatusOr<BroadcastOperand> Create(const Operand& operand,
+                                                 CompiledSpec& outer);
 
   // Writes the operand's value for each element of `block`.
   void Read(const Block& block, double* out) const;
@@ -43,7 +46,8 @@ class BroadcastOperand {
   };
 
   // `strides` are the BroadcastStrides from the operand to `shape`.
-  BroadcastOperand(const CompiledSpec& operand, ShapeView shape, ShapeView strides);
+  BroadcastOperand(const CompiledSpec& operand, ShapeView shape,
+                   ShapeView strides);
 
   int64_t IndexFor(int64_t element) const;
 

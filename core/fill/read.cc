@@ -63,7 +63,8 @@ class ProgressionWriter {
     const auto pick = element_size_ == 1   ? PickEvery<1>
                       : element_size_ == 2 ? PickEvery<2>
                       : element_size_ == 4 ? PickEvery<4>
-                                           : element_size_ == 8 ? PickEvery<8> : PickEvery<16>;
+                      : element_size_ == 8 ? PickEvery<8>
+                                           : PickEvery<16>;
     for (int64_t done = 0; done < total;) {
       const int64_t count = std::min(total - done, span / std::abs(step));
       const int64_t first = start + done * step;
@@ -101,9 +102,9 @@ absl::Status CompiledSpec::CheckRead(const Selection& selection, int64_t offset,
   const IndexBounds reach = selection.Reach(offset, count, window->strides);
   const Run held = window->held;
   if (reach.min < held.first || reach.max - held.first >= held.count) {
-    return Invalid("the request reads ", window->name, " ", reach.min,
-                   " to ", reach.max, ", but the window holds ", held.count,
-                   " from ", held.first, " on; widen it or lower count");
+    return Invalid("the request reads ", window->name, " ", reach.min, " to ",
+                   reach.max, ", but the window holds ", held.count, " from ",
+                   held.first, " on; widen it or lower count");
   }
   return absl::OkStatus();
 }

@@ -38,7 +38,8 @@ std::string ShowValue(const Message& params, const FieldDescriptor* field) {
   }
   const Message& operand = reflection->GetMessage(params, field);
   if (field->message_type() == v1::Operand::descriptor()) {
-    const auto* source = field->message_type()->FindFieldByNumber(static_cast<const v1::Operand&>(operand).source_case());
+    const auto* source = field->message_type()->FindFieldByNumber(
+        static_cast<const v1::Operand&>(operand).source_case());
     return source != nullptr ? ShowValue(operand, source) : "<>";
   }
   if (field->message_type() == v1::TensorSpec::descriptor()) {

@@ -132,7 +132,8 @@ class ModelTensors final : public Plan {
     if (decision.fill == nullptr) {
       planned.set_keep(true);
     } else {
-      *planned.mutable_spec() = SpecFor(static_cast<int>(index), *decision.fill);
+      *planned.mutable_spec() =
+          SpecFor(static_cast<int>(index), *decision.fill);
     }
     return planned;
   }
@@ -143,7 +144,8 @@ class ModelTensors final : public Plan {
         seen;
     size_t repeated_bytes = 0;
     for (int i = 0; i < model_.tensors_size(); ++i) {
-      if (options.cancelled && options.cancelled()) return absl::CancelledError();
+      if (options.cancelled && options.cancelled())
+        return absl::CancelledError();
       const v1::ModelTensor& tensor = model_.tensors(i);
       const Decision decision = Decide(i);
       if (decision.fill == nullptr) continue;
@@ -186,27 +188,33 @@ class ModelTensors final : public Plan {
     if (type == nullptr) return {nullptr, Planned::DTYPE, "unknown dtype"};
     if (rules_[index].rule != kNoPattern) {
       const v1::Rule& rule = model_.rules(rules_[index].rule);
-      return {rule.has_fill() ? &rule.fill() : nullptr,
-Planned::RULE, "rule " + Quote(rule.pattern())};
+      return {rule.has_fill() ? &rule.fill() : nullptr, Planned::RULE,
+              "rule " + Quote(rule.pattern())};
     }
     if (tensor.has_fill() || tensor.keep()) {
-      return {tensor.has_fill() ? &tensor.fill() : nullptr,
-              Planned::FALLBACK, "its use in the model"};
+      return {tensor.has_fill() ? &tensor.fill() : nullptr, Planned::FALLBACK,
+              "its use in the model"};
     }
-    if (type->kind == DTypeInfo::kBool) return {nullptr, Planned::DTYPE, "bool dtype"};
+    if (type->kind == DTypeInfo::kBool)
+      return {nullptr, Planned::DTYPE, "bool dtype"};
     return type->is_float() ? DecideFloat(tensor) : DecideInteger();
   }
 
   Decision DecideFloat(const v1::ModelTensor& tensor) const {
     if (dummy()) {
       const WeightRole role = RoleOf(tensor.name(), tensor.shape_size());
-      if (role == WeightRole::kScale) return {&one_, Planned::PRESET, "preset: scale"};
-      if (role == WeightRole::kShift) return {&zero_, Planned::PRESET, "preset: bias or mean"};
+      if (role == WeightRole::kScale)
+        return {&one_, Planned::PRESET, "preset: scale"};
+      if (role == WeightRole::kShift)
+        return {&zero_, Planned::PRESET, "preset: bias or mean"};
     }
-    if (model_.has_floats()) return {&model_.floats(), Planned::STRATEGY, "the float strategy"};
-    if (model_.has_all()) return {&model_.all(), Planned::STRATEGY, "the strategy for all"};
+    if (model_.has_floats())
+      return {&model_.floats(), Planned::STRATEGY, "the float strategy"};
+    if (model_.has_all())
+      return {&model_.all(), Planned::STRATEGY, "the strategy for all"};
     if (!dummy()) return {&zero_, Planned::DEFAULT, "default"};
-    if (tensor.shape_size() >= 2) return {&variance_scaled_, Planned::PRESET, "preset: matrix"};
+    if (tensor.shape_size() >= 2)
+      return {&variance_scaled_, Planned::PRESET, "preset: matrix"};
     return {&one_, Planned::PRESET, "preset: vector or scalar"};
   }
 
@@ -215,7 +223,8 @@ Planned::RULE, "rule " + Quote(rule.pattern())};
       return {&model_.integers(), Planned::STRATEGY, "the integer strategy"};
     }
     if (model_.has_all()) {
-      return {&truncated_all_, Planned::STRATEGY, "the strategy for all, truncated"};
+      return {&truncated_all_, Planned::STRATEGY,
+              "the strategy for all, truncated"};
     }
     if (dummy()) return {nullptr, Planned::PRESET, "preset: integer dtype"};
     return {&zero_, Planned::DEFAULT, "default"};
@@ -227,7 +236,8 @@ Planned::RULE, "rule " + Quote(rule.pattern())};
     *spec.mutable_shape() = tensor.shape();
     spec.set_dtype(tensor.dtype());
     spec.set_seed(fill.has_seed() ? fill.seed() : model_.seed());
-    if (!model_.same_stream()) spec.set_name(NameAt(tensor, rules_[index].name));
+    if (!model_.same_stream())
+      spec.set_name(NameAt(tensor, rules_[index].name));
     return spec;
   }
 

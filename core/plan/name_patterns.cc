@@ -20,7 +20,8 @@ size_t NextCharacter(absl::string_view text, size_t at) {
 // Counts steps against a limit, and every so often asks whether to go on.
 class StepCounter {
  public:
-  StepCounter(int64_t limit, const std::function<bool()>& cancelled) : left_(limit), cancelled_(cancelled) {}
+  StepCounter(int64_t limit, const std::function<bool()>& cancelled)
+      : left_(limit), cancelled_(cancelled) {}
 
   // False once the work is to end.
   bool Step() {
@@ -82,7 +83,8 @@ absl::Status NoMatch(absl::string_view pattern,
 
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
-    absl::Span<const absl::string_view> names, int64_t max_steps, const std::function<bool()>& cancelled) {
+    absl::Span<const absl::string_view> names, int64_t max_steps,
+    const std::function<bool()>& cancelled) {
   const int count = static_cast<int>(patterns.size());
   absl::flat_hash_map<absl::string_view, int> literals;
   std::vector<int> wildcards;
@@ -117,7 +119,8 @@ absl::StatusOr<std::vector<int>> FirstMatches(
         first = std::min(first, i);
       }
     }
-    if (steps.ended()) return steps.is_cancelled() ? absl::CancelledError() : too_slow;
+    if (steps.ended())
+      return steps.is_cancelled() ? absl::CancelledError() : too_slow;
     firsts.push_back(first == count ? kNoPattern : first);
   }
 
@@ -130,22 +133,26 @@ absl::StatusOr<std::vector<int>> FirstMatches(
   return firsts;
 }
 
-absl::StatusOr<std::vector<RuleMatch>> FirstRules(const v1::ModelPlan& model, const std::function<bool()>& cancelled) {
+absl::StatusOr<std::vector<RuleMatch>> FirstRules(
+    const v1::ModelPlan& model, const std::function<bool()>& cancelled) {
   std::vector<absl::string_view> patterns;
   for (const v1::Rule& rule : model.rules()) patterns.push_back(rule.pattern());
   std::vector<absl::string_view> names;
   for (const v1::ModelTensor& tensor : model.tensors()) {
     names.push_back(tensor.name());
-    names.insert(names.end(), tensor.tied_names().begin(), tensor.tied_names().end());
+    names.insert(names.end(), tensor.tied_names().begin(),
+                 tensor.tied_names().end());
   }
-  TW_ASSIGN_OR_RETURN(const std::vector<int> firsts, FirstMatches(patterns, names, kMaxMatchSteps, cancelled));
+  TW_ASSIGN_OR_RETURN(const std::vector<int> firsts,
+                      FirstMatches(patterns, names, kMaxMatchSteps, cancelled));
 
   std::vector<RuleMatch> matches;
   auto first = firsts.begin();
   for (const v1::ModelTensor& tensor : model.tensors()) {
     RuleMatch& match = matches.emplace_back();
     for (int name = 0; name <= tensor.tied_names_size(); ++name, ++first) {
-      if (*first != kNoPattern && (match.rule == kNoPattern || *first < match.rule)) {
+      if (*first != kNoPattern &&
+          (match.rule == kNoPattern || *first < match.rule)) {
         match = {*first, name};
       }
     }

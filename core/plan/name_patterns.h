@@ -26,7 +26,8 @@ inline constexpr int64_t kMaxMatchSteps = int64_t{1} << 30;
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
     absl::Span<const absl::string_view> names,
-    int64_t max_steps = kMaxMatchSteps, const std::function<bool()>& cancelled = nullptr);
+    int64_t max_steps = kMaxMatchSteps,
+    const std::function<bool()>& cancelled = nullptr);
 
 // Name 0 of a tensor is its own, and its tied names follow.
 inline const std::string& NameAt(const v1::ModelTensor& tensor, int index) {
@@ -39,7 +40,9 @@ struct RuleMatch {
 };
 
 // FirstMatches for the rules of `model`, with an answer per tensor.
-absl::StatusOr<std::vector<RuleMatch>> FirstRules(const v1::ModelPlan& model, const std::function<bool()>& cancelled = nullptr);
+absl::StatusOr<std::vector<RuleMatch>> FirstRules(
+    const v1::ModelPlan& model,
+    const std::function<bool()>& cancelled = nullptr);
 
 }  // namespace tensorwell
 

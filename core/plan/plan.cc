@@ -27,15 +27,20 @@ double PlanningSeconds(const v1::PlanRequest& request) {
   constexpr double kPerByteCompared = 2e-9;
   const v1::ModelPlan& model = request.model();
   double pattern_bytes = 0;
-  size_t largest_initializer = std::max({model.floats().ByteSizeLong(), model.integers().ByteSizeLong(), model.all().ByteSizeLong()});
+  size_t largest_initializer =
+      std::max({model.floats().ByteSizeLong(), model.integers().ByteSizeLong(),
+                model.all().ByteSizeLong()});
   for (const v1::Rule& rule : model.rules()) {
     pattern_bytes += static_cast<double>(rule.pattern().size() + 1);
-    largest_initializer = std::max(largest_initializer, rule.fill().ByteSizeLong());
+    largest_initializer =
+        std::max(largest_initializer, rule.fill().ByteSizeLong());
   }
   double seconds = kPerByteCompiled * pattern_bytes;
   for (const v1::ModelTensor& tensor : model.tensors()) {
     const auto bytes = static_cast<double>(tensor.ByteSizeLong());
-    seconds += kPerTensor + kPerByteCompared * bytes * pattern_bytes + kPerByteCompiled * (bytes + static_cast<double>(largest_initializer));
+    seconds +=
+        kPerTensor + kPerByteCompared * bytes * pattern_bytes +
+        kPerByteCompiled * (bytes + static_cast<double>(largest_initializer));
   }
   return seconds;
 }

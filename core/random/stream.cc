@@ -24,7 +24,8 @@ AesKey DeriveKey(uint64_t seed, absl::string_view family,
   unsigned char digest[SHA256_DIGEST_LENGTH];
   // Looking the algorithm up each time would take longer than the digest.
   static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  if (EVP_Digest(label.data(), label.size(), digest, nullptr, sha256, nullptr) != 1) {
+  if (EVP_Digest(label.data(), label.size(), digest, nullptr, sha256,
+                 nullptr) != 1) {
     throw std::bad_alloc();
   }
   AesKey key;

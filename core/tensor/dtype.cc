@@ -67,7 +67,8 @@ absl::StatusOr<DType> ParseDType(absl::string_view name) {
   for (const DTypeInfo& info : kDTypes) {
     if (absl::EqualsIgnoreCase(name, info.name)) return info.dtype;
   }
-  return Invalid("dtype ", Quote(name), " is unknown; use one of ", DTypeNames());
+  return Invalid("dtype ", Quote(name), " is unknown; use one of ",
+                 DTypeNames());
 }
 
 }  // namespace tensorwell

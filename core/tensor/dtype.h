@@ -18,7 +18,13 @@ using DType = v1::DType;
 // it, so other code asks the row and does not test which dtype it has.
 struct DTypeInfo {
   // Each is one bit, so that a set of kinds is their sum.
-  enum Kind { kBool = 1, kSigned = 2, kUnsigned = 4, kFloat = 8, kComplex = 16 };
+  enum Kind {
+    kBool = 1,
+    kSigned = 2,
+    kUnsigned = 4,
+    kFloat = 8,
+    kComplex = 16
+  };
 
   // Which codes of a float stand for no finite number.
   enum NonFinite {

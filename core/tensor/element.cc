@@ -72,7 +72,8 @@ void LoadEach(const std::byte* elements, absl::Span<double> out) {
   LoadEach<Stored>(elements, out, [](Stored value) { return value; });
 }
 
-void LoadFloats(const std::byte* elements, const DTypeInfo& type, absl::Span<double> out) {
+void LoadFloats(const std::byte* elements, const DTypeInfo& type,
+                absl::Span<double> out) {
   if (type.bits == 64) return LoadEach<double>(elements, out);
   if (type.bits == 32) return LoadEach<float>(elements, out);
   if (IsUpperHalfOfFloat32(type)) {
@@ -80,13 +81,16 @@ void LoadFloats(const std::byte* elements, const DTypeInfo& type, absl::Span<dou
       return std::bit_cast<float>(bits << 16);
     });
   }
-  const auto decode = [&type](uint64_t bits) { return DecodeFloat(bits, type); };
+  const auto decode = [&type](uint64_t bits) {
+    return DecodeFloat(bits, type);
+  };
   if (type.size == 2) return LoadEach<uint16_t>(elements, out, decode);
   LoadEach<uint8_t>(elements, out, decode);
 }
 
 template <typename Signed>
-void LoadIntegers(const std::byte* elements, const DTypeInfo& type, absl::Span<double> out) {
+void LoadIntegers(const std::byte* elements, const DTypeInfo& type,
+                  absl::Span<double> out) {
   if (type.kind == DTypeInfo::kSigned) return LoadEach<Signed>(elements, out);
   LoadEach<std::make_unsigned_t<Signed>>(elements, out);
 }
@@ -98,10 +102,12 @@ uint64_t EncodeFloat(double value, const DTypeInfo& type) {
   if (type.bits == 64) return std::bit_cast<uint64_t>(value);
   const uint64_t sign = std::signbit(value) ? SignBit(type) : 0;
   const uint64_t magnitude = RoundedMagnitude(value, type);
-  if (magnitude == 0 && type.non_finite == DTypeInfo::kNanNegativeZero) return 0;
+  if (magnitude == 0 && type.non_finite == DTypeInfo::kNanNegativeZero)
+    return 0;
   if (magnitude < FirstNonFinite(type)) return sign | magnitude;
   if (type.has_infinity) return sign | FirstNonFinite(type);
-  return type.non_finite == DTypeInfo::kNone ? sign | (FirstNonFinite(type) - 1) : QuietNan(type);
+  return type.non_finite == DTypeInfo::kNone ? sign | (FirstNonFinite(type) - 1)
+                                             : QuietNan(type);
 }
 
 double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
@@ -125,10 +131,11 @@ double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
 
 std::optional<uint64_t> EncodeFloatIfItFits(double value,
                                             const DTypeInfo& type) {
-  const bool fits =
-      std::isnan(value)   ? type.non_finite != DTypeInfo::kNone
-      : std::isinf(value) ? type.has_infinity
-                          : type.bits == 64 || RoundedMagnitude(value, type) < FirstNonFinite(type);
+  const bool fits = std::isnan(value) ? type.non_finite != DTypeInfo::kNone
+                    : std::isinf(value)
+                        ? type.has_infinity
+                        : type.bits == 64 || RoundedMagnitude(value, type) <
+                                                 FirstNonFinite(type);
   if (fits) return EncodeFloat(value, type);
   return std::nullopt;
 }
@@ -142,11 +149,12 @@ absl::int128 LoadInteger(const std::byte* element, const DTypeInfo& type) {
 }
 
 void LoadDoubles(const std::byte* elements, const DTypeInfo& type,
-absl::Span<double> out) {
+                 absl::Span<double> out) {
   if (!type.is_real()) return LoadFloats(elements, InfoOf(type.part), out);
   if (type.is_float()) return LoadFloats(elements, type, out);
   if (type.kind == DTypeInfo::kBool) {
-    return LoadEach<uint8_t>(elements, out, [](uint8_t byte) { return byte != 0; });
+    return LoadEach<uint8_t>(elements, out,
+                             [](uint8_t byte) { return byte != 0; });
   }
   if (type.bits == 64) return LoadIntegers<int64_t>(elements, type, out);
   if (type.bits == 32) return LoadIntegers<int32_t>(elements, type, out);

@@ -58,10 +58,14 @@ std::optional<Unknown> FindUnknown(const Message& message) {
     } else {
       ++next;
     }
-    if (field == nullptr || (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE && field->cpp_type() != FieldDescriptor::CPPTYPE_ENUM)) {
+    if (field == nullptr ||
+        (field->cpp_type() != FieldDescriptor::CPPTYPE_MESSAGE &&
+         field->cpp_type() != FieldDescriptor::CPPTYPE_ENUM)) {
       continue;
     }
-    const int size = field->is_repeated() ? reflection->FieldSize(message, field) : reflection->HasField(message, field);
+    const int size = field->is_repeated()
+                         ? reflection->FieldSize(message, field)
+                         : reflection->HasField(message, field);
     for (int i = 0; i < size; ++i) {
       if (std::optional<Unknown> found = FindUnknownIn(message, field, i)) {
         found->path = absl::StrCat(

@@ -5,18 +5,22 @@ namespace {
 
 // The message in `field` of `params`, which is a T. Null if it is absent.
 template <typename T>
-const T* FieldAs(const google::protobuf::Message& params, const google::protobuf::FieldDescriptor* field) {
+const T* FieldAs(const google::protobuf::Message& params,
+                 const google::protobuf::FieldDescriptor* field) {
   const auto& reflection = *params.GetReflection();
   if (!reflection.HasField(params, field)) return nullptr;
   return &static_cast<const T&>(reflection.GetMessage(params, field));
 }
 
 template <typename T>
-T& MutableFieldAs(google::protobuf::Message& params, const google::protobuf::FieldDescriptor* field) {
-  return static_cast<T&>(*params.GetReflection()->MutableMessage(&params, field));
+T& MutableFieldAs(google::protobuf::Message& params,
+                  const google::protobuf::FieldDescriptor* field) {
+  return static_cast<T&>(
+      *params.GetReflection()->MutableMessage(&params, field));
 }
 
-const google::protobuf::FieldDescriptor* StrategyField(const v1::TensorSpec& spec) {
+const google::protobuf::FieldDescriptor* StrategyField(
+    const v1::TensorSpec& spec) {
   return v1::TensorSpec::descriptor()->FindFieldByNumber(spec.strategy_case());
 }
 
@@ -27,18 +31,21 @@ OperandField::OperandField(const google::protobuf::FieldDescriptor& field)
       spec_(field.containing_type()->FindFieldByName(name() + "_spec")),
       offset_(field.containing_type()->FindFieldByName(name() + "_offset")) {}
 
-std::vector<OperandField> OperandField::AllOf(const google::protobuf::Descriptor& strategy) {
+std::vector<OperandField> OperandField::AllOf(
+    const google::protobuf::Descriptor& strategy) {
   std::vector<OperandField> operands;
   for (int i = 0; i < strategy.field_count(); ++i) {
     const auto* type = strategy.field(i)->message_type();
-    if (type != nullptr && (type == v1::Operand::descriptor() || type == v1::Tensor::descriptor())) {
+    if (type != nullptr && (type == v1::Operand::descriptor() ||
+                            type == v1::Tensor::descriptor())) {
       operands.push_back(OperandField(*strategy.field(i)));
     }
   }
   return operands;
 }
 
-std::optional<OperandField> OperandField::WindowedIn(const v1::TensorSpec& spec) {
+std::optional<OperandField> OperandField::WindowedIn(
+    const v1::TensorSpec& spec) {
   if (const auto* strategy = StrategyField(spec)) {
     for (const OperandField& field : AllOf(*strategy->message_type())) {
       if (field.takes_windows()) return field;
@@ -50,7 +57,8 @@ std::optional<OperandField> OperandField::WindowedIn(const v1::TensorSpec& spec)
 const v1::Tensor* OperandField::tensor(const Message& params) const {
   if (spec_ != nullptr) return FieldAs<v1::Tensor>(params, field_);
   const auto* operand = FieldAs<v1::Operand>(params, field_);
-  return operand != nullptr && operand->has_tensor() ? &operand->tensor() : nullptr;
+  return operand != nullptr && operand->has_tensor() ? &operand->tensor()
+                                                     : nullptr;
 }
 
 const v1::TensorSpec* OperandField::spec(const Message& params) const {
@@ -69,13 +77,16 @@ v1::TensorSpec& OperandField::mutable_spec(Message& params) const {
   return *MutableFieldAs<v1::Operand>(params, field_).mutable_spec();
 }
 
-std::optional<int64_t> OperandField::window_offset(const Message& params) const {
+std::optional<int64_t> OperandField::window_offset(
+    const Message& params) const {
   const auto& reflection = *params.GetReflection();
-  if (!takes_windows() || !reflection.HasField(params, offset_)) return std::nullopt;
+  if (!takes_windows() || !reflection.HasField(params, offset_))
+    return std::nullopt;
   return reflection.GetInt64(params, offset_);
 }
 
-void OperandField::set_window_offset(Message& params, std::optional<int64_t> offset) const {
+void OperandField::set_window_offset(Message& params,
+                                     std::optional<int64_t> offset) const {
   if (offset) {
     params.GetReflection()->SetInt64(&params, offset_, *offset);
   } else if (takes_windows()) {
@@ -85,12 +96,15 @@ void OperandField::set_window_offset(Message& params, std::optional<int64_t> off
 
 const google::protobuf::Message* StrategyParams(const v1::TensorSpec& spec) {
   const auto* field = StrategyField(spec);
-  return field != nullptr ? FieldAs<google::protobuf::Message>(spec, field) : nullptr;
+  return field != nullptr ? FieldAs<google::protobuf::Message>(spec, field)
+                          : nullptr;
 }
 
 google::protobuf::Message* MutableStrategyParams(v1::TensorSpec& spec) {
   const auto* field = StrategyField(spec);
-  return field != nullptr ? &MutableFieldAs<google::protobuf::Message>(spec, field) : nullptr;
+  return field != nullptr
+             ? &MutableFieldAs<google::protobuf::Message>(spec, field)
+             : nullptr;
 }
 
 }  // namespace tensorwell

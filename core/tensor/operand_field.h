@@ -24,13 +24,16 @@ class OperandField {
  public:
   using Message = google::protobuf::Message;
 
-  static std::vector<OperandField> AllOf(const google::protobuf::Descriptor& strategy);
+  static std::vector<OperandField> AllOf(
+      const google::protobuf::Descriptor& strategy);
 
   // The operand of the spec's strategy that takes windows, if it has one.
   static std::optional<OperandField> WindowedIn(const v1::TensorSpec& spec);
 
   std::string name() const { return std::string(field_->name()); }
-  const google::protobuf::FieldDescriptor& descriptor() const { return *field_; }
+  const google::protobuf::FieldDescriptor& descriptor() const {
+    return *field_;
+  }
 
   // `params` is the strategy's message. At most one of the two is not null.
   const v1::Tensor* tensor(const Message& params) const;

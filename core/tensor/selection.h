@@ -40,7 +40,9 @@ class Selection {
 
   // How many elements lie next to each other in the tensor before the slice
   // jumps: 1 if it has a step.
-  int64_t run_length() const { return loops_.back().step == 1 ? loops_.back().count : 1; }
+  int64_t run_length() const {
+    return loops_.back().step == 1 ? loops_.back().count : 1;
+  }
 
   // Visits the run as progressions of row-major indices in the tensor, in order
   // and each as long as the slice allows.

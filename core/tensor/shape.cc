@@ -64,7 +64,10 @@ absl::StatusOr<Shape> BroadcastStrides(ShapeView from, ShapeView to) {
 
 absl::StatusOr<Shape> BatchShapeOf(ShapeView matrices) {
   if (matrices.size() < 2 || matrices.back() != matrices[matrices.size() - 2]) {
-    return Invalid("a determinant needs square matrices, of shape [..., M, M], but the shape is ", FormatShape(matrices));
+    return Invalid(
+        "a determinant needs square matrices, of shape [..., M, M], but the "
+        "shape is ",
+        FormatShape(matrices));
   }
   return Shape(matrices.begin(), matrices.end() - 2);
 }

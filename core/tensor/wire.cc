@@ -91,7 +91,8 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
   TW_RETURN_IF_ERROR(ConvertList(tensor.ints(), "ints", type, storage));
   TW_RETURN_IF_ERROR(ConvertList(tensor.uints(), "uints", type, storage));
   TW_RETURN_IF_ERROR(ConvertList(tensor.bools(), "bools", type, storage));
-  const std::string& raw = sources == 0 || !tensor.data().empty() ? tensor.data() : storage;
+  const std::string& raw =
+      sources == 0 || !tensor.data().empty() ? tensor.data() : storage;
   if (raw.size() % type.size != 0) {
     return Invalid("data has ", raw.size(),
                    " bytes, which is not a whole number of ", type.size,
@@ -102,7 +103,8 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
 
 void AppendReadable(absl::Span<const std::byte> elements, const DTypeInfo& type,
                     v1::Tensor& tensor) {
-  if (!type.is_real()) return AppendReadable(elements, InfoOf(type.part), tensor);
+  if (!type.is_real())
+    return AppendReadable(elements, InfoOf(type.part), tensor);
   for (size_t at = 0; at < elements.size(); at += type.size) {
     const std::byte* element = &elements[at];
     const uint64_t bits = LoadBits(element, type);

@@ -40,7 +40,9 @@ auto Guarded(const Work& work) -> decltype(work()) {
   try {
     return work();
   } catch (const std::bad_alloc&) {
-    return WithDetail(OverLimit("the server ran out of memory; give it more, or lower --max-memory-bytes"), kLimitDetail, "--max-memory-bytes");
+    return WithDetail(OverLimit("the server ran out of memory; give it more, "
+                                "or lower --max-memory-bytes"),
+                      kLimitDetail, "--max-memory-bytes");
   } catch (const std::exception& error) {
     return absl::InternalError(error.what());
   }
@@ -121,7 +123,8 @@ std::string Call::Subject() const {
 void Call::Fail(absl::Status status) {
   if (status.ok() || !status_.ok() || finished_) return;
   // Tells our refusals from gRPC's own, which have the same code.
-  if (absl::IsResourceExhausted(status) && DetailOf(status, kLimitDetail).empty()) {
+  if (absl::IsResourceExhausted(status) &&
+      DetailOf(status, kLimitDetail).empty()) {
     status = WithDetail(std::move(status), kLimitDetail, kFixedLimit);
   }
   status_ = std::move(status);
@@ -138,10 +141,10 @@ void Call::Drive(Lock& lock) {
     if (deliveries == kMaxDeliveriesInARow) {
       // Until that job runs, the call counts as being driven.
       if (Submit(Lane::kChunk, lock, [self = shared_from_this()] {
-        Lock later(self->mutex_);
-        self->driving_ = false;
-        self->Drive(later);
-      })) {
+            Lock later(self->mutex_);
+            self->driving_ = false;
+            self->Drive(later);
+          })) {
         return;
       }
       continue;
@@ -171,7 +174,8 @@ bool Call::AdvanceInput(Lock& lock) {
   }
   const int64_t size = request_->size();
   if (size > resources_.limits.max_request_bytes) {
-    Fail(PastLimit("--max-request-bytes", "the request has ", size, " bytes, past the limit of ",
+    Fail(PastLimit("--max-request-bytes", "the request has ", size,
+                   " bytes, past the limit of ",
                    resources_.limits.max_request_bytes,
                    "; send it in pieces, or "));
   } else {
@@ -181,7 +185,8 @@ bool Call::AdvanceInput(Lock& lock) {
   input_ = Input::kAccepting;
   if (const Lane lane = LaneToAccept(size); lane == Lane::kInline) {
     Unlocked(lock, [this] { Accept(); });
-  } else if (!Submit(lane, lock, [self = shared_from_this()] { self->Accept(); })) {
+  } else if (!Submit(lane, lock,
+                     [self = shared_from_this()] { self->Accept(); })) {
     input_ = Input::kAccepted;
   }
   return true;
@@ -204,8 +209,7 @@ void Call::Accept() {
 bool Call::StartTask(Lock& lock) {
   if (input_ != Input::kAccepted || idle_) return false;
   const bool client_is_behind = writing_ || delivered_ > 0;
-  const size_t window =
-      client_is_behind ? kFewTasks : resources_.threads + 2;
+  const size_t window = client_is_behind ? kFewTasks : resources_.threads + 2;
   if (slots_.size() >= window) return false;
   // One task was reserved for. More must leave room to admit other calls.
   if (!memory_.TryResize(BytesFor(slots_.size() + 1),
@@ -218,7 +222,10 @@ bool Call::StartTask(Lock& lock) {
     if (const Lane lane = task->lane; lane == Lane::kInline) {
       Unlocked(lock, [&] { Compute(*task, slot); });
     } else {
-      Submit(lane, lock, [self = shared_from_this(), task = std::move(*task), &slot] { self->Compute(task, slot); });
+      Submit(lane, lock,
+             [self = shared_from_this(), task = std::move(*task), &slot] {
+               self->Compute(task, slot);
+             });
     }
     return true;
   }
@@ -232,8 +239,7 @@ bool Call::StartTask(Lock& lock) {
 }
 
 void Call::Compute(const Task& task, Slot& slot) {
-  absl::StatusOr<Delivery> delivery =
-      Guarded(task.compute);
+  absl::StatusOr<Delivery> delivery = Guarded(task.compute);
   Lock lock(mutex_);
   slot.delivery = std::move(delivery);
   Drive(lock);
@@ -325,11 +331,10 @@ absl::Status Call::ReserveRequired(int64_t bytes) {
   const int64_t total = resources_.memory.total();
   if (bytes > total) {
     return PastLimit("--max-memory-bytes", "the call needs ", bytes,
-                     " bytes of memory, past the limit of ", total,
-                     "; ");
+                     " bytes of memory, past the limit of ", total, "; ");
   }
   return Busy(
-PastLimit("--max-memory-bytes", "the call needs ", bytes,
+      PastLimit("--max-memory-bytes", "the call needs ", bytes,
                 " bytes of memory, and other calls hold too much of the ",
                 total, "; try again, or "));
 }

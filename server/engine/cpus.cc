@@ -29,13 +29,17 @@ std::optional<int> QuotaOfGroup(const std::filesystem::path& group) {
 
 }  // namespace
 
-std::optional<int> CpuQuota(const std::filesystem::path& root, const std::filesystem::path& membership) {
+std::optional<int> CpuQuota(const std::filesystem::path& root,
+                            const std::filesystem::path& membership) {
   std::optional<int> lowest;
   std::ifstream lines(membership);
   // A line is "ID:CONTROLLERS:PATH", with no controllers in version 2.
   for (std::string line; std::getline(lines, line);) {
-    const std::vector<std::string> fields = absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (fields.size() < 3 || !(fields[1].empty() || absl::StrContains("," + fields[1] + ",", ",cpu,"))) {
+    const std::vector<std::string> fields =
+        absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (fields.size() < 3 ||
+        !(fields[1].empty() ||
+          absl::StrContains("," + fields[1] + ",", ",cpu,"))) {
       continue;
     }
     // In a container the mount starts at its own group, and the rest of the
@@ -55,7 +59,8 @@ int AvailableCpus() {
   const int cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                        ? CPU_COUNT(&allowed)
                        : CPU_SETSIZE;
-  return std::min(cpus, CpuQuota("/sys/fs/cgroup", "/proc/self/cgroup").value_or(cpus));
+  return std::min(
+      cpus, CpuQuota("/sys/fs/cgroup", "/proc/self/cgroup").value_or(cpus));
 }
 
 }  // namespace tensorwell::server

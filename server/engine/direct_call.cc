@@ -31,7 +31,11 @@ class StringRequest final : public Request {
 absl::Status WithVariableOfLimit(const absl::Status& status) {
   const std::string flag = DetailOf(status, kLimitDetail);
   if (flag.empty() || flag == kFixedLimit) return status;
-  return Reworded(status, absl::StrCat(status.message(), " (a flag of tensorwell-server; without a server, set ", EnvironmentVariableFor(flag), ")"));
+  return Reworded(
+      status,
+      absl::StrCat(status.message(),
+                   " (a flag of tensorwell-server; without a server, set ",
+                   EnvironmentVariableFor(flag), ")"));
 }
 
 }  // namespace
@@ -40,7 +44,8 @@ absl::Status WithVariableOfLimit(const absl::Status& status) {
 class DirectCall::Mailbox final : public Wire {
  public:
   void Read() override {
-    if (first_request != nullptr) return call->OnRequest(std::move(first_request));
+    if (first_request != nullptr)
+      return call->OnRequest(std::move(first_request));
     Post([this] { wants_request = true; });
   }
 
@@ -73,7 +78,8 @@ class DirectCall::Mailbox final : public Wire {
   bool call_is_destroyed = false;
 };
 
-DirectCall::DirectCall(Resources& resources, std::unique_ptr<Handler> handler, std::string request)
+DirectCall::DirectCall(Resources& resources, std::unique_ptr<Handler> handler,
+                       std::string request)
     : forks_(ForkCount()),
       mailbox_(std::make_unique<Mailbox>()),
       call_(new Call(resources, std::move(handler), *mailbox_),
@@ -88,7 +94,8 @@ DirectCall::DirectCall(Resources& resources, std::unique_ptr<Handler> handler, s
 
 DirectCall::~DirectCall() {
   if (forked()) {
-    // The parent's workers may have held their locks, so both are left as they are.
+    // The parent's workers may have held their locks, so both are left as they
+    // are.
     std::ignore = mailbox_.release();
     std::ignore = new auto(std::move(call_));
     return;
@@ -106,7 +113,8 @@ DirectCall::~DirectCall() {
 
 DirectCall::Event DirectCall::Await(Deadline deadline) {
   if (forked()) {
-    status_ = absl::AbortedError("the call was started before a fork, and goes on in the parent alone");
+    status_ = absl::AbortedError(
+        "the call was started before a fork, and goes on in the parent alone");
     return kFinished;
   }
   reply_ = {};
@@ -114,7 +122,9 @@ DirectCall::Event DirectCall::Await(Deadline deadline) {
 
   Mailbox& mailbox = *mailbox_;
   std::unique_lock lock(mailbox.mutex);
-  if (!mailbox.changed.wait_until(lock, deadline, [&] { return mailbox.reply || mailbox.status || mailbox.wants_request; })) {
+  if (!mailbox.changed.wait_until(lock, deadline, [&] {
+        return mailbox.reply || mailbox.status || mailbox.wants_request;
+      })) {
     return kTimedOut;
   }
   if (mailbox.reply) {
@@ -132,7 +142,8 @@ DirectCall::Event DirectCall::Await(Deadline deadline) {
 }
 
 void DirectCall::Send(std::string request) {
-  if (!forked()) call_->OnRequest(std::make_unique<StringRequest>(std::move(request)));
+  if (!forked())
+    call_->OnRequest(std::make_unique<StringRequest>(std::move(request)));
 }
 
 void DirectCall::EndInput() {

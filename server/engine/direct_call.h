@@ -31,7 +31,8 @@ class DirectCall {
   };
 
   // `request` is the first message, serialised.
-  DirectCall(Resources& resources, std::unique_ptr<Handler> handler, std::string request);
+  DirectCall(Resources& resources, std::unique_ptr<Handler> handler,
+             std::string request);
   // Cancels the call, and waits until none of its tasks runs.
   ~DirectCall();
 

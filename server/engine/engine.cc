@@ -9,7 +9,8 @@ namespace tensorwell::server {
 
 int ForkCount() {
   static std::atomic<int> count = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++count; });
   return count.load(std::memory_order_relaxed);
 }
 
@@ -28,7 +29,8 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::FromEnvironment() {
   return std::make_unique<Engine>(AvailableCpus(), limits);
 }
 
-Engine::Engine(int threads, const Limits& limits) : current_(new Generation(threads, limits, nullptr)) {}
+Engine::Engine(int threads, const Limits& limits)
+    : current_(new Generation(threads, limits, nullptr)) {}
 
 Engine::~Engine() {
   if (Generation* last = current_; last->forks == ForkCount()) delete last;
@@ -37,8 +39,10 @@ Engine::~Engine() {
 Resources& Engine::resources() {
   Generation* current = current_;
   if (current->forks != ForkCount()) {
-    auto* fresh = new Generation(current->resources.threads, current->resources.limits, current);
-    if (current_.compare_exchange_strong(current, fresh)) return fresh->resources;
+    auto* fresh = new Generation(current->resources.threads,
+                                 current->resources.limits, current);
+    if (current_.compare_exchange_strong(current, fresh))
+      return fresh->resources;
     delete fresh;  // Another thread was first, and `current` is now its.
   }
   return current->resources;

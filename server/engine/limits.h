@@ -1,5 +1,5 @@
-// What the engine refuses to exceed. One table drives the flags, the environment
-// variables, GetInfo and the wording of refusals.
+// What the engine refuses to exceed. One table drives the flags, the
+// environment variables, GetInfo and the wording of refusals.
 #ifndef TENSORWELL_SERVER_ENGINE_LIMITS_H_
 #define TENSORWELL_SERVER_ENGINE_LIMITS_H_
 

@@ -32,7 +32,8 @@ struct Workers {
 // What all calls of an engine share. It outlives them.
 class Resources {
  public:
-  Resources(int threads, const Limits& limits, double inline_seconds = kInlineSecondsOfServer)
+  Resources(int threads, const Limits& limits,
+            double inline_seconds = kInlineSecondsOfServer)
       : threads(threads),
         inline_seconds(inline_seconds),
         limits(limits),

@@ -6,8 +6,8 @@
 
 #include "absl/status/statusor.h"
 #include "server/engine/resources.h"
-#include "server/transport/listen_address.h"
 #include "server/telemetry/call_record.h"
+#include "server/transport/listen_address.h"
 
 namespace tensorwell::server {
 

@@ -35,9 +35,11 @@ bool AcceptWaiting(int listener, const Acceptor::Callbacks& callbacks) {
   // A flood at one listener must not keep the thread from stopping.
   constexpr int kMostInARow = 64;
   for (int taken = 0; taken < kMostInARow; ++taken) {
-    const int connection = accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    const int connection =
+        accept4(listener, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (connection < 0) {
-      return errno != EMFILE && errno != ENFILE && errno != ENOBUFS && errno != ENOMEM;
+      return errno != EMFILE && errno != ENFILE && errno != ENOBUFS &&
+             errno != ENOMEM;
     }
     callbacks.connected(listener, connection);
   }
@@ -46,11 +48,14 @@ bool AcceptWaiting(int listener, const Acceptor::Callbacks& callbacks) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Acceptor>> Acceptor::Bind(const ListenAddress& address) {
+absl::StatusOr<std::unique_ptr<Acceptor>> Acceptor::Bind(
+    const ListenAddress& address) {
   std::unique_ptr<Acceptor> acceptor(new Acceptor);
   acceptor->address_ = address.text();
   acceptor->stop_event_ = eventfd(0, EFD_CLOEXEC);
-  const bool bound = address.is_unix() ? acceptor->BindUnix(address.socket_path()) : acceptor->BindTcp(address);
+  const bool bound = address.is_unix()
+                         ? acceptor->BindUnix(address.socket_path())
+                         : acceptor->BindTcp(address);
   if (!bound || acceptor->stop_event_ < 0) return address.CannotListen();
   return acceptor;
 }
@@ -73,9 +78,11 @@ bool Acceptor::BindUnix(const std::string& path) {
 
   // A socket that nobody listens on is what a killed server leaves behind.
   const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0);
-  const bool refused = connect(probe, address, sizeof unix_address) != 0 && errno == ECONNREFUSED;
+  const bool refused = connect(probe, address, sizeof unix_address) != 0 &&
+                       errno == ECONNREFUSED;
   close(probe);
-  if (std::error_code ignored; refused && std::filesystem::is_socket(path, ignored)) {
+  if (std::error_code ignored;
+      refused && std::filesystem::is_socket(path, ignored)) {
     unlink(path.c_str());
   }
   if (Listen(address, sizeof unix_address) != 0) return false;
@@ -90,15 +97,19 @@ bool Acceptor::BindTcp(const ListenAddress& address) {
   hints.ai_flags = AI_PASSIVE;
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  if (getaddrinfo(wildcard ? nullptr : address.host().c_str(), absl::StrCat(address.port()).c_str(), &hints, &found) != 0) {
+  if (getaddrinfo(wildcard ? nullptr : address.host().c_str(),
+                  absl::StrCat(address.port()).c_str(), &hints, &found) != 0) {
     return false;
   }
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found, freeaddrinfo);
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner(found,
+                                                                 freeaddrinfo);
   std::set<std::string> seen;  // A hosts file may list an address twice.
   in_port_t port = htons(address.port());
   for (; found != nullptr; found = found->ai_next) {
     PortOf(found->ai_addr) = 0;
-    if (!seen.emplace(reinterpret_cast<const char*>(found->ai_addr), found->ai_addrlen).second) {
+    if (!seen.emplace(reinterpret_cast<const char*>(found->ai_addr),
+                      found->ai_addrlen)
+             .second) {
       continue;
     }
     PortOf(found->ai_addr) = port;
@@ -114,9 +125,11 @@ bool Acceptor::BindTcp(const ListenAddress& address) {
 }
 
 int Acceptor::Listen(const sockaddr* address, socklen_t size) {
-  const int listener = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const int listener =
+      socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   if (listener < 0) return errno;
-  // Each of these is ignored by a family that lacks it. Connections inherit them.
+  // Each of these is ignored by a family that lacks it. Connections inherit
+  // them.
   SetOption(listener, SOL_SOCKET, SO_REUSEADDR, 1);
   SetOption(listener, IPPROTO_TCP, TCP_NODELAY, 1);
   SetOption(listener, IPPROTO_IPV6, IPV6_V6ONLY, 1);
@@ -130,14 +143,17 @@ int Acceptor::Listen(const sockaddr* address, socklen_t size) {
 }
 
 void Acceptor::Start(Callbacks callbacks) {
-  thread_ = std::thread([this, callbacks = std::move(callbacks)] { Run(callbacks); });
+  thread_ =
+      std::thread([this, callbacks = std::move(callbacks)] { Run(callbacks); });
 }
 
 void Acceptor::Run(const Callbacks& callbacks) const {
   std::vector<pollfd> watched = {{stop_event_, POLLIN, 0}};
-  for (const int listener : listeners_) watched.push_back({listener, POLLIN, 0});
+  for (const int listener : listeners_)
+    watched.push_back({listener, POLLIN, 0});
   for (bool starved = false;;) {
-    poll(watched.data(), starved ? 1 : watched.size(), starved ? kStarvedRetryMilliseconds : -1);
+    poll(watched.data(), starved ? 1 : watched.size(),
+         starved ? kStarvedRetryMilliseconds : -1);
     if (watched[0].revents != 0) return;
     bool all_accepted = true;
     for (const int listener : listeners_) {

@@ -28,7 +28,8 @@ class Acceptor {
   };
 
   // Binds every address that the host stands for. Connections wait until Start.
-  static absl::StatusOr<std::unique_ptr<Acceptor>> Bind(const ListenAddress& address);
+  static absl::StatusOr<std::unique_ptr<Acceptor>> Bind(
+      const ListenAddress& address);
 
   // Stops listening.
   ~Acceptor();

@@ -14,9 +14,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/base/details.h"
 #include "core/pem/pem.h"
 
 namespace tensorwell::server {
@@ -38,14 +38,17 @@ absl::StatusOr<std::string> ReadFile(absl::string_view flag,
   return contents;
 }
 
-absl::StatusOr<std::string> ReadCertificates(absl::string_view flag, const std::string& path) {
+absl::StatusOr<std::string> ReadCertificates(absl::string_view flag,
+                                             const std::string& path) {
   TW_ASSIGN_OR_RETURN(std::string pem, ReadFile(flag, path));
   if (HasPemCertificate(pem)) return pem;
   return Invalid(flag, ": ", Quote(path), " has no PEM certificate");
 }
 
-absl::Status Unauthenticated(absl::string_view credential, absl::string_view message) {
-  return WithDetail(absl::UnauthenticatedError(message), kCredentialDetail, credential);
+absl::Status Unauthenticated(absl::string_view credential,
+                             absl::string_view message) {
+  return WithDetail(absl::UnauthenticatedError(message), kCredentialDetail,
+                    credential);
 }
 
 // gRPC reports a bad file only as a failure to listen, so they are checked
@@ -117,7 +120,8 @@ absl::StatusOr<Access> Access::Load(const ServerOptions& options) {
 
 absl::Status Access::Check(const grpc::CallbackServerContext& context) const {
   if (needs_certificate_ && !HasCertificate(context)) {
-    return Unauthenticated(kCertificateCredential,
+    return Unauthenticated(
+        kCertificateCredential,
         "this server requires a client certificate; connect with one that its "
         "authority has signed");
   }
@@ -134,14 +138,16 @@ absl::Status Access::CheckToken(
           ? ""
           : absl::string_view(found->second.data(), found->second.size());
   if (!absl::StartsWithIgnoreCase(header, kScheme)) {
-    return Unauthenticated(kTokenCredential,
+    return Unauthenticated(
+        kTokenCredential,
         "this server requires a token; send it as the header "
         "\"authorization: Bearer TOKEN\"");
   }
   const Digest offered =
       DigestOf(absl::StripAsciiWhitespace(header.substr(kScheme.size())));
   if (CRYPTO_memcmp(offered.data(), token_->data(), offered.size()) != 0) {
-    return Unauthenticated(kTokenCredential,
+    return Unauthenticated(
+        kTokenCredential,
         "the token is wrong; send the one in the server's --token-file");
   }
   return absl::OkStatus();

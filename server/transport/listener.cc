@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "server/transport/service.h"
 #include "grpc/health/v1/health.pb.h"
+#include "server/transport/service.h"
 
 namespace tensorwell::server {
 namespace {
@@ -61,21 +61,26 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
   Configure(options, builder);
   if (options.service != nullptr) builder.RegisterService(options.service);
   using Experimental = grpc::ServerBuilder::experimental_type;
-  const std::shared_ptr intake = builder.experimental().AddExternalConnectionAcceptor(
-      Experimental::ExternalConnectionType::FROM_FD,
-      options.credentials != nullptr ? options.credentials : grpc::InsecureServerCredentials());
+  const std::shared_ptr intake =
+      builder.experimental().AddExternalConnectionAcceptor(
+          Experimental::ExternalConnectionType::FROM_FD,
+          options.credentials != nullptr ? options.credentials
+                                         : grpc::InsecureServerCredentials());
   std::unique_ptr<grpc::Server> server = builder.BuildAndStart();
   if (server == nullptr) return absl::InternalError("gRPC did not start");
   server->GetHealthCheckService()->SetServingStatus(kServiceName, true);
 
-  auto listener = std::make_unique<Listener>(std::move(server), std::move(acceptor));
+  auto listener =
+      std::make_unique<Listener>(std::move(server), std::move(acceptor));
   const auto connected = [intake](int listening, int connection) {
-    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters
+        parameters;
     parameters.listener_fd = listening;
     parameters.fd = connection;
     intake->HandleNewConnection(&parameters);
   };
-  const auto starving = [self = listener.get(), notify = options.starving](bool starved) {
+  const auto starving = [self = listener.get(),
+                         notify = options.starving](bool starved) {
     if (!notify) return;
     self->ReportServing(!starved);
     notify(starved);
@@ -84,8 +89,11 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
   return listener;
 }
 
-Listener::Listener(std::unique_ptr<grpc::Server> server, std::unique_ptr<Acceptor> acceptor)
-    : server_(std::move(server)), acceptor_(std::move(acceptor)), address_(acceptor_->address()) {}
+Listener::Listener(std::unique_ptr<grpc::Server> server,
+                   std::unique_ptr<Acceptor> acceptor)
+    : server_(std::move(server)),
+      acceptor_(std::move(acceptor)),
+      address_(acceptor_->address()) {}
 
 Listener::~Listener() {
   acceptor_.reset();

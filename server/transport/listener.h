@@ -26,8 +26,8 @@ struct ListenerOptions {
   grpc::Service* service = nullptr;  // Null: health and reflection alone.
   int64_t max_request_bytes = 0;
   std::chrono::seconds connection_age{0};
-  // If set, told what Acceptor::Callbacks are, and the listener's health follows
-  // that too.
+  // If set, told what Acceptor::Callbacks are, and the listener's health
+  // follows that too.
   std::function<void(bool starved)> starving = nullptr;
 };
 
@@ -38,7 +38,8 @@ class Listener {
   static absl::StatusOr<std::unique_ptr<Listener>> Start(
       const ListenerOptions& options);
 
-  Listener(std::unique_ptr<grpc::Server> server, std::unique_ptr<Acceptor> acceptor);
+  Listener(std::unique_ptr<grpc::Server> server,
+           std::unique_ptr<Acceptor> acceptor);
   // Cancels all calls and waits for their reactors.
   ~Listener();
 

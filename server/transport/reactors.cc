@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/details.h"
 #include "server/engine/call.h"
 #include "server/transport/conversions.h"
-#include "core/base/details.h"
 
 namespace tensorwell::server {
 namespace {

@@ -1,11 +1,10 @@
-tensorwell_library(server_test_support SOURCES support/*.cc
-  PUBLIC tensorwell::server_flow tensorwell::proto)
+tensorwell_library(server_test_support SOURCES support/*.cc PUBLIC tensorwell::engine)
 
-# These two use no gRPC, whose system build ThreadSanitizer cannot see into.
-tensorwell_test(server_flow_test SOURCES flow/*.cc PRIVATE tensorwell::server_test_support)
-tensorwell_test(server_handlers_test SOURCES handlers/*.cc
-  PRIVATE tensorwell::server_test_support tensorwell::server_handlers OpenSSL::Crypto)
+# This one uses no gRPC, whose system build ThreadSanitizer cannot see into.
+tensorwell_test(engine_test SOURCES engine/*.cc engine/handlers/*.cc
+  PRIVATE tensorwell::server_test_support OpenSSL::Crypto)
 
-tensorwell_test(server_test SOURCES service/*.cc ${PROJECT_SOURCE_DIR}/server/program/flags.cc
-  PRIVATE tensorwell::server tensorwell::fill tensorwell::server_test_support OpenSSL::Crypto
-          CLI11::CLI11)
+if(NOT TENSORWELL_CORE_ONLY)
+  tensorwell_test(server_test SOURCES service/*.cc ${PROJECT_SOURCE_DIR}/server/program/flags.cc
+    PRIVATE tensorwell::server tensorwell::server_test_support OpenSSL::Crypto CLI11::CLI11)
+endif()

@@ -7,13 +7,13 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "core/tensor/parse_number.h"
 #include "client/formats/element_text.h"
 #include "client/formats/tensor_file.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"
+#include "core/tensor/parse_number.h"
 
 namespace tensorwell::cli {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "client/cpp/remote/replicas.h"
 #include "client/cpp/internal/raw_chunk.h"
+#include "client/cpp/remote/replicas.h"
 #include "client/cpp/tensor.h"
 #include "tensorwell/v1/fill.pb.h"
 

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/fill/operand.h"
 #include "core/fill/basic/strategies.h"
 #include "core/fill/block_filler.h"
+#include "core/fill/operand.h"
 #include "core/fill/store.h"
 #include "core/random/discrete.h"
 #include "core/tensor/element.h"
@@ -51,20 +51,23 @@ class BernoulliFiller final : public BlockFiller {
 
 absl::Status CheckEachProbability(const CompiledSpec& tensor, Run held) {
   for (int64_t done = 0; done < held.count; done += kBlockSize) {
-    const Run run = {held.first + done, std::min<int64_t>(kBlockSize, held.count - done)};
+    const Run run = {held.first + done,
+                     std::min<int64_t>(kBlockSize, held.count - done)};
     BlockArray<double> raw, values;
     auto* elements = reinterpret_cast<std::byte*>(raw.data());
     tensor.filler->Fill({&run, 1}, elements);
     LoadDoubles(elements, *tensor.type, values.first(run.count));
     for (int k = 0; k < run.count; ++k) {
       if (values[k] >= 0 && values[k] <= 1) continue;
-      return CheckProbability(absl::StrCat("element ", run.first + k), values[k]);
+      return CheckProbability(absl::StrCat("element ", run.first + k),
+                              values[k]);
     }
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<BroadcastOperand> AsProbabilities(const Operand& operand, CompiledSpec& outer) {
+absl::StatusOr<BroadcastOperand> AsProbabilities(const Operand& operand,
+                                                 CompiledSpec& outer) {
   if (const DTypeInfo& type = *operand.tensor.type; !type.is_float()) {
     return Invalid("it must have a float dtype, not ", type.name);
   }
@@ -76,7 +79,8 @@ absl::StatusOr<BroadcastOperand> AsProbabilities(const Operand& operand, Compile
 
 }  // namespace
 
-absl::Status InferFromProbabilities(absl::Span<const Operand> operands, v1::TensorSpec& spec) {
+absl::Status InferFromProbabilities(absl::Span<const Operand> operands,
+                                    v1::TensorSpec& spec) {
   if (operands.empty()) return absl::OkStatus();
   const CompiledSpec& source = operands.front().tensor;
   if (spec.shape().empty()) {
@@ -95,7 +99,9 @@ absl::StatusOr<FillerPtr> CompileBernoulli(const FillContext& context) {
   }
   const Operand& operand = context.operands.front();
   auto probabilities = AsProbabilities(operand, context.compiled);
-  TW_RETURN_IF_ERROR(InContext(operand.given ? "probabilities" : "probabilities_spec", probabilities.status()));
+  TW_RETURN_IF_ERROR(
+      InContext(operand.given ? "probabilities" : "probabilities_spec",
+                probabilities.status()));
   return std::make_shared<BernoulliFiller>(context, *std::move(probabilities));
 }
 

@@ -13,7 +13,8 @@ absl::StatusOr<FillerPtr> CompileBernoulli(const FillContext& context);
 absl::StatusOr<FillerPtr> CompileConstant(const FillContext& context);
 absl::StatusOr<FillerPtr> CompileRange(const FillContext& context);
 
-absl::Status InferFromProbabilities(absl::Span<const Operand> operands, v1::TensorSpec& spec);
+absl::Status InferFromProbabilities(absl::Span<const Operand> operands,
+                                    v1::TensorSpec& spec);
 
 // For a shorthand, whose `params` are not those of its spec.
 absl::StatusOr<FillerPtr> MakeUniform(v1::Uniform& params,

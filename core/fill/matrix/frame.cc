@@ -55,7 +55,8 @@ HWY_INLINE void Reflect(const Reflection& reflection, PanelRow* rows) {
 // column c is 0 wherever a reflection past number c acts, and those are
 // skipped.
 void ReflectColumns(absl::Span<const Reflection> reflections, bool diagonal,
-                    size_t columns, absl::Span<double> matrix, const std::function<bool()>& cancelled) {
+                    size_t columns, absl::Span<double> matrix,
+                    const std::function<bool()>& cancelled) {
   constexpr size_t kWidth = kVectors * kLanes;
   std::vector<PanelRow> panel(matrix.size() / columns);
   for (size_t first = 0; first < columns && !cancelled(); first += kWidth) {
@@ -98,7 +99,9 @@ HWY_EXPORT(ReflectColumns);
 
 Frame::Frame(const WordSource& words, uint32_t draw, int64_t first,
              int64_t rows, int64_t rank, std::function<bool()> cancelled)
-    : rows_(rows), cancelled_(std::move(cancelled)), vectors_(rows * rank - rank * (rank - 1) / 2) {
+    : rows_(rows),
+      cancelled_(std::move(cancelled)),
+      vectors_(rows * rank - rank * (rank - 1) / 2) {
   const auto size = static_cast<int64_t>(vectors_.size());
   for (int64_t done = 0; done < size; done += kBlockSize) {
     const Run run = {first + done, std::min<int64_t>(size - done, kBlockSize)};
@@ -132,7 +135,8 @@ std::vector<double> Frame::TimesTransposeOf(absl::Span<const double> b) const {
     }
   }
   HWY_DYNAMIC_DISPATCH(ReflectColumns)
-  (reflections_, /*diagonal=*/false, columns, absl::MakeSpan(product), cancelled_);
+  (reflections_, /*diagonal=*/false, columns, absl::MakeSpan(product),
+   cancelled_);
   return product;
 }
 

@@ -92,7 +92,8 @@ class Construction {
   }
 
   // For a Bound that fits 64 bits. Once `cancelled` is true, rows are left out.
-  std::vector<int64_t> Entries(const WordSource& words, int64_t first, absl::FunctionRef<bool()> cancelled) const {
+  std::vector<int64_t> Entries(const WordSource& words, int64_t first,
+                               absl::FunctionRef<bool()> cancelled) const {
     const std::vector<int16_t> small = DrawSmallEntries(words, first);
     std::vector<int64_t> matrix(order_ * order_);
     std::vector<int32_t> products(order_);
@@ -156,7 +157,8 @@ class IntegerFiller final : public WholeMatrixFiller {
 
  private:
   void Make(int64_t first, std::byte* out) const override {
-    const std::vector<int64_t> matrix = construction_.Entries(*words_, first, [this] { return cancelled(); });
+    const std::vector<int64_t> matrix =
+        construction_.Entries(*words_, first, [this] { return cancelled(); });
     SignedOrder rows(*words_, kRowOrder, first, order_);
     const SignedOrder columns(*words_, kColumnOrder, first, order_);
     rows.signs[0] *= sign_ * rows.determinant * columns.determinant;

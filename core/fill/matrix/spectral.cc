@@ -71,9 +71,8 @@ class SpectralFiller final : public WholeMatrixFiller {
 
   std::vector<double> Orthogonal(int64_t first) const {
     const auto [rows, columns] = shape_;
-    std::vector<double> tall =
-        DrawFrame(kLeft, first, std::max(rows, columns))
-            .Scaled(SingularValues());
+    std::vector<double> tall = DrawFrame(kLeft, first, std::max(rows, columns))
+                                   .Scaled(SingularValues());
     if (rows >= columns) return tall;
     std::vector<double> wide(tall.size());
     for (int64_t r = 0; r < rows; ++r) {
@@ -100,10 +99,8 @@ class SpectralFiller final : public WholeMatrixFiller {
   std::vector<double> General(int64_t first) const {
     if (rank_ == 0) return std::vector<double>(shape_.elements());
     const std::vector<double> right =
-        DrawFrame(kRight, first, shape_.columns)
-            .Scaled(SingularValues());
-    return DrawFrame(kLeft, first, shape_.rows)
-        .TimesTransposeOf(right);
+        DrawFrame(kRight, first, shape_.columns).Scaled(SingularValues());
+    return DrawFrame(kLeft, first, shape_.rows).TimesTransposeOf(right);
   }
 
   std::unique_ptr<const WordSource> words_;

@@ -88,9 +88,9 @@ absl::StatusOr<MatrixShape> ReadShape(const Kind& kind,
   const int64_t limit = context.options.max_generated_order;
   if (kind.Has(Kind::kMadeWhole) &&
       std::max(shape.rows, shape.columns) > limit) {
-    return PastLimit("--max-generated-order", "a ", shape.ToString(), " matrix of kind ", kind.name,
-                     " is past the limit of ", limit,
-                     " rows or columns; ");
+    return PastLimit("--max-generated-order", "a ", shape.ToString(),
+                     " matrix of kind ", kind.name, " is past the limit of ",
+                     limit, " rows or columns; ");
   }
   return shape;
 }

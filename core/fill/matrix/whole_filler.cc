@@ -22,7 +22,7 @@ WholeMatrixFiller::WholeMatrixFiller(const FillContext& context,
       capacity_(std::min(context.compiled.elements / elements_,
                          std::clamp(kKeptBytes / element_size_ / elements_,
                                     kFewestKept, kMostKept))),
- cancelled_(context.options.cancelled) {
+      cancelled_(context.options.cancelled) {
   // Each reader adds the matrix that it is using.
   const absl::int128 bytes =
       absl::int128{elements_} *

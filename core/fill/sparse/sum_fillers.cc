@@ -25,8 +25,10 @@ class SumFiller final : public Filler {
         running_(running),
         rounder_(context.type()) {
     // Reaching a run takes a split per level of the tree, and then a leaf.
-    const auto levels = static_cast<double>(std::bit_width(static_cast<uint64_t>(problem.size / kLeafSize)));
-    context.compiled.cost = {.per_element = 100e-9, .per_run = 5e-6 + 2e-6 * levels};
+    const auto levels = static_cast<double>(
+        std::bit_width(static_cast<uint64_t>(problem.size / kLeafSize)));
+    context.compiled.cost = {.per_element = 100e-9,
+                             .per_run = 5e-6 + 2e-6 * levels};
   }
 
   void Fill(absl::Span<const Run> runs, std::byte* out) const override {

@@ -42,8 +42,10 @@ class SyntheticFiller final : public BlockFiller {
     // An element that repeats one outside its run follows a chain of repeats.
     // Under a wide window nearly all do.
     const double chain = 60e-9 / (1 - locality.reuse);
-    const double window = std::min<double>(static_cast<double>(locality.window), kBlockSize);
-    context.compiled.cost = {.per_element = 20e-9 + chain * window / kBlockSize, .per_run = chain};
+    const double window =
+        std::min<double>(static_cast<double>(locality.window), kBlockSize);
+    context.compiled.cost = {.per_element = 20e-9 + chain * window / kBlockSize,
+                             .per_run = chain};
   }
 
  private:

@@ -80,7 +80,7 @@ class DescribeHandler final : public Handler {
     }
     TW_ASSIGN_OR_RETURN(slice_,
                         SliceReader::Open(std::move(*request.mutable_spec()),
-                                           request.slice(), *this, resources_));
+                                          request.slice(), *this, resources_));
     response_ = Resolve(*slice_);
     wants_statistics_ = request.statistics();
     if (request.sha256()) digest_.emplace();
@@ -119,7 +119,8 @@ class DescribeHandler final : public Handler {
     constexpr int64_t kBlock = Moments::kBlockElements;
     const Buffer elements = slice_->Read(portion);
     if (cancelled()) return nullptr;
-    const int64_t head = std::min(portion.count, -portion.offset & (kBlock - 1));
+    const int64_t head =
+        std::min(portion.count, -portion.offset & (kBlock - 1));
     const int64_t whole = (portion.count - head) / kBlock * kBlock;
     const int size = type().size;
     std::vector<Moments> blocks;
@@ -127,13 +128,16 @@ class DescribeHandler final : public Handler {
       blocks = Moments::OfBlocks(elements.get() + head * size, whole, type());
     }
     return [=, this, blocks = std::move(blocks)] {
-      const absl::Span<const std::byte> bytes(elements.get(), portion.count * size);
+      const absl::Span<const std::byte> bytes(elements.get(),
+                                              portion.count * size);
       if (digest_) digest_->Add(bytes);
       delivered_ += portion.count;
       if (NeedsMoments()) {
-        ExtendSplitBlock(bytes.first(head * size), /*ends=*/portion.offset + head == end_);
+        ExtendSplitBlock(bytes.first(head * size),
+                         /*ends=*/portion.offset + head == end_);
         moments_.Append(blocks);
-        ExtendSplitBlock(bytes.subspan((head + whole) * size), /*ends=*/delivered_ == end_);
+        ExtendSplitBlock(bytes.subspan((head + whole) * size),
+                         /*ends=*/delivered_ == end_);
       }
       return Replies{};
     };
@@ -160,7 +164,8 @@ class DescribeHandler final : public Handler {
   Delivery CountInBins(const Portion& portion) {
     const Buffer elements = slice_->Read(portion);
     if (cancelled()) return nullptr;
-    return [this, portion, counts = bin_edges_->Count(elements.get(), portion.count)] {
+    return [this, portion,
+            counts = bin_edges_->Count(elements.get(), portion.count)] {
       for (size_t bin = 0; bin < counts.size(); ++bin) {
         counts_[bin] += counts[bin];
       }
@@ -203,7 +208,7 @@ class DescribeHandler final : public Handler {
   std::optional<Sha256> digest_;
   Moments moments_;
   std::vector<std::byte> split_block_;  // The start of one that portions share.
-  std::optional<Bins> bin_edges_;  // Set for the second pass.
+  std::optional<Bins> bin_edges_;       // Set for the second pass.
   std::vector<int64_t> counts_;
   v1::DescribeResponse response_;
   bool answered_ = false;

@@ -7,12 +7,12 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/tensor/det_warnings.h"
 #include "core/tensor/wire.h"
 #include "server/engine/handlers/handlers.h"
 #include "server/engine/handlers/matrix_upload.h"
 #include "server/engine/handlers/messages.h"
 #include "server/engine/handlers/slice_reader.h"
-#include "core/tensor/det_warnings.h"
 
 namespace tensorwell::server {
 namespace {
@@ -64,7 +64,8 @@ class DetHandler final : public Handler {
     }
     started_ = true;
     const int64_t first = std::exchange(next_, next_ + matrices.count);
-    return Task{LaneOfTask(matrices.count), [this, first, matrices] { return Compute(first, matrices); }};
+    return Task{LaneOfTask(matrices.count),
+                [this, first, matrices] { return Compute(first, matrices); }};
   }
 
   std::string Subject() const override { return subject_; }
@@ -81,7 +82,8 @@ class DetHandler final : public Handler {
     options_.rcond = request.rcond();
     if (request.has_spec()) {
       TW_ASSIGN_OR_RETURN(
-          slice_, SliceReader::Open(std::move(*request.mutable_spec()), {}, *this, resources_));
+          slice_, SliceReader::Open(std::move(*request.mutable_spec()), {},
+                                    *this, resources_));
       const CompiledSpec& spec = slice_->spec();
       subject_ = spec.Summary();
       TW_RETURN_IF_ERROR(PlanBatch(spec.shape, *spec.type));
@@ -112,8 +114,8 @@ class DetHandler final : public Handler {
     if (!streaming_ && size * kMinAnswerBytes > kMaxPayloadBytes) {
       return TooLongForDet();
     }
-    const auto in_time = static_cast<int64_t>(
-        kChunkSeconds / std::max(SecondsFor(1), 1e-9));
+    const auto in_time =
+        static_cast<int64_t>(kChunkSeconds / std::max(SecondsFor(1), 1e-9));
     task_matrices_ = std::max<int64_t>(
         1, std::min({batch_->size(), in_time, kChunkBytes / matrix_bytes,
                      kChunkBytes / batch_->max_answer_bytes()}));
@@ -134,10 +136,10 @@ class DetHandler final : public Handler {
   Footprint FootprintWith(int64_t parsed_bytes) const {
     Footprint footprint = {.held = kCompiledCopies * parsed_bytes};
     if (batch_->size() == 0) return footprint;
-    footprint.per_task = batch_->working_bytes() +
-                         (slice_ ? slice_->spec().working_bytes : 0) +
-                         task_matrices_ * (batch_->matrix_bytes() +
-                                           2 * batch_->max_answer_bytes());
+    footprint.per_task =
+        batch_->working_bytes() + (slice_ ? slice_->spec().working_bytes : 0) +
+        task_matrices_ *
+            (batch_->matrix_bytes() + 2 * batch_->max_answer_bytes());
     // The next matrix arrives while one is worked on.
     if (upload_ && batch_->size() > 1) footprint.held += batch_->matrix_bytes();
     return footprint;
@@ -145,30 +147,40 @@ class DetHandler final : public Handler {
 
   double SecondsFor(int64_t matrices) const {
     const int64_t elements = matrices * batch_->order() * batch_->order();
-    return static_cast<double>(matrices) * batch_->seconds_per_matrix() + (slice_ ? slice_->SecondsFor(elements) - slice_->SecondsFor(0) : 0);
+    return static_cast<double>(matrices) * batch_->seconds_per_matrix() +
+           (slice_ ? slice_->SecondsFor(elements) - slice_->SecondsFor(0) : 0);
   }
 
   Lane LaneOfTask(int64_t matrices) const {
     // What an exact float determinant costs depends on its elements' exponents.
-    if (options_.exact.value_or(false) || (slice_ && slice_->spec().granule > 1)) {
+    if (options_.exact.value_or(false) ||
+        (slice_ && slice_->spec().granule > 1)) {
       return Lane::kLong;
     }
-    return LaneFor(SecondsFor(matrices) + (slice_ ? slice_->SecondsFor(0) : 0), resources_);
+    return LaneFor(SecondsFor(matrices) + (slice_ ? slice_->SecondsFor(0) : 0),
+                   resources_);
   }
 
   absl::StatusOr<Delivery> Compute(int64_t first, Matrices matrices) {
     if (slice_) {
       const int64_t area = batch_->order() * batch_->order();
-      TW_ASSIGN_OR_RETURN(matrices.elements, slice_->ReadLong(first * area, matrices.count * area));
+      TW_ASSIGN_OR_RETURN(
+          matrices.elements,
+          slice_->ReadLong(first * area, matrices.count * area));
     }
     v1::DetResponse response;
-    TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count, response, [this] { return cancelled(); }));
-    response.mutable_shape()->Add(batch_->shape().begin(), batch_->shape().end());
+    TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count,
+                                       response,
+                                       [this] { return cancelled(); }));
+    response.mutable_shape()->Add(batch_->shape().begin(),
+                                  batch_->shape().end());
     response.set_offset(first);
     response.set_total(batch_->size());
     batch_->AddWarnings(response);
     if (streaming_) return Send({Reply{response.SerializeAsString()}});
-    return [this, response = std::move(response)]() mutable { return Gather(std::move(response)); };
+    return [this, response = std::move(response)]() mutable {
+      return Gather(std::move(response));
+    };
   }
 
   absl::StatusOr<Replies> Gather(v1::DetResponse part) {

@@ -33,7 +33,8 @@ std::string FieldPrefix(int field_number, int64_t length) {
 
 class FillHandler final : public Handler {
  public:
-  FillHandler(const Resources& resources, std::optional<FillTarget> target) : resources_(resources), target_(target) {}
+  FillHandler(const Resources& resources, std::optional<FillTarget> target)
+      : resources_(resources), target_(target) {}
 
   absl::StatusOr<Footprint> Accept(Request& bytes) override {
     v1::FillRequest request;
@@ -41,7 +42,7 @@ class FillHandler final : public Handler {
     if (!request.has_spec()) return MissingSpec();
     TW_ASSIGN_OR_RETURN(slice_,
                         SliceReader::Open(std::move(*request.mutable_spec()),
-                                           request.slice(), *this, resources_));
+                                          request.slice(), *this, resources_));
     const int64_t size = slice_->selection().size();
     next_ = request.offset();
     int64_t count = size - std::clamp<int64_t>(next_, 0, size);
@@ -51,7 +52,8 @@ class FillHandler final : public Handler {
     raw_ = target_ || request.encoding() == v1::RAW;
     if (target_) {
       first_ = next_;
-      TW_ASSIGN_OR_RETURN(out_, (*target_)(slice_->selection().shape(), *slice_->spec().type, count));
+      TW_ASSIGN_OR_RETURN(out_, (*target_)(slice_->selection().shape(),
+                                           *slice_->spec().type, count));
     }
 
     // A list is held twice, as a message and as its bytes.
@@ -77,7 +79,8 @@ class FillHandler final : public Handler {
  private:
   Delivery Generate(const Portion& portion) const {
     if (target_) {
-      slice_->ReadInto(portion, out_ + (portion.offset - first_) * slice_->spec().type->size);
+      slice_->ReadInto(portion, out_ + (portion.offset - first_) *
+                                           slice_->spec().type->size);
       return nullptr;
     }
     const Buffer elements = slice_->Read(portion);
@@ -144,7 +147,8 @@ std::unique_ptr<Handler> NewFillHandler(const Resources& resources) {
   return std::make_unique<FillHandler>(resources, std::nullopt);
 }
 
-std::unique_ptr<Handler> NewFillInPlaceHandler(const Resources& resources, FillTarget target) {
+std::unique_ptr<Handler> NewFillInPlaceHandler(const Resources& resources,
+                                               FillTarget target) {
   return std::make_unique<FillHandler>(resources, target);
 }
 

@@ -24,15 +24,18 @@ std::unique_ptr<Handler> NewPlanHandler(const Resources& resources);
 std::unique_ptr<Handler> NewGetInfoHandler(const Resources& resources);
 
 // The handler of the RPC that is called `method`, such as "Fill".
-absl::StatusOr<std::unique_ptr<Handler>> NewHandler(absl::string_view method, const Resources& resources);
+absl::StatusOr<std::unique_ptr<Handler>> NewHandler(absl::string_view method,
+                                                    const Resources& resources);
 
 // Told the slice's shape and type and how many elements are asked for, once the
 // request has proved valid. Gives the memory to write them to.
-using FillTarget = absl::FunctionRef<absl::StatusOr<std::byte*>(ShapeView shape, const DTypeInfo& type, int64_t count)>;
+using FillTarget = absl::FunctionRef<absl::StatusOr<std::byte*>(
+    ShapeView shape, const DTypeInfo& type, int64_t count)>;
 
 // A Fill for a caller in this process. It writes raw elements to the caller's
 // memory, and has no replies.
-std::unique_ptr<Handler> NewFillInPlaceHandler(const Resources& resources, FillTarget target);
+std::unique_ptr<Handler> NewFillInPlaceHandler(const Resources& resources,
+                                               FillTarget target);
 
 }  // namespace tensorwell::server
 

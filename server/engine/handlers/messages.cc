@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/known_fields.h"
-#include "core/base/details.h"
 
 namespace tensorwell::server {
 
@@ -51,8 +51,7 @@ Delivery Send(Replies replies) {
 }
 
 Task SendTask(const google::protobuf::Message& message) {
-  return {Lane::kInline,
-          [bytes = message.SerializeAsString()] {
+  return {Lane::kInline, [bytes = message.SerializeAsString()] {
             return Send({Reply{bytes}});
           }};
 }

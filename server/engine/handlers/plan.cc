@@ -25,7 +25,8 @@ class PlanHandler final : public Handler {
     subject_ = request_.has_model()
                    ? absl::StrCat("model of ", tensors, " tensors")
                    : "sparse batch";
-    if (PlanningSeconds(request_) > 2 * kChunkSeconds) first_lane_ = Lane::kLong;
+    if (PlanningSeconds(request_) > 2 * kChunkSeconds)
+      first_lane_ = Lane::kLong;
     return Footprint{.held = 2 * parsed_bytes,
                      .per_task = 2 * kMaxPayloadBytes};
   }
@@ -44,8 +45,8 @@ class PlanHandler final : public Handler {
   absl::StatusOr<Delivery> NextMessage() {
     if (!plan_) {
       TW_ASSIGN_OR_RETURN(
-          plan_,
-          MakePlan(std::move(request_), CompileOptionsFor(*this, resources_.limits)));
+          plan_, MakePlan(std::move(request_),
+                          CompileOptionsFor(*this, resources_.limits)));
     }
     v1::PlanResponse response;
     int64_t bytes = 0;

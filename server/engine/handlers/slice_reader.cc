@@ -18,7 +18,8 @@ constexpr int64_t kMaxFirstElements = 16 * SliceReader::kQuantum;
 double ThreadSeconds() {
   timespec now;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+  return static_cast<double>(now.tv_sec) +
+         1e-9 * static_cast<double>(now.tv_nsec);
 }
 
 // How many of a non-empty slice's elements come from the granule of its first.
@@ -47,32 +48,42 @@ absl::Status MissingSpec() {
       "; GetInfo lists a request for each strategy");
 }
 
-absl::StatusOr<std::unique_ptr<SliceReader>> SliceReader::Open(v1::TensorSpec spec, const AxisSlices& slices, const Handler& handler, const Resources& resources) {
-  auto compiled = Compile(std::move(spec), CompileOptionsFor(handler, resources.limits));
+absl::StatusOr<std::unique_ptr<SliceReader>> SliceReader::Open(
+    v1::TensorSpec spec, const AxisSlices& slices, const Handler& handler,
+    const Resources& resources) {
+  auto compiled =
+      Compile(std::move(spec), CompileOptionsFor(handler, resources.limits));
   TW_RETURN_IF_ERROR(compiled.status());
   auto selection = Selection::Create(compiled->shape, slices);
   TW_RETURN_IF_ERROR(selection.status());
-  return std::make_unique<SliceReader>(*std::move(compiled), *std::move(selection), handler, resources);
+  return std::make_unique<SliceReader>(
+      *std::move(compiled), *std::move(selection), handler, resources);
 }
 
-SliceReader::SliceReader(CompiledSpec spec, Selection selection, const Handler& handler, const Resources& resources)
+SliceReader::SliceReader(CompiledSpec spec, Selection selection,
+                         const Handler& handler, const Resources& resources)
     : spec_(std::move(spec)),
       selection_(std::move(selection)),
       handler_(handler),
       resources_(resources),
-      seconds_per_element_(spec_.cost.per_element + spec_.cost.per_run / static_cast<double>(selection_.run_length())),
+      seconds_per_element_(spec_.cost.per_element +
+                           spec_.cost.per_run /
+                               static_cast<double>(selection_.run_length())),
       max_portion_elements_(kChunkBytes / spec_.type->size),
-      portion_elements_(std::min(kMaxFirstElements, AffordableElements(seconds_per_element_))) {
+      portion_elements_(std::min(kMaxFirstElements,
+                                 AffordableElements(seconds_per_element_))) {
   if (spec_.granule == 1 || selection_.size() == 0) return;
   // A granule costs the same however little of it is taken, so portions hold
   // whole groups, and no more of them than if all of each were taken.
   group_elements_ = ElementsOfFirstGroup(spec_, selection_);
-  max_portion_elements_ = group_elements_ * std::max<int64_t>(1, kMaxFirstElements / spec_.granule);
+  max_portion_elements_ =
+      group_elements_ * std::max<int64_t>(1, kMaxFirstElements / spec_.granule);
 }
 
 absl::Status SliceReader::CheckRead(int64_t offset, int64_t count) const {
   TW_RETURN_IF_ERROR(spec_.CheckRead(selection_, offset, count));
-  return CheckCallBytes(absl::int128{count} * spec_.type->size, resources_.limits);
+  return CheckCallBytes(absl::int128{count} * spec_.type->size,
+                        resources_.limits);
 }
 
 double SliceReader::SecondsFor(int64_t count) const {
@@ -80,7 +91,9 @@ double SliceReader::SecondsFor(int64_t count) const {
 }
 
 int64_t SliceReader::AffordableElements(double seconds_per_element) const {
-  const auto count = static_cast<int64_t>(std::clamp(kChunkSeconds / seconds_per_element, 1.0, static_cast<double>(max_portion_elements_)));
+  const auto count = static_cast<int64_t>(
+      std::clamp(kChunkSeconds / seconds_per_element, 1.0,
+                 static_cast<double>(max_portion_elements_)));
   return count < kQuantum ? count : count - count % kQuantum;
 }
 
@@ -88,9 +101,12 @@ Portion SliceReader::PortionAt(int64_t offset, int64_t end) const {
   const int64_t left = end - offset;
   if (left == 0) return {offset, 0, Lane::kInline};
   if (spec_.granule > 1) {
-    return {offset, std::min(left, max_portion_elements_ - offset % group_elements_), Lane::kLong};
+    return {offset,
+            std::min(left, max_portion_elements_ - offset % group_elements_),
+            Lane::kLong};
   }
-  if (left <= max_portion_elements_ && SecondsFor(left) <= resources_.inline_seconds) {
+  if (left <= max_portion_elements_ &&
+      SecondsFor(left) <= resources_.inline_seconds) {
     return {offset, left, Lane::kInline};
   }
   return {offset, std::min(left, portion_elements_.load()), Lane::kChunk};
@@ -114,16 +130,20 @@ void SliceReader::ReadInto(const Portion& portion, std::byte* out) const {
   // A clock with coarse ticks may show no time at all, so a portion is at most
   // eight times as long as the one that was timed.
   if (timed) {
-    portion_elements_ = AffordableElements(std::max(ThreadSeconds() - start, kChunkSeconds / 8) / static_cast<double>(portion.count));
+    portion_elements_ = AffordableElements(
+        std::max(ThreadSeconds() - start, kChunkSeconds / 8) /
+        static_cast<double>(portion.count));
   }
 }
 
-absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset, int64_t count) const {
+absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset,
+                                             int64_t count) const {
   const int size = spec_.type->size;
   Buffer buffer = resources_.buffers.Get(count * size);
   for (int64_t done = 0; done < count && !handler_.cancelled();) {
     const Portion portion = PortionAt(offset + done, offset + count);
-    spec_.Read(selection_, portion.offset, portion.count, buffer.get() + done * size);
+    spec_.Read(selection_, portion.offset, portion.count,
+               buffer.get() + done * size);
     done += portion.count;
   }
   if (handler_.cancelled()) return absl::CancelledError();

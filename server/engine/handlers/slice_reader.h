@@ -35,9 +35,12 @@ class SliceReader {
   static constexpr int64_t kQuantum = 2048;
 
   // Reading gives up once `handler` is cancelled.
-  static absl::StatusOr<std::unique_ptr<SliceReader>> Open(v1::TensorSpec spec, const AxisSlices& slices, const Handler& handler, const Resources& resources);
+  static absl::StatusOr<std::unique_ptr<SliceReader>> Open(
+      v1::TensorSpec spec, const AxisSlices& slices, const Handler& handler,
+      const Resources& resources);
 
-  SliceReader(CompiledSpec spec, Selection selection, const Handler& handler, const Resources& resources);
+  SliceReader(CompiledSpec spec, Selection selection, const Handler& handler,
+              const Resources& resources);
 
   const CompiledSpec& spec() const { return spec_; }
   const Selection& selection() const { return selection_; }

@@ -168,8 +168,8 @@ TEST(ModelPlan, WhatWouldOutgrowAResponseOrTheRequestIsRefused) {
 TEST(ModelPlan, CancellingEndsTheWork) {
   const auto request =
       FromJson<v1::PlanRequest>(std::string(R"({"model":{)") + kTensors + "}}");
-  EXPECT_TRUE(
-      absl::IsCancelled(MakePlan(request, {.cancelled = [] { return true; }}).status()));
+  EXPECT_TRUE(absl::IsCancelled(
+      MakePlan(request, {.cancelled = [] { return true; }}).status()));
 }
 
 }  // namespace

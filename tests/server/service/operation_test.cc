@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "server/program/flags.h"
 #include "server/engine/cpus.h"
-#include "server/transport/listen_address.h"
+#include "server/program/flags.h"
 #include "server/transport/conversions.h"
+#include "server/transport/listen_address.h"
 #include "tests/server/service/served.h"
 #include "tests/server/service/temporary_folder.h"
 #include "tests/server/support/eventually.h"
