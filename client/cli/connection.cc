@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "client/cli/input.h"
 #include "client/cpp/in_process/in_process.h"
+#include "core/base/details.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {
@@ -72,7 +72,7 @@ std::vector<Flag> ConnectionFlags() {
   };
   return {
       flag("--server", "ADDRESS", "TENSORWELL_SERVER",
-           "HOST:PORT, a list of them, or unix:PATH. Without one, the service "
+           "HOST:PORT, a list of them, or unix:PATH. Without one, the engine "
            "runs in this process."),
       flag("--timeout", "TIME", "TENSORWELL_TIMEOUT",
            "The most that a call may take, such as 30 or 2m. Default: no "
@@ -111,12 +111,12 @@ absl::StatusOr<Client> Dial(const std::string& address,
 }
 
 absl::Status WithCredentialsHint(const absl::Status& status) {
-  if (!absl::IsUnauthenticated(status)) return status;
-  return absl::UnauthenticatedError(
-      absl::StrCat(status.message(), " (here: ",
-                   absl::StrContains(status.message(), "token")
-                       ? "--token-file)"
-                       : "--tls-cert and --tls-key)"));
+  const std::string credential = DetailOf(status, kCredentialDetail);
+  if (credential.empty()) return status;
+  return Reworded(status, absl::StrCat(status.message(), " (here: ",
+                                       credential == kTokenCredential
+                                           ? "--token-file)"
+                                           : "--tls-cert and --tls-key)"));
 }
 
 }  // namespace tensorwell::cli

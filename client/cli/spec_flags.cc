@@ -10,7 +10,6 @@
 #include "client/cli/message_flags.h"
 #include "client/cli/proto_comments.h"
 #include "client/cli/values.h"
-#include "client/cpp/internal/upload.h"
 #include "client/cpp/parse.h"
 #include "client/json/strict_json.h"
 #include "core/base/text.h"
@@ -21,9 +20,6 @@ namespace {
 using google::protobuf::FieldDescriptor;
 
 constexpr char kGroup[] = "Tensor";
-
-// More than one request can carry.
-constexpr int64_t kMaxWholeProbabilityBytes = int64_t{1} << 30;
 
 std::vector<const FieldDescriptor*> StrategyFields() {
   const auto& oneof =
@@ -41,20 +37,7 @@ std::vector<Variant> MakeStrategyVariants() {
     Variant& variant = variants.emplace_back(
         Variant{KebabCase(field->name()), CommentOf(*field),
                 MessageFlags(*field->message_type())});
-    if (field->number() != v1::TensorSpec::kBernoulliFieldNumber) continue;
-    // The client sets the window's offset itself.
-    std::erase_if(variant.flags, [](const Flag& flag) {
-      return flag.name == "--probabilities-offset";
-    });
-    variant.flags.push_back(
-        {.name = "--probabilities",
-         .value = "FILE",
-         .help =
-             "A float tensor of probabilities, of any size, that broadcasts "
-             "to the shape. It supplies a missing shape and dtype."});
-    variant.flags.push_back({.name = "--probabilities-spec",
-                             .value = "SPEC",
-                             .help = "The same, generated from a spec."});
+    AddOperandFlags(*field->message_type(), variant.flags);
   }
   return variants;
 }
@@ -117,30 +100,6 @@ absl::Status ReadSpecials(const Arguments& arguments, v1::TensorSpec& spec) {
                                     *spec.mutable_specials()));
 }
 
-absl::Status ReadProbabilities(const Arguments& arguments, SpecInput& input) {
-  if (arguments.Has("--p") + arguments.Has("--probabilities") +
-          arguments.Has("--probabilities-spec") >
-      1) {
-    return Invalid(
-        "give just one of --p, --probabilities and --probabilities-spec");
-  }
-  if (arguments.Has("--probabilities-spec")) {
-    TW_ASSIGN_OR_RETURN(
-        *input.spec.mutable_bernoulli()->mutable_probabilities_spec(),
-        arguments.Parse("--probabilities-spec", ReadSpec));
-  }
-  if (arguments.Has("--probabilities")) {
-    const std::string path = arguments.Get("--probabilities");
-    // Text that holds only 0s and 1s is still probabilities.
-    const bool raw = FormatOfPath(path) == Format::kRaw;
-    TW_ASSIGN_OR_RETURN(
-        input.probabilities,
-        OpenTensorSource(path,
-                         {.dtype = raw ? v1::DTYPE_UNSPECIFIED : v1::FLOAT64}));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status ReadStrategy(const Arguments& arguments, SpecInput& input) {
   v1::TensorSpec& spec = input.spec;
   if (arguments.variant == "default") spec.clear_strategy();
@@ -150,36 +109,11 @@ absl::Status ReadStrategy(const Arguments& arguments, SpecInput& input) {
         arguments,
         *v1::TensorSpec::GetReflection()->MutableMessage(&spec, field)));
   }
-  TW_RETURN_IF_ERROR(ReadProbabilities(arguments, input));
+  TW_RETURN_IF_ERROR(ReadOperandFlags(arguments, input));
   return ReadSpecials(arguments, spec);
 }
 
 }  // namespace
-
-v1::TensorSpec SpecInput::Outline() const {
-  v1::TensorSpec outline = spec;
-  if (probabilities) {
-    outline.clear_bernoulli();
-    outline.mutable_bernoulli()->set_probabilities_offset(0);
-    DeclareUpload(probabilities->shape, probabilities->dtype,
-                  *outline.mutable_bernoulli()->mutable_probabilities());
-  }
-  return outline;
-}
-
-absl::StatusOr<v1::TensorSpec> SpecInput::Whole() const {
-  v1::TensorSpec whole = Outline();
-  if (!probabilities) return whole;
-  TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(probabilities->shape));
-  if (size > kMaxWholeProbabilityBytes / InfoOf(probabilities->dtype).size) {
-    return Invalid("--probabilities of more than 1 GiB work only with `fill`");
-  }
-  v1::Bernoulli& bernoulli = *whole.mutable_bernoulli();
-  bernoulli.clear_probabilities_offset();
-  TW_RETURN_IF_ERROR(
-      ReadUpload(*probabilities, 0, size, *bernoulli.mutable_probabilities()));
-  return whole;
-}
 
 void AddSpecFlags(Command& command) {
   std::vector<Flag> flags = {

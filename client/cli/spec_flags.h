@@ -2,13 +2,12 @@
 #ifndef TENSORWELL_CLIENT_CLI_SPEC_FLAGS_H_
 #define TENSORWELL_CLIENT_CLI_SPEC_FLAGS_H_
 
-#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "client/cli/command.h"
-#include "client/cpp/tensor.h"
+#include "client/cli/operand_flags.h"
 #include "tensorwell/v1/plan.pb.h"
 #include "tensorwell/v1/spec.pb.h"
 
@@ -17,17 +16,6 @@ namespace tensorwell::cli {
 // Gives `command` a variant per strategy, and --spec, --shape, --dtype, --seed,
 // --name and --specials.
 void AddSpecFlags(Command& command);
-
-// A spec, and the file of --probabilities, which is not read into it.
-struct SpecInput {
-  // The spec with its probabilities read in.
-  absl::StatusOr<v1::TensorSpec> Whole() const;
-  // The spec with an empty window on them: enough to describe it.
-  v1::TensorSpec Outline() const;
-
-  v1::TensorSpec spec;
-  std::optional<TensorSource> probabilities = {};
-};
 
 // What those flags give. With --spec, the others replace its fields.
 absl::StatusOr<SpecInput> ReadSpecInput(const Arguments& arguments);

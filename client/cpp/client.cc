@@ -1,50 +1,22 @@
 #include "client/cpp/client.h"
 
-#include <google/protobuf/wrappers.pb.h>
-
 #include <utility>
 
+#include "client/cpp/internal/connection.h"
 #include "client/cpp/internal/det_call.h"
 #include "client/cpp/internal/fill_call.h"
-#include "client/cpp/remote/replicas.h"
+#include "client/cpp/internal/question.h"
 #include "core/base/status.h"
+#include "core/tensor/det_warnings.h"
+#include "core/tensor/operand_field.h"
 
 namespace tensorwell {
 namespace {
 
-// One request whose responses are merged. A later attempt starts over.
-template <typename Response>
-class Question final : public Conversation {
- public:
-  Question(std::string method, const google::protobuf::Message& request)
-      : method_(std::move(method)), request_(request) {}
-
-  std::string Begin() override {
-    answer_.Clear();
-    return method_;
-  }
-
-  absl::StatusOr<Request> NextRequest() override { return Request{&request_}; }
-
-  absl::Status Receive(WireMessage& wire) override {
-    Response part;
-    TW_RETURN_IF_ERROR(ParseResponse(wire, part));
-    answer_.MergeFrom(part);
-    return absl::OkStatus();
-  }
-
-  Response& answer() { return answer_; }
-
- private:
-  const std::string method_;
-  const google::protobuf::Message& request_;
-  Response answer_;
-};
-
 template <typename Response>
 absl::StatusOr<Response> Ask(Connection& connection, absl::string_view method,
                              const google::protobuf::Message& request) {
-  Question<Response> question(TensorServiceMethod(method), request);
+  Question<Response> question({method}, request);
   TW_RETURN_IF_ERROR(connection.Run(question, connection.Deadline()));
   return std::move(question.answer());
 }
@@ -81,8 +53,7 @@ absl::StatusOr<v1::DetResponse> GatherDet(Connection& connection,
   v1::DetResponse whole;
   TW_RETURN_IF_ERROR(
       RunDet(connection, input, options, [&](const v1::DetResponse& part) {
-        whole.clear_shape();
-        whole.MergeFrom(part);
+        AppendAnswers(part, whole);
         return absl::OkStatus();
       }));
   whole.clear_offset();
@@ -93,19 +64,6 @@ absl::StatusOr<v1::DetResponse> GatherDet(Connection& connection,
 
 Client::Client(std::shared_ptr<Connection> connection)
     : connection_(std::move(connection)) {}
-
-absl::StatusOr<Client> Client::Connect(absl::string_view address,
-                                       const ClientOptions& options) {
-  TW_ASSIGN_OR_RETURN(auto connection, Connection::Dial(address, options));
-  return Client(std::move(connection));
-}
-
-Client Client::FromChannel(std::shared_ptr<grpc::Channel> channel,
-                           const ClientOptions& options) {
-  return Client(std::make_shared<Connection>(
-      "", std::vector{Connection::Channels{channel, std::move(channel)}},
-      options));
-}
 
 v1::FillRequest Client::RequestFor(const v1::TensorSpec& spec) {
   v1::FillRequest request;
@@ -119,41 +77,33 @@ absl::StatusOr<Tensor> Client::Fill(const v1::TensorSpec& spec) const {
 
 absl::StatusOr<Tensor> Client::Fill(const v1::FillRequest& request) const {
   absl::StatusOr<Tensor> tensor;
-  size_t filled = 0;
-  TW_RETURN_IF_ERROR(RunFill(
-      *connection_, request, Pace::kFastest, [&](const RawChunk& chunk) {
-        if (!tensor.ok()) {
-          const bool flat = request.offset() != 0 || request.has_count();
-          tensor = Tensor::Allocate(
-              flat ? Shape{RequestedCount(request, chunk.total)} : chunk.shape,
-              chunk.dtype);
-          if (!tensor.ok()) return tensor.status();
-        }
-        chunk.CopyTo(tensor->bytes().data() + filled);
-        filled += chunk.byte_size;
-        return absl::OkStatus();
+  TW_RETURN_IF_ERROR(connection_->FillInto(
+      request,
+      [&](ShapeView shape, const DTypeInfo& type,
+          int64_t count) -> absl::StatusOr<std::byte*> {
+        const bool flat = request.offset() != 0 || request.has_count();
+        tensor = Tensor::Allocate(
+            flat ? Shape{count} : Shape(shape.begin(), shape.end()),
+            type.dtype);
+        if (!tensor.ok()) return tensor.status();
+        return tensor->bytes().data();
       }));
   return tensor;
 }
 
 absl::Status Client::FillBytes(const v1::FillRequest& request, DType dtype,
                                absl::Span<std::byte> out) const {
-  return RunFill(*connection_, request, Pace::kFastest,
-                 [&](const RawChunk& chunk) {
-                   if (dtype != v1::DTYPE_UNSPECIFIED) {
-                     TW_RETURN_IF_ERROR(CheckElementType(chunk.dtype, dtype));
-                   }
-                   const DTypeInfo& type = InfoOf(chunk.dtype);
-                   const int64_t count = RequestedCount(request, chunk.total);
-                   if (absl::int128{count} * type.size != out.size()) {
-                     return Invalid("the result is ", count, " ", type.name,
-                                    " elements, but the buffer has ",
-                                    out.size(), " bytes");
-                   }
-                   chunk.CopyTo(out.data() +
-                                (chunk.offset - request.offset()) * type.size);
-                   return absl::OkStatus();
-                 });
+  return connection_->FillInto(
+      request,
+      [&](ShapeView, const DTypeInfo& type,
+          int64_t count) -> absl::StatusOr<std::byte*> {
+        if (dtype != v1::DTYPE_UNSPECIFIED) {
+          TW_RETURN_IF_ERROR(CheckElementType(type.dtype, dtype));
+        }
+        if (absl::int128{count} * type.size == out.size()) return out.data();
+        return Invalid("the result is ", count, " ", type.name,
+                       " elements, but the buffer has ", out.size(), " bytes");
+      });
 }
 
 absl::Status Client::FillChunks(const v1::TensorSpec& spec,
@@ -169,8 +119,14 @@ absl::Status Client::FillChunks(const v1::FillRequest& request,
 absl::Status Client::FillChunks(const v1::FillRequest& request,
                                 const TensorSource& probabilities,
                                 ChunkConsumer consume) const {
-  return RunFill(*connection_, request, probabilities, Pace::kReader,
-                 ChunkJoiner(consume));
+  v1::FillRequest named = request;
+  if (StrategyParams(named.spec()) == nullptr)
+    named.mutable_spec()->mutable_bernoulli();
+  if (!OperandField::WindowedIn(named.spec())) {
+    return Invalid("only the strategy bernoulli takes probabilities");
+  }
+  return RunFillWithOperand(*connection_, std::move(named), probabilities,
+                            Pace::kReader, ChunkJoiner(consume));
 }
 
 absl::StatusOr<v1::DescribeResponse> Client::Describe(
@@ -220,17 +176,6 @@ absl::StatusOr<v1::GetInfoResponse> Client::GetInfo() const {
                                   v1::GetInfoRequest());
 }
 
-absl::Status Client::CheckHealth() const {
-  // On the wire these wrappers are the health protocol's messages, whose own
-  // classes would clash with a program that links them too.
-  constexpr int kServing = 1;
-  google::protobuf::StringValue service;
-  service.set_value("tensorwell.v1.TensorService");
-  Question<google::protobuf::Int32Value> question(
-      "/grpc.health.v1.Health/Check", service);
-  TW_RETURN_IF_ERROR(connection_->RunWithoutWaiting(question));
-  if (question.answer().value() == kServing) return absl::OkStatus();
-  return absl::UnavailableError("the server is up, but not serving");
-}
+absl::Status Client::CheckHealth() const { return connection_->CheckHealth(); }
 
 }  // namespace tensorwell

@@ -144,6 +144,8 @@ class Client {
   absl::Status CheckHealth() const;
 
  private:
+  friend class Connection;
+
   explicit Client(std::shared_ptr<Connection> connection);
 
   static v1::FillRequest RequestFor(const v1::TensorSpec& spec);

@@ -45,22 +45,30 @@ absl::Status ParseAxis(absl::string_view text, v1::AxisSlice& axis) {
   return absl::OkStatus();
 }
 
+const google::protobuf::FieldDescriptor* FindJsonField(
+    const google::protobuf::Descriptor& type, const std::string& key) {
+  const auto* field = type.FindFieldByName(key);
+  return field != nullptr ? field : type.FindFieldByCamelcaseName(key);
+}
+
 // Turns "low-rank" into "LOW_RANK", which only some releases of Protocol
-// Buffers would do.
-void CapitaliseEnums(nlohmann::json& object) {
-  if (!object.is_object()) return;
-  for (const auto& member : object.items()) {
+// Buffers would do. `json` stands for a message of `type`, or a list of them.
+void CapitaliseEnums(const google::protobuf::Descriptor& type,
+                     nlohmann::json& json) {
+  if (json.is_array()) {
+    for (nlohmann::json& item : json) CapitaliseEnums(type, item);
+  }
+  if (!json.is_object()) return;
+  for (const auto& member : json.items()) {
+    const auto* field = FindJsonField(type, member.key());
+    if (field == nullptr) continue;
     nlohmann::json& value = member.value();
-    CapitaliseEnums(value);
-    const google::protobuf::EnumDescriptor* type =
-        member.key() == "dtype"  ? v1::DType_descriptor()
-        : member.key() == "fan"  ? v1::VarianceScaling::Fan_descriptor()
-        : member.key() == "kind" ? v1::Matrix::Kind_descriptor()
-                                 : nullptr;
-    if (type == nullptr || !value.is_string()) continue;
+    if (field->message_type() != nullptr)
+      CapitaliseEnums(*field->message_type(), value);
+    if (field->enum_type() == nullptr || !value.is_string()) continue;
     const std::string name = absl::StrReplaceAll(
         absl::AsciiStrToUpper(value.get<std::string>()), {{"-", "_"}});
-    if (type->FindValueByName(name) != nullptr) value = name;
+    if (field->enum_type()->FindValueByName(name) != nullptr) value = name;
   }
 }
 
@@ -75,7 +83,7 @@ absl::StatusOr<v1::TensorSpec> ParseSpec(absl::string_view json) {
   // Protocol Buffers would join repeated lists, and read -0 as 0.
   absl::StatusOr<nlohmann::json> strict = ParseStrictJson(json);
   if (!strict.ok()) return NotASpec(strict.status().message());
-  CapitaliseEnums(*strict);
+  CapitaliseEnums(*v1::TensorSpec::descriptor(), *strict);
   v1::TensorSpec spec;
   const auto status =
       google::protobuf::util::JsonStringToMessage(strict->dump(), &spec);

@@ -51,9 +51,8 @@ absl::Status Generator::Measure(size_t index) {
   const v1::TensorSpec& spec = *tensor.spec;
   info.dtype = spec.dtype();
   info.shape.assign(spec.shape().begin(), spec.shape().end());
-  // The strategy may supply the dtype, and Bernoulli's the shape.
-  if (FindDType(info.dtype) == nullptr ||
-      (spec.has_bernoulli() && info.shape.empty())) {
+  // The strategy may supply the dtype, and an operand the shape.
+  if (FindDType(info.dtype) == nullptr || info.shape.empty()) {
     TW_ASSIGN_OR_RETURN(const v1::DescribeResponse resolved,
                         Describe(client_, spec, /*sha256=*/false));
     info.dtype = resolved.spec().dtype();

@@ -7,6 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/random/block.h"
+#include "core/tensor/element.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/fill/store.cc"
@@ -205,21 +206,20 @@ HWY_INLINE hn::Vec<Words> RoundOff(hn::Vec<Words> bits, int dropped) {
       dropped);
 }
 
-// Rounds float32 values to a float dtype of 8 or 16 bits. The caller has
+// Rounds float32 values to a float dtype of at most 16 bits. The caller has
 // clamped them to the dtype's finite range, so none is NaN and none can
 // overflow.
 void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
                   std::byte* out) {
   const Floats d;
   const Words du;
-  if (type.dtype == v1::BFLOAT16) {
-    // A bfloat16 is the upper half of a float32.
+  if (IsUpperHalfOfFloat32(type)) {
     return MapTruncated<uint16_t>(d, values, count, out, [=](auto x) HWY_ATTR {
       return RoundOff(hn::BitCast(du, x), 16);
     });
   }
   const int dropped = 23 - type.mantissa_bits;
-  const int sign_shift = 32 - 8 * type.size;
+  const int sign_shift = 32 - type.bits;
   // The dtype's smallest normal number, as the bits of a float32.
   const auto smallest_normal = static_cast<uint32_t>(127 + type.min_exponent)
                                << 23;
@@ -246,6 +246,11 @@ void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
   };
   if (type.size == 2) MapTruncated<uint16_t>(d, values, count, out, encode);
   if (type.size == 1) MapTruncated<uint8_t>(d, values, count, out, encode);
+  if (type.non_finite == DTypeInfo::kNanNegativeZero) {
+    // The code of -0 means NaN in this dtype, so it becomes +0.
+    std::replace(out, out + count, std::byte{1} << (type.bits - 1),
+                 std::byte{0});
+  }
 }
 
 }  // namespace tensorwell::HWY_NAMESPACE
@@ -289,6 +294,11 @@ void StoreIntegers(absl::Span<const uint64_t> values, const DTypeInfo& type,
                    std::byte* out) {
   HWY_DYNAMIC_DISPATCH(NarrowIntegers)
   (values.data(), values.size(), type.size, out);
+  if (type.bits < 8) {
+    const auto mask = static_cast<std::byte>((1 << type.bits) - 1);
+    for (std::byte& element : absl::MakeSpan(out, values.size()))
+      element &= mask;
+  }
 }
 
 void StoreFlags(absl::Span<const uint8_t> flags, uint64_t one,

@@ -54,6 +54,16 @@ std::optional<OperandField> OperandField::WindowedIn(
   return std::nullopt;
 }
 
+std::string OperandField::full_name() const {
+  const auto& spec = *v1::TensorSpec::descriptor();
+  for (int i = 0; i < spec.field_count(); ++i) {
+    if (spec.field(i)->message_type() == field_->containing_type()) {
+      return std::string(spec.field(i)->name()) + ": " + name();
+    }
+  }
+  return name();
+}
+
 const v1::Tensor* OperandField::tensor(const Message& params) const {
   if (spec_ != nullptr) return FieldAs<v1::Tensor>(params, field_);
   const auto* operand = FieldAs<v1::Operand>(params, field_);

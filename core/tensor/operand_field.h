@@ -31,6 +31,8 @@ class OperandField {
   static std::optional<OperandField> WindowedIn(const v1::TensorSpec& spec);
 
   std::string name() const { return std::string(field_->name()); }
+  // With the strategy's name, for errors: "bernoulli: probabilities".
+  std::string full_name() const;
   const google::protobuf::FieldDescriptor& descriptor() const {
     return *field_;
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -11,66 +10,72 @@
 namespace tensorwell::cli {
 namespace {
 
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+void CountMatrix(int64_t index, v1::DetWarning& warning) {
+  if (warning.count() == 0) warning.set_first(index);
+  warning.set_count(warning.count() + 1);
+}
 
-// An answer's relative error is about kEpsilon / rcond, so this leaves 6
-// digits.
-constexpr double kLowRcond = 1e6 * kEpsilon;
+v1::DetWarning WarningOfKind(v1::DetWarning::Kind kind,
+                             const DetWarnings& warnings) {
+  const auto found = std::find_if(
+      warnings.begin(), warnings.end(),
+      [kind](const auto& warning) { return warning.kind() == kind; });
+  return found != warnings.end() ? *found : v1::DetWarning();
+}
 
 }  // namespace
 
-Caveats::Caveats(const AnswerLayout& layout, bool exact)
+Caveats::Caveats(const AnswerLayout& layout)
     : layout_(layout),
-      exact_(exact),
       shows_digits_(layout.digits && (layout.format == Format::kText ||
                                       layout.format == Format::kJson ||
                                       !layout.type.is_float())) {}
 
 void Caveats::Observe(const v1::DetResponse& part) {
+  for (const v1::DetWarning& warning : part.warnings())
+    MergeWarning(warning, from_engine_);
   const DTypeInfo& type = layout_.type;
   const double smallest = std::ldexp(1, type.min_exponent);
   const double last_whole = std::ldexp(2, type.mantissa_bits);
   for (int i = 0; i < part.det_size(); ++i) {
     const int64_t index = part.offset() + i;
     const double size = std::abs(part.det(i));
-    if (std::isnan(size)) {
-      not_finite_.Add(index);
-      continue;
-    }
-    if (!exact_ && !part.rcond().empty() && part.rcond(i) < kLowRcond) {
-      ill_conditioned_.Add(index);
+    if (std::isnan(size)) continue;
+    if (!part.rcond().empty())
       worst_rcond_ = std::min(worst_rcond_, part.rcond(i));
-    }
     if (layout_.log || shows_digits_ || part.sign(i) == 0) continue;
     if (size > type.max_finite || size < smallest) {
-      out_of_range_.Add(index);
+      CountMatrix(index, out_of_range_);
     } else if (layout_.digits && size >= last_whole) {
-      rounded_.Add(index);
+      CountMatrix(index, rounded_);
     }
   }
 }
 
-std::string Caveats::Subject(const Tally& tally) const {
+std::string Caveats::Subject(const v1::DetWarning& warning) const {
   if (layout_.batch.empty()) return "the matrix";
-  std::string first = "matrix " + FormatPosition(tally.first, layout_.batch);
-  if (tally.count == 1) return first;
-  return absl::StrCat(first, ", like ", tally.count - 1, " more,");
+  std::string first =
+      "matrix " + FormatPosition(warning.first(), layout_.batch);
+  if (warning.count() == 1) return first;
+  return absl::StrCat(first, ", like ", warning.count() - 1, " more,");
 }
 
 std::vector<std::string> Caveats::Warnings() const {
   std::vector<std::string> warnings;
-  const auto warn = [&](const Tally& tally, const auto&... parts) {
-    if (tally.count > 0)
-      warnings.push_back(absl::StrCat(Subject(tally), parts...));
+  const auto warn = [&](const v1::DetWarning& warning, const auto&... parts) {
+    if (warning.count() > 0)
+      warnings.push_back(absl::StrCat(Subject(warning), parts...));
   };
-  warn(not_finite_,
+  warn(WarningOfKind(v1::DetWarning::NOT_FINITE, from_engine_),
        " has a NaN or an infinite entry, so its determinant is NaN");
   warn(out_of_range_, " has a determinant that overflows or underflows ",
        layout_.type.name, "; --log gives its logarithm");
   warn(rounded_, " has a determinant with more digits than ", layout_.type.name,
        " keeps; --format json gives them all");
-  const double digits = std::floor(std::log10(worst_rcond_ / kEpsilon));
-  warn(ill_conditioned_,
+  const v1::DetWarning ill_conditioned =
+      WarningOfKind(v1::DetWarning::ILL_CONDITIONED, from_engine_);
+  const int digits = ill_conditioned.digits();
+  warn(ill_conditioned,
        absl::StrFormat(" is ill-conditioned (rcond %.1e): ", worst_rcond_),
        digits < 1 ? "perhaps no digit of its determinant is"
                   : absl::StrCat("perhaps only ", digits,

@@ -6,15 +6,17 @@
 #include <vector>
 
 #include "client/cli/det/answers.h"
-#include "tensorwell/v1/det.pb.h"
+#include "core/tensor/det_warnings.h"
 
 namespace tensorwell::cli {
 
-// Watches answers go by, and says which of them not to take at face value.
+// Watches answers go by, and says which of them not to take at face value:
+// those that the engine warns of, and those that the output's dtype cannot
+// hold.
 class Caveats {
  public:
-  // `exact`: the answers were computed exactly. `layout` must outlive this.
-  Caveats(const AnswerLayout& layout, bool exact);
+  // `layout` must outlive this.
+  explicit Caveats(const AnswerLayout& layout);
 
   void Observe(const v1::DetResponse& part);
 
@@ -22,25 +24,14 @@ class Caveats {
   std::vector<std::string> Warnings() const;
 
  private:
-  struct Tally {
-    void Add(int64_t index) {
-      if (count++ == 0) first = index;
-    }
-
-    int64_t count = 0;
-    int64_t first = 0;
-  };
-
-  std::string Subject(const Tally& tally) const;
+  std::string Subject(const v1::DetWarning& warning) const;
 
   const AnswerLayout& layout_;
-  const bool exact_;
   // The output keeps every digit of an integer determinant.
   const bool shows_digits_;
-  Tally not_finite_;
-  Tally out_of_range_;
-  Tally rounded_;
-  Tally ill_conditioned_;
+  DetWarnings from_engine_;
+  v1::DetWarning out_of_range_;
+  v1::DetWarning rounded_;
   double worst_rcond_ = 1;
 };
 

@@ -127,7 +127,7 @@ absl::Status RunDetCommand(const Arguments& arguments) {
       count <= kMostConditionsUnasked || order >= kOrderOfCheapCondition;
   const DetOptions options = {exact, layout.rcond || (!exact && cheap)};
 
-  Caveats caveats(layout, exact);
+  Caveats caveats(layout);
   const auto produce = [&](DetConsumer consume) {
     const uint64_t matrix_bytes =
         static_cast<uint64_t>(order * order) * type.size;

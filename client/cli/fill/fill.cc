@@ -19,9 +19,8 @@ absl::Status Fetch(const Client& client, const SpecInput& input,
     progress.Advance(chunk.bytes.size());
     return out.Write(chunk.bytes);
   };
-  return input.probabilities
-             ? client.FillChunks(request, *input.probabilities, write)
-             : client.FillChunks(request, write);
+  return input.windowed ? client.FillChunks(request, *input.windowed, write)
+                        : client.FillChunks(request, write);
 }
 
 absl::Status RunFill(const Arguments& arguments) {

@@ -40,7 +40,8 @@ void ReportKeptAndZeroed(const PlannedTensors& plan) {
   std::vector<std::string> zeroed;
   for (const v1::PlannedTensor& tensor : plan) {
     if (tensor.keep()) kept[tensor.reason()].push_back(tensor.name());
-    if (tensor.reason() == "default") zeroed.push_back(tensor.name());
+    if (tensor.basis() == v1::PlannedTensor::DEFAULT)
+      zeroed.push_back(tensor.name());
   }
   for (const auto& [reason, names] : kept) {
     Report(absl::StrCat("kept ", ListTensors(names), ": ", reason));

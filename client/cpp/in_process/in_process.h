@@ -7,9 +7,10 @@
 
 namespace tensorwell {
 
-// Starts the service inside this process, without a socket, for as long as the
-// client or a copy of it lives. It takes its limits from the server's
-// environment variables, such as TENSORWELL_MAX_ORDER.
+// Calls the engine directly, with no gRPC. A small call runs on the caller's
+// thread; a larger one starts a worker per CPU, which last as long as the
+// client or a copy of it. It may be used after a fork. It takes its limits from
+// the server's environment variables, such as TENSORWELL_MAX_ORDER.
 absl::StatusOr<Client> InProcessClient(const ClientOptions& options = {});
 
 }  // namespace tensorwell

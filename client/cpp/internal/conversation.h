@@ -26,6 +26,14 @@ enum class Pace {
   kReader,
 };
 
+inline constexpr absl::string_view kTensorService =
+    "tensorwell.v1.TensorService";
+
+struct Method {
+  absl::string_view name;  // Such as "Fill".
+  absl::string_view service = kTensorService;
+};
+
 // The messages of one method call, over as many attempts as it takes. An error
 // from any of its functions ends the call.
 class Conversation {
@@ -37,8 +45,8 @@ class Conversation {
 
   virtual ~Conversation() = default;
 
-  // Begins an attempt, and names its RPC: "/package.Service/Method".
-  virtual std::string Begin() = 0;
+  // Begins an attempt, and names its RPC.
+  virtual Method Begin() = 0;
   virtual absl::StatusOr<Request> NextRequest() = 0;
   virtual absl::Status Receive(WireMessage& response) = 0;
 
@@ -49,10 +57,6 @@ class Conversation {
   // True if every result is known to have come.
   virtual bool complete() const { return false; }
 };
-
-inline std::string TensorServiceMethod(absl::string_view name) {
-  return absl::StrCat("/tensorwell.v1.TensorService/", name);
-}
 
 // An answer that breaks the service's contract.
 template <typename... Parts>

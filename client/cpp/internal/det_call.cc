@@ -1,10 +1,12 @@
 #include "client/cpp/internal/det_call.h"
 
 #include <algorithm>
-#include <string>
+#include <map>
+#include <utility>
 
 #include "client/cpp/internal/upload.h"
 #include "core/base/status.h"
+#include "core/tensor/det_warnings.h"
 
 namespace tensorwell {
 namespace {
@@ -49,6 +51,7 @@ class DetConversation : public Conversation {
       DropFirst(repeated, *list);
     }
     DropFirst(repeated, *response_.mutable_exact());
+    RenumberWarnings();
     *response_.mutable_shape() = shape_;
     response_.set_total(total_);
     response_.set_offset(answered_);
@@ -61,6 +64,7 @@ class DetConversation : public Conversation {
   // returns its first request, with the options set.
   v1::DetRequest& BeginAt(int64_t first) {
     first_ = next_ = first;
+    repeated_warnings_ = first < answered_ ? warned_ : WarningCounts{};
     request_.Clear();
     if (options_.exact) request_.set_exact(*options_.exact);
     request_.set_rcond(options_.rcond);
@@ -70,6 +74,26 @@ class DetConversation : public Conversation {
   v1::DetRequest& request() { return request_; }
 
  private:
+  using WarningCounts =
+      std::map<int, int64_t>;  // Matrices, by kind of warning.
+
+  // Numbers the warnings within the whole batch, and takes out of them the
+  // matrices that an earlier attempt has answered.
+  void RenumberWarnings() {
+    DetWarnings warnings;
+    warnings.Swap(response_.mutable_warnings());
+    for (v1::DetWarning& warning : warnings) {
+      int64_t& to_repeat = repeated_warnings_[warning.kind()];
+      const int64_t repeated = std::min(to_repeat, warning.count());
+      to_repeat -= repeated;
+      if (repeated == warning.count()) continue;
+      warning.set_count(warning.count() - repeated);
+      warning.set_first(std::max(first_ + warning.first(), answered_));
+      warned_[warning.kind()] += warning.count();
+      *response_.add_warnings() = warning;
+    }
+  }
+
   absl::Status CheckResponse() const {
     const int count = response_.det_size();
     if (response_.offset() != next_ - first_ ||
@@ -94,6 +118,9 @@ class DetConversation : public Conversation {
   int64_t answered_ = 0;  // Matrices handed to the consumer.
   int64_t first_ = 0;
   int64_t next_ = 0;  // The matrix that this attempt answers next.
+  WarningCounts warned_;
+  WarningCounts
+      repeated_warnings_;  // Those that this attempt has yet to repeat.
 };
 
 // A spec cannot be cut, so a later attempt answers the first matrices again.
@@ -103,9 +130,9 @@ class GeneratedDet final : public DetConversation {
                DetConsumer consume)
       : DetConversation(options, consume), spec_(spec) {}
 
-  std::string Begin() override {
+  Method Begin() override {
     *BeginAt(0).mutable_spec() = spec_;
-    return TensorServiceMethod("StreamDet");
+    return {"StreamDet"};
   }
 
   absl::StatusOr<Request> NextRequest() override { return Request{&request()}; }
@@ -123,7 +150,7 @@ class UploadedDet final : public DetConversation {
         size_(size),
         per_upload_(per_upload) {}
 
-  std::string Begin() override {
+  Method Begin() override {
     const int64_t order = matrices_.shape.back();
     const int64_t total = *ElementCount(*BatchShapeOf(matrices_.shape));
     const Shape shape = progress() == 0
@@ -133,8 +160,7 @@ class UploadedDet final : public DetConversation {
                   *BeginAt(progress()).mutable_matrices());
     sent_ = progress() * order * order;
     opening_ = true;
-    return TensorServiceMethod(
-        std::max(size_, total) <= kMaxUnaryElements ? "Det" : "StreamDet");
+    return {std::max(size_, total) <= kMaxUnaryElements ? "Det" : "StreamDet"};
   }
 
   absl::StatusOr<Request> NextRequest() override {

@@ -4,7 +4,7 @@
 
 #include "absl/status/status.h"
 #include "client/cpp/client.h"
-#include "client/cpp/remote/replicas.h"
+#include "client/cpp/internal/connection.h"
 
 namespace tensorwell {
 

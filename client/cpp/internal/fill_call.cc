@@ -6,6 +6,7 @@
 
 #include "client/cpp/internal/upload.h"
 #include "core/base/status.h"
+#include "core/tensor/operand_field.h"
 #include "core/tensor/selection.h"
 #include "core/tensor/wire.h"
 
@@ -31,7 +32,7 @@ class FillConversation : public Conversation {
     return BadAnswer("it ends early, at element ", request.offset());
   }
 
-  std::string Begin() override { return TensorServiceMethod("Fill"); }
+  Method Begin() override { return {"Fill"}; }
   absl::StatusOr<Request> NextRequest() override { return Request{request_}; }
   Pace pace() const override { return pace_; }
   int64_t progress() const override { return request_->offset(); }
@@ -84,8 +85,8 @@ class FillConversation : public Conversation {
   int64_t total_ = 0;
 };
 
-// The longest run from `offset`, of 1 to `most` elements, whose probabilities
-// lie within `window` elements of each other.
+// The longest run from `offset`, of 1 to `most` elements, that reads no more
+// than `window` consecutive elements of an operand with these `strides`.
 int64_t LongestRun(const Selection& selection, ShapeView strides,
                    int64_t offset, int64_t most, int64_t window) {
   int64_t fits = 1;
@@ -102,21 +103,19 @@ int64_t LongestRun(const Selection& selection, ShapeView strides,
 }
 
 absl::Status FetchInWindows(FillConversation& conversation,
-                            v1::FillRequest& request,
-                            const TensorSource& probabilities, int64_t window) {
+                            v1::FillRequest& request, const OperandField& field,
+                            const TensorSource& operand, int64_t window) {
   const ShapeView shape = request.spec().shape().empty()
-                              ? ShapeView(probabilities.shape)
+                              ? ShapeView(operand.shape)
                               : ShapeView(request.spec().shape());
   TW_ASSIGN_OR_RETURN(const Selection selection,
                       Selection::Create(shape, request.slice()));
-  const auto strides = BroadcastStrides(probabilities.shape, shape);
-  if (!strides.ok()) {
-    return InContext("bernoulli: probabilities", strides.status());
-  }
-  v1::Bernoulli& bernoulli = *request.mutable_spec()->mutable_bernoulli();
+  const auto strides = BroadcastStrides(operand.shape, shape);
+  TW_RETURN_IF_ERROR(InContext(field.full_name(), strides.status()));
+  auto& params = *MutableStrategyParams(*request.mutable_spec());
   int64_t left = RequestedCount(request, selection.size());
   if (left <= 0) {
-    bernoulli.set_probabilities_offset(0);
+    field.set_window_offset(params, 0);
     return conversation.Fetch(request);
   }
   while (left > 0) {
@@ -124,10 +123,9 @@ absl::Status FetchInWindows(FillConversation& conversation,
         LongestRun(selection, *strides, request.offset(), left, window);
     const IndexBounds reach =
         selection.Reach(request.offset(), count, *strides);
-    TW_RETURN_IF_ERROR(ReadUpload(probabilities, reach.min,
-                                  reach.max - reach.min + 1,
-                                  *bernoulli.mutable_probabilities()));
-    bernoulli.set_probabilities_offset(reach.min);
+    TW_RETURN_IF_ERROR(ReadUpload(operand, reach.min, reach.max - reach.min + 1,
+                                  field.mutable_tensor(params)));
+    field.set_window_offset(params, reach.min);
     request.set_count(count);
     TW_RETURN_IF_ERROR(conversation.Fetch(request));
     left -= count;
@@ -145,12 +143,13 @@ int64_t RequestedCount(const v1::FillRequest& request, int64_t total) {
 
 absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
                      Pace pace, RawChunkConsumer consume) {
-  const v1::Bernoulli& bernoulli = request.spec().bernoulli();
-  if (!bernoulli.has_probabilities() || bernoulli.has_probabilities_offset()) {
+  const auto field = OperandField::WindowedIn(request.spec());
+  const auto* params = StrategyParams(request.spec());
+  if (!field || !field->tensor(*params) || field->window_offset(*params)) {
     v1::FillRequest rest = request;
     return FillConversation(connection, pace, consume).Fetch(rest);
   }
-  const v1::Tensor& given = bernoulli.probabilities();
+  const v1::Tensor& given = *field->tensor(*params);
   std::string storage;
   const auto source = [&]() -> absl::StatusOr<TensorSource> {
     TW_ASSIGN_OR_RETURN(const DType dtype, DTypeOf(given));
@@ -159,29 +158,26 @@ absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
     return TensorSource::Of(
         {{given.shape().begin(), given.shape().end()}, dtype, bytes});
   }();
-  if (!source.ok())
-    return InContext("bernoulli: probabilities", source.status());
-  return RunFill(connection, request, *source, pace, consume);
+  TW_RETURN_IF_ERROR(InContext(field->full_name(), source.status()));
+  return RunFillWithOperand(connection, request, *source, pace, consume);
 }
 
-absl::Status RunFill(Connection& connection, v1::FillRequest request,
-                     const TensorSource& probabilities, Pace pace,
-                     RawChunkConsumer consume) {
-  if (!request.spec().has_bernoulli() &&
-      request.spec().strategy_case() != v1::TensorSpec::STRATEGY_NOT_SET) {
-    return Invalid("only the strategy bernoulli takes probabilities");
-  }
-  TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(probabilities.shape));
-  TW_ASSIGN_OR_RETURN(const int64_t window, ElementsPerUpload(probabilities));
-  request.mutable_spec()->clear_bernoulli();
-  v1::Tensor& sent =
-      *request.mutable_spec()->mutable_bernoulli()->mutable_probabilities();
-  DeclareUpload(probabilities.shape, probabilities.dtype, sent);
+absl::Status RunFillWithOperand(Connection& connection, v1::FillRequest request,
+                                const TensorSource& operand, Pace pace,
+                                RawChunkConsumer consume) {
+  TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(operand.shape));
+  TW_ASSIGN_OR_RETURN(const int64_t window, ElementsPerUpload(operand));
+  const OperandField field = *OperandField::WindowedIn(request.spec());
+  auto& params = *MutableStrategyParams(*request.mutable_spec());
+  field.set_window_offset(params, std::nullopt);
+  v1::Tensor& sent = field.mutable_tensor(params);
+  sent = v1::Tensor();
+  DeclareUpload(operand.shape, operand.dtype, sent);
   FillConversation conversation(connection, pace, consume);
   if (size > window) {
-    return FetchInWindows(conversation, request, probabilities, window);
+    return FetchInWindows(conversation, request, field, operand, window);
   }
-  TW_RETURN_IF_ERROR(ReadUpload(probabilities, 0, size, sent));
+  TW_RETURN_IF_ERROR(ReadUpload(operand, 0, size, sent));
   return conversation.Fetch(request);
 }
 

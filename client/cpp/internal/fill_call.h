@@ -6,8 +6,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "client/cpp/internal/connection.h"
 #include "client/cpp/internal/raw_chunk.h"
-#include "client/cpp/remote/replicas.h"
 #include "client/cpp/tensor.h"
 #include "tensorwell/v1/fill.pb.h"
 
@@ -20,13 +20,16 @@ using RawChunkConsumer = absl::FunctionRef<absl::Status(const RawChunk&)>;
 // its offset or count is out of range.
 int64_t RequestedCount(const v1::FillRequest& request, int64_t total);
 
-// Bernoulli probabilities too large for one message are sent in windows.
+// If the spec holds an operand that takes windows and is too large for one
+// message, it is sent a window at a time.
 absl::Status RunFill(Connection& connection, const v1::FillRequest& request,
                      Pace pace, RawChunkConsumer consume);
 
-absl::Status RunFill(Connection& connection, v1::FillRequest request,
-                     const TensorSource& probabilities, Pace pace,
-                     RawChunkConsumer consume);
+// The same for a spec whose strategy has such an operand, which is read from
+// `operand` as it is needed.
+absl::Status RunFillWithOperand(Connection& connection, v1::FillRequest request,
+                                const TensorSource& operand, Pace pace,
+                                RawChunkConsumer consume);
 
 }  // namespace tensorwell
 

@@ -13,8 +13,8 @@
 
 namespace tensorwell {
 
-// A FillResponse whose elements still lie in gRPC's buffers. Parsing it as a
-// message would copy them once more.
+// A FillResponse whose elements still lie in the transport's buffers. Parsing
+// it as a message would copy them once more.
 struct RawChunk {
   // Reads the next response, reusing this chunk's vectors.
   absl::Status Parse(WireMessage& wire);

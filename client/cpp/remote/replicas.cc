@@ -1,14 +1,20 @@
-#include "client/cpp/remote/replicas.h"
+// Clients of servers: which replica a call goes to, and when it is tried again.
+#include <google/protobuf/wrappers.pb.h>
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
+#include <vector>
 
 #include "absl/random/random.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "client/cpp/internal/connection.h"
+#include "client/cpp/internal/question.h"
 #include "client/cpp/remote/transport.h"
+#include "core/base/details.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -34,49 +40,63 @@ absl::string_view LastError(absl::string_view message) {
                                  "UNKNOWN: ");
 }
 
-}  // namespace
+// The ways to one address. A channel connects when it is first used.
+struct Channels {
+  std::shared_ptr<grpc::Channel> fastest;
+  std::shared_ptr<grpc::Channel> at_readers_pace;
+};
 
-absl::StatusOr<std::shared_ptr<Connection>> Connection::Dial(
-    absl::string_view addresses, const ClientOptions& options) {
-  std::vector<Channels> channels;
-  for (const absl::string_view listed : absl::StrSplit(addresses, ',')) {
-    const std::string address(absl::StripAsciiWhitespace(listed));
-    auto& [fastest, at_readers_pace] = channels.emplace_back();
-    TW_ASSIGN_OR_RETURN(at_readers_pace,
-                        OpenChannel(address, options.tls, Pace::kReader));
-    if (IsLocal(address)) {
-      // Here a round trip costs less than a backlog that has left the cache.
-      fastest = at_readers_pace;
-    } else {
-      TW_ASSIGN_OR_RETURN(fastest,
-                          OpenChannel(address, options.tls, Pace::kFastest));
-    }
+class Replicas final : public Connection {
+ public:
+  // `address` is empty for channels that were not dialled here.
+  Replicas(std::string address, std::vector<Channels> channels,
+           const ClientOptions& options)
+      : Connection(options),
+        address_(std::move(address)),
+        channels_(std::move(channels)),
+        // Programs that make one call each must not all pick the first replica.
+        next_channel_(absl::Uniform<uint16_t>(absl::BitGen())),
+        reached_(address_.empty()) {}
+
+  absl::Status Run(Conversation& conversation, absl::Time deadline) override {
+    return Run(conversation, deadline, options().resume_timeout);
   }
-  return std::make_shared<Connection>(std::string(addresses),
-                                      std::move(channels), options);
+
+  absl::Status CheckHealth() override;
+
+ private:
+  // Gives up once no attempt has made progress for `patience`.
+  absl::Status Run(Conversation& conversation, absl::Time deadline,
+                   absl::Duration patience);
+
+  // Adds the likely cause and its fix to an error of gRPC's own.
+  absl::Status Explain(const absl::Status& status) const;
+
+  const std::string address_;
+  const std::vector<Channels> channels_;
+  std::atomic<size_t> next_channel_;
+  // Until a server has been there, a failure means a wrong address, and waiting
+  // would not mend it.
+  std::atomic<bool> reached_;
+};
+
+absl::Status Replicas::CheckHealth() {
+  // On the wire these wrappers are the health protocol's messages, whose own
+  // classes would clash with a program that links them too.
+  constexpr int kServing = 1;
+  google::protobuf::StringValue service;
+  service.set_value(std::string(kTensorService));
+  Question<google::protobuf::Int32Value> question(
+      {"Check", "grpc.health.v1.Health"}, service);
+  TW_RETURN_IF_ERROR(Run(question, Deadline(), absl::ZeroDuration()));
+  if (question.answer().value() == kServing) return absl::OkStatus();
+  return absl::UnavailableError("the server is up, but not serving");
 }
 
-Connection::Connection(std::string address, std::vector<Channels> channels,
-                       ClientOptions options)
-    : address_(std::move(address)),
-      channels_(std::move(channels)),
-      options_(std::move(options)),
-      // Programs that make one call each must not all pick the first replica.
-      next_channel_(absl::Uniform<uint16_t>(absl::BitGen())),
-      reached_(address_.empty()) {}
-
-absl::Status Connection::Run(Conversation& conversation, absl::Time deadline) {
-  return Run(conversation, deadline, options_.resume_timeout);
-}
-
-absl::Status Connection::RunWithoutWaiting(Conversation& conversation) {
-  return Run(conversation, Deadline(), absl::ZeroDuration());
-}
-
-absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
-                             absl::Duration patience) {
+absl::Status Replicas::Run(Conversation& conversation, absl::Time deadline,
+                           absl::Duration patience) {
   // gRPC aborts on anything else in a header.
-  if (!std::ranges::all_of(options_.token, absl::ascii_isprint)) {
+  if (!std::ranges::all_of(options().token, absl::ascii_isprint)) {
     return Invalid("the token must be one line of printable ASCII");
   }
   const auto way = conversation.pace() == Pace::kFastest
@@ -90,7 +110,7 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
     const auto& channel = channels_[turn++ % channels_.size()].*way;
     const int64_t before = conversation.progress();
     const Outcome outcome =
-        Attempt(channel, options_.token, deadline, conversation);
+        Attempt(channel, options().token, deadline, conversation);
     const absl::Status& status = outcome.status;
     const bool advanced = conversation.progress() > before;
     if (outcome.local) return status;
@@ -99,7 +119,7 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
       reached_ = true;
     }
     if (status.ok() || conversation.complete()) return absl::OkStatus();
-    if (!MayPass(status) && !outcome.retry_after) return Explain(status);
+    if (!MayPass(status) && !outcome.retry_after()) return Explain(status);
     if (failures == 0 || advanced) {
       failures = 0;
       give_up = absl::Now() + patience;
@@ -109,7 +129,7 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
     if (++failures % channels_.size() != 0) continue;
     if (!reached_ || absl::Now() >= give_up) return Explain(status);
     const absl::Duration pause =
-        outcome.retry_after.value_or(absl::ZeroDuration()) +
+        outcome.retry_after().value_or(absl::ZeroDuration()) +
         backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0);
     const absl::Time wake = std::min({absl::Now() + pause, give_up, deadline});
     backoff = std::min(2 * backoff, kLongestBackoff);
@@ -121,17 +141,18 @@ absl::Status Connection::Run(Conversation& conversation, absl::Time deadline,
   }
 }
 
-absl::Status Connection::Explain(const absl::Status& status) const {
+absl::Status Replicas::Explain(const absl::Status& status) const {
   const absl::string_view cause = LastError(status.message());
-  if (absl::IsDeadlineExceeded(status)) {
-    return absl::DeadlineExceededError(
-        absl::StrCat("not done within the timeout of ",
-                     absl::FormatDuration(options_.timeout), "; allow longer"));
-  }
+  if (absl::IsDeadlineExceeded(status)) return TimedOut();
+  // The engine's refusals have details. One without is gRPC's, for a long
+  // message.
   if (absl::IsResourceExhausted(status) &&
-      absl::StrContains(cause, "larger than max")) {
-    return OverLimit("the request is too large (", cause,
-                     "); raise the server's --max-request-bytes");
+      DetailOf(status, kLimitDetail).empty() &&
+      DetailOf(status, kRetryDetail).empty()) {
+    return WithDetail(OverLimit(cause,
+                                "; if the request is too large, raise the "
+                                "server's --max-request-bytes"),
+                      kLimitDetail, "--max-request-bytes");
   }
   if (absl::IsUnimplemented(status)) {
     return absl::UnimplementedError(
@@ -147,7 +168,37 @@ absl::Status Connection::Explain(const absl::Status& status) const {
   return absl::UnavailableError(absl::StrCat(
       "no server answers at ", address_, " (", cause,
       "); start tensorwell-server there, or check the address and ",
-      options_.tls ? "the TLS certificates" : "whether it expects TLS"));
+      options().tls ? "the TLS certificates" : "whether it expects TLS"));
+}
+
+}  // namespace
+
+absl::StatusOr<Client> Client::Connect(absl::string_view address,
+                                       const ClientOptions& options) {
+  std::vector<Channels> channels;
+  for (const absl::string_view listed : absl::StrSplit(address, ',')) {
+    const std::string replica(absl::StripAsciiWhitespace(listed));
+    auto& [fastest, at_readers_pace] = channels.emplace_back();
+    TW_ASSIGN_OR_RETURN(at_readers_pace,
+                        OpenChannel(replica, options.tls, Pace::kReader));
+    if (IsLocal(replica)) {
+      // On one machine the reader's pace is also the fastest: waiting for each
+      // message takes little time, and messages that queue up would have left
+      // the CPU's cache before they are read.
+      fastest = at_readers_pace;
+    } else {
+      TW_ASSIGN_OR_RETURN(fastest,
+                          OpenChannel(replica, options.tls, Pace::kFastest));
+    }
+  }
+  return Client(std::make_shared<Replicas>(std::string(address),
+                                           std::move(channels), options));
+}
+
+Client Client::FromChannel(std::shared_ptr<grpc::Channel> channel,
+                           const ClientOptions& options) {
+  return Client(std::make_shared<Replicas>(
+      "", std::vector{Channels{channel, std::move(channel)}}, options));
 }
 
 }  // namespace tensorwell

@@ -13,8 +13,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/pem/pem.h"
 
 namespace tensorwell {
 namespace {
@@ -48,21 +50,27 @@ absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> TlsCredentials(
   if (tls.certificate.empty() != tls.key.empty()) {
     return Invalid("mutual TLS needs both a certificate and its key");
   }
-  for (const auto& [pem, label, role] :
-       {std::tuple{&tls.ca, "CERTIFICATE", "CA"},
-        std::tuple{&tls.certificate, "CERTIFICATE", "certificate"},
-        std::tuple{&tls.key, "PRIVATE KEY", "key"}}) {
-    if (!pem->empty() &&
-        !absl::StrContains(*pem, absl::StrCat(label, "-----"))) {
-      return Invalid("the TLS ", role, " holds no ", label, " in PEM form");
+  for (const auto& [pem, role] :
+       {std::pair{&tls.ca, "CA"}, std::pair{&tls.certificate, "certificate"}}) {
+    if (!pem->empty() && !HasPemCertificate(*pem)) {
+      return Invalid("the TLS ", role, " holds no CERTIFICATE in PEM form");
     }
+  }
+  if (!tls.key.empty() && !HasPemKey(tls.key)) {
+    return Invalid(
+        "the TLS key holds no PRIVATE KEY in PEM form, or needs a passphrase");
+  }
+  if (!tls.key.empty() && !KeyMatchesCertificate(tls.key, tls.certificate)) {
+    return Invalid(
+        "the TLS key does not match the certificate; give the key that it was "
+        "issued for");
   }
   return grpc::SslCredentials({tls.ca, tls.key, tls.certificate});
 }
 
-// Once glibc has freed so large a block, it keeps twice as much for reuse.
-// Until then it returns gRPC's read buffers to the system, to fault them in
-// again.
+// Makes glibc keep gRPC's freed read buffers for reuse, where it would return
+// them to the system and fault their pages in again. Freeing one large block
+// does that: glibc then keeps up to twice its size.
 void KeepFreedBuffers() {
   void* volatile untouched = std::malloc(size_t{30} << 20);
   std::free(untouched);
@@ -71,12 +79,12 @@ void KeepFreedBuffers() {
 // One call of any kind: on the wire, each is a stream in both directions. It
 // keeps a read and a write pending at once, so that neither side waits for the
 // other, and needs no thread for that.
-class Call {
+class GrpcCall {
  public:
-  explicit Call(Conversation& conversation) : conversation_(conversation) {}
+  explicit GrpcCall(Conversation& conversation) : conversation_(conversation) {}
 
   // A conversation may throw, with operations still pending.
-  ~Call() {
+  ~GrpcCall() {
     if (pending_ > 0) context_.TryCancel();
     queue_.Shutdown();
     void* tag = nullptr;
@@ -87,13 +95,14 @@ class Call {
   grpc::ClientContext& context() { return context_; }
 
   Outcome Run(const std::shared_ptr<grpc::Channel>& channel) {
-    const std::string method = conversation_.Begin();
+    const Method method = conversation_.Begin();
+    const std::string path =
+        absl::StrCat("/", method.service, "/", method.name);
     const auto first = NextRequest();
     if (!first.ok()) return {first.status(), /*local=*/true};
     // Corked headers leave with the first message, and report no event.
     context_.set_initial_metadata_corked(true);
-    stream_ =
-        grpc::GenericStub(channel).PrepareCall(&context_, method, &queue_);
+    stream_ = grpc::GenericStub(channel).PrepareCall(&context_, path, &queue_);
     stream_->StartCall(nullptr);
     Write(*first);
     Read();
@@ -101,21 +110,21 @@ class Call {
     stream_->Finish(&status_, Pending(&status_));
     Step();
     if (!failure_.ok()) return {failure_, /*local=*/true};
-    return {absl::Status(static_cast<absl::StatusCode>(status_.error_code()),
-                         status_.error_message()),
-            /*local=*/false, RetryAfter()};
+    return {StatusWithDetails()};
   }
 
  private:
-  std::optional<absl::Duration> RetryAfter() const {
+  absl::Status StatusWithDetails() const {
+    absl::Status status(static_cast<absl::StatusCode>(status_.error_code()),
+                        status_.error_message());
     const auto& trailers = context_.GetServerTrailingMetadata();
-    const auto found = trailers.find("grpc-retry-pushback-ms");
-    uint32_t ms = 0;
-    if (found == trailers.end() ||
-        !absl::SimpleAtoi({found->second.data(), found->second.size()}, &ms)) {
-      return std::nullopt;
+    for (const absl::string_view name : kAllDetails) {
+      const auto found = trailers.find({name.data(), name.size()});
+      if (found == trailers.end()) continue;
+      status = WithDetail(status, name,
+                          {found->second.data(), found->second.size()});
     }
-    return absl::Milliseconds(ms);
+    return status;
   }
 
   // Serialises the next request into `outgoing_`; true if it is the last.
@@ -244,7 +253,7 @@ bool AwaitConnection(grpc::Channel& channel, absl::Time deadline) {
 Outcome Attempt(const std::shared_ptr<grpc::Channel>& channel,
                 const std::string& token, absl::Time deadline,
                 Conversation& conversation) {
-  Call call(conversation);
+  GrpcCall call(conversation);
   call.context().set_deadline(absl::ToChronoTime(deadline));
   if (!token.empty()) {
     call.context().AddMetadata("authorization", "Bearer " + token);

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "client/cpp/client.h"
-#include "client/cpp/internal/conversation.h"
+#include "client/cpp/internal/connection.h"
 
 namespace tensorwell {
 
@@ -22,14 +22,6 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(
 
 // Whether a channel from OpenChannel has a connection by `deadline`.
 bool AwaitConnection(grpc::Channel& channel, absl::Time deadline);
-
-struct Outcome {
-  absl::Status status;
-  // The error is the conversation's own, not the server's or the network's.
-  bool local = false;
-  // The server is busy, and asks to be tried again after this long.
-  std::optional<absl::Duration> retry_after = {};
-};
 
 // Makes one attempt at `conversation`, on the calling thread.
 Outcome Attempt(const std::shared_ptr<grpc::Channel>& channel,
