@@ -19,11 +19,13 @@ export PYTHONPATH=$PWD/client/python TENSORWELL_BENCH_RESULTS=$PWD/build/bench.j
 rm -f "$TENSORWELL_BENCH_RESULTS"
 
 names=("$@")
-(($#)) || names=(fills fixed_sum det python_client reinit wire latency)
+(($#)) || names=(fills fixed_sum det python_client reinit engine wire latency)
 status=0
 for name in "${names[@]}"; do
   if [[ -e tests/bench/$name.py ]]; then
     "$peers/bin/python" "tests/bench/$name.py" || status=1
+  elif [[ $name == engine ]]; then
+    build/bin/engine_bench || status=1
   else
     build/bin/service_bench "$name" || status=1
   fi

@@ -10,15 +10,12 @@ namespace {
 
 constexpr std::align_val_t kAlignment{64};
 
-struct Free {
-  void operator()(std::byte* bytes) const {
-    ::operator delete(bytes, kAlignment);
-  }
-};
-using Allocation = std::unique_ptr<std::byte, Free>;
+void Free(std::byte* bytes) { ::operator delete(bytes, kAlignment); }
+
+using Allocation = std::unique_ptr<std::byte, decltype(&Free)>;
 
 Allocation Allocate(int64_t bytes) {
-  return Allocation(static_cast<std::byte*>(::operator new(bytes, kAlignment)));
+  return {static_cast<std::byte*>(::operator new(bytes, kAlignment)), Free};
 }
 
 }  // namespace
@@ -49,7 +46,7 @@ BufferPool::BufferPool(int max_idle_buffers)
 Buffer BufferPool::Get(int64_t bytes) const {
   if (bytes <= kChunkBytes / 2 || bytes > kChunkBytes) return Allocate(bytes);
   return {shelf_->Take().release(), [shelf = shelf_](std::byte* buffer) {
-            shelf->Put(Allocation(buffer));
+            shelf->Put(Allocation(buffer, Free));
           }};
 }
 

@@ -6,6 +6,8 @@ set_target_properties(tensorwell_bench PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_link_options(tensorwell_bench PRIVATE LINKER:--exclude-libs,ALL)
 
+tensorwell_program(engine_bench SOURCES engine_bench.cc PRIVATE tensorwell::engine)
+
 if(NOT TENSORWELL_CORE_ONLY)
   add_subdirectory(service)
 endif()

@@ -15,6 +15,8 @@
 
 namespace tensorwell {
 
+inline constexpr auto kExhausted = absl::StatusCode::kResourceExhausted;
+
 // The value of `result`. An error ends the test with its message.
 template <typename T>
 T Must(absl::StatusOr<T> result) {

@@ -9,6 +9,9 @@ namespace tensorwell::bench {
 void Wire(double scale);
 // Small calls on an idle server and on one that bulk calls saturate.
 void Latency(double scale);
+// Small calls beside requests that are short but take seconds, and how soon
+// those stop when they are cancelled.
+void SlowRequests(double scale);
 // 256 clients and 200,000 mixed calls.
 void Soak(double scale);
 // A 4 GiB fetch from three replicas that are killed and restarted in turn.

@@ -62,6 +62,16 @@ ServerProcess::~ServerProcess() {
   waitpid(pid_, nullptr, 0);
 }
 
+double ServerProcess::CpuSeconds() const {
+  clockid_t clock = 0;
+  timespec used = {};
+  Require(clock_getcpuclockid(pid_, &clock) == 0 &&
+              clock_gettime(clock, &used) == 0,
+          "the server's CPU time cannot be read");
+  return static_cast<double>(used.tv_sec) +
+         1e-9 * static_cast<double>(used.tv_nsec);
+}
+
 double ServerProcess::ResidentMiB() const {
   int64_t mapped = 0;
   int64_t resident = 0;

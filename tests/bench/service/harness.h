@@ -33,6 +33,7 @@ class ServerProcess {
 
   const std::string& address() const { return address_; }
   double ResidentMiB() const;
+  double CpuSeconds() const;
 
   // Each has a connection of its own.
   std::shared_ptr<grpc::Channel> NewChannel() const;

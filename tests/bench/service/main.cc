@@ -11,6 +11,7 @@ int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(double)> drivers = {
       {"wire", bench::Wire},
       {"latency", bench::Latency},
+      {"slow-requests", bench::SlowRequests},
       {"soak", bench::Soak},
       {"failover", bench::Failover},
       {"bare-server", [](double) { bench::ServeBareStream(); }}};
@@ -18,7 +19,8 @@ int main(int argc, char** argv) try {
   if (argc < 2 || argc > 3 || !drivers.contains(argv[1]) ||
       (argc == 3 &&
        !(absl::SimpleAtod(argv[2], &scale) && scale >= 0.01 && scale <= 1))) {
-    std::cerr << "usage: service_bench wire|latency|soak|failover [SCALE from "
+    std::cerr << "usage: service_bench "
+                 "wire|latency|slow-requests|soak|failover [SCALE from "
                  "0.01 to 1]\n";
     return 2;
   }

@@ -87,6 +87,9 @@ class ScriptedServer final : public v1::TensorService::Service {
       response.add_det(static_cast<unsigned char>(values[i]));
       response.add_sign(1);
       response.add_log_abs_det(0);
+      *response.add_warnings() =
+          FromJson<v1::DetWarning>(R"({"kind": "OUT_OF_RANGE", "count": 1})");
+      response.mutable_warnings(0)->set_first(i);
       stream->Write(response);
     }
     return grpc::Status::OK;
@@ -194,6 +197,26 @@ TEST(Faults, DetOfDataResumesAtTheFirstUnansweredMatrix) {
   EXPECT_EQ(Shape(answer.shape().begin(), answer.shape().end()),
             (Shape{2, 2500}));
   EXPECT_EQ(server.calls(), 3);
+}
+
+TEST(Faults, AResumedDetWarnsOfEachMatrixOnce) {
+  std::vector<int64_t> warned;
+  const auto note = [&](const v1::DetResponse& part) {
+    for (const auto& warning : part.warnings())
+      warned.insert(warned.end(), warning.count(), warning.first());
+    return absl::OkStatus();
+  };
+  const std::vector<int64_t> all = {0, 1, 2, 3, 4, 5};
+  const ScriptedServer repeating({.messages_per_call = 2});
+  Must(repeating.Connect().DetChunks(v1::TensorSpec(), {}, note));
+  EXPECT_EQ(std::exchange(warned, {}), all);
+
+  const uint8_t values[kTotal] = {};
+  const ScriptedServer resuming({.messages_per_call = 2});
+  Must(resuming.Connect().DetChunks(
+      Must(TensorSource::Of(TensorView::Of<uint8_t>({kTotal, 1, 1}, values))),
+      {}, note));
+  EXPECT_EQ(warned, all);
 }
 
 TEST(Faults, DetThatEndsEarlyIsAnError) {

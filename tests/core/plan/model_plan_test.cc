@@ -55,6 +55,28 @@ constexpr char kZero[] = "constant { value: 0 }";
 constexpr char kOne[] = "constant { value: 1 }";
 constexpr char kIds[] = "uniform { high: 5 }";
 
+TEST(ModelPlan, SaysWhatDecidedEachTensor) {
+  using enum v1::PlannedTensor::Basis;
+  const auto plan =
+      Must(Model(R"("rules": [{"pattern": "*.bias", "keep": true}],
+      "floats": {"spec": {"normal": {}}})"));
+  std::vector<v1::PlannedTensor::Basis> bases(plan->size());
+  for (int64_t i = 0; i < plan->size(); ++i) bases[i] = plan->At(i).basis();
+  EXPECT_EQ(bases, (std::vector{STRATEGY, RULE, STRATEGY, DEFAULT, DTYPE, DTYPE,
+                                FALLBACK, FALLBACK}));
+}
+
+TEST(ModelPlan, TheEarliestRuleForAnyTiedNameDecides) {
+  const auto plan = Must(PlanOf("model", R"(
+      "rules": [{"pattern": "head.*", "fill": {"spec": {"normal": {}}}},
+                {"pattern": "embed.*", "keep": true}],
+      "tensors": [{"name": "embed.weight", "tied_names": ["head.weight"],
+                   "shape": [2], "dtype": "FLOAT32"}])"));
+  EXPECT_EQ(plan->At(0).name(), "embed.weight");
+  EXPECT_TRUE(plan->At(0).spec().has_normal());
+  EXPECT_EQ(plan->At(0).spec().name(), "head.weight");
+}
+
 TEST(ModelPlan, TheDefaultIsZeroAndBoolsAreKept) {
   EXPECT_EQ(Decisions(""),
             (Texts{kZero, kZero, kZero, kZero, "keep", "keep", "keep", kIds}));

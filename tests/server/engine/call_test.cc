@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "core/base/status.h"
+#include "core/base/details.h"
 #include "tests/server/support/eventually.h"
 #include "tests/server/support/local_call.h"
 #include "tests/support/expect.h"
@@ -16,7 +16,9 @@
 namespace tensorwell::server {
 namespace {
 
-constexpr auto kExhausted = absl::StatusCode::kResourceExhausted;
+bool IsBusy(const absl::Status& status) {
+  return !DetailOf(status, kRetryDetail).empty();
+}
 
 struct Script {
   int tasks = 1'000'000;
@@ -25,8 +27,8 @@ struct Script {
   bool silent = false;  // Tasks have no replies.
   Footprint footprint = {.held = 1000, .per_task = 100};
   std::function<Lane(int)> lane = [](int) { return Lane::kChunk; };
-  std::function<absl::Status(int, const std::atomic<bool>&)> work =
-      [](int, const std::atomic<bool>&) { return absl::OkStatus(); };
+  std::function<absl::Status(int, const Handler&)> work =
+      [](int, const Handler&) { return absl::OkStatus(); };
 };
 
 // Task i replies with the text of i.
@@ -46,16 +48,14 @@ class Counter final : public Handler {
     if (next_ == script_.tasks) return Idle{};
     if (next_ == allowed_) return NeedsInput{};
     const int i = next_++;
-    return Task{
-        script_.lane(i),
-        [this,
-         i](const std::atomic<bool>& cancelled) -> absl::StatusOr<Delivery> {
-          TW_RETURN_IF_ERROR(script_.work(i, cancelled));
-          return [this, i] {
-            EXPECT_EQ(delivered_++, i);
-            return script_.silent ? Replies{} : Replies{{std::to_string(i)}};
-          };
-        }};
+    return Task{script_.lane(i), [this, i]() -> absl::StatusOr<Delivery> {
+                  TW_RETURN_IF_ERROR(script_.work(i, *this));
+                  return [this, i] {
+                    EXPECT_EQ(delivered_++, i);
+                    return script_.silent ? Replies{}
+                                          : Replies{{std::to_string(i)}};
+                  };
+                }};
   }
 
  private:
@@ -83,7 +83,7 @@ int CountReplies(auto&& call) {
 bool AllReturned(const Resources& resources) {
   return Eventually([&] {
     return resources.calls.used() == 0 && resources.memory.used() == 0 &&
-           resources.chunk_pool.waiting_jobs() == 0;
+           resources.workers().chunk_pool.waiting_jobs() == 0;
   });
 }
 
@@ -105,7 +105,7 @@ TEST(CallTest, HoldsBackRepliesUntilEarlierTasksEnd) {
 
 TEST(CallTest, InlineTasksNeedNoWorker) {
   Resources resources(1, {});
-  resources.chunk_pool.Join();
+  resources.workers().chunk_pool.Join();
   LocalCall call =
       Start(resources, {.tasks = 9, .lane = [](int) { return Lane::kInline; }});
   EXPECT_EQ(CountReplies(call), 9);
@@ -142,9 +142,9 @@ TEST(CallTest, LongWorkNeitherBlocksChunksNorCountsAsAStall) {
   LocalCall slow =
       Start(resources, {.lane = [](int) { return Lane::kLong; },
                         .work =
-                            [&](int, const auto& cancelled) {
+                            [&](int, const Handler& handler) {
                               ++started;
-                              Eventually([&] { return cancelled.load(); });
+                              Eventually([&] { return handler.cancelled(); });
                               return absl::CancelledError();
                             }});
   ASSERT_TRUE(Eventually([&] { return started == 1; }));
@@ -152,8 +152,8 @@ TEST(CallTest, LongWorkNeitherBlocksChunksNorCountsAsAStall) {
   EXPECT_FALSE(slow.call().StalledSince().has_value());
   slow.Cancel();
   EXPECT_TRUE(absl::IsCancelled(slow.Wait()));
-  resources.long_pool.Join();
-  EXPECT_EQ(resources.long_pool.waiting_jobs(), 0);
+  resources.workers().long_pool.Join();
+  EXPECT_EQ(resources.workers().long_pool.waiting_jobs(), 0);
 }
 
 TEST(CallTest, NothingIsSentPastAFailedTask) {

@@ -42,15 +42,5 @@ TEST(LimitsTest, ABadValueNamesItsVariable) {
   EXPECT_FALSE(LimitsWith("TENSORWELL_MAX_ORDER", "1KiB").ok());
 }
 
-TEST(LimitsTest, ARefusalGainsTheVariableOfItsOwnFlag) {
-  for (const LimitInfo& limit : AllLimits()) {
-    EXPECT_TRUE(Refused(NameVariableOfLimit(OverLimit("raise ", limit.flag)),
-                        {EnvironmentVariableFor(limit.flag) + ")"},
-                        absl::StatusCode::kResourceExhausted));
-  }
-  const absl::Status other = Invalid("the name --max-order is taken");
-  EXPECT_EQ(NameVariableOfLimit(other), other);
-}
-
 }  // namespace
 }  // namespace tensorwell

@@ -18,7 +18,6 @@ namespace {
 using std::chrono_literals::operator""ms;
 using std::chrono_literals::operator""s;
 
-constexpr auto kExhausted = absl::StatusCode::kResourceExhausted;
 constexpr char kRetryTrailer[] = "grpc-retry-pushback-ms";
 
 // One server for all these tests: each must leave it with nothing in hand.
@@ -45,14 +44,20 @@ class CallsTest : public testing::Test {
   const Channel channel_ = Dial(server_->address());
 };
 
-TEST_F(CallsTest, AStockClientGetsTheCoresBytesOnEitherChannel) {
-  for (const Channel& channel : {channel_, server_->InProcessChannel()}) {
-    for (const int64_t elements : {0, 1, 256, 257, 20'000, 3'000'001}) {
-      OpenFill fill(channel, FillOf(elements));
-      EXPECT_TRUE(fill.Finish().ok());
-      EXPECT_TRUE(fill.bytes() == ExpectedBytes(FillOf(elements)));
-    }
+TEST_F(CallsTest, AStockClientGetsTheCoresBytes) {
+  for (const int64_t elements : {0, 1, 256, 257, 20'000, 3'000'001}) {
+    OpenFill fill(channel_, FillOf(elements));
+    EXPECT_TRUE(fill.Finish().ok());
+    EXPECT_TRUE(fill.bytes() == ExpectedBytes(FillOf(elements)));
   }
+}
+
+TEST_F(CallsTest, ARefusalNamesItsLimitInATrailer) {
+  OpenFill fill(channel_, FillOf(int64_t{1} << 60));
+  EXPECT_TRUE(absl::IsResourceExhausted(fill.Finish()));
+  const auto& trailers = fill.context().GetServerTrailingMetadata();
+  ASSERT_EQ(trailers.count("tensorwell-limit"), 1);
+  EXPECT_EQ(trailers.find("tensorwell-limit")->second, "--max-call-bytes");
 }
 
 TEST_F(CallsTest, StreamDetAnswersWhileInputFlows) {
@@ -112,7 +117,7 @@ TEST_F(CallsTest, SurvivesCancellationAtRandomMoments) {
   };
   const std::jthread clients[] = {
       std::jthread(client, channel_, 1), std::jthread(client, channel_, 2),
-      std::jthread(client, server_->InProcessChannel(), 3)};
+      std::jthread(client, Dial(server_->address()), 3)};
 }
 
 TEST_F(CallsTest, ADeadlineStopsTheWork) {
@@ -233,13 +238,24 @@ TEST(ConnectionAgeTest, ARunningCallOutlivesItsConnectionsAge) {
   const Channel channel = Dial(server->address());
   OpenFill fill(channel, FillOf(8'000'000));
   ASSERT_TRUE(fill.ReadOne());
-  // gRPC may cut off the end of a connection's last call; see operations.md.
   OpenFill last(channel, FillOf(kEndless));
   ASSERT_TRUE(last.ReadOne());
   EXPECT_TRUE(channel->WaitForStateChange(
       GRPC_CHANNEL_READY, std::chrono::system_clock::now() + 30s));
   EXPECT_EQ(fill.Finish(), absl::OkStatus());
   EXPECT_TRUE(Ping(channel).ok());
+}
+
+TEST(ConnectionAgeTest, AConnectionsLastCallEndsWholeOrCanResume) {
+  ServerOptions options;
+  options.connection_age = 1s;
+  const auto server = Serve(options);
+  const Channel channel = Dial(server->address());
+  OpenFill fill(channel, FillOf(8'000'000));
+  ASSERT_TRUE(fill.ReadOne());
+  EXPECT_TRUE(channel->WaitForStateChange(
+      GRPC_CHANNEL_READY, std::chrono::system_clock::now() + 30s));
+  ExpectWholeOrResumable(fill, FillOf(8'000'000));
 }
 
 }  // namespace

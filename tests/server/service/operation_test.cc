@@ -8,14 +8,13 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
-#include "server/engine/cpus.h"
 #include "server/program/flags.h"
 #include "server/transport/conversions.h"
 #include "server/transport/listen_address.h"
 #include "tests/server/service/served.h"
-#include "tests/server/service/temporary_folder.h"
 #include "tests/server/support/eventually.h"
 #include "tests/server/support/expected_bytes.h"
+#include "tests/server/support/temporary_folder.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell::server {
@@ -25,12 +24,6 @@ using std::chrono_literals::operator""ms;
 using std::chrono_literals::operator""s;
 using testing::HasSubstr;
 using testing::Not;
-
-TEST(ListenTest, ByDefaultOnlyInProcess) {
-  const auto server = Must(Server::Start({}));
-  EXPECT_EQ(server->address(), "");
-  EXPECT_TRUE(Ping(server->InProcessChannel()).ok());
-}
 
 TEST(ListenTest, ATakenPortOrSocketIsAnErrorThatNamesIt) {
   const TemporaryFolder folder;
@@ -46,6 +39,7 @@ TEST(ListenTest, ATakenPortOrSocketIsAnErrorThatNamesIt) {
   }
   const auto holder = Serve();
   ServerOptions options;
+  options.listen = "127.0.0.1:0";
   options.metrics_listen = holder->address();
   EXPECT_TRUE(Refused(Server::Start(options).status(),
                       {"--metrics-listen", holder->address()},
@@ -148,13 +142,21 @@ TEST(ShutdownTest, ReportsNotServingAndLetsARunningCallFinish) {
   const Channel busy = Dial(server->address());
   OpenFill fill(busy, FillOf(8'000'000));
   ASSERT_TRUE(fill.ReadOne());
-  // gRPC may cut off the end of a connection's last call; see operations.md.
-  OpenFill last(busy, FillOf(kEndless));
-  ASSERT_TRUE(last.ReadOne());
 
   // A grace that would outlast the test's time limit, were it waited out.
   const std::jthread stopper([&] { server->Shutdown(3600s); });
   EXPECT_TRUE(Eventually([&] { return !Must(IsServing(probe)); }));
+  EXPECT_TRUE(Eventually([&] { return !Ping(Dial(server->address())).ok(); }));
+  ExpectWholeOrResumable(fill, FillOf(8'000'000));
+}
+
+TEST(ShutdownTest, ACallThatIsNotItsConnectionsLastEndsWhole) {
+  const auto server = Serve();
+  const Channel channel = Dial(server->address());
+  OpenFill fill(channel, FillOf(8'000'000));
+  OpenFill last(channel, FillOf(kEndless));
+  ASSERT_TRUE(fill.ReadOne() && last.ReadOne());
+  const std::jthread stopper([&] { server->Shutdown(3600s); });
   EXPECT_TRUE(Eventually([&] { return !Ping(Dial(server->address())).ok(); }));
   EXPECT_EQ(fill.Finish(), absl::OkStatus());
   EXPECT_TRUE(fill.bytes() == ExpectedBytes(FillOf(8'000'000)));
@@ -170,32 +172,11 @@ TEST(ShutdownTest, CancelsWhatOutlastsTheGrace) {
   EXPECT_FALSE(fill.Finish().ok());
 }
 
-TEST(ShutdownTest, RepliesMayOutliveAnInProcessServer) {
-  auto server = Must(Server::Start({}));
-  OpenFill fill(server->InProcessChannel(), FillOf(kEndless));
-  for (int i = 0; i < 10; ++i) ASSERT_TRUE(fill.ReadOne());
-  server.reset();
-  EXPECT_FALSE(fill.Finish().ok());
-}
-
 TEST(StatusTest, IsCutBetweenCharacters) {
   std::string text;
   for (int i = 0; i < 5000; ++i) text += "\u00e9";
   EXPECT_EQ(ToGrpcStatus(absl::InvalidArgumentError(text)).error_message(),
             text.substr(0, 1020) + "...");
-}
-
-TEST(CpuQuotaTest, ReadsBothVersionsAndRoundsUp) {
-  const TemporaryFolder cgroup;
-  EXPECT_EQ(CpuQuota(cgroup.path()), std::nullopt);
-  cgroup.Write("cpu/cpu.cfs_period_us", "100000\n");
-  cgroup.Write("cpu/cpu.cfs_quota_us", "300000\n");
-  EXPECT_EQ(CpuQuota(cgroup.path()), 3);
-  cgroup.Write("cpu/cpu.cfs_quota_us", "-1\n");
-  cgroup.Write("cpu.max", "max 100000\n");
-  EXPECT_EQ(CpuQuota(cgroup.path()), std::nullopt);
-  cgroup.Write("cpu.max", "150000 100000\n");
-  EXPECT_EQ(CpuQuota(cgroup.path()), 2);
 }
 
 absl::StatusOr<Invocation> Parse(std::vector<const char*> arguments) {

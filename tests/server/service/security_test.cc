@@ -6,7 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "tests/server/service/served.h"
-#include "tests/server/service/temporary_folder.h"
+#include "tests/server/support/temporary_folder.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "tests/server/support/expected_bytes.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell {
@@ -67,6 +68,22 @@ absl::Status OpenFill::Finish() {
   while (ReadOne()) {
   }
   return FromGrpc(std::exchange(reader_, nullptr)->Finish());
+}
+
+void ExpectWholeOrResumable(OpenFill& fill, v1::FillRequest request) {
+  const std::string expected = ExpectedBytes(request);
+  const absl::Status status = fill.Finish();
+  std::string bytes = fill.bytes();
+  if (!status.ok()) {
+    EXPECT_TRUE(absl::IsUnavailable(status)) << status;
+    EXPECT_GT(bytes.size(), expected.size() / 4) << "it was cut at once";
+    request.set_offset(std::ssize(bytes) / 4);
+    const auto replica = Serve();
+    OpenFill rest(Dial(replica->address()), request);
+    EXPECT_EQ(rest.Finish(), absl::OkStatus());
+    bytes += rest.bytes();
+  }
+  EXPECT_TRUE(bytes == expected);
 }
 
 absl::Status Ping(const Channel& channel, const std::string& authorization) {

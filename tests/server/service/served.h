@@ -57,6 +57,11 @@ class OpenFill {
   std::string bytes_;
 };
 
+// What is promised of the last call on a connection that is due to close: it
+// ends OK, or UNAVAILABLE within a socket's buffers of its end. Its bytes are
+// right either way, and another server gives the rest from its offset.
+void ExpectWholeOrResumable(OpenFill& fill, v1::FillRequest request);
+
 // The status of a GetInfo, with this authorization header if any.
 absl::Status Ping(const Channel& channel,
                   const std::string& authorization = "");

@@ -14,8 +14,6 @@
 
 namespace tensorwell::server {
 
-inline constexpr auto kExhausted = absl::StatusCode::kResourceExhausted;
-
 struct Conditions {
   Limits limits = {};
   int threads = 3;

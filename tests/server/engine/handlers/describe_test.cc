@@ -2,6 +2,7 @@
 #include <openssl/sha.h>
 
 #include <cmath>
+#include <numeric>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
@@ -54,6 +55,26 @@ TEST(DescribeTest, TheDigestIsThatOfTheRawBytes) {
          reinterpret_cast<unsigned char*>(digest.data()));
   EXPECT_EQ(Must(Describe(spec + R"(, "sha256": true})")).sha256(),
             absl::BytesToHexString(digest));
+}
+
+// Each of these elements takes so long that portions are shorter than a block
+// of the statistics.
+TEST(DescribeTest, StatisticsDoNotDependOnWherePortionsAreCut) {
+  const std::string request =
+      R"({"spec": {"shape": [4000000000000], "dtype": "INT64",
+      "fixed_sum": {"sum": 6000000000000, "max": 3}}, "slice": [{"step": 900000000}])";
+  const std::string bytes =
+      ExpectedBytes(FromJson<v1::FillRequest>(request + "}"));
+  const absl::Span<const int64_t> values(
+      reinterpret_cast<const int64_t*>(bytes.data()), bytes.size() / 8);
+  const auto got = Must(Describe(request + R"(, "statistics": true})"));
+  EXPECT_NEAR(got.statistics().mean(),
+              std::accumulate(values.begin(), values.end(), 0.0) /
+                  static_cast<double>(values.size()),
+              1e-11);
+  const auto again =
+      Must(Describe(request + R"(, "statistics": true})", {.threads = 1}));
+  EXPECT_EQ(got.SerializeAsString(), again.SerializeAsString());
 }
 
 TEST(DescribeTest, NoThreadCountOrTargetChangesABit) {

@@ -1,8 +1,9 @@
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
-#include "tensorwell/v1/det.pb.h"
+#include "core/tensor/det_warnings.h"
 #include "tests/server/engine/handlers/ask.h"
 #include "tests/server/support/expected_bytes.h"
 
@@ -33,8 +34,7 @@ absl::StatusOr<v1::DetResponse> StreamDet(
   v1::DetResponse all;
   for (const v1::DetResponse& response : responses) {
     EXPECT_EQ(response.offset(), all.det_size());
-    all.clear_shape();
-    all.MergeFrom(response);
+    AppendAnswers(response, all);
   }
   all.clear_offset();
   EXPECT_EQ(all.total(), all.det_size());
@@ -56,6 +56,25 @@ std::vector<v1::DetRequest> Upload(const v1::TensorSpec& spec, size_t most) {
     at += size;
   }
   return pieces;
+}
+
+TEST(DetTest, WarnsOfEachKindOfTroubleOnce) {
+  // The condition number of the last matrix is 4e12, which leaves 3 digits
+  // of 15.65.
+  const auto got =
+      Must(Det(R"({"rcond": true, "matrices": {"shape": [5, 2, 2], "doubles": [
+      1, 0, 0, 1,   "NaN", 0, 0, 1,   1e200, 0, 0, 1e200,   1, 0, 0, "Infinity",
+      1, 1, 1, 1.000000000001]}})"));
+  EXPECT_EQ(got.warnings_size(), 3);
+  std::map<int, std::vector<int64_t>> by_kind;
+  for (const v1::DetWarning& warning : got.warnings()) {
+    by_kind[warning.kind()] = {warning.first(), warning.count(),
+                               warning.digits()};
+  }
+  EXPECT_EQ(by_kind,
+            (decltype(by_kind){{v1::DetWarning::NOT_FINITE, {1, 2, 0}},
+                               {v1::DetWarning::OUT_OF_RANGE, {2, 1, 0}},
+                               {v1::DetWarning::ILL_CONDITIONED, {4, 1, 3}}}));
 }
 
 TEST(DetTest, AnswersOneMatrixWithAScalar) {
