@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Holds real servers on loopback to a bounded load, and fails on a wrong byte, a crash or growing
 # memory: 256 clients and 200,000 mixed calls, then a 4 GiB fetch from three replicas that are killed
-# in turn. Last, it reports the latency of small calls beside bulk ones.
+# in turn. Last, it reports the latency of small calls beside bulk ones, and checks it beside
+# short requests that take seconds, which must also stop soon after their deadline.
 #
 #   scripts/proofs/soak.sh [SCALE]
 #
@@ -16,7 +17,7 @@ if [[ ! -x $driver ]]; then
 fi
 
 status=0
-for part in soak failover latency; do
+for part in soak failover latency slow-requests; do
   echo "== $part"
   timeout 1800 "$driver" "$part" "${1:-1}" || status=1
 done

@@ -1,8 +1,12 @@
 """Reaching a server, and carrying on when it goes away."""
 
+import contextlib
+import re
+import resource
 import signal
 import socket
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +23,13 @@ def silent_port():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield held, f"127.0.0.1:{held.getsockname()[1]}"
+
+
+def wait_until(condition):
+    end = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.02)
 
 
 def assert_counts(client, head):
@@ -61,6 +72,28 @@ def test_health_follows_the_server(cli, server):
     assert "timeout" in cli.fails(1, "health", "--server", server.address, "--timeout=200ms")
     server.kill()
     assert server.address in cli.fails(1, "health", "--server", server.address)
+
+
+def test_a_server_out_of_files_says_so_and_recovers(cli, start_server):
+    server = start_server("--health-listen=127.0.0.1:0")
+    probe = ["health", "--server", re.search(r"health on ([\d.:]+)", server.log.read_text())[1]]
+    resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (64, 64))
+    host, port = server.address.split(":")
+    with contextlib.ExitStack() as idle:
+        for _ in range(80):
+            idle.enter_context(socket.create_connection((host, int(port))))
+        wait_until(lambda: "out of file descriptors" in server.log.read_text())
+        assert cli.run(*probe, "--timeout=1").returncode == 1
+    assert cli.text(*SMALL, "--server", server.address) == "[0 1 2]\n"
+    wait_until(lambda: cli.run(*probe).returncode == 0)
+
+
+def test_a_fill_outlives_its_connections_age(cli, start_server):
+    server = start_server("--connection-age-seconds=1")
+    client = cli.start(*LARGE, "--server", server.address)
+    head = client.stdout.read(1 << 20)
+    time.sleep(1.5)
+    assert_counts(client, head)
 
 
 def test_a_fill_outlives_a_restart(cli, start_server):
@@ -153,4 +186,5 @@ def test_mutual_tls(cli, start_server):
     assert "certificate" in cli.fails(
         1, *words, "--tls-cert=stranger.pem", "--tls-key=stranger.key"
     )
-    assert "certificate" in cli.fails(1, *words, "--tls-cert=client.pem", "--tls-key=stranger.key")
+    mismatch = cli.refuses(*words, "--tls-cert=client.pem", "--tls-key=stranger.key")
+    assert "key does not match the certificate" in mismatch
