@@ -56,14 +56,14 @@ constexpr char kOne[] = "constant { value: 1 }";
 constexpr char kIds[] = "uniform { high: 5 }";
 
 TEST(ModelPlan, SaysWhatDecidedEachTensor) {
-  using enum v1::PlannedTensor::Basis;
   const auto plan =
       Must(Model(R"("rules": [{"pattern": "*.bias", "keep": true}],
       "floats": {"spec": {"normal": {}}})"));
-  std::vector<v1::PlannedTensor::Basis> bases(plan->size());
-  for (int64_t i = 0; i < plan->size(); ++i) bases[i] = plan->At(i).basis();
-  EXPECT_EQ(bases, (std::vector{STRATEGY, RULE, STRATEGY, DEFAULT, DTYPE, DTYPE,
-                                FALLBACK, FALLBACK}));
+  std::vector<std::string> bases(plan->size());
+  for (int64_t i = 0; i < plan->size(); ++i)
+    bases[i] = v1::PlannedTensor::Basis_Name(plan->At(i).basis());
+  EXPECT_EQ(bases, (Texts{"STRATEGY", "RULE", "STRATEGY", "DEFAULT", "DTYPE",
+                          "DTYPE", "FALLBACK", "FALLBACK"}));
 }
 
 TEST(ModelPlan, TheEarliestRuleForAnyTiedNameDecides) {

@@ -10,13 +10,14 @@
 namespace tensorwell::server {
 namespace {
 
-v1::DetRequest Parsed(const std::string& json) {
+v1::DetRequest DetRequestOf(const std::string& json) {
   return FromJson<v1::DetRequest>(json);
 }
 
 absl::StatusOr<v1::DetResponse> Det(const std::string& json,
                                     const Conditions& conditions = {}) {
-  return AskOnce<v1::DetResponse>(NewDetHandler, Parsed(json), conditions);
+  return AskOnce<v1::DetResponse>(NewDetHandler, DetRequestOf(json),
+                                  conditions);
 }
 
 // The answers of StreamDet, which must follow each other, as one.
@@ -89,7 +90,7 @@ TEST(DetTest, AnswersOneMatrixWithAScalar) {
 
 TEST(DetTest, KeepsALongBatchInOrder) {
   // Matrix k is [[4k, 4k+1], [4k+2, 4k+3]], or the number k at order 1.
-  const auto pairs = Must(StreamDet({Parsed(
+  const auto pairs = Must(StreamDet({DetRequestOf(
       R"({"spec": {"shape": [60000, 2, 2], "dtype": "INT32", "range": {}}})")}));
   EXPECT_EQ(ToVector(pairs.det()), std::vector<double>(60000, -2));
   const auto singles =
@@ -106,9 +107,9 @@ TEST(DetTest, AnUploadCutAnywhereEqualsItsSpec) {
                                                    {"[9000, 4, 4]", 50000},
                                                    {"[3, 300, 300]", 20000}}) {
     SCOPED_TRACE(shape);
-    const auto request =
-        Parsed(R"({"spec": {"dtype": "FLOAT64", "normal": {}, "shape": )" +
-               shape + "}}");
+    const auto request = DetRequestOf(
+        R"({"spec": {"dtype": "FLOAT64", "normal": {}, "shape": )" + shape +
+        "}}");
     EXPECT_TRUE(
         Must(StreamDet(Upload(request.spec(), most))).SerializeAsString() ==
         Must(StreamDet({request}, {.threads = 1})).SerializeAsString());
@@ -119,22 +120,23 @@ TEST(DetTest, AnswersBatchesWithNoElements) {
   for (const std::string input : {"matrices", "spec"}) {
     const std::string none = R"({")" + input + R"(": {"shape": [0, 2, 2]}})";
     EXPECT_EQ(ToVector(Must(Det(none)).shape()), Shape{0});
-    EXPECT_EQ(Must(StreamDet({Parsed(none)})).det_size(), 0);
+    EXPECT_EQ(Must(StreamDet({DetRequestOf(none)})).det_size(), 0);
     const std::string ones = R"({")" + input + R"(": {"shape": [3, 0, 0]}})";
     EXPECT_EQ(ToVector(Must(Det(ones)).det()), std::vector<double>(3, 1));
-    EXPECT_EQ(Must(StreamDet({Parsed(ones)})).det_size(), 3);
+    EXPECT_EQ(Must(StreamDet({DetRequestOf(ones)})).det_size(), 3);
   }
 }
 
 TEST(DetTest, RefusesTooFewAndTooManyElements) {
   const std::string three =
       R"({"matrices": {"shape": [2, 2], "doubles": [1, 2, 3]}})";
-  const auto one = Parsed(R"({"matrices": {"doubles": [4]}})");
+  const auto one = DetRequestOf(R"({"matrices": {"doubles": [4]}})");
   EXPECT_TRUE(Refused(Det(three).status(), {"matrices", "4 elements", "3"}));
   EXPECT_TRUE(
-      Refused(StreamDet({Parsed(three)}).status(), {"4 elements", "3"}));
-  EXPECT_EQ(Must(StreamDet({Parsed(three), one})).sign(0), -1);
-  EXPECT_TRUE(Refused(StreamDet({Parsed(three), one, one}).status(), {"5"}));
+      Refused(StreamDet({DetRequestOf(three)}).status(), {"4 elements", "3"}));
+  EXPECT_EQ(Must(StreamDet({DetRequestOf(three), one})).sign(0), -1);
+  EXPECT_TRUE(
+      Refused(StreamDet({DetRequestOf(three), one, one}).status(), {"5"}));
   EXPECT_TRUE(Refused(
       Det(R"({"matrices": {"shape": [0, 0], "doubles": [1]}})").status(),
       {"0 elements"}));
@@ -142,13 +144,13 @@ TEST(DetTest, RefusesTooFewAndTooManyElements) {
 
 TEST(DetTest, RefusesAStreamThatChangesItsMind) {
   const auto first =
-      Parsed(R"({"matrices": {"shape": [2, 2], "doubles": [1]}})");
+      DetRequestOf(R"({"matrices": {"shape": [2, 2], "doubles": [1]}})");
   for (const char* later :
        {R"({"spec": {}})", R"({"exact": true})", R"({"rcond": true})",
         R"({"matrices": {"shape": [4]}})",
         R"({"matrices": {"dtype": "INT8"}})"}) {
-    EXPECT_TRUE(
-        Refused(StreamDet({first, Parsed(later)}).status(), {"first message"}));
+    EXPECT_TRUE(Refused(StreamDet({first, DetRequestOf(later)}).status(),
+                        {"first message"}));
   }
   EXPECT_TRUE(Refused(StreamDet({}).status(), {R"({"matrices")"}));
   EXPECT_TRUE(Refused(Det("{}").status(), {R"({"matrices")"}));
@@ -159,14 +161,14 @@ TEST(DetTest, SendsLongAnswersToStreamDet) {
        {R"({"spec": {"shape": [50000, 1, 1]}})",
         R"({"spec": {"shape": [30000, 1, 1], "dtype": "INT64"}})"}) {
     EXPECT_TRUE(Refused(Det(json).status(), {"StreamDet"}, kExhausted));
-    EXPECT_TRUE(StreamDet({Parsed(json)}).ok());
+    EXPECT_TRUE(StreamDet({DetRequestOf(json)}).ok());
   }
 }
 
 TEST(DetTest, RefusesWorkPastALimitBeforeDoingAny) {
   const auto refused = [](const char* json, const char* flag,
                           Limits limits = {}) {
-    return Refused(StreamDet({Parsed(json)}, {.limits = limits}).status(),
+    return Refused(StreamDet({DetRequestOf(json)}, {.limits = limits}).status(),
                    {flag}, kExhausted);
   };
   EXPECT_TRUE(

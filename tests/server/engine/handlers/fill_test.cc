@@ -9,7 +9,7 @@
 namespace tensorwell::server {
 namespace {
 
-v1::FillRequest Parsed(const std::string& json) {
+v1::FillRequest FillRequestOf(const std::string& json) {
   return FromJson<v1::FillRequest>(json);
 }
 
@@ -38,7 +38,7 @@ std::string Joined(const v1::FillRequest& request,
 }
 
 TEST(FillTest, IsReadableByDefault) {
-  const auto responses = Must(Fill(Parsed(
+  const auto responses = Must(Fill(FillRequestOf(
       R"({"spec": {"shape": [2, 2], "dtype": "INT8", "range": {"low": -1}}})")));
   ASSERT_EQ(responses.size(), 1);
   EXPECT_EQ(ToVector(responses[0].tensor().ints()),
@@ -50,7 +50,8 @@ TEST(FillTest, EveryDTypeAndEncodingCarriesTheCoresBytes) {
   for (const DTypeInfo& type : AllDTypes()) {
     for (const v1::Encoding encoding : {v1::RAW, v1::READABLE}) {
       SCOPED_TRACE(std::string(type.name));
-      auto request = Parsed(R"({"spec": {"shape": [7, 50001], "seed": 3}})");
+      auto request =
+          FillRequestOf(R"({"spec": {"shape": [7, 50001], "seed": 3}})");
       request.mutable_spec()->set_dtype(type.dtype);
       request.set_encoding(encoding);
       EXPECT_TRUE(Joined(request) == ExpectedBytes(request));
@@ -59,7 +60,7 @@ TEST(FillTest, EveryDTypeAndEncodingCarriesTheCoresBytes) {
 }
 
 TEST(FillTest, AnOffsetAndACountPickARunOfTheSlice) {
-  auto request = Parsed(R"({"spec": {"shape": [900, 700], "normal": {}},
+  auto request = FillRequestOf(R"({"spec": {"shape": [900, 700], "normal": {}},
       "slice": [{"step": -2}, {"start": 3}], "encoding": "RAW"})");
   const std::string whole = ExpectedBytes(request);
   const int64_t size = 450 * 697;
@@ -76,27 +77,28 @@ TEST(FillTest, AnOffsetAndACountPickARunOfTheSlice) {
 }
 
 TEST(FillTest, AnEmptyTensorAndAScalarTakeOneMessage) {
-  const auto empty = Must(Fill(Parsed(R"({"spec": {"shape": [3, 0]}})")));
+  const auto empty =
+      Must(Fill(FillRequestOf(R"({"spec": {"shape": [3, 0]}})")));
   ASSERT_EQ(empty.size(), 1);
   EXPECT_TRUE(empty[0].has_total() && empty[0].total() == 0);
   const auto scalar =
-      Must(Fill(Parsed(R"({"spec": {"constant": {"value": 2}}})")));
+      Must(Fill(FillRequestOf(R"({"spec": {"constant": {"value": 2}}})")));
   ASSERT_EQ(scalar.size(), 1);
   EXPECT_EQ(ToVector(scalar[0].tensor().floats()), std::vector<float>{2});
 }
 
 TEST(FillTest, AGeneratedMatrixLargerThanAMessageArrivesWhole) {
-  const auto request = Parsed(R"({"spec": {"shape": [2, 380, 380],
+  const auto request = FillRequestOf(R"({"spec": {"shape": [2, 380, 380],
       "dtype": "FLOAT64", "matrix": {"kind": "ORTHOGONAL"}}, "encoding": "RAW"})");
   EXPECT_TRUE(Joined(request) == ExpectedBytes(request));
 }
 
 TEST(FillTest, AChunkNeverSplitsAGranuleNorTouchesMany) {
   Resources resources(1, {});
-  const auto request = Parsed(R"({"spec": {"shape": [1000, 500, 500],
+  const auto request = FillRequestOf(R"({"spec": {"shape": [1000, 500, 500],
       "matrix": {"kind": "ORTHOGONAL"}}, "slice": [{}, {"index": 0}, {"stop": 7}]})");
   const auto source =
-      Must(TensorSource::Open(request.spec(), request.slice(), resources));
+      Must(SliceReader::Open(request.spec(), request.slice(), resources));
   EXPECT_EQ(source->ChunkAt(0, 7000).count, 7);
   EXPECT_EQ(source->ChunkAt(16, 7000).count, 5);
   EXPECT_EQ(source->ChunkAt(0, 7000).lane, Lane::kLong);
@@ -107,19 +109,21 @@ TEST(FillTest, RefusesBadRequestsByName) {
   for (const char* field : {"offset", "count"}) {
     const std::string json =
         absl::StrCat(R"({"spec": {}, ")", field, R"(": -1})");
-    EXPECT_TRUE(Refused(Fill(Parsed(json)).status(), {field, "-1"}));
+    EXPECT_TRUE(Refused(Fill(FillRequestOf(json)).status(), {field, "-1"}));
   }
-  EXPECT_TRUE(Refused(Fill(Parsed(R"({"spec": {}, "offset": 2})")).status(),
-                      {"offset"}));
-  EXPECT_TRUE(Refused(Fill(Parsed(R"({"spec": {}, "encoding": 9})")).status(),
-                      {"encoding", "unknown"}));
+  EXPECT_TRUE(
+      Refused(Fill(FillRequestOf(R"({"spec": {}, "offset": 2})")).status(),
+              {"offset"}));
+  EXPECT_TRUE(
+      Refused(Fill(FillRequestOf(R"({"spec": {}, "encoding": 9})")).status(),
+              {"encoding", "unknown"}));
   EXPECT_TRUE(Refused(Ask<v1::FillResponse>(NewFillHandler, {"\xff"}).status(),
                       {"FillRequest", "damaged"}));
 }
 
 TEST(FillTest, LimitsApplyToTheSliceAndToNesting) {
   const Conditions small = {.limits = {.max_call_bytes = 40, .max_nesting = 1}};
-  auto request = Parsed(
+  auto request = FillRequestOf(
       R"({"spec": {"shape": ["9000000000000000000"]}, "slice": [{"stop": 10}]})");
   EXPECT_TRUE(Fill(request, small).ok());
   request.clear_slice();
@@ -127,7 +131,8 @@ TEST(FillTest, LimitsApplyToTheSliceAndToNesting) {
                       {"36000000000000000000", "--max-call-bytes"},
                       kExhausted));
   EXPECT_TRUE(Refused(
-      Fill(Parsed(R"({"spec": {"bernoulli": {"probabilities_spec": {}}}})"),
+      Fill(FillRequestOf(
+               R"({"spec": {"bernoulli": {"probabilities_spec": {}}}})"),
            small)
           .status(),
       {"--max-nesting"}, kExhausted));
@@ -145,7 +150,8 @@ TEST(GetInfoTest, ListsTheLimitsAndExamplesThatRun) {
       v1::TensorSpec::descriptor()->FindOneofByName("strategy")->field_count() +
           1);
   for (const v1::Example& example : info.examples()) {
-    EXPECT_TRUE(Fill(Parsed(example.request())).ok()) << example.request();
+    EXPECT_TRUE(Fill(FillRequestOf(example.request())).ok())
+        << example.request();
   }
 }
 
