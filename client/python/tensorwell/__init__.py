@@ -7,7 +7,7 @@ with tensorwell.LocalServer() as server, tensorwell.Client(server.address) as tw
 
 from ._client import Client
 from ._describe import Description, Histogram, Statistics
-from ._det import Determinants, SlogdetResult
+from ._det import Determinants, DetWarning, SlogdetResult
 from ._lazy import LazyTensor
 from ._server import LocalServer
 from ._settings import Tls
@@ -22,6 +22,7 @@ spec = _SpecFactory()
 __all__ = [
     "Client",
     "Description",
+    "DetWarning",
     "Determinants",
     "Histogram",
     "LazyTensor",

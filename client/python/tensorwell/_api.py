@@ -32,6 +32,13 @@ Tensor = _CLASSES["tensorwell.v1.Tensor"]
 TensorSpec = _CLASSES["tensorwell.v1.TensorSpec"]
 
 
+def enum_name(message: Message, field: str) -> str:
+    """The value of the enum `field` in lower case, or its number if this package predates it."""
+    number = getattr(message, field)
+    value = message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number.get(number)
+    return str(number if value is None else value.name.lower())
+
+
 def enum_number(message: Message, field: str, name: str) -> int:
     """The value of the enum `field` that `name` stands for, in any letter case."""
     values = [v for v in message.DESCRIPTOR.fields_by_name[field].enum_type.values if v.number]

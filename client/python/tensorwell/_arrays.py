@@ -41,7 +41,7 @@ def allocate_numpy(shape: Shape, dtype: str) -> NDArray[Any]:
 def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
     import torch
 
-    return torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
+    return torch.empty(shape, dtype=_dtypes.to_torch(dtype), device="cpu")
 
 
 def _is_packed(array: Array) -> bool:

@@ -6,10 +6,10 @@ import dataclasses
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, SupportsIndex, TypeAlias, TypedDict
 
-from . import _api, _dtypes
+from . import _api, _dtypes, _operands
 from ._arrays import Array, Packed, check_writable
 from ._spec import Spec
 
@@ -56,15 +56,16 @@ def build_spec(
     )
     _set_specials(message.specials, options.get("specials"), options.get("special_values"))
 
-    probabilities = None
+    windowed = None
     if strategy is not None:
         fields = getattr(message, strategy)
         fields.SetInParent()
-        if strategy == "bernoulli":
-            probabilities = _set_probability(fields, parameters["p"])
-        else:
-            set_fields(fields, parameters)
-    return Spec(message, probabilities, seeded=seed is not None)
+        for name, value in parameters.items():
+            if value is not None and _operands.is_operand(fields.DESCRIPTOR.fields_by_name[name]):
+                windowed = _set_operand(_operands.Operand(fields, name), value) or windowed
+            else:
+                set_fields(fields, {name: value})
+    return Spec(message, windowed, seeded=seed is not None)
 
 
 def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:
@@ -77,8 +78,9 @@ def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:
             setattr(message, name, _api.enum_number(message, name, value))
             continue
         with _naming(name):
-            if name == "weights":
-                message.weights.extend(float(weight) for weight in _in_order(value))
+            if hasattr(repeated := getattr(message, name), "extend"):
+                convert = float if field.type == field.TYPE_DOUBLE else operator.index
+                repeated.extend(map(convert, _in_order(value)))
             elif field.type == field.TYPE_DOUBLE:
                 setattr(message, *_number_field(message, name, value))
             elif field.type == field.TYPE_BOOL:
@@ -115,17 +117,17 @@ def _set_specials(
             getattr(specials, name).append(number)
 
 
-def _set_probability(bernoulli: _api.Message, p: Any) -> Packed | None:
-    """Returns the elements of a tensor of probabilities, which the message leaves out."""
-    if p is None or isinstance(p, Real):
-        set_fields(bernoulli, {"p": p})
+def _set_operand(operand: _operands.Operand, value: Any) -> Packed | None:
+    """Sets a spec or an array. If an array goes in windows, returns its elements instead."""
+    if isinstance(value, Spec):
+        operand.spec.CopyFrom(value._whole_message())
         return None
-    if isinstance(p, Spec):
-        bernoulli.probabilities_spec.CopyFrom(p._whole_message())
+    packed = Packed.of(value)
+    operand.tensor.shape.extend(packed.shape)
+    operand.tensor.dtype = packed.dtype_code
+    if not operand.takes_windows:
+        operand.tensor.data = packed.data.tobytes()
         return None
-    packed = Packed.of(p)
-    bernoulli.probabilities.shape.extend(packed.shape)
-    bernoulli.probabilities.dtype = packed.dtype_code
     # A spec must not change when the caller's array does.
     return dataclasses.replace(packed, data=packed.data.copy())
 

@@ -1,11 +1,12 @@
 """gRPC channels, set up as the C++ client sets up its own."""
 
+import ssl
 from pathlib import Path
 
 import grpc
 import numpy as np
 
-from . import _fork
+from . import _grpc_threads
 from ._settings import FilePath, Tls
 
 _LOCAL = ("localhost:", "127.", "[::1]:", "0.0.0.0:", "[::]:", "unix:", "unix-abstract:")
@@ -34,7 +35,7 @@ _OPTIONS: dict[str, int | str] = {
 
 
 class Channels:
-    """A channel per replica, opened on demand."""
+    """A channel per replica, opened on demand. Only a job of `_grpc_threads` may use it."""
 
     def __init__(self, addresses: list[str], tls: Tls | None) -> None:
         self._addresses = addresses
@@ -43,9 +44,8 @@ class Channels:
 
     def get(self, replica: int) -> grpc.Channel:
         if (channel := self._open.get(replica)) is None:
-            _fork.check()
             channel = self._open[replica] = _open_channel(self._addresses[replica], self._tls)
-            _fork.watch_channel(channel, self)
+            _grpc_threads.channel_owners.add(self)
         return channel
 
     def drop(self, replica: int) -> None:
@@ -53,11 +53,8 @@ class Channels:
         self._open.pop(replica, None)
 
     def drop_all(self) -> None:
+        _grpc_threads.channel_owners.discard(self)
         self._open.clear()
-
-    def close(self) -> None:
-        while self._open:
-            self._open.popitem()[1].close()
 
 
 def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
@@ -70,11 +67,10 @@ def _open_channel(address: str, tls: Tls | None) -> grpc.Channel:
         return grpc.insecure_channel(address, list(options.items()))
     if tls.server_name is not None:
         options["grpc.ssl_target_name_override"] = tls.server_name
-    credentials = grpc.ssl_channel_credentials(
-        root_certificates=_read_pem(tls.ca, "CERTIFICATE"),
-        private_key=_read_pem(tls.key, "PRIVATE KEY"),
-        certificate_chain=_read_pem(tls.certificate, "CERTIFICATE"),
-    )
+    authorities = _read_pem(tls.ca, "CERTIFICATE")
+    key, chain = _read_pem(tls.key, "PRIVATE KEY"), _read_pem(tls.certificate, "CERTIFICATE")
+    _check_contents(tls)
+    credentials = grpc.ssl_channel_credentials(authorities, key, chain)
     return grpc.secure_channel(address, credentials, list(options.items()))
 
 
@@ -94,3 +90,26 @@ def _read_pem(path: FilePath | None, label: str) -> bytes | None:
     if f"{label}-----".encode() not in pem:
         raise ValueError(f"{path} holds no {label} in PEM form")
     return pem
+
+
+def _check_contents(tls: Tls) -> None:
+    """gRPC reports a file that it cannot use only as a failure to connect."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_ciphers("DEFAULT:@SECLEVEL=0")  # Whether a key is strong enough is for gRPC to say.
+    for path in [path for path in (tls.ca, tls.certificate) if path is not None]:
+        try:
+            context.load_verify_locations(path)
+        except ssl.SSLError:
+            raise ValueError(f"{path} holds a damaged certificate") from None
+    if tls.certificate is None:
+        return
+
+    def refuse_passphrase() -> str:
+        raise ValueError(f"the key {tls.key} has a passphrase; give one without")
+
+    try:
+        context.load_cert_chain(tls.certificate, tls.key, refuse_passphrase)
+    except ssl.SSLError:
+        raise ValueError(
+            f"the key {tls.key} does not match the first certificate in {tls.certificate}"
+        ) from None

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _describe, _det, _dtypes, _fill, _reinit
 from ._arrays import Allocator, Array, Packed
-from ._connection import Connection
 from ._describe import Description
 from ._det import Determinants, SlogdetResult
 from ._index import Box
@@ -17,6 +16,7 @@ from ._lazy import LazyTensor
 from ._settings import Settings, Tls
 from ._spec import Spec
 from ._strategies import SpecFactory, Strategies
+from ._transport import Transport
 
 if TYPE_CHECKING:
     import torch
@@ -44,7 +44,7 @@ class Client(Strategies[NDArray[Any]]):
         token: str | None = None,
         token_file: str | os.PathLike[str] | None = None,
         timeout: float | None = None,
-        resume_timeout: float = 30.0,
+        resume_timeout: float | None = None,
     ) -> None:
         """Makes a client, without dialling.
 
@@ -55,16 +55,20 @@ class Client(Strategies[NDArray[Any]]):
             tls: Encrypts the connection.
             token: A bearer token. It is pickled with the client.
             token_file: A file that holds the token. Only its path is pickled.
-            timeout: The seconds that one method call may take, retries included.
+            timeout: The seconds that one method call may take, retries included. Default:
+                TENSORWELL_TIMEOUT, or no limit.
             resume_timeout: The seconds to keep trying once a server that has answered goes away.
+                Default: TENSORWELL_RESUME_TIMEOUT, or 30.
         """
+        from ._connection import Connection  # Loads grpcio.
+
         settings = Settings.resolve(address, tls, token, token_file, timeout, resume_timeout)
-        self._connection = Connection(settings)
+        self._connection: Transport = Connection(settings)
 
     @property
     def address(self) -> str:
         """The server or servers that this client calls."""
-        return self._connection.settings.address
+        return self._connection.address
 
     @property
     def spec(self) -> Strategies[Spec]:
@@ -168,8 +172,8 @@ class Client(Strategies[NDArray[Any]]):
         return specs
 
     def close(self) -> None:
-        """Hangs up. A later call dials again."""
-        self._connection.channels.close()
+        """Hangs up. Calls under way on other threads finish, and a later call dials again."""
+        self._connection.close()
 
     def __enter__(self: _Self) -> _Self:
         return self

@@ -1,4 +1,4 @@
-"""Calls that take turns over the replicas, and try again when one goes away."""
+"""The transport over gRPC: calls take turns over the replicas, and try again when one goes away."""
 
 from __future__ import annotations
 
@@ -6,28 +6,28 @@ import functools
 import itertools
 import random
 import time
-from collections.abc import Callable, Generator, Iterator
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any
 
-import grpc
-
-from . import _api, _fork
+from . import _api, _grpc_threads, _rpc, _transport
 from ._channel import Channels
+from ._rpc import Failure
 from ._settings import Settings
+from ._transport import Responses
 
 _FIRST_BACKOFF = 0.025
 _LONGEST_BACKOFF = 1.0
 # About 30 years. A much later deadline overflows in gRPC and counts as passed.
 _ENDLESS_TIMEOUT = 1e9
 
-_Code = grpc.StatusCode
-
 # Its own generator, since a test may depend on the state of the global one.
 _RANDOM = random.SystemRandom()
 
 
 class Connection:
-    """What the calls of one client share."""
+    """A `Transport` to the servers of `settings`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -36,10 +36,18 @@ class Connection:
         # Processes that make one call each must not all pick the first replica.
         self._turns = itertools.count(_RANDOM.randrange(self._replicas))
         self.channels = Channels(settings.replicas, settings.tls)
+        when_dropped: Any = weakref.finalize(self, _hang_up, self.channels, wait=False)
+        when_dropped.atexit = False
 
-    def start_call(self) -> Call:
-        """Starts the clock of one method call, which may make several RPCs."""
-        return Call(self)
+    @property
+    def address(self) -> str:
+        return self.settings.address
+
+    def start_call(self) -> _transport.Call:
+        return _Call(self)
+
+    def close(self) -> None:
+        _hang_up(self.channels, wait=True)
 
     def turns(self) -> Iterator[int]:
         """The replicas for one RPC to try, in order and without end."""
@@ -50,19 +58,18 @@ class Connection:
         return _shared_connection, (self.settings,)
 
 
+def _hang_up(channels: Channels, wait: bool) -> None:
+    if channels in _grpc_threads.channel_owners:
+        _grpc_threads.tidy_up(channels.drop_all, wait=wait)
+
+
 @functools.lru_cache(maxsize=16)
 def _shared_connection(settings: Settings) -> Connection:
     """One connection for all the copies that a worker unpickles."""
     return Connection(settings)
 
 
-class Call:
-    """RPCs on encoded messages, under one deadline.
-
-    Each attempt asks `request` anew for what to send. `progress` is any number that grows as the
-    caller gets further; while it does, the patience for failures starts anew.
-    """
-
+class _Call:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._settings = connection.settings
@@ -71,65 +78,58 @@ class Call:
         if timeout is not None and timeout < _ENDLESS_TIMEOUT:
             self._deadline = time.monotonic() + timeout
 
-    def unary(self, method: str, request: bytes) -> bytes:
-        """One request and one response."""
-        [*_, response] = self.stream(method, lambda: request, lambda: 0)
-        return response
-
     def stream(
         self, method: str, request: Callable[[], bytes], progress: Callable[[], int]
-    ) -> Generator[bytes, None, None]:
-        """The responses to one request."""
+    ) -> Responses:
         return self._run("unary_stream", method, request, progress)
 
     def exchange(
         self, method: str, request: Callable[[], Iterator[bytes]], progress: Callable[[], int]
-    ) -> Generator[bytes, None, None]:
-        """The responses to a stream of requests, which another thread sends meanwhile."""
+    ) -> Responses:
         return self._run("stream_stream", method, request, progress)
 
     def _run(
         self, kind: str, method: str, request: Callable[[], Any], progress: Callable[[], int]
-    ) -> Generator[bytes, None, None]:
+    ) -> Responses:
         connection = self._connection
         patience = None
         for replica in connection.turns():
             before = progress()
-            channel = connection.channels.get(replica)
-            with _fork.watching_threads():
-                responses = getattr(channel, kind)(f"/{_api.SERVICE}/{method}")(
-                    request(), timeout=self._time_left(), metadata=self._settings.metadata()
-                )
-            try:
-                for response in responses:
-                    connection.reached = True
-                    yield response
+            failure = None
+            start = functools.partial(self._start, replica, kind, method, request())
+            with closing(_rpc.attempt(start)) as results:
+                for result in results:
+                    if isinstance(result, Failure):
+                        failure = result
+                    else:
+                        connection.reached = True
+                        yield result
+            if failure is None:
                 return
-            except grpc.RpcError as error:
-                if error.code() == _Code.UNAVAILABLE:
-                    # An idle channel is slow to see a server come back.
-                    connection.channels.drop(replica)
-                elif error.code() != _Code.DEADLINE_EXCEEDED:
-                    connection.reached = True
-                if patience is None or progress() > before:
-                    patience = _Patience(self._settings)
-                if not (_may_pass(error) and patience.wait(connection.reached, self._time_left())):
-                    failure = self._explain(error)
-                    break
-            finally:
-                responses.cancel()
-                # An exception keeps this frame, and must not keep gRPC running with it.
-                del channel, responses
-        raise failure
+            if failure.code == "UNAVAILABLE":
+                # An idle channel is slow to see a server come back.
+                drop = functools.partial(connection.channels.drop, replica)
+                _grpc_threads.tidy_up(drop, wait=True)
+            elif failure.code != "DEADLINE_EXCEEDED":
+                connection.reached = True
+            if patience is None or progress() > before:
+                patience = _Patience(self._settings)
+            if not (_may_pass(failure) and patience.wait(connection.reached, self._time_left())):
+                raise self._explain(failure)
+
+    def _start(self, replica: int, kind: str, method: str, request: Any) -> Any:
+        metadata = self._settings.metadata()
+        stub = getattr(self._connection.channels.get(replica), kind)(f"/{_api.SERVICE}/{method}")
+        return stub(request, timeout=self._time_left(), metadata=metadata)
 
     def _time_left(self) -> float | None:
         return None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
 
-    def _explain(self, error: Any) -> Exception:
-        code, cause, address = error.code(), error.details() or "", self._settings.address
-        if code == _Code.DEADLINE_EXCEEDED or self._time_left() == 0:
+    def _explain(self, failure: Failure) -> Exception:
+        (code, cause, details), address = failure, self._settings.address
+        if code == "DEADLINE_EXCEEDED" or self._time_left() == 0:
             return TimeoutError(f"not done within the timeout of {self._settings.timeout} s")
-        if _may_pass(error):
+        if _may_pass(failure):
             if self._connection.reached:
                 return ConnectionError(f"gave up on the server at {address}: {cause}")
             tls = "the TLS certificates" if self._settings.tls else "whether it expects TLS"
@@ -137,27 +137,22 @@ class Call:
                 f"no server answers at {address} ({cause}); start tensorwell-server there,"
                 f" or check the address and {tls}"
             )
-        if code == _Code.RESOURCE_EXHAUSTED and "larger than max" in cause:
-            return ValueError(
-                f"the request is too large ({cause}); raise the server's --max-request-bytes"
-            )
-        if code in (_Code.INVALID_ARGUMENT, _Code.RESOURCE_EXHAUSTED):
-            return ValueError(cause)
-        if code in (_Code.UNAUTHENTICATED, _Code.PERMISSION_DENIED):
-            return PermissionError(cause)
-        if code == _Code.UNIMPLEMENTED:
+        if code == "RESOURCE_EXHAUSTED" and _transport.LIMIT_DETAIL not in details:
+            # The engine names its limit, so this is gRPC's own refusal or a proxy's.
+            cause += "; if the request is too large, raise the server's --max-request-bytes"
+        if code == "UNIMPLEMENTED":
             return ConnectionError(
                 f"{address} does not offer this call; check that it is a Tensorwell server's"
                 " main port"
             )
-        return RuntimeError(f"{code.name}: {cause}")
+        return _transport.refusal(code, cause, details)
 
 
-def _may_pass(error: Any) -> bool:
+def _may_pass(failure: Failure) -> bool:
     """Whether the server is gone, busy or shutting down. Some broken connections are UNKNOWN."""
-    if error.code() == _Code.RESOURCE_EXHAUSTED:
-        return any(key == "grpc-retry-pushback-ms" for key, _ in error.trailing_metadata() or ())
-    return error.code() in (_Code.UNAVAILABLE, _Code.CANCELLED, _Code.UNKNOWN)
+    if failure.code == "RESOURCE_EXHAUSTED":
+        return _transport.RETRY_DETAIL in failure.details
+    return failure.code in ("UNAVAILABLE", "CANCELLED", "UNKNOWN")
 
 
 class _Patience:

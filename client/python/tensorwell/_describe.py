@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from . import _api, _dtypes, _windows
 from ._arrays import Shape
 from ._build import set_fields
-from ._connection import Connection
 from ._spec import Spec
+from ._transport import Transport
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ class Description:
     histogram: Histogram | None
 
 
-def describe(connection: Connection, spec: Spec, measures: dict[str, Any]) -> Description:
+def describe(transport: Transport, spec: Spec, measures: dict[str, Any]) -> Description:
     """`measures` are fields of DescribeRequest."""
     request = _api.DescribeRequest(spec=spec._whole_message())
     set_fields(request, measures)
-    response = _ask(connection, request)
+    response = _ask(transport, request)
     return Description(
         spec=Spec(response.spec, seeded=spec._seeded),
         summary=response.summary,
@@ -73,15 +73,15 @@ def describe(connection: Connection, spec: Spec, measures: dict[str, Any]) -> De
     )
 
 
-def resolve_dtype(connection: Connection, spec: Spec) -> str:
-    """Has the server check the spec, at the cost of one window of its probabilities at most."""
+def resolve_dtype(transport: Transport, spec: Spec) -> str:
+    """Has the server check the spec, at the cost of one window of its operand at most."""
     message, slices = next(_windows.parts(spec, None))
-    response = _ask(connection, _api.DescribeRequest(spec=message, slice=slices))
+    response = _ask(transport, _api.DescribeRequest(spec=message, slice=slices))
     return _dtypes.NAMES[response.spec.dtype]
 
 
-def _ask(connection: Connection, request: _api.Message) -> _api.Message:
-    answer = connection.start_call().unary("Describe", request.SerializeToString())
+def _ask(transport: Transport, request: _api.Message) -> _api.Message:
+    [*_, answer] = transport.start_call().stream("Describe", request.SerializeToString, lambda: 0)
     return _api.DescribeResponse.FromString(answer)
 
 

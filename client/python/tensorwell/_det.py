@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from . import _api
 from ._arrays import Packed
-from ._connection import Connection
 from ._spec import Spec
+from ._transport import Transport
 
 _UPLOAD_BYTES = 1 << 20
 
@@ -25,6 +25,19 @@ class SlogdetResult(NamedTuple):
 
     sign: Any
     logabsdet: Any
+
+
+@dataclass(frozen=True)
+class DetWarning:
+    """Matrices whose answers have the same kind of trouble."""
+
+    kind: str
+    """One of "not_finite", "out_of_range" and "ill_conditioned". Later releases may add more."""
+    first: int
+    """The row-major index in the batch of the first such matrix."""
+    count: int
+    digits: int
+    """For "ill_conditioned": about how many digits of the worst answer are correct."""
 
 
 @dataclass(frozen=True)
@@ -39,29 +52,32 @@ class Determinants:
     """Python integers, for integer and bool matrices computed exactly; otherwise None."""
     rcond: Any
     """If asked for, estimates of the reciprocal condition number in the 1-norm; otherwise None."""
+    warnings: tuple[DetWarning, ...] = ()
+    """Which answers not to take at face value, each kind once."""
 
 
 def determinants(
-    connection: Connection, matrices: Packed | Spec, exact: bool | None, rcond: bool
+    transport: Transport, matrices: Packed | Spec, exact: bool | None, rcond: bool
 ) -> Determinants:
-    """Sends again only the matrices that a broken stream left unanswered."""
+    """After a broken stream, it sends only the unanswered matrices. A spec starts over."""
     answers = _Answers()
-    first_sent = 0
+    first_sent = most_answered = 0
 
     def requests() -> Iterator[bytes]:
-        nonlocal first_sent
+        nonlocal answers, first_sent
         header = _api.DetRequest(exact=exact, rcond=rcond)
         if isinstance(matrices, Spec):
+            answers = _Answers()
             header.spec.CopyFrom(matrices._whole_message())
             return iter([header.SerializeToString()])
         first_sent = answers.count
         return _upload(header, matrices, first_sent)
 
-    responses = connection.start_call().exchange("StreamDet", requests, lambda: answers.count)
+    responses = transport.start_call().exchange("StreamDet", requests, lambda: most_answered)
     with closing(responses):
         for encoded in responses:
-            response = _api.DetResponse.FromString(encoded)
-            answers.add(response, first_sent + response.offset)
+            answers.add(_api.DetResponse.FromString(encoded), first_sent)
+            most_answered = max(most_answered, answers.count)
 
     shape = matrices.shape[:-2]
     if answers.count != math.prod(shape):
@@ -79,6 +95,7 @@ def determinants(
         log_abs_det=column("log_abs_det"),
         exact=column("exact") if has_exact else None,
         rcond=column("rcond") if rcond else None,
+        warnings=tuple(answers.warnings.values()),
     )
 
 
@@ -103,16 +120,28 @@ class _Answers:
         self.columns: dict[str, list[NDArray[Any]]] = {
             name: [] for name in ("det", "sign", "log_abs_det", "exact", "rcond")
         }
+        self.warnings: dict[int, DetWarning] = {}
 
-    def add(self, response: _api.Message, offset: int) -> None:
-        """Drops answers that came before, since a spec's matrices cannot be resumed part-way."""
-        if offset > self.count:
+    def add(self, response: _api.Message, first_sent: int) -> None:
+        """The response counts matrices from number `first_sent` of the batch."""
+        if (offset := first_sent + response.offset) != self.count:
             raise RuntimeError(f"the server answered for matrix {offset} in place of {self.count}")
+        for warning in response.warnings:
+            self._add_warning(warning, first_sent)
         for name, parts in self.columns.items():
-            values = getattr(response, name)[self.count - offset :]
+            values = getattr(response, name)
             if name == "exact":
                 # int() refuses text of more than 4300 digits.
                 parts.append(np.array([int(Decimal(text)) for text in values], object))
             else:
                 parts.append(np.array(values, np.float64))
-        self.count += self.columns["det"][-1].size
+        self.count += len(response.det)
+
+    def _add_warning(self, warning: _api.Message, first_sent: int) -> None:
+        kind = _api.enum_name(warning, "kind")
+        so_far = self.warnings.get(warning.kind) or DetWarning(
+            kind, first_sent + warning.first, 0, warning.digits
+        )
+        self.warnings[warning.kind] = replace(
+            so_far, count=so_far.count + warning.count, digits=min(so_far.digits, warning.digits)
+        )

@@ -1,19 +1,40 @@
 """Element types. Inside the package a dtype is its name, which NumPy and PyTorch share."""
 
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _api
 
-NAMES: dict[int, str] = {
-    value.number: value.name.lower()
-    for value in _api.Tensor.DESCRIPTOR.fields_by_name["dtype"].enum_type.values
-    if value.number
-}
-CODES = {name: code for code, name in NAMES.items()}
 
-NOT_IN_NUMPY = frozenset({"bfloat16", "float8_e4m3fn", "float8_e5m2"})
+class _Row(NamedTuple):
+    module: str
+    """The module that has its NumPy type, under the dtype's name."""
+    torch: str
+    """The PyTorch dtype that holds it."""
+
+
+_TABLE = {
+    "bool": _Row("numpy", "bool"),
+    "int8": _Row("numpy", "int8"),
+    "int16": _Row("numpy", "int16"),
+    "int32": _Row("numpy", "int32"),
+    "int64": _Row("numpy", "int64"),
+    "uint8": _Row("numpy", "uint8"),
+    "uint16": _Row("numpy", "uint16"),
+    "uint32": _Row("numpy", "uint32"),
+    "uint64": _Row("numpy", "uint64"),
+    "float16": _Row("numpy", "float16"),
+    "float32": _Row("numpy", "float32"),
+    "float64": _Row("numpy", "float64"),
+    "bfloat16": _Row("ml_dtypes", "bfloat16"),
+    "float8_e4m3fn": _Row("ml_dtypes", "float8_e4m3fn"),
+    "float8_e5m2": _Row("ml_dtypes", "float8_e5m2"),
+}
+
+CODES = {name: _api.enum_number(_api.Tensor, "dtype", name) for name in _TABLE}
+NAMES = {code: name for name, code in CODES.items()}
 
 
 def name_of(dtype: object) -> str:
@@ -33,11 +54,18 @@ def code_of(dtype: object) -> int:
     return _api.enum_number(_api.Tensor, "dtype", name_of(dtype))
 
 
-def to_numpy(name: str) -> np.dtype[Any]:
-    """The NumPy dtype of that name. Only those that NumPy lacks need ml_dtypes."""
-    if name in NOT_IN_NUMPY:
-        import ml_dtypes
+def fits_npy(name: str) -> bool:
+    """Whether a .npy file can name the dtype, as it can NumPy's own."""
+    return _TABLE[name].module == "numpy"
 
-        scalar_type: type[np.generic] = getattr(ml_dtypes, name)
-        return np.dtype(scalar_type)
-    return np.dtype(name)
+
+def to_numpy(name: str) -> np.dtype[Any]:
+    """The NumPy dtype of that name. Only those that NumPy lacks import another module."""
+    found: np.dtype[Any] = np.dtype(
+        name if fits_npy(name) else getattr(import_module(_TABLE[name].module), name)
+    )
+    return found
+
+
+def to_torch(name: str) -> Any:
+    return getattr(import_module("torch"), _TABLE[name].torch)

@@ -8,17 +8,17 @@ from contextlib import ExitStack, closing
 from . import _api, _arrays, _dtypes, _windows
 from ._arrays import Allocator, Array, Bytes, Shape
 from ._chunk import Chunk, read_chunk
-from ._connection import Call, Connection
 from ._index import Box
 from ._spec import Spec
+from ._transport import Call, Transport
 
 _RAW = _api.enum_number(_api.FillRequest, "encoding", "raw")
 
 
-def fill(connection: Connection, spec: Spec, box: Box | None, allocate: Allocator) -> Array:
+def fill(transport: Transport, spec: Spec, box: Box | None, allocate: Allocator) -> Array:
     """The elements of `box` (None: all), in an array allocated once the spec proves valid."""
     shape = spec.shape if box is None else tuple(map(len, box))
-    call = connection.start_call()
+    call = transport.start_call()
     with ExitStack() as stack:
         receiver = _Receiver(shape, allocate, lambda new: stack.enter_context(_arrays.writing(new)))
         for message, slices in _windows.parts(spec, box):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from fnmatch import fnmatchcase
+from contextlib import closing
 from typing import Any, Literal, TypeAlias
 
 from . import _api, _arrays, _dtypes
 from ._arrays import Array
 from ._build import set_fields
-from ._connection import Connection
 from ._spec import Spec
+from ._transport import Transport
 
 Rules: TypeAlias = Mapping[str, Spec | Literal["keep"]]
 
@@ -32,18 +32,12 @@ def named_tensors(target: Any) -> dict[str, Array]:
     return tensors
 
 
-def _deciding_names(tensors: Mapping[str, Array], rules: Rules) -> dict[str, str]:
-    """For the first name of each tensor, that of its names which the earliest rule matches."""
-    aliases: dict[Hashable, list[str]] = {}
+def _names_by_tensor(tensors: Mapping[str, Array]) -> list[list[str]]:
+    """The names of each distinct tensor."""
+    names: dict[Hashable, list[str]] = {}
     for name, tensor in tensors.items():
-        aliases.setdefault(_memory_of(tensor), []).append(name)
-    patterns = [pattern.replace("[", "[[]") for pattern in rules]  # Only * and ? are special.
-
-    def deciding(names: list[str]) -> str:
-        matches = (name for pattern in patterns for name in names if fnmatchcase(name, pattern))
-        return next(matches, names[0]) if len(names) > 1 else names[0]
-
-    return {names[0]: deciding(names) for names in aliases.values()}
+        names.setdefault(_memory_of(tensor), []).append(name)
+    return list(names.values())
 
 
 def _memory_of(array: Array) -> Hashable:
@@ -55,7 +49,7 @@ def _memory_of(array: Array) -> Hashable:
 
 
 def plan(
-    connection: Connection,
+    transport: Transport,
     tensors: Mapping[str, Array],
     initializers: Mapping[str, Spec | None],
     rules: Rules,
@@ -66,9 +60,10 @@ def plan(
     model = request.model
     model.SetInParent()
     set_fields(model, settings)
-    for name, tensor in tensors.items():
+    for name, *tied_names in _names_by_tensor(tensors):
+        tensor = tensors[name]
         code = _dtypes.CODES.get(_dtypes.name_of(tensor.dtype), 0)
-        model.tensors.add(name=name, shape=tensor.shape, dtype=code)
+        model.tensors.add(name=name, shape=tensor.shape, dtype=code, tied_names=tied_names)
     for field, spec in initializers.items():
         if spec is not None:
             _set_initializer(getattr(model, field), spec, field)
@@ -80,13 +75,14 @@ def plan(
 
     specs: dict[str, Spec | None] = {}
     # A stream that breaks starts over, and then repeats what it said.
-    call = connection.start_call()
-    for response in call.stream("Plan", request.SerializeToString, lambda: len(specs)):
-        for planned in _api.PlanResponse.FromString(response).tensors:
-            specs[planned.name] = None if planned.keep else Spec(planned.spec, seeded=True)
-    if specs.keys() != tensors.keys():
-        raise RuntimeError(f"the server planned {len(specs)} of {len(tensors)} tensors")
-    return {first: specs[name] for first, name in _deciding_names(tensors, rules).items()}
+    responses = transport.start_call().stream("Plan", request.SerializeToString, lambda: len(specs))
+    with closing(responses):
+        for response in responses:
+            for planned in _api.PlanResponse.FromString(response).tensors:
+                specs[planned.name] = None if planned.keep else Spec(planned.spec, seeded=True)
+    if specs.keys() != {tensor.name for tensor in model.tensors}:
+        raise RuntimeError(f"the server planned {len(specs)} of {len(model.tensors)} tensors")
+    return specs
 
 
 def _set_initializer(initializer: _api.Message, spec: object, what: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
@@ -12,8 +13,11 @@ from typing import TypeAlias
 FilePath: TypeAlias = str | os.PathLike[str]
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+_DEFAULT_RESUME_TIMEOUT = 30.0
 # As the command line reads a switch.
 _OFF = ("0", "false", "f", "no", "n", "off", "disable", "-")
+_SECONDS_PER_UNIT = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+_TIME_PART = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS_PER_UNIT)})")
 _ADDRESS = re.compile(r"unix(-abstract)?:.+|(dns:///)?[^/]+:(?P<port>[0-9]{1,5})")
 
 
@@ -54,7 +58,7 @@ class Settings:
         token: str | None,
         token_file: FilePath | None,
         timeout: float | None,
-        resume_timeout: float,
+        resume_timeout: float | None,
     ) -> Settings:
         """The environment's credentials are only ever sent to the environment's server."""
         if address is None:
@@ -62,6 +66,10 @@ class Settings:
             tls = tls or _tls_from_environment()
             if token is None and token_file is None:
                 token_file = _variable("TOKEN_FILE")
+        if timeout is None and (timeout := _seconds("TIMEOUT")) == 0:
+            raise ValueError("TENSORWELL_TIMEOUT must be above 0; unset it for no limit")
+        if resume_timeout is None and (resume_timeout := _seconds("RESUME_TIMEOUT")) is None:
+            resume_timeout = _DEFAULT_RESUME_TIMEOUT
         return cls(address, tls, token, token_file, timeout, resume_timeout)
 
     def __post_init__(self) -> None:
@@ -99,6 +107,18 @@ class Settings:
 
 def _variable(name: str) -> str | None:
     return os.environ.get(f"TENSORWELL_{name}") or None
+
+
+def _seconds(name: str) -> float | None:
+    """A variable that holds a time as the command line takes it: 30, 500ms or 1h30m."""
+    if (text := _variable(name)) is None:
+        return None
+    with suppress(ValueError):
+        if float(text) >= 0:
+            return float(text)
+    if _TIME_PART.sub("", text):
+        raise ValueError(f"TENSORWELL_{name}: {text!r} is not a time such as 30, 500ms or 2m")
+    return sum(float(count) * _SECONDS_PER_UNIT[unit] for count, unit in _TIME_PART.findall(text))
 
 
 def _tls_from_environment() -> Tls | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from google.protobuf import json_format
 
-from . import _api
+from . import _api, _operands
 from ._arrays import Packed, Shape
 
 
@@ -22,14 +22,14 @@ class Spec:
     """
 
     def __init__(
-        self, message: _api.Message, probabilities: Packed | None = None, seeded: bool = False
+        self, message: _api.Message, windowed: Packed | None = None, seeded: bool = False
     ) -> None:
         if not isinstance(message, _api.TensorSpec):
             raise TypeError("make a spec with Spec.from_json, or with tensorwell.spec's methods")
         # Bytes, since the classes of a private pool cannot be pickled.
         self._encoded: bytes = message.SerializeToString(deterministic=True)
-        # Bernoulli's probabilities are kept apart, because they are sent in windows.
-        self._probabilities = probabilities
+        # The elements of an operand that is sent in windows, which the message leaves out.
+        self._windowed = windowed
         # Whether the seed was chosen, which the message cannot tell from a seed of 0.
         self._seeded = seeded
 
@@ -39,8 +39,9 @@ class Spec:
         fields = source if isinstance(source, Mapping) else _parse_json(source)
         if not isinstance(fields, Mapping):
             raise ValueError('a spec must be a JSON object, such as {"shape": [2], "normal": {}}')
+        canonical = _with_canonical_enums(fields, _api.TensorSpec.DESCRIPTOR)
         try:
-            message = json_format.ParseDict(_with_canonical_enums(fields), _api.TensorSpec())
+            message = json_format.ParseDict(canonical, _api.TensorSpec())
         except json_format.ParseError as error:
             raise ValueError(f"not a spec: {error}") from None
         return cls(message, seeded="seed" in fields)
@@ -52,7 +53,7 @@ class Spec:
     @property
     def shape(self) -> Shape:
         """The tensor's extents."""
-        return _shape_of(self._message())
+        return tuple(_operands.inherited(self._message(), "shape"))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self._key() == other._key()
@@ -63,14 +64,19 @@ class Spec:
     def __repr__(self) -> str:
         return f"<Spec {_json(self._message(), self._seeded)}>"
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of release 0.1 have another name for `_windowed`.
+        self._windowed = state.pop("_probabilities", None)
+        self.__dict__.update(state)
+
     def _message(self) -> _api.Message:
-        """A fresh message, without the elements of `_probabilities`."""
+        """A fresh message, without the elements of `_windowed`."""
         return _api.TensorSpec.FromString(self._encoded)
 
     def _whole_message(self) -> _api.Message:
         message = self._message()
-        if self._probabilities is not None:
-            message.bernoulli.probabilities.data = self._probabilities.data.tobytes()
+        if self._windowed is not None and (operand := _operands.windowed_in(message)):
+            operand.tensor.data = self._windowed.data.tobytes()
         return message
 
     def _key(self) -> tuple[str, bool]:
@@ -80,11 +86,10 @@ class Spec:
     def _digest(self) -> str:
         message = self._message()
         elements: Any = b""
-        if self._probabilities is not None:
-            elements = self._probabilities.data
-        elif message.bernoulli.HasField("probabilities"):
-            elements = message.bernoulli.probabilities.data
-            message.bernoulli.probabilities.ClearField("data")
+        if self._windowed is not None:
+            elements = self._windowed.data
+        elif (operand := _operands.windowed_in(message)) and (elements := operand.tensor.data):
+            operand.tensor.ClearField("data")
         digest = hashlib.sha256(message.SerializeToString(deterministic=True))
         digest.update(elements)
         return digest.hexdigest()
@@ -111,18 +116,17 @@ def _json(message: _api.Message, seeded: bool) -> str:
     return json.dumps(fields, separators=(",", ":"))
 
 
-def _shape_of(message: _api.Message) -> Shape:
-    if not message.shape and message.bernoulli.HasField("probabilities_spec"):
-        return _shape_of(message.bernoulli.probabilities_spec)
-    return tuple(message.shape or message.bernoulli.probabilities.shape)
-
-
-def _with_canonical_enums(fields: Mapping[str, Any]) -> dict[str, Any]:
-    def convert(key: str, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return _with_canonical_enums(value)
-        if key in ("dtype", "fan", "kind") and isinstance(value, str):
-            return value.upper().replace("-", "_")
+def _with_canonical_enums(value: Any, message_type: Any) -> Any:
+    """The JSON of a message, or of a list of them, with enums spelt as protobuf wants them."""
+    if isinstance(value, list):
+        return [_with_canonical_enums(item, message_type) for item in value]
+    if not isinstance(value, Mapping):
         return value
-
-    return {key: convert(key, value) for key, value in fields.items()}
+    result = dict(value)
+    for field in message_type.fields:
+        for key in {field.name, field.json_name} & result.keys():
+            if field.message_type is not None:
+                result[key] = _with_canonical_enums(result[key], field.message_type)
+            elif field.enum_type is not None and isinstance(result[key], str):
+                result[key] = result[key].upper().replace("-", "_")
+    return result

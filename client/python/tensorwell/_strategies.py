@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from ._arrays import Array
@@ -86,7 +87,8 @@ class Strategies(ABC, Generic[T]):
         `p` may be a float array of any size, or a spec of one, that broadcasts to the shape. It
         then supplies the default shape and dtype.
         """
-        return self._draw("bernoulli", shape, options, p=p)
+        field = "p" if isinstance(p, Real) else "probabilities"
+        return self._draw("bernoulli", shape, options, **{field: p})
 
     def constant(
         self, shape: ShapeLike = None, value: float | None = None, **options: Unpack[Options]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _dtypes, _index
+from . import _arrays, _dtypes, _index, _operands
 from ._arrays import Allocator, Array
 from ._client import Client
 from ._det import Determinants
@@ -82,8 +82,5 @@ class RecordingClient(Client):
 
 
 def _extension(spec: Spec) -> str:
-    message = spec._message()
-    while not message.dtype and message.bernoulli.HasField("probabilities_spec"):
-        message = message.bernoulli.probabilities_spec
-    dtype = _dtypes.NAMES.get(message.dtype or message.bernoulli.probabilities.dtype)
-    return "safetensors" if dtype in _dtypes.NOT_IN_NUMPY else "npy"
+    dtype = _dtypes.NAMES.get(_operands.inherited(spec._message(), "dtype"))
+    return "npy" if dtype is None or _dtypes.fits_npy(dtype) else "safetensors"

@@ -15,6 +15,8 @@ sys.path.insert(0, str(PACKAGE))
 
 import tensorwell  # noqa: E402
 
+from .scripted import scripted  # noqa: E402, F401
+
 
 @pytest.fixture(scope="module")
 def repo():

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from tensorwell import spec
+from tensorwell import DetWarning, spec
 
 
 def test_one_matrix_gives_scalars(tw):
@@ -54,6 +54,20 @@ def test_options(tw):
     assert tw.determinants(np.diag([1.0, 0.25]), rcond=True).rcond == pytest.approx(0.25)
     nearly_singular = [[1 + 2.0**-30, 1], [1, 1 - 2.0**-30]]
     assert tw.det(nearly_singular, exact=True) == -(2.0**-60)
+
+
+def test_warnings_count_matrices_across_responses(tw):
+    matrices = np.tile(np.eye(2), (200_000, 1, 1))
+    assert tw.determinants(matrices[:3], rcond=True).warnings == ()
+    matrices[[7, 199_999], 0, 0] = np.nan
+    matrices[100_000] *= 1e200
+    # The relative error is about 2.2e-16 times the condition number.
+    matrices[[9, 150_000], 0, 0] = 1e-11, 1e-13
+    assert set(tw.determinants(matrices, rcond=True).warnings) == {
+        DetWarning("not_finite", first=7, count=2, digits=0),
+        DetWarning("out_of_range", first=100_000, count=1, digits=0),
+        DetWarning("ill_conditioned", first=9, count=2, digits=2),
+    }
 
 
 def test_a_spec_is_generated_on_the_server(tw):

@@ -1,9 +1,6 @@
 """Streams that break, against a scripted server and against real ones."""
 
-import contextlib
 import socket
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,38 +8,11 @@ import grpc
 import numpy as np
 import pytest
 
-from tensorwell import Client, LocalServer, _api, _dtypes, spec
+from tensorwell import Client, DetWarning, LocalServer, _api, spec
+
+from .scripted import chunk
 
 GONE = grpc.StatusCode.UNAVAILABLE
-
-
-@pytest.fixture
-def scripted():
-    """Starts a server whose Fill and StreamDet are `handle(request or requests, context)`."""
-    with contextlib.ExitStack() as stack:
-
-        def start(handle):
-            def encode(message):
-                return message.SerializeToString()
-
-            methods = {
-                "Fill": grpc.unary_stream_rpc_method_handler(
-                    handle, _api.FillRequest.FromString, encode
-                ),
-                "StreamDet": grpc.stream_stream_rpc_method_handler(
-                    handle, _api.DetRequest.FromString, encode
-                ),
-            }
-            server = grpc.server(stack.enter_context(ThreadPoolExecutor(2)))
-            server.add_generic_rpc_handlers(
-                [grpc.method_handlers_generic_handler(_api.SERVICE, methods)]
-            )
-            port = server.add_insecure_port("127.0.0.1:0")
-            server.start()
-            stack.callback(lambda: server.stop(0).wait())
-            return f"127.0.0.1:{port}"
-
-        yield start
 
 
 @pytest.fixture
@@ -51,13 +21,6 @@ def dead_address():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{held.getsockname()[1]}"
-
-
-def chunk(offset, count):
-    """A run of the int16 tensor 0, 1, ..., 5."""
-    data = np.arange(offset, offset + count, dtype="<i2").tobytes()
-    tensor = _api.Tensor(shape=[6], dtype=_dtypes.CODES["int16"], data=data)
-    return _api.FillResponse(offset=offset, total=6, tensor=tensor)
 
 
 def test_a_fill_resumes_for_as_long_as_it_advances(scripted):
@@ -112,7 +75,7 @@ def test_a_busy_server_is_asked_again(scripted):
     assert Client(scripted(handle)).range(6).sum() == 15
 
 
-def test_a_silent_server_times_out(scripted):
+def test_a_silent_server_times_out(scripted, monkeypatch):
     def handle(request, context):
         ended = threading.Event()
         context.add_callback(ended.set)
@@ -121,10 +84,40 @@ def test_a_silent_server_times_out(scripted):
 
     with pytest.raises(TimeoutError, match=r"0\.2 s"):
         Client(scripted(handle), timeout=0.2).range(6)
+    monkeypatch.setenv("TENSORWELL_TIMEOUT", "250ms")
+    with pytest.raises(TimeoutError, match=r"0\.25 s"):
+        Client(scripted(handle)).range(6)
+
+
+@pytest.mark.parametrize(
+    ("code", "details", "error", "ending"),
+    [
+        ("RESOURCE_EXHAUSTED", {"tensorwell-limit": "fixed"}, ValueError, "larger than max"),
+        ("RESOURCE_EXHAUSTED", {}, ValueError, "--max-request-bytes"),
+        ("UNAUTHENTICATED", {"tensorwell-credential": "token"}, PermissionError, "token_file="),
+        ("UNAUTHENTICATED", {"tensorwell-credential": "certificate"}, PermissionError, "key=)"),
+        ("UNAUTHENTICATED", {}, PermissionError, "larger than max"),
+    ],
+)
+def test_hints_follow_an_errors_details_and_not_its_words(scripted, code, details, error, ending):
+    def handle(request, context):
+        context.set_trailing_metadata(list(details.items()))
+        context.abort(grpc.StatusCode[code], "a token larger than max")
+
+    with pytest.raises(error) as raised:
+        Client(scripted(handle)).range(6)
+    assert str(raised.value).endswith(ending)
 
 
 def answer(values, offset=0):
-    return _api.DetResponse(det=values, sign=values, log_abs_det=values, offset=offset)
+    """A value v above 0 is called ill-conditioned, with 9 - v correct digits."""
+    response = _api.DetResponse(det=values, sign=values, log_abs_det=values, offset=offset)
+    if bad := [index for index, value in enumerate(values) if value > 0]:
+        digits = 9 - int(max(values))
+        response.warnings.add(
+            kind="ILL_CONDITIONED", first=offset + bad[0], count=len(bad), digits=digits
+        )
+    return response
 
 
 def test_determinants_resume_at_the_first_unanswered_matrix(scripted):
@@ -138,8 +131,10 @@ def test_determinants_resume_at_the_first_unanswered_matrix(scripted):
         if values.size > 4:
             context.abort(GONE, "gone")
 
-    matrices = np.arange(6.0).reshape(2, 3, 1, 1)
-    assert Client(scripted(handle)).det(matrices).tolist() == [[0, 1, 2], [3, 4, 5]]
+    matrices = np.arange(-4.0, 2).reshape(2, 3, 1, 1)
+    answers = Client(scripted(handle)).determinants(matrices)
+    assert answers.det.tolist() == [[-4, -3, -2], [-1, 0, 1]]
+    assert answers.warnings == (DetWarning("ill_conditioned", first=5, count=1, digits=8),)
     assert shapes == [[2, 3, 1, 1], [2, 1, 1]]
 
 
@@ -151,7 +146,9 @@ def test_determinants_of_a_spec_drop_repeated_answers(scripted):
         if len(answers) == 1:
             context.abort(GONE, "gone")
 
-    assert Client(scripted(handle)).det(spec.normal((3, 2, 2))).tolist() == [1, 2, 3]
+    answers = Client(scripted(handle)).determinants(spec.normal((3, 2, 2)))
+    assert answers.det.tolist() == [1, 2, 3]
+    assert answers.warnings == (DetWarning("ill_conditioned", first=0, count=3, digits=6),)
 
 
 def test_missing_determinants_are_noticed(scripted):
@@ -187,45 +184,6 @@ def test_a_call_waits_for_a_restart(tmp_path):
             assert np.array_equal(waiting.result(), expected)
 
 
-FORKING = """
-import multiprocessing, sys, tensorwell
-
-tw = tensorwell.Client(sys.argv[1])
-lazy = tw.lazy(tensorwell.spec.range(9))
-
-def in_child():
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply_async(lazy.__getitem__, [4]).get(60)
-
-def refused():
-    try:
-        tw.normal(std=-1)
-    except ValueError as error:
-        return error
-
-for call in (lambda: lazy[0], lambda: tw.det([[1]]), refused):
-    kept = call()
-    assert in_child() == 4
-
-# Whether a refusal leaks its call is a race, which a few hundred of them lose.
-for _ in range(300):
-    refused()
-assert in_child() == 4
-
-unfinished = tw._connection.channels.get(0)
-try:
-    in_child()
-except RuntimeError as error:
-    print(error)
-"""
-
-
-def test_a_forked_child_dials_for_itself_or_says_why_not(server):
-    # In a process of its own, because the scripted servers keep gRPC running in this one.
-    command = [sys.executable, "-c", FORKING, server.address]
-    assert "'spawn'" in subprocess.check_output(command, text=True, timeout=300)
-
-
 def test_loopback_calls_bypass_a_proxy(server, dead_address, monkeypatch):
     monkeypatch.setenv("http_proxy", f"http://{dead_address}")
     assert Client(server.address).constant(value=1) == 1
@@ -246,6 +204,26 @@ def test_a_missing_program_names_the_ways_to_get_one(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(FileNotFoundError, match="TENSORWELL_SERVER"):
         LocalServer()
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("30", 30), ("1e-1", 0.1), ("500ms", 0.5), ("1h1.5m", 3690), ("", None)]
+)
+def test_timeouts_come_from_the_environment_unless_given(monkeypatch, text, seconds):
+    monkeypatch.setenv("TENSORWELL_TIMEOUT", text)
+    monkeypatch.setenv("TENSORWELL_RESUME_TIMEOUT", text)
+    for client in (Client(), Client("127.0.0.1:1")):
+        settings = client._connection.settings
+        assert (settings.timeout, settings.resume_timeout) == (seconds, seconds or 30)
+    settings = Client(timeout=7, resume_timeout=0)._connection.settings
+    assert (settings.timeout, settings.resume_timeout) == (7, 0)
+
+
+@pytest.mark.parametrize("text", ["soon", "-1", "-1s", "nan", "5 s", "1m30", "2d", "0"])
+def test_a_bad_timeout_variable_is_named(monkeypatch, text):
+    monkeypatch.setenv("TENSORWELL_TIMEOUT", text)
+    with pytest.raises(ValueError, match="TENSORWELL_TIMEOUT"):
+        Client()
 
 
 @pytest.mark.parametrize("timeout", [9e8, 1e10, float("inf")])

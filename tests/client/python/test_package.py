@@ -6,7 +6,7 @@ import sys
 from google.protobuf import descriptor_pb2
 
 import tensorwell
-from tensorwell import _api
+from tensorwell import _api, _dtypes
 
 
 def test_descriptor_set_matches_the_protos(repo, tmp_path):
@@ -34,13 +34,18 @@ def test_every_strategy_has_a_method_with_all_its_parameters():
         assert method.__doc__
 
 
+def test_every_dtype_has_a_row():
+    values = _api.Tensor.DESCRIPTOR.fields_by_name["dtype"].enum_type.values
+    assert {value.number: value.name.lower() for value in values if value.number} == _dtypes.NAMES
+
+
 def imported_by(module):
     code = f"import sys, {module}; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
 def test_optional_libraries_are_not_imported():
-    assert not imported_by("tensorwell") & {"torch", "ml_dtypes", "dask", "pytest"}
+    assert not imported_by("tensorwell") & {"torch", "ml_dtypes", "dask", "pytest", "grpc"}
 
 
 def test_the_plugin_costs_other_test_runs_nothing():

@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import subprocess
 
@@ -95,8 +96,30 @@ def test_malformed_credentials_are_named(address, tls):
         Tls(certificate=tls.certificate)
 
 
+def test_a_key_that_cannot_go_with_its_certificate_is_named(address, tls, files, tmp_path):
+    def call(**paths):
+        Client(address, tls=dataclasses.replace(tls, **paths), token=TOKEN).normal(1)
+
+    for command in (
+        "genpkey -algorithm rsa -out rsa.key",
+        f"pkey -in {tls.key} -aes128 -passout pass:secret -out locked.key",
+    ):
+        subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    for key in (files / "server.key", tmp_path / "rsa.key"):
+        with pytest.raises(ValueError, match=rf"{key.name} does not match .*client\.pem"):
+            call(key=key)
+    with pytest.raises(ValueError, match=r"locked\.key has a passphrase"):
+        call(key=tmp_path / "locked.key")
+
+    lines = tls.certificate.read_text().splitlines(keepends=True)
+    (tmp_path / "cut.pem").write_text("".join(lines[:2] + lines[3:]))
+    for role in ("ca", "certificate"):
+        with pytest.raises(ValueError, match=r"cut\.pem holds a damaged certificate"):
+            call(**{role: tmp_path / "cut.pem"})
+
+
 def test_settings_of_the_wrong_kind_are_named(address):
     with pytest.raises(TypeError, match="Tls"):
         Client(address, tls=True)
     with pytest.raises(ValueError, match="resume_timeout"):
-        Client(address, resume_timeout=None)
+        Client(address, resume_timeout="30")
