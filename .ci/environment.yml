@@ -12,6 +12,7 @@ dependencies:
   - mypy 1.*
   - numpy
   - onnx
+  - onnxruntime
   - protobuf
   - pytest
   - pytest-xdist
