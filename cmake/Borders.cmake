@@ -29,7 +29,7 @@ set(rows
   "client/cpp/remote      ${common} client/cpp client/cpp/internal core/pem grpc"
   "client/cpp/in_process  ${common} client/cpp client/cpp/internal server/engine"
   "client/models          ${common} ${files} client/cpp core/digest"
-  "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd core/plan")
+  "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd")
 
 foreach(row IN LISTS rows)
   separate_arguments(row)

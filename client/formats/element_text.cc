@@ -70,6 +70,14 @@ void AppendElement(const std::byte* element, const DTypeInfo& type,
       return absl::StrAppend(&text, bits);
     case DTypeInfo::kFloat:
       return AppendFloat(DecodeFloat(bits, type), type, text);
+    case DTypeInfo::kComplex: {
+      const DTypeInfo& part = InfoOf(type.part);
+      AppendElement(element, part, text);
+      std::string imaginary;
+      AppendElement(element + part.size, part, imaginary);
+      return absl::StrAppend(&text, imaginary.front() == '-' ? "" : "+",
+                             imaginary, "j");
+    }
   }
 }
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int64_t kLengthOffset = kNpyMagic.size() + 2;
 constexpr size_t kAlignment = 64;
-constexpr uint32_t kMaxHeaderBytes = 1 << 20;
+constexpr uint32_t kMaxNpyHeaderBytes = 1 << 20;
 
 // "f4", without the byte order. Empty if NumPy has no such type.
 std::string TypeCode(const DTypeInfo& type) {
@@ -132,9 +132,9 @@ absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
   TW_RETURN_IF_ERROR(source.Read(
       kLengthOffset,
       absl::MakeSpan(reinterpret_cast<std::byte*>(&length), length_size)));
-  if (length > kMaxHeaderBytes) {
+  if (length > kMaxNpyHeaderBytes) {
     return Invalid("the .npy header has ", length, " bytes; the limit is ",
-                   kMaxHeaderBytes);
+                   kMaxNpyHeaderBytes);
   }
   TW_ASSIGN_OR_RETURN(const std::string text,
                       source.ReadString(kLengthOffset + length_size, length));

@@ -185,11 +185,17 @@ class ModelTensors final : public Plan {
   Decision Decide(int index) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
     const DTypeInfo* type = FindDType(tensor.dtype());
-    if (type == nullptr) return {nullptr, Planned::DTYPE, "unknown dtype"};
-    if (rules_[index].rule != kNoPattern) {
-      const v1::Rule& rule = model_.rules(rules_[index].rule);
-      return {rule.has_fill() ? &rule.fill() : nullptr, Planned::RULE,
-              "rule " + Quote(rule.pattern())};
+    const v1::Rule* rule = rules_[index].rule != kNoPattern
+                               ? &model_.rules(rules_[index].rule)
+                               : nullptr;
+    if (type == nullptr) {
+      const bool wanted = rule != nullptr && !rule->has_fill();
+      return {nullptr, wanted ? Planned::RULE : Planned::DTYPE,
+              "unknown dtype"};
+    }
+    if (rule != nullptr) {
+      return {rule->has_fill() ? &rule->fill() : nullptr, Planned::RULE,
+              "rule " + Quote(rule->pattern())};
     }
     if (tensor.has_fill() || tensor.keep()) {
       return {tensor.has_fill() ? &tensor.fill() : nullptr, Planned::FALLBACK,

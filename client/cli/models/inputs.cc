@@ -12,7 +12,6 @@
 #include "client/cli/values.h"
 #include "client/models/model.h"
 #include "core/base/text.h"
-#include "core/plan/name_patterns.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -46,13 +45,12 @@ absl::StatusOr<std::map<std::string, T>> ReadAssignments(
 
 // Refuses an input that cannot be made, unless a rule leaves it out, and
 // reports the doubts that no rule settles.
-absl::Status Review(const v1::ModelPlan& plan, const InputDoubts& doubts) {
-  TW_ASSIGN_OR_RETURN(const std::vector<int> rules, FirstRules(plan));
-  for (int i = 0; i < plan.tensors_size(); ++i) {
-    const v1::ModelTensor& input = plan.tensors(i);
-    const bool ruled = rules[i] != kNoPattern;
-    if (input.dtype() == v1::DTYPE_UNSPECIFIED &&
-        !(ruled && plan.rules(rules[i]).keep())) {
+absl::Status Review(const v1::ModelPlan& wanted, const PlannedTensors& plan,
+                    const InputDoubts& doubts) {
+  for (int i = 0; i < wanted.tensors_size(); ++i) {
+    const v1::ModelTensor& input = wanted.tensors(i);
+    const bool ruled = plan[i].basis() == v1::PlannedTensor::RULE;
+    if (input.dtype() == v1::DTYPE_UNSPECIFIED && !ruled) {
       return Invalid("input ", Quote(input.name()),
                      " is not a tensor of a dtype ",
                      "that Tensorwell has; leave it out with --rule ",
@@ -84,9 +82,9 @@ absl::Status RunInputs(const Arguments& arguments) {
       AddOnnxInputs(*model, extents, wanted);
   TW_RETURN_IF_ERROR(InContext(Quote(path), doubts.status()));
   TW_RETURN_IF_ERROR(CheckTensorNames(wanted));
-  TW_RETURN_IF_ERROR(Review(wanted, *doubts));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
+  TW_RETURN_IF_ERROR(Review(wanted, plan, *doubts));
   return Deliver(arguments, client, plan);
 }
 

@@ -93,15 +93,16 @@ TEST(FillTest, AGeneratedMatrixLargerThanAMessageArrivesWhole) {
   EXPECT_TRUE(Joined(request) == ExpectedBytes(request));
 }
 
-TEST(FillTest, AChunkNeverSplitsAGranuleNorTouchesMany) {
+TEST(FillTest, APortionNeverSplitsAGranuleNorTouchesMany) {
   Resources resources(1, {});
   const auto request = FillRequestOf(R"({"spec": {"shape": [1000, 500, 500],
       "matrix": {"kind": "ORTHOGONAL"}}, "slice": [{}, {"index": 0}, {"stop": 7}]})");
-  const auto source =
-      Must(SliceReader::Open(request.spec(), request.slice(), resources));
-  EXPECT_EQ(source->ChunkAt(0, 7000).count, 7);
-  EXPECT_EQ(source->ChunkAt(16, 7000).count, 5);
-  EXPECT_EQ(source->ChunkAt(0, 7000).lane, Lane::kLong);
+  const auto handler = NewFillHandler(resources);
+  const auto slice = Must(
+      SliceReader::Open(request.spec(), request.slice(), *handler, resources));
+  EXPECT_EQ(slice->PortionAt(0, 7000).count, 7);
+  EXPECT_EQ(slice->PortionAt(16, 7000).count, 5);
+  EXPECT_EQ(slice->PortionAt(0, 7000).lane, Lane::kLong);
 }
 
 TEST(FillTest, RefusesBadRequestsByName) {
