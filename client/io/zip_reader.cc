@@ -54,7 +54,10 @@ class ZipReader::Cursor {
     archive_entry* entry = nullptr;
     for (member_offset_ = 0; members_visited_ <= index; ++members_visited_) {
       const int result = archive_read_next_header(zip_.get(), &entry);
-      if (result == ARCHIVE_EOF) return nullptr;
+      if (result == ARCHIVE_EOF) {
+        zip_.reset();
+        return nullptr;
+      }
       if (result != ARCHIVE_OK) return Fail();
     }
     return entry;

@@ -29,8 +29,11 @@ class ZipWriter final : public ByteSink {
     archive_entry_set_pathname(entry.get(), member.name.c_str());
     archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
     archive_entry_set_size(entry.get(), member.size);
-    archive_write_set_format_option(zip_.get(), "zip", "compression",
-                                    member.compressed ? "deflate" : "store");
+    if (member.compressed) {
+      archive_write_zip_set_compression_deflate(zip_.get());
+    } else {
+      archive_write_zip_set_compression_store(zip_.get());
+    }
     return Check(archive_write_header(zip_.get(), entry.get()) == ARCHIVE_OK);
   }
 
