@@ -9,6 +9,7 @@
 #include "client/cli/message_flags.h"
 #include "client/cli/proto_comments.h"
 #include "client/cli/spec_flags.h"
+#include "client/io/gzip.h"
 #include "core/tensor/operand_field.h"
 
 namespace tensorwell::cli {
@@ -42,7 +43,8 @@ absl::Status CheckOneFormIsGiven(const OperandField& field,
 
 absl::StatusOr<TensorSource> OpenOperand(const std::string& path) {
   // Text is read as floats, even if it holds only whole numbers.
-  const bool raw = FormatOfPath(path) == Format::kRaw;
+  const std::optional<Format> format = FormatOfPath(WithoutGzipSuffix(path));
+  const bool raw = format && CodecOf(*format).needs_dtype;
   return OpenTensorSource(path,
                           {.dtype = raw ? v1::DTYPE_UNSPECIFIED : v1::FLOAT64});
 }

@@ -5,6 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "client/io/bytes.h"
 #include "core/tensor/shape.h"
 
 namespace tensorwell {
@@ -14,6 +15,10 @@ struct Box {
   Shape start;
   Shape extent;
 };
+
+// Writes the elements of `box` to `out`, in the box's own row-major order.
+using BoxProducer =
+    absl::FunctionRef<absl::Status(const Box& box, ByteSink& out)>;
 
 // Moves `position` to the next one inside `extent`, in row-major order. After
 // the last it returns false.

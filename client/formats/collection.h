@@ -1,15 +1,15 @@
-// Named tensors, and the .npz and safetensors files that hold them.
+// Named tensors, and the files that hold several.
 #ifndef TENSORWELL_CLIENT_FORMATS_COLLECTION_H_
 #define TENSORWELL_CLIENT_FORMATS_COLLECTION_H_
 
 #include <cstddef>
-#include <memory>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "client/formats/format.h"
 #include "client/formats/tensor.h"
 #include "client/io/bytes.h"
 
@@ -25,27 +25,28 @@ class Collection {
 
   // The reader may outlive the collection.
   virtual absl::StatusOr<TensorReader> Open(size_t index) = 0;
+
+  // The same, but a tensor stored as bytes of no named dtype is read as
+  // `dtype`.
+  virtual absl::StatusOr<TensorReader> OpenAs(size_t index, DType /*dtype*/) {
+    return Open(index);
+  }
 };
+
+// Notes beside the tensors. A format that has no place for them drops them.
+using Metadata = std::map<std::string, std::string>;
 
 // A collection in one file.
 class Archive : public Collection {
  public:
+  virtual Metadata metadata() const { return {}; }
+
   // Writes the archive again, with new elements for each tensor `i` that has
   // `replaced[i]`. Other tensors and the metadata are carried through
   // unchanged.
   virtual absl::Status Rewrite(const std::vector<bool>& replaced,
                                IndexedProducer produce, ByteSink& out) = 0;
 };
-
-inline bool IsArchive(Format format) {
-  return format == Format::kNpz || format == Format::kSafetensors;
-}
-
-// `format` must be that of an archive.
-absl::StatusOr<std::unique_ptr<Archive>> ReadArchive(Format format,
-                                                     SharedSource source);
-absl::Status WriteArchive(Format format, absl::Span<const TensorInfo> tensors,
-                          IndexedProducer produce, ByteSink& out);
 
 // Refuses a name that occurs twice.
 absl::Status CheckDistinctNames(absl::Span<const TensorInfo> tensors);

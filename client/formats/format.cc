@@ -1,75 +1,141 @@
 #include "client/formats/format.h"
 
-#include <array>
+#include <algorithm>
 #include <filesystem>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "client/formats/npy.h"
+#include "client/formats/npz.h"
+#include "client/formats/onnx_tensor.h"
+#include "client/formats/raw.h"
+#include "client/formats/safetensors.h"
+#include "client/formats/text/codecs.h"
+#include "client/formats/text/print.h"
+#include "client/formats/text/writers.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
 
-struct FormatRow {
-  absl::string_view name;
-  std::array<absl::string_view, 2> extensions;  // The usual one first.
+constexpr int64_t kSignatureBytes = 256;
+
+// Of two codecs that recognize a file, the earlier one reads it.
+constexpr Codec kCodecs[] = {
+    {.format = Format::kText,
+     .name = "text",
+     .is_vague = true,
+     .report = Codec::Report::kTable,
+     .read = ReadTableFile,
+     .write = PrintTensor,
+     .write_excerpt = PrintCorners,
+     .shape_in_text = ShapeInPrint},
+    {.format = Format::kRaw,
+     .name = "raw",
+     .extensions = {".raw", ".bin"},
+     .needs_dtype = true,
+     .read = ReadRaw,
+     .write = WriteRaw},
+    {.format = Format::kNpy,
+     .name = "npy",
+     .extensions = {".npy"},
+     .recognizes = StartsAsNpy,
+     .read = ReadNpy,
+     .write = WriteNpy},
+    {.format = Format::kNpz,
+     .name = "npz",
+     .extensions = {".npz"},
+     .recognizes = StartsAsNpz,
+     .read_archive = ReadNpz,
+     .write_archive = WriteNpz},
+    {.format = Format::kSafetensors,
+     .name = "safetensors",
+     .extensions = {".safetensors"},
+     .recognizes = StartsAsSafetensors,
+     .read_archive = ReadSafetensors,
+     .write_archive = WriteSafetensors,
+     .read_header = ReadSafetensorsHeader},
+    {.format = Format::kOnnxTensor,
+     .name = "pb",
+     .extensions = {".pb"},
+     .read = ReadOnnxTensorFile,
+     .write = WriteOnnxTensorFile},
+    {.format = Format::kJson,
+     .name = "json",
+     .extensions = {".json"},
+     .recognizes = StartsAsNestedLists,
+     .report = Codec::Report::kJson,
+     .read = ReadNestedListsFile,
+     .write = WriteJson,
+     .shape_in_text = ShapeInNestedLists},
+    {.format = Format::kCsv,
+     .name = "csv",
+     .extensions = {".csv"},
+     .is_vague = true,
+     .read = ReadTableFile,
+     .write = WriteTable<','>,
+     .shape_in_text = ShapeInTable},
+    {.format = Format::kTsv,
+     .name = "tsv",
+     .extensions = {".tsv", ".txt"},
+     .is_vague = true,
+     .read = ReadTableFile,
+     .write = WriteTable<'\t'>,
+     .shape_in_text = ShapeInTable},
+    {.format = Format::kMatrixMarket,
+     .name = "mtx",
+     .extensions = {".mtx", ".mm"},
+     .recognizes = StartsAsMatrixMarket,
+     .read = ReadMatrixMarketFile,
+     .write = WriteMatrixMarket,
+     .shape_in_text = ShapeInMatrixMarket},
 };
-
-// In the order of the enum.
-constexpr FormatRow kFormats[] = {
-    {"text", {}},
-    {"raw", {".raw", ".bin"}},
-    {"npy", {".npy"}},
-    {"npz", {".npz"}},
-    {"safetensors", {".safetensors"}},
-    {"pb", {".pb"}},
-    {"json", {".json"}},
-    {"csv", {".csv"}},
-    {"tsv", {".tsv", ".txt"}},
-    {"mtx", {".mtx", ".mm"}},
-};
-
-const FormatRow& RowOf(Format format) {
-  return kFormats[static_cast<int>(format)];
-}
-
-Format FormatOf(const FormatRow& row) {
-  return static_cast<Format>(&row - kFormats);
-}
 
 }  // namespace
 
+absl::Span<const Codec> AllCodecs() { return kCodecs; }
+
+const Codec& CodecOf(Format format) {
+  return *std::ranges::find(kCodecs, format, &Codec::format);
+}
+
 absl::StatusOr<Format> ParseFormat(absl::string_view name) {
-  for (const FormatRow& row : kFormats) {
-    if (absl::EqualsIgnoreCase(name, row.name)) return FormatOf(row);
+  for (const Codec& codec : kCodecs) {
+    if (absl::EqualsIgnoreCase(name, codec.name)) return codec.format;
   }
   if (const auto format = FormatOfPath(absl::StrCat(".", name))) return *format;
   return Invalid("format ", Quote(name), " is unknown; use one of ",
                  FormatNames());
 }
 
-absl::string_view NameOf(Format format) { return RowOf(format).name; }
-
 std::string FormatNames() {
-  return absl::StrJoin(kFormats, ", ", [](std::string* out, const auto& row) {
-    absl::StrAppend(out, row.name);
+  return absl::StrJoin(kCodecs, ", ", [](std::string* out, const Codec& codec) {
+    absl::StrAppend(out, codec.name);
   });
 }
 
-absl::string_view ExtensionOf(Format format) {
-  return RowOf(format).extensions[0];
-}
-
 std::optional<Format> FormatOfPath(absl::string_view path) {
-  for (const FormatRow& row : kFormats) {
-    for (const absl::string_view extension : row.extensions) {
+  for (const Codec& codec : kCodecs) {
+    for (const absl::string_view extension : codec.extensions) {
       if (!extension.empty() && absl::EndsWithIgnoreCase(path, extension)) {
-        return FormatOf(row);
+        return codec.format;
       }
     }
   }
   return std::nullopt;
+}
+
+absl::StatusOr<Format> ChooseInputFormat(std::optional<Format> named,
+                                         ByteSource& file) {
+  if (named && !CodecOf(*named).is_vague) return *named;
+  TW_ASSIGN_OR_RETURN(const std::string start, file.ReadStart(kSignatureBytes));
+  for (const Codec& codec : kCodecs) {
+    if (codec.recognizes != nullptr && codec.recognizes(start)) {
+      return codec.format;
+    }
+  }
+  return Format::kTsv;
 }
 
 absl::StatusOr<Format> ChooseOutputFormat(const std::string& path,

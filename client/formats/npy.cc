@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -17,28 +18,20 @@
 namespace tensorwell {
 namespace {
 
+constexpr absl::string_view kNpyMagic = "\x93NUMPY";
 constexpr int64_t kLengthOffset = kNpyMagic.size() + 2;
 constexpr size_t kAlignment = 64;
 constexpr uint32_t kMaxNpyHeaderBytes = 1 << 20;
 
-// "f4", without the byte order. Empty if NumPy has no such type.
-std::string TypeCode(const DTypeInfo& type) {
-  if (!type.is_float()) {
-    return absl::StrCat(type.kind == DTypeInfo::kBool     ? "b"
-                        : type.kind == DTypeInfo::kSigned ? "i"
-                                                          : "u",
-                        type.size);
-  }
-  const bool is_ieee = type.size > 2 || type.dtype == v1::FLOAT16;
-  return is_ieee ? absl::StrCat("f", type.size) : "";
+absl::string_view WithoutByteOrder(absl::string_view descr) {
+  return descr.substr(
+      !descr.empty() && absl::StrContains("<>|=", descr[0]) ? 1 : 0);
 }
 
 DType DTypeOfDescr(absl::string_view descr) {
-  if (!descr.empty() && absl::StrContains("<>|=", descr.front())) {
-    descr.remove_prefix(1);
-  }
+  const absl::string_view code = WithoutByteOrder(descr);
   for (const DTypeInfo& type : AllDTypes()) {
-    if (!descr.empty() && descr == TypeCode(type)) return type.dtype;
+    if (!code.empty() && code == type.npy_code) return type.dtype;
   }
   return v1::DTYPE_UNSPECIFIED;
 }
@@ -106,22 +99,48 @@ bool ParseDictionary(absl::string_view text, NpyHeader& header) {
          (header.fortran_order || values["fortran_order"] == "False");
 }
 
-absl::Status UnsupportedDescr(absl::string_view descr) {
-  if (absl::EndsWith(descr, "O")) {
+// The dtype of a file whose `descr` is none that NumPy shares with us.
+absl::StatusOr<DType> DTypeOutsideNumPy(absl::string_view descr, DType hint) {
+  const absl::string_view code = WithoutByteOrder(descr);
+  // Of all the types of ml_dtypes, only this one is saved with a code of its
+  // own.
+  if (code == "f1") return v1::FLOAT8_E5M2;
+  if (code == "O") {
     return Invalid(
         "an array of Python objects is a pickle, which is never "
         "read; save it with a numeric dtype");
   }
-  return Invalid("NumPy dtype ", Quote(descr),
-                 " is not supported; use bool, an integer, float16, float32 or "
-                 "float64, or safetensors for bfloat16 and float8");
+  std::vector<absl::string_view> in_numpy;
+  std::vector<absl::string_view> of_that_size;
+  for (const DTypeInfo& type : AllDTypes()) {
+    if (!type.npy_code.empty()) {
+      in_numpy.push_back(type.name);
+    } else if (code == absl::StrCat("V", type.size)) {
+      if (type.dtype == hint) return hint;
+      of_that_size.push_back(type.name);
+    }
+  }
+  if (of_that_size.empty()) {
+    return Invalid("NumPy dtype ", Quote(descr),
+                   " is not supported; use one of ",
+                   absl::StrJoin(in_numpy, ", "));
+  }
+  return Invalid(
+      "NumPy dtype ", Quote(descr),
+      " does not say what its bytes are; if they are ",
+      absl::StrJoin(of_that_size, " or "),
+      ", give that as det's --input-dtype, or save them as safetensors");
 }
 
 }  // namespace
 
+bool StartsAsNpy(absl::string_view start) {
+  return absl::StartsWith(start, kNpyMagic);
+}
+
 absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
   TW_ASSIGN_OR_RETURN(const std::string start, source.ReadStart(kLengthOffset));
-  if (!absl::StartsWith(start, kNpyMagic)) return std::nullopt;
+  if (!StartsAsNpy(start)) return std::nullopt;
   TW_RETURN_IF_ERROR(source.CheckRange(0, kLengthOffset));
   const int version = static_cast<unsigned char>(start[kNpyMagic.size()]);
   if (version < 1 || version > 3) {
@@ -154,13 +173,14 @@ absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
 }
 
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
-                                     std::string name) {
+                                     const ReadHints& hints) {
   TW_ASSIGN_OR_RETURN(std::optional<NpyHeader> found, ReadNpyHeader(*source));
   if (!found)
     return Invalid("not a .npy file: it does not begin with \\x93NUMPY");
   NpyHeader& header = *found;
   if (header.info.dtype == v1::DTYPE_UNSPECIFIED) {
-    return UnsupportedDescr(header.descr);
+    TW_ASSIGN_OR_RETURN(header.info.dtype,
+                        DTypeOutsideNumPy(header.descr, hints.dtype));
   }
   TW_ASSIGN_OR_RETURN(
       SharedSource elements,
@@ -168,7 +188,6 @@ absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
   if (header.descr.front() == '>') {
     elements = SwapBytes(std::move(elements), InfoOf(header.info.dtype).size);
   }
-  header.info.name = std::move(name);
   TW_ASSIGN_OR_RETURN(TensorReader stored,
                       TensorReader::Create(header.info, std::move(elements)));
   if (header.fortran_order) return FromColumnMajor(stored);
@@ -178,15 +197,14 @@ absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
 absl::StatusOr<std::string> EncodeNpyHeader(const TensorInfo& info) {
   TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
   const DTypeInfo& type = InfoOf(info.dtype);
-  const std::string code = TypeCode(type);
-  if (code.empty()) {
+  if (type.npy_code.empty()) {
     return Invalid("NumPy's files cannot hold ", type.name,
                    "; write .safetensors instead");
   }
-  std::string text = absl::StrCat("{'descr': '", type.size == 1 ? "|" : "<",
-                                  code, "', 'fortran_order': False, 'shape': (",
-                                  absl::StrJoin(info.shape, ", "),
-                                  info.shape.size() == 1 ? "," : "", "), }");
+  std::string text = absl::StrCat(
+      "{'descr': '", type.size == 1 ? "|" : "<", type.npy_code,
+      "', 'fortran_order': False, 'shape': (", absl::StrJoin(info.shape, ", "),
+      info.shape.size() == 1 ? "," : "", "), }");
   const size_t unpadded = kLengthOffset + 2 + text.size() + 1;
   text.append((kAlignment - unpadded % kAlignment) % kAlignment, ' ');
   text += '\n';

@@ -14,7 +14,7 @@
 
 namespace tensorwell {
 
-inline constexpr absl::string_view kNpyMagic = "\x93NUMPY";
+bool StartsAsNpy(absl::string_view start);
 
 struct NpyHeader {
   TensorInfo info;    // DTYPE_UNSPECIFIED if `descr` is not one of ours.
@@ -27,8 +27,10 @@ struct NpyHeader {
 // the dtype is one of ours.
 absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source);
 
+// NumPy saves a dtype that it lacks, such as the bfloat16 of ml_dtypes, as
+// untyped bytes ("<V2"). Those are read in the dtype of `hints`.
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
-                                     std::string name = "");
+                                     const ReadHints& hints);
 
 // All that comes before the elements. Refuses a dtype that NumPy lacks.
 absl::StatusOr<std::string> EncodeNpyHeader(const TensorInfo& info);

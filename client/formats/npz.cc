@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/npy.h"
 #include "client/io/errors.h"
@@ -40,8 +41,17 @@ class NpzArchive final : public Archive {
   const std::vector<TensorInfo>& tensors() const override { return tensors_; }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
-    return NamingInput(zip_.members()[index].name,
-                       ReadNpy(zip_.Open(index), tensors_[index].name));
+    return OpenAs(index, v1::DTYPE_UNSPECIFIED);
+  }
+
+  absl::StatusOr<TensorReader> OpenAs(size_t index, DType dtype) override {
+    TW_ASSIGN_OR_RETURN(
+        const TensorReader member,
+        NamingInput(zip_.members()[index].name,
+                    ReadNpy(zip_.Open(index), {.dtype = dtype})));
+    TensorInfo info = member.info();
+    info.name = tensors_[index].name;
+    return TensorReader::Create(std::move(info), member.shared_elements());
   }
 
   absl::Status Rewrite(const std::vector<bool>& replaced,
@@ -66,6 +76,10 @@ class NpzArchive final : public Archive {
 
 }  // namespace
 
+bool StartsAsNpz(absl::string_view start) {
+  return absl::StartsWith(start, "PK\3\4");
+}
+
 absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source) {
   TW_ASSIGN_OR_RETURN(ZipReader zip, ZipReader::Create(std::move(source)));
   std::vector<TensorInfo> tensors;
@@ -83,7 +97,8 @@ absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source) {
 }
 
 absl::Status WriteNpz(absl::Span<const TensorInfo> tensors,
-                      IndexedProducer produce, ByteSink& out) {
+                      const Metadata& /*metadata*/, IndexedProducer produce,
+                      ByteSink& out) {
   TW_RETURN_IF_ERROR(CheckDistinctNames(tensors));
   std::vector<ZipMember> members;
   for (const TensorInfo& info : tensors) {

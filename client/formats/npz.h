@@ -11,11 +11,14 @@
 
 namespace tensorwell {
 
+bool StartsAsNpz(absl::string_view start);
+
 absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source);
 
 // Members are not compressed, as with numpy.savez.
 absl::Status WriteNpz(absl::Span<const TensorInfo> tensors,
-                      IndexedProducer produce, ByteSink& out);
+                      const Metadata& metadata, IndexedProducer produce,
+                      ByteSink& out);
 
 }  // namespace tensorwell
 

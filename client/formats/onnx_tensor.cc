@@ -167,28 +167,28 @@ absl::StatusOr<std::optional<OnnxExternalData>> ExternalDataOf(
 }
 
 absl::StatusOr<SharedSource> OpenExternalData(const TensorProto& tensor,
-                                              const std::string& folder) {
+                                              const std::string& path) {
   TW_ASSIGN_OR_RETURN(const TensorInfo info, OnnxTensorInfo(tensor));
   TW_ASSIGN_OR_RETURN(const auto data, ExternalDataOf(tensor));
   if (!data) return Invalid("the tensor has no external data");
-  TW_ASSIGN_OR_RETURN(const std::string path,
-                      ResolveInside(folder, data->location));
-  TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(path));
+  TW_ASSIGN_OR_RETURN(const std::string data_path,
+                      ResolveBeside(path, data->location));
+  TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(data_path));
   const int64_t rest = file->size() - data->offset;
   const int64_t length = data->length.value_or(ByteSizeOf(info).value_or(rest));
-  return NamingInput(path, PartOf(std::move(file), data->offset, length));
+  return NamingInput(data_path, PartOf(std::move(file), data->offset, length));
 }
 
 absl::StatusOr<TensorReader> ReadOnnxTensor(
-    const TensorProto& tensor, const std::optional<std::string>& folder) {
+    const TensorProto& tensor, const std::optional<std::string>& path) {
   TW_ASSIGN_OR_RETURN(TensorInfo info, ReadableInfo(tensor));
   if (!IsExternal(tensor)) {
     TW_ASSIGN_OR_RETURN(std::string data,
                         InlineData(tensor, InfoOf(info.dtype)));
     return TensorReader::Create(std::move(info), MemorySource(std::move(data)));
   }
-  if (!folder) return Invalid("a tensor with external data must be a file");
-  TW_ASSIGN_OR_RETURN(SharedSource data, OpenExternalData(tensor, *folder));
+  if (!path) return Invalid("a tensor with external data must be a file");
+  TW_ASSIGN_OR_RETURN(SharedSource data, OpenExternalData(tensor, *path));
   return TensorReader::Create(std::move(info), std::move(data));
 }
 
@@ -210,8 +210,8 @@ void SetExternalData(const OnnxExternalData& data, TensorProto& tensor) {
   if (data.length) add("length", *data.length);
 }
 
-absl::StatusOr<TensorReader> ReadOnnxTensorFile(
-    const SharedSource& source, const std::optional<std::string>& folder) {
+absl::StatusOr<TensorReader> ReadOnnxTensorFile(const SharedSource& source,
+                                                const ReadHints& hints) {
   std::string other_fields;
   SharedSource raw_data;
   for (int64_t offset = 0; offset < source->size();) {
@@ -228,7 +228,7 @@ absl::StatusOr<TensorReader> ReadOnnxTensorFile(
   TensorProto tensor;
   if (!tensor.ParseFromString(other_fields)) return NotAMessage();
   if (raw_data == nullptr || IsExternal(tensor)) {
-    return ReadOnnxTensor(tensor, folder);
+    return ReadOnnxTensor(tensor, hints.path);
   }
   TW_ASSIGN_OR_RETURN(TensorInfo info, ReadableInfo(tensor));
   return TensorReader::Create(std::move(info), std::move(raw_data));

@@ -31,22 +31,23 @@ struct OnnxExternalData {
 absl::StatusOr<std::optional<OnnxExternalData>> ExternalDataOf(
     const onnx::TensorProto& tensor);
 
-// The external bytes of a tensor of any dtype. `folder` is that of the model.
+// The external bytes of a tensor of any dtype. `path` is that of the file that
+// holds `tensor`.
 absl::StatusOr<SharedSource> OpenExternalData(const onnx::TensorProto& tensor,
-                                              const std::string& folder);
+                                              const std::string& path);
 
-// Reads raw, typed or external data; the last is refused with no `folder`. The
+// Reads raw, typed or external data; the last is refused with no `path`. The
 // reader does not refer to `tensor`.
 absl::StatusOr<TensorReader> ReadOnnxTensor(
-    const onnx::TensorProto& tensor, const std::optional<std::string>& folder);
+    const onnx::TensorProto& tensor, const std::optional<std::string>& path);
 
 // These two replace the data of `tensor`, in whatever form, and keep the rest.
 void SetRawData(std::string elements, onnx::TensorProto& tensor);
 void SetExternalData(const OnnxExternalData& data, onnx::TensorProto& tensor);
 
 // A .pb file. Raw data stays in `source` until it is read.
-absl::StatusOr<TensorReader> ReadOnnxTensorFile(
-    const SharedSource& source, const std::optional<std::string>& folder);
+absl::StatusOr<TensorReader> ReadOnnxTensorFile(const SharedSource& source,
+                                                const ReadHints& hints);
 
 // Refuses a tensor past the 2 GiB that a message can hold.
 absl::Status WriteOnnxTensorFile(const TensorInfo& info,

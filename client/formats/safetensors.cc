@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <numeric>
+#include <optional>
 #include <tuple>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "client/json/strict_json.h"
 #include "core/base/status.h"
@@ -18,26 +21,26 @@ using Json = nlohmann::json;
 
 constexpr int64_t kLengthBytes = sizeof(uint64_t);
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;
+// A header saved as JSON may be indented, and so longer.
+constexpr int64_t kMaxHeaderJsonBytes = int64_t{256} << 20;
 constexpr int64_t kMaxInt64 = std::numeric_limits<int64_t>::max();
 constexpr char kMetadataKey[] = "__metadata__";
 
-std::string StoredDType(const DTypeInfo& type) {
-  switch (type.dtype) {
-    case v1::BOOL:
-      return "BOOL";
-    case v1::BFLOAT16:
-      return "BF16";
-    case v1::FLOAT8_E4M3FN:
-      return "F8_E4M3";
-    case v1::FLOAT8_E5M2:
-      return "F8_E5M2";
-    default:
-      return absl::StrCat(type.is_float()                   ? "F"
-                          : type.kind == DTypeInfo::kSigned ? "I"
-                                                            : "U",
-                          8 * type.size);
-  }
-}
+struct SafetensorsEntry {
+  TensorInfo info;           // DTYPE_UNSPECIFIED if `stored_dtype` is not ours.
+  std::string stored_dtype;  // "BF16", "C64".
+  int64_t begin = 0;         // Byte offsets from the end of the header.
+  int64_t end = 0;
+  // Unknown fields of the entry: a JSON object, or "".
+  std::string other_fields;
+};
+
+struct SafetensorsHeader {
+  std::vector<SafetensorsEntry> entries;  // In data order, with no gaps.
+  std::optional<Metadata> metadata;
+
+  int64_t data_size() const { return entries.empty() ? 0 : entries.back().end; }
+};
 
 // Removes the member `key` from `object`, and returns its list of sizes.
 absl::StatusOr<Shape> TakeSizes(Json& object, const char* key) {
@@ -69,7 +72,9 @@ absl::Status ParseEntry(Json& fields, SafetensorsEntry& entry) {
   if (!fields.empty()) entry.other_fields = fields.dump();
 
   for (const DTypeInfo& type : AllDTypes()) {
-    if (entry.stored_dtype != StoredDType(type)) continue;
+    if (type.safetensors_name.empty() ||
+        entry.stored_dtype != type.safetensors_name)
+      continue;
     entry.info.dtype = type.dtype;
     return CheckByteSize(entry.info, entry.end - entry.begin);
   }
@@ -83,7 +88,7 @@ absl::Status ParseMetadata(const Json& object, SafetensorsHeader& header) {
       !std::all_of(object.begin(), object.end(), is_string)) {
     return Invalid(kMetadataKey, " must be an object of strings");
   }
-  header.metadata = object.get<std::map<std::string, std::string>>();
+  header.metadata = object.get<Metadata>();
   return absl::OkStatus();
 }
 
@@ -141,63 +146,10 @@ absl::StatusOr<std::string> EncodeHeader(const SafetensorsHeader& header) {
   return json.insert(0, reinterpret_cast<const char*>(&length), kLengthBytes);
 }
 
-absl::Status WriteData(const SafetensorsHeader& header, IndexedProducer produce,
-                       ByteSink& out) {
-  for (size_t i = 0; i < header.entries.size(); ++i) {
-    TW_RETURN_IF_ERROR(ProduceExactly(
-        header.entries[i].end - header.entries[i].begin,
-        [&](ByteSink& sink) { return produce(i, sink); }, out));
-  }
-  return absl::OkStatus();
-}
-
-class SafetensorsArchive final : public Archive {
- public:
-  SafetensorsArchive(SharedSource source, SafetensorsHeader header)
-      : source_(std::move(source)),
-        header_(std::move(header)),
-        data_offset_(source_->size() - header_.data_size()) {
-    for (const auto& entry : header_.entries) tensors_.push_back(entry.info);
-  }
-
-  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
-
-  absl::StatusOr<TensorReader> Open(size_t index) override {
-    const SafetensorsEntry& entry = header_.entries[index];
-    if (entry.info.dtype == v1::DTYPE_UNSPECIFIED) {
-      return InTensor(
-          entry.info.name,
-          Invalid("dtype ", Quote(entry.stored_dtype), " is not supported"));
-    }
-    return TensorReader::Create(entry.info, DataOf(entry));
-  }
-
-  absl::Status Rewrite(const std::vector<bool>& replaced,
-                       IndexedProducer produce, ByteSink& out) override {
-    TW_RETURN_IF_ERROR(CopyBytes(**PartOf(source_, 0, data_offset_), out));
-    const auto replace_or_keep = [&](size_t index, ByteSink& sink) {
-      return replaced[index] ? produce(index, sink)
-                             : CopyBytes(*DataOf(header_.entries[index]), sink);
-    };
-    return WriteData(header_, replace_or_keep, out);
-  }
-
- private:
-  SharedSource DataOf(const SafetensorsEntry& entry) const {
-    return *PartOf(source_, data_offset_ + entry.begin,
-                   entry.end - entry.begin);
-  }
-
-  SharedSource source_;
-  SafetensorsHeader header_;
-  int64_t data_offset_;
-  std::vector<TensorInfo> tensors_;
-};
-
-}  // namespace
-
-absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(
-    absl::string_view json) {
+absl::StatusOr<SafetensorsHeader> ParseHeader(ByteSource& source,
+                                              int64_t offset, int64_t length) {
+  TW_ASSIGN_OR_RETURN(const std::string json,
+                      source.ReadString(offset, length));
   SafetensorsHeader header;
   const auto add = [&](const std::string& key, Json& value) {
     if (key == kMetadataKey) return ParseMetadata(value, header);
@@ -211,49 +163,97 @@ absl::StatusOr<SafetensorsHeader> ParseSafetensorsHeader(
   return header;
 }
 
-absl::StatusOr<SafetensorsHeader> ReadSafetensorsHeader(ByteSource& source) {
-  TW_ASSIGN_OR_RETURN(const int64_t length, ReadHeaderLength(source));
-  TW_ASSIGN_OR_RETURN(const std::string json,
-                      source.ReadString(kLengthBytes, length));
-  return ParseSafetensorsHeader(json);
-}
-
-absl::StatusOr<SafetensorsHeader> LayOutSafetensors(
-    absl::Span<const TensorInfo> tensors) {
-  TW_RETURN_IF_ERROR(CheckDistinctNames(tensors));
-  SafetensorsHeader header;
-  for (const TensorInfo& info : tensors) {
-    TW_RETURN_IF_ERROR(InTensor(info.name, ByteSizeOf(info).status()));
-    if (info.name == kMetadataKey) {
-      return Invalid("safetensors reserves the name ", kMetadataKey);
-    }
-    header.entries.push_back({info, StoredDType(InfoOf(info.dtype)), 0, 0, ""});
-  }
-  std::stable_sort(header.entries.begin(), header.entries.end(),
-                   [](const auto& a, const auto& b) {
-                     return InfoOf(a.info.dtype).size >
-                            InfoOf(b.info.dtype).size;
-                   });
-  int64_t end = 0;
-  for (SafetensorsEntry& entry : header.entries) {
-    const int64_t size = *ByteSizeOf(entry.info);
-    if (size > kMaxInt64 - end) return Invalid("the tensors pass 2^63-1 bytes");
-    entry.begin = end;
-    entry.end = end += size;
-  }
-  return header;
-}
-
-absl::Status WriteSafetensors(const SafetensorsHeader& header,
-                              IndexedProducer produce, ByteSink& out) {
+absl::Status WriteHeader(const SafetensorsHeader& header, ByteSink& out) {
   TW_ASSIGN_OR_RETURN(const std::string start, EncodeHeader(header));
-  TW_RETURN_IF_ERROR(out.Write(AsBytes(start)));
-  return WriteData(header, produce, out);
+  return out.Write(AsBytes(start));
+}
+
+absl::Status WriteData(const SafetensorsHeader& header, IndexedProducer produce,
+                       ByteSink& out) {
+  for (size_t i = 0; i < header.entries.size(); ++i) {
+    TW_RETURN_IF_ERROR(ProduceExactly(
+        header.entries[i].end - header.entries[i].begin,
+        [&](ByteSink& sink) { return produce(i, sink); }, out));
+  }
+  return absl::OkStatus();
+}
+
+class SafetensorsArchive final : public Archive {
+ public:
+  // `file` is null if only the header is known.
+  SafetensorsArchive(SharedSource file, SafetensorsHeader header)
+      : file_(std::move(file)), header_(std::move(header)) {
+    for (const auto& entry : header_.entries) tensors_.push_back(entry.info);
+  }
+
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+
+  Metadata metadata() const override {
+    return header_.metadata.value_or(Metadata());
+  }
+
+  absl::StatusOr<TensorReader> Open(size_t index) override {
+    const SafetensorsEntry& entry = header_.entries[index];
+    if (entry.info.dtype == v1::DTYPE_UNSPECIFIED) {
+      return InTensor(
+          entry.info.name,
+          Invalid("dtype ", Quote(entry.stored_dtype), " is not supported"));
+    }
+    TW_ASSIGN_OR_RETURN(SharedSource data, DataOf(entry));
+    return TensorReader::Create(entry.info, std::move(data));
+  }
+
+  absl::Status Rewrite(const std::vector<bool>& replaced,
+                       IndexedProducer produce, ByteSink& out) override {
+    TW_RETURN_IF_ERROR(file_ == nullptr
+                           ? WriteHeader(header_, out)
+                           : CopyBytes(**PartOf(file_, 0, data_offset()), out));
+    const auto replace_or_keep = [&](size_t index,
+                                     ByteSink& sink) -> absl::Status {
+      if (replaced[index]) return produce(index, sink);
+      TW_ASSIGN_OR_RETURN(const SharedSource data,
+                          DataOf(header_.entries[index]));
+      return CopyBytes(*data, sink);
+    };
+    return WriteData(header_, replace_or_keep, out);
+  }
+
+ private:
+  int64_t data_offset() const { return file_->size() - header_.data_size(); }
+
+  absl::StatusOr<SharedSource> DataOf(const SafetensorsEntry& entry) const {
+    if (file_ == nullptr) {
+      return Invalid("a header has no data for ", Quote(entry.info.name));
+    }
+    return PartOf(file_, data_offset() + entry.begin, entry.end - entry.begin);
+  }
+
+  SharedSource file_;
+  SafetensorsHeader header_;
+  std::vector<TensorInfo> tensors_;
+};
+
+absl::Status CheckSafetensorsCanHold(const TensorInfo& info) {
+  TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
+  if (InfoOf(info.dtype).safetensors_name.empty()) {
+    return Invalid("safetensors cannot hold ", InfoOf(info.dtype).name);
+  }
+  if (info.name == kMetadataKey)
+    return Invalid("safetensors reserves this name");
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+bool StartsAsSafetensors(absl::string_view start) {
+  return start.size() > kLengthBytes && start[kLengthBytes - 1] == '\0' &&
+         start[kLengthBytes] == '{';
 }
 
 absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensors(SharedSource source) {
   TW_ASSIGN_OR_RETURN(const int64_t length, ReadHeaderLength(*source));
-  TW_ASSIGN_OR_RETURN(SafetensorsHeader header, ReadSafetensorsHeader(*source));
+  TW_ASSIGN_OR_RETURN(SafetensorsHeader header,
+                      ParseHeader(*source, kLengthBytes, length));
   const int64_t stored = source->size() - kLengthBytes - length;
   if (stored != header.data_size()) {
     return Invalid(stored < header.data_size() ? "cut short" : "too long",
@@ -262,6 +262,54 @@ absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensors(SharedSource source) {
   }
   return std::make_unique<SafetensorsArchive>(std::move(source),
                                               std::move(header));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the table's signature.
+absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensorsHeader(
+    SharedSource source) {
+  TW_ASSIGN_OR_RETURN(const std::string start, source->ReadStart(kLengthBytes));
+  int64_t offset = 0;
+  int64_t length = source->size();
+  // Every length that the format allows has a zero byte, and JSON has none.
+  if (absl::StrContains(start, '\0')) {
+    offset = kLengthBytes;
+    TW_ASSIGN_OR_RETURN(length, ReadHeaderLength(*source));
+  } else if (length > kMaxHeaderJsonBytes) {
+    return Invalid("the JSON of a header may have ", kMaxHeaderJsonBytes,
+                   " bytes at most");
+  }
+  TW_ASSIGN_OR_RETURN(SafetensorsHeader header,
+                      ParseHeader(*source, offset, length));
+  return std::make_unique<SafetensorsArchive>(nullptr, std::move(header));
+}
+
+absl::Status WriteSafetensors(absl::Span<const TensorInfo> tensors,
+                              const Metadata& metadata, IndexedProducer produce,
+                              ByteSink& out) {
+  TW_RETURN_IF_ERROR(CheckDistinctNames(tensors));
+  for (const TensorInfo& info : tensors) {
+    TW_RETURN_IF_ERROR(InTensor(info.name, CheckSafetensorsCanHold(info)));
+  }
+  std::vector<size_t> order(tensors.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
+    return InfoOf(tensors[a].dtype).size > InfoOf(tensors[b].dtype).size;
+  });
+  SafetensorsHeader header;
+  if (!metadata.empty()) header.metadata = metadata;
+  for (const size_t i : order) {
+    const int64_t begin = header.data_size();
+    const int64_t size = *ByteSizeOf(tensors[i]);
+    if (size > kMaxInt64 - begin)
+      return Invalid("the tensors pass 2^63-1 bytes");
+    header.entries.push_back(
+        {tensors[i], std::string(InfoOf(tensors[i].dtype).safetensors_name),
+         begin, begin + size, ""});
+  }
+  TW_RETURN_IF_ERROR(WriteHeader(header, out));
+  return WriteData(
+      header, [&](size_t i, ByteSink& sink) { return produce(order[i], sink); },
+      out);
 }
 
 }  // namespace tensorwell

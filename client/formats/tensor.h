@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -59,6 +60,14 @@ class TensorReader {
 
   TensorInfo info_;
   SharedSource elements_;
+};
+
+// What the caller knows of a tensor, for a file that does not say it.
+struct ReadHints {
+  DType dtype = v1::DTYPE_UNSPECIFIED;
+  std::optional<Shape> shape = std::nullopt;
+  // Of the file, if it has one. The files that it refers to lie beside it.
+  std::optional<std::string> path = std::nullopt;
 };
 
 // Writes all the elements of a tensor to `out`, in order, in pieces of any

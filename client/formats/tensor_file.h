@@ -18,18 +18,21 @@ struct ReadOptions {
   // By default that of the extension or, with no known one, of the first bytes.
   std::optional<Format> format = std::nullopt;
 
-  // The tensor to take from .npz or safetensors, if they hold more than one.
+  // The tensor to take from an archive, if it holds more than one.
   std::optional<std::string> name = std::nullopt;
 
-  // For the formats that store no dtype; the others ignore both. Raw needs a
-  // dtype, and without a shape has one axis. Text is read in `dtype`, by
-  // default int64, uint64, bool or float64, and takes `shape` if it has as many
-  // elements.
+  // For the files that store no dtype; the others ignore both. Raw needs a
+  // dtype, and without a shape has one axis. A .npy of a dtype that NumPy lacks
+  // needs `dtype` too. Text is read in `dtype`, by default int64, uint64, bool
+  // or float64, and takes `shape` if that is written as the text is.
   DType dtype = v1::DTYPE_UNSPECIFIED;
   std::optional<Shape> shape = std::nullopt;
+
+  // Lets text take any `shape` that has as many elements.
+  bool reshape_text = false;
 };
 
-// "-" is standard input. Errors name the file.
+// "-" is standard input, and a .gz file is decompressed. Errors name the file.
 absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
                                         const ReadOptions& options = {});
 
@@ -38,7 +41,7 @@ absl::StatusOr<TensorReader> ReadTensor(const SharedSource& source,
                                         const ReadOptions& options = {});
 
 // A tensor that `format` cannot hold is refused before `produce` is called. In
-// .npz and safetensors, a tensor with no name is called "tensor".
+// an archive, a tensor with no name is called "tensor".
 absl::Status WriteTensor(Format format, const TensorInfo& info,
                          ElementProducer produce, ByteSink& out);
 

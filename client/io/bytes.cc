@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
 #include "client/io/descriptor.h"
@@ -122,6 +123,54 @@ absl::StatusOr<std::string> ByteSource::ReadStart(int64_t length) {
 
 absl::StatusOr<SharedSource> OpenFile(const std::string& path) {
   return NamingInput(path, Open(path));
+}
+
+struct FileGroup::OpenMember {
+  std::string path;
+  SharedSource file;
+};
+
+class FileGroup::Member final : public ByteSource {
+ public:
+  Member(std::string path, const struct stat& status,
+         std::shared_ptr<OpenMember> open)
+      : path_(std::move(path)), status_(status), open_(std::move(open)) {}
+
+  int64_t size() const override { return status_.st_size; }
+
+ private:
+  static auto VersionOf(const struct stat& file) {
+    return std::tuple(file.st_dev, file.st_ino, file.st_size,
+                      file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
+  }
+
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
+    if (open_->path != path_) {
+      TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(path_));
+      struct stat now = {};
+      if (stat(path_.c_str(), &now) != 0 ||
+          VersionOf(now) != VersionOf(status_)) {
+        return Invalid(Quote(path_), " changed while it was read");
+      }
+      *open_ = {path_, std::move(file)};
+    }
+    return open_->file->Read(offset, out);
+  }
+
+  std::string path_;
+  struct stat status_;
+  std::shared_ptr<OpenMember> open_;
+};
+
+FileGroup::FileGroup() : open_(std::make_shared<OpenMember>()) {}
+
+absl::StatusOr<SharedSource> FileGroup::Open(const std::string& path) {
+  struct stat status = {};
+  if (path == "-" || stat(path.c_str(), &status) != 0 ||
+      !S_ISREG(status.st_mode)) {
+    return OpenFile(path);  // It cannot be opened twice, if at all.
+  }
+  return std::make_shared<Member>(path, status, open_);
 }
 
 SharedSource MemorySource(std::string bytes) {

@@ -54,6 +54,24 @@ using SharedSource = std::shared_ptr<ByteSource>;
 // "-" is standard input. A pipe is first read to its end, into a Scratch.
 absl::StatusOr<SharedSource> OpenFile(const std::string& path);
 
+// Opens any number of files within the process's limit on open ones: only the
+// file that was read last stays open, and another is opened again when its turn
+// comes. Only one thread at a time may read the files of a group.
+class FileGroup {
+ public:
+  FileGroup();
+
+  // As OpenFile. The source may outlive the group. It refuses to read once the
+  // path leads to a changed file.
+  absl::StatusOr<SharedSource> Open(const std::string& path);
+
+ private:
+  struct OpenMember;
+  class Member;
+
+  std::shared_ptr<OpenMember> open_;
+};
+
 SharedSource MemorySource(std::string bytes);
 
 // Refuses a range that `whole` does not hold.

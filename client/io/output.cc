@@ -8,10 +8,10 @@
 #include <cstdio>
 #include <filesystem>
 #include <utility>
-#include <vector>
 
 #include "client/io/descriptor.h"
 #include "client/io/errors.h"
+#include "client/io/folder_merge.h"
 #include "client/io/paths.h"
 #include "client/io/staging.h"
 #include "core/base/status.h"
@@ -119,65 +119,44 @@ class StagedFolder final : public OutputFolder {
       return errno == EEXIST ? Invalid(Quote(name), " would be written twice")
                              : WriteStatus(errno, name);
     }));
+    names_hash_ += std::hash<std::string>()(target_.lexically_relative(home_) /
+                                            relative_path);
     return std::make_unique<StagedOutput>(name, std::move(file),
                                           target_ / relative_path, nullptr);
   }
 
   absl::Status Commit() override {
-    return Staging::Uninterrupted([this] {
-      Moves moves;
-      TW_RETURN_IF_ERROR(PlanMoves(staging_.path(), home_, moves));
-      for (const auto& [from, to] : moves) {
-        TW_RETURN_IF_ERROR(WriteStatus(Rename(from, to), to.string()));
-      }
-      return absl::OkStatus();
-    });
+    return MergeIntoFolder(staging_, home_,
+                           absl::StrCat(absl::Hex(names_hash_)));
   }
 
  private:
-  using Moves = std::vector<std::pair<fs::path, fs::path>>;
-
-  // Finds the renames that merge `from` into `to`, and any clash of a file with
-  // a folder, before anything moves. A link in `to` is never followed.
-  static absl::Status PlanMoves(const fs::path& from, const fs::path& to,
-                                Moves& moves) {
-    std::error_code error;
-    for (fs::directory_iterator entry(from, error), end; !error && entry != end;
-         entry.increment(error)) {
-      std::error_code absent;
-      const fs::path target = to / entry->path().filename();
-      const fs::file_status old = fs::symlink_status(target, absent);
-      const bool is_folder = entry->is_directory(absent);
-      if (fs::exists(old) && fs::is_directory(old) != is_folder) {
-        return WriteStatus(is_folder ? ENOTDIR : EISDIR, target.string());
-      }
-      if (fs::is_directory(old)) {
-        TW_RETURN_IF_ERROR(PlanMoves(entry->path(), target, moves));
-      } else {
-        moves.emplace_back(entry->path(), target);
-      }
-    }
-    return WriteStatus(error.value(), to.string());
-  }
-
   std::string name_;
   fs::path target_;
   fs::path home_;
   Staging staging_;
-  fs::path root_;  // What stands for `target_` in the staging.
+  fs::path root_;          // What stands for `target_` in the staging.
+  size_t names_hash_ = 0;  // Of the paths of its files, in any order.
 };
 
 // The absolute path that `path` leads to through any symbolic links.
 absl::StatusOr<fs::path> Resolve(const std::string& path) {
   std::error_code error;
   fs::path resolved = fs::absolute(path, error);
-  // weakly_canonical stops at a link whose target is yet to be made.
-  std::error_code absent;
   for (int links = 0; !error; ++links) {
     if (links == kMaxLinks) return WriteStatus(ELOOP, path);
     resolved = fs::weakly_canonical(resolved, error);
-    if (error || !fs::is_symlink(resolved, absent)) break;
-    resolved = resolved.parent_path() / fs::read_symlink(resolved, error);
+    // That stops at a link whose target is yet to be made, anywhere in the
+    // path.
+    std::error_code absent;
+    fs::path link;
+    auto part = resolved.begin();
+    while (part != resolved.end() && !fs::is_symlink(link /= *part, absent))
+      ++part;
+    if (error || part == resolved.end()) break;
+    fs::path followed = link.parent_path() / fs::read_symlink(link, error);
+    while (++part != resolved.end()) followed /= *part;
+    resolved = std::move(followed);
   }
   TW_RETURN_IF_ERROR(WriteStatus(error.value(), path));
   return resolved;

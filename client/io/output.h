@@ -31,8 +31,9 @@ class OutputFile : public ByteSink {
 };
 
 // A folder whose files all take their names at Commit. Where the folder exists,
-// they replace their namesakes and its other files stay; until then it holds
-// one more hidden folder, so list it first if it is also the input.
+// they replace their namesakes, as folder_merge.h says, and its other files
+// stay; until then it holds one more hidden folder, so list it first if it is
+// also the input.
 class OutputFolder {
  public:
   static absl::StatusOr<std::unique_ptr<OutputFolder>> Create(

@@ -40,23 +40,25 @@ absl::Status CheckStaysInside(absl::string_view relative_path) {
                  " must be relative and stay inside its folder");
 }
 
-absl::StatusOr<std::string> ResolveInside(const std::string& folder,
+absl::StatusOr<std::string> ResolveBeside(const std::string& file,
                                           absl::string_view relative_path) {
   TW_RETURN_IF_ERROR(CheckStaysInside(relative_path));
-  const fs::path base = folder.empty() ? "." : folder;
-  const fs::path path = base / absl::StrCat(relative_path);
+  const fs::path folder =
+      fs::path(file).has_parent_path() ? fs::path(file).parent_path() : ".";
+  const fs::path path = folder / absl::StrCat(relative_path);
   std::error_code error;
-  const fs::path real_base = fs::canonical(base, error);
-  const fs::path real = error ? path : fs::canonical(path, error);
+  const fs::path real = fs::canonical(path, error);
   if (error) return InContext(Quote(path.string()), ReadStatus(error.value()));
-  if (std::mismatch(real_base.begin(), real_base.end(), real.begin(),
-                    real.end())
-          .first != real_base.end()) {
-    return Invalid(Quote(path.string()),
-                   " is a link that leads outside its folder; put the file "
-                   "itself there");
+  const auto lies_in = [&real](const fs::path& base) {
+    return !base.empty() && std::ranges::mismatch(base, real).in1 == base.end();
+  };
+  if (lies_in(fs::canonical(folder, error)) ||
+      lies_in(fs::canonical(file, error).parent_path())) {
+    return path.string();
   }
-  return path.string();
+  return Invalid(Quote(path.string()),
+                 " is a link that leads outside its folder; put the file "
+                 "itself there");
 }
 
 }  // namespace tensorwell

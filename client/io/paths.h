@@ -18,9 +18,10 @@ std::string EscapeFileName(absl::string_view name);
 // Refuses a path that is empty or absolute, or has a ".." component.
 absl::Status CheckStaysInside(absl::string_view relative_path);
 
-// `folder`/`relative_path` after that check. Also refuses a path that a
-// symbolic link leads out of `folder`.
-absl::StatusOr<std::string> ResolveInside(const std::string& folder,
+// The path that `relative_path`, after that check, has in the folder of `file`.
+// Refuses one that a symbolic link leads out of that folder, except into the
+// folder where `file` really is: in a hub cache, both are links into "blobs".
+absl::StatusOr<std::string> ResolveBeside(const std::string& file,
                                           absl::string_view relative_path);
 
 }  // namespace tensorwell

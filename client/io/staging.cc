@@ -65,7 +65,11 @@ Staging::Staging(const fs::path& folder) {
 Staging::~Staging() {
   const std::lock_guard lock(TheRegistry().mutex);
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (TheRegistry().paths.erase(path_) > 0) fs::remove_all(path_, ignored);
+}
+
+void Staging::Keep() {
+  const std::lock_guard lock(TheRegistry().mutex);
   TheRegistry().paths.erase(path_);
 }
 

@@ -22,6 +22,9 @@ class Staging {
 
   const std::filesystem::path& path() const { return path_; }
 
+  // Leaves what has the name in place after all. Not inside Uninterrupted.
+  void Keep();
+
   static void RemoveOnSignal();
 
   // Does not return once such a signal has arrived.

@@ -11,8 +11,6 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "client/formats/collection.h"
-#include "client/formats/safetensors.h"
 #include "client/formats/tensor_file.h"
 #include "client/io/output.h"
 #include "client/io/paths.h"
@@ -30,26 +28,11 @@ using Indices = std::vector<size_t>;
 absl::Status WriteArchiveOf(const Indices& indices, Format format,
                             Generator& generator, ByteSink& out) {
   std::vector<TensorInfo> infos;
-  std::map<absl::string_view, size_t> index_of;
-  for (const size_t i : indices) {
-    infos.push_back(generator.infos()[i]);
-    index_of[generator.infos()[i].name] = i;
-  }
-  if (format != Format::kSafetensors) {
-    return WriteArchive(
-        format, infos,
-        [&](size_t i, ByteSink& to) { return generator.Write(indices[i], to); },
-        out);
-  }
-  TW_ASSIGN_OR_RETURN(SafetensorsHeader header, LayOutSafetensors(infos));
-  if (!generator.manifest().metadata.empty()) {
-    header.metadata = generator.manifest().metadata;
-  }
-  return WriteSafetensors(
-      header,
-      [&](size_t i, ByteSink& to) {
-        return generator.Write(index_of[header.entries[i].info.name], to);
-      },
+  infos.reserve(indices.size());
+  for (const size_t i : indices) infos.push_back(generator.infos()[i]);
+  return CodecOf(format).write_archive(
+      infos, generator.manifest().metadata,
+      [&](size_t i, ByteSink& to) { return generator.Write(indices[i], to); },
       out);
 }
 
@@ -76,7 +59,7 @@ absl::Status AddShards(const Indices& indices, Generator& generator,
   }
   for (const auto& shard : shards) {
     TW_RETURN_IF_ERROR(AddFile(folder, shard.first, [&](ByteSink& out) {
-      return WriteArchiveOf(shard.second, Format::kSafetensors, generator, out);
+      return WriteArchiveOf(shard.second, kShardFormat, generator, out);
     }));
   }
   if (manifest.shard_index.empty()) return absl::OkStatus();
@@ -123,8 +106,7 @@ absl::StatusOr<Layout> DefaultFolder(const std::string& path,
   if (path == "-") return Invalid("a standard stream needs --format");
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
   for (const ManifestTensor& tensor : manifest.tensors) {
-    if (!tensor.shard.empty())
-      return Layout{Layout::kShards, Format::kSafetensors};
+    if (!tensor.shard.empty()) return Layout{Layout::kShards, kShardFormat};
   }
   return Layout{Layout::kFolder, Format::kNpy};
 }
@@ -134,13 +116,29 @@ absl::StatusOr<Layout> DefaultFolder(const std::string& path,
 std::string Layout::FileName(size_t position, absl::string_view tensor) const {
   if (kind == kOnnxTest) return absl::StrCat("input_", position, ".pb");
   if (kind == kPerfAnalyzer) {
-    // perf_analyzer appends the name to the folder's, slashes and all.
+    // Slashes make subfolders.
     const absl::string_view path =
         tensor.substr(std::min(tensor.find_first_not_of('/'), tensor.size()));
     if (!CheckStaysInside(path).ok()) return EscapeFileName(tensor);
     return {path.data(), path.size()};
   }
   return absl::StrCat(EscapeFileName(tensor), ExtensionOf(format));
+}
+
+std::optional<std::string> Layout::Warning(const Manifest& manifest) const {
+  if (kind != kPerfAnalyzer) return std::nullopt;
+  for (const size_t i : IndicesWithSpec(manifest)) {
+    const std::string& name = manifest.tensors[i].name;
+    if (!absl::StrContains(name, '/') && FileName(i, name) == name) continue;
+    return absl::StrCat(
+        "perf_analyzer will reject this folder: it takes no subfolders, and no "
+        "file can be called ",
+        Quote(name),
+        ". Rename such inputs, or give its --input-data a JSON file with each "
+        "file in base64: ",
+        R"({"data": [{"NAME": {"b64": "..."}}]})");
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<Layout> ChooseLayout(const std::string& path,
@@ -167,10 +165,11 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
     return Invalid(format.status().message(),
                    "; or, for a folder, onnx-test or perf-analyzer");
   }
-  if (IsArchive(*format)) return Layout{Layout::kArchive, *format};
+  if (CodecOf(*format).is_archive()) return Layout{Layout::kArchive, *format};
   if (names_file || path == "-") return Layout{Layout::kOneTensor, *format};
-  if (*format == Format::kText) {
-    return Invalid("the format text leaves elements out; use csv or json");
+  if (CodecOf(*format).leaves_elements_out()) {
+    return Invalid("the format ", NameOf(*format),
+                   " leaves elements out; use csv or json");
   }
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
   return Layout{Layout::kFolder, *format};

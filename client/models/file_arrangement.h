@@ -3,6 +3,7 @@
 #define TENSORWELL_CLIENT_MODELS_FILE_ARRANGEMENT_H_
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -26,6 +27,9 @@ struct Layout {
 
   // In a folder with a file for each tensor, the name of one.
   std::string FileName(size_t position, absl::string_view tensor) const;
+
+  // Why the program that this layout is for cannot read these tensors from it.
+  std::optional<std::string> Warning(const Manifest& manifest) const;
 
   Kind kind;
   Format format;

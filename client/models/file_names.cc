@@ -1,5 +1,7 @@
 #include "client/models/file_names.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <iterator>
@@ -33,15 +35,24 @@ std::string BaseNameOf(const std::string& path) {
   return (whole.has_filename() ? whole : whole.parent_path()).filename();
 }
 
+bool NameMatches(absl::string_view path, const char* pattern) {
+  return fnmatch(pattern, BaseNameOf(std::string(path)).c_str(),
+                 FNM_CASEFOLD) == 0;
+}
+
 bool IsOnnxModel(absl::string_view path) {
   return absl::EndsWithIgnoreCase(path, ".onnx");
 }
 
 bool IsShardIndex(absl::string_view path) {
-  return absl::EndsWithIgnoreCase(path, ".safetensors.index.json");
+  return NameMatches(path, "*.safetensors*.index*.json");
 }
 
-bool HoldsWeights(absl::string_view path) {
+bool IsShardIndexOfVariant(absl::string_view path) {
+  return IsShardIndex(path) && !NameMatches(path, "*.safetensors.index.json");
+}
+
+bool HasWeightsExtension(absl::string_view path) {
   constexpr absl::string_view kExtensions[] = {
       ".bin",  ".ckpt",      ".gguf", ".h5", ".msgpack", ".npz",        ".onnx",
       ".data", ".onnx_data", ".ot",   ".pt", ".pth",     ".safetensors"};
@@ -56,7 +67,7 @@ absl::Status CheckOutputExtension(const std::string& path,
   const bool fits = extension.empty()
                         ? IsFolder(path)
                         : absl::EndsWithIgnoreCase(path, extension);
-  if (fits || !(HoldsWeights(path) || FormatOfPath(path))) {
+  if (fits || !(HasWeightsExtension(path) || FormatOfPath(path))) {
     return absl::OkStatus();
   }
   return Invalid("the output is ", extension.empty() ? "a folder" : extension,

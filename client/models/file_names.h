@@ -20,13 +20,18 @@ std::string FolderOf(const std::string& path);
 // The last component, with or without a slash after it.
 std::string BaseNameOf(const std::string& path);
 
+// Whether that component matches a shell pattern.
+bool NameMatches(absl::string_view path, const char* pattern);
+
 bool IsOnnxModel(absl::string_view path);
 
-// model.safetensors.index.json and the like.
+// model.safetensors.index.json and the like, also with a variant before or
+// after "index": model.safetensors.index.fp16.json.
 bool IsShardIndex(absl::string_view path);
+bool IsShardIndexOfVariant(absl::string_view path);
 
-// Whether the extension is one under which frameworks store weights.
-bool HoldsWeights(absl::string_view path);
+// Whether the extension is a usual one for weights. Others may hold some too.
+bool HasWeightsExtension(absl::string_view path);
 
 // Refuses a `path` whose extension promises another format than `extension`,
 // which is empty for a folder.

@@ -4,6 +4,7 @@
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/onnx_model.h"
+#include "client/models/shard_index.h"
 #include "client/models/sharded_checkpoint.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -28,15 +29,18 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
     return OpenShardedCheckpoint(path, header_only);
   }
   const std::optional<Format> format = FormatOfPath(path);
-  if (header_only && (IsOnnxModel(path) || format == Format::kNpz)) {
-    return Invalid(Quote(path), ": --header-only is for safetensors");
+  const Codec* archive =
+      format && CodecOf(*format).is_archive() ? &CodecOf(*format) : nullptr;
+  if (header_only) {
+    // Under any other name, it is the header of a shard.
+    const Codec& codec = archive != nullptr ? *archive : CodecOf(kShardFormat);
+    if (IsOnnxModel(path) || codec.read_header == nullptr) {
+      return Invalid(Quote(path), ": --header-only is for safetensors");
+    }
+    return OpenCheckpoint(path, codec, true);
   }
-  if (header_only)
-    return Checkpoint::OpenFile(path, Format::kSafetensors, true);
   if (IsOnnxModel(path)) return OpenOnnxModel(path);
-  if (format && IsArchive(*format)) {
-    return Checkpoint::OpenFile(path, *format, false);
-  }
+  if (archive != nullptr) return OpenCheckpoint(path, *archive, false);
   // Reports a missing path as such.
   TW_RETURN_IF_ERROR(OpenFile(path).status());
   return Invalid(Quote(path),

@@ -8,8 +8,11 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "client/formats/format.h"
 
 namespace tensorwell {
+
+inline constexpr Format kShardFormat = Format::kSafetensors;
 
 // From a tensor's name to its shard's path inside the folder.
 using WeightMap = std::map<std::string, std::string>;

@@ -1,6 +1,8 @@
 #include "client/models/sharded_checkpoint.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -9,8 +11,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "client/io/errors.h"
+#include "client/io/folder_merge.h"
 #include "client/io/output.h"
-#include "client/models/checkpoint.h"
+#include "client/models/companion_files.h"
 #include "client/models/file_names.h"
 #include "client/models/json.h"
 #include "client/models/shard_index.h"
@@ -25,8 +29,12 @@ namespace fs = std::filesystem;
 // A shard's header alone is stored under the shard's name and this.
 constexpr absl::string_view kHeaderSuffix = ".json";
 
-// The paths, relative to `folder`, of the files in it, less hidden ones and all
-// under `skipped`.
+bool IsHidden(const fs::path& path) {
+  return path.filename().string().front() == '.';
+}
+
+// The paths, relative to `folder`, of all in it but folders and `skipped`. A
+// link to a folder and a hidden folder are listed, and not entered.
 absl::StatusOr<std::set<std::string>> ListFiles(const std::string& folder,
                                                 bool recursive,
                                                 const std::string& skipped) {
@@ -34,25 +42,42 @@ absl::StatusOr<std::set<std::string>> ListFiles(const std::string& folder,
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end;
        !error && entry != end; entry.increment(error)) {
-    const bool hidden = entry->path().filename().string().front() == '.';
-    if (!recursive || hidden || IsSameFile(entry->path(), skipped)) {
+    const bool is_skipped = IsSameFile(entry->path(), skipped);
+    std::error_code gone;
+    const bool is_listed = IsHidden(entry->path()) ||
+                           !fs::is_directory(entry->symlink_status(gone));
+    if (!recursive || is_listed || is_skipped)
       entry.disable_recursion_pending();
-    }
-    std::error_code dangling;
-    if (!hidden && entry->is_regular_file(dangling)) {
+    if (is_listed && !is_skipped)
       files.insert(entry->path().lexically_relative(folder));
-    }
   }
   if (error)
     return Invalid("cannot list ", Quote(folder), ": ", error.message());
   return files;
 }
 
+// Why a file beside the shards does not go with their new weights, if it does
+// not.
+absl::StatusOr<absl::string_view> ReasonToLeaveOut(const std::string& path) {
+  std::error_code dangling;
+  if (IsHidden(path)) return "it is hidden";
+  if (!fs::is_regular_file(path, dangling))
+    return "it is no file, nor a link to one";
+  if (IsShardIndex(path) || NameMatches(path, "*.index.json") ||
+      NameMatches(path, "*.index.*.json")) {
+    return "it lists other weights";
+  }
+  TW_ASSIGN_OR_RETURN(const bool harmless, IsKnownToHoldNoWeights(path));
+  return harmless ? "" : "it may hold weights";
+}
+
 class ShardedCheckpoint final : public Model {
  public:
   absl::Status Load(const std::string& path, bool header_only) {
     folder_ = IsFolder(path) ? path : FolderOf(path);
-    TW_ASSIGN_OR_RETURN(const auto files, ListFiles(folder_, false, ""));
+    TW_RETURN_IF_ERROR(CheckFolderIsFinished(folder_));
+    TW_ASSIGN_OR_RETURN(auto files, ListFiles(folder_, false, ""));
+    std::erase_if(files, IsHidden);
     TW_ASSIGN_OR_RETURN(index_,
                         IsFolder(path) ? OnlyIndex(files) : BaseNameOf(path));
     TW_ASSIGN_OR_RETURN(const WeightMap weight_map, ReadIndex());
@@ -80,7 +105,7 @@ class ShardedCheckpoint final : public Model {
   }
 
   void AddLayoutTo(Manifest& manifest) const override {
-    shards_.front().file->AddLayoutTo(manifest);
+    manifest.metadata = shards_.front().file->metadata();
     manifest.shard_index = index_;
     for (size_t i = 0; i < tensors_.size(); ++i) {
       manifest.tensors[i].shard = shards_[shard_of_[i]].name;
@@ -99,10 +124,14 @@ class ShardedCheckpoint final : public Model {
     const bool in_place = IsSameFile(path, folder_);
     TW_ASSIGN_OR_RETURN(const auto out, OutputFolder::Create(path));
     for (const std::string& name : others) {
-      if (name != index_ &&
-          (HoldsWeights(name) || absl::EndsWith(name, ".index.json"))) {
+      if (in_place && IsHidden(name)) continue;
+      absl::string_view reason;
+      if (name != index_) {
+        TW_ASSIGN_OR_RETURN(reason, ReasonToLeaveOut(PathOf(name)));
+      }
+      if (!reason.empty()) {
         notes.push_back(absl::StrCat(in_place ? "left " : "did not copy ",
-                                     Quote(name), ": it is for other weights"));
+                                     Quote(name), ": ", reason));
       } else if (!in_place) {
         TW_ASSIGN_OR_RETURN(const SharedSource from, OpenFile(PathOf(name)));
         TW_RETURN_IF_ERROR(AddFile(
@@ -122,17 +151,21 @@ class ShardedCheckpoint final : public Model {
     std::string name;
     std::string source;  // The file that was read: `name`, or its header.
     size_t first;        // Of its tensors, in tensors_.
-    std::unique_ptr<Checkpoint> file;
+    std::unique_ptr<Archive> file;
   };
 
   std::string PathOf(const std::string& name) const {
     return fs::path(folder_) / name;
   }
 
-  absl::StatusOr<std::string> OnlyIndex(const std::set<std::string>& files) {
+  // The index of a variant counts only where there is no other.
+  absl::StatusOr<std::string> OnlyIndex(std::set<std::string> names) const {
+    std::erase_if(names, std::not_fn(IsShardIndex));
+    if (!std::ranges::all_of(names, IsShardIndexOfVariant)) {
+      std::erase_if(names, IsShardIndexOfVariant);
+    }
     std::string index;
-    for (const std::string& name : files) {
-      if (!IsShardIndex(name)) continue;
+    for (const std::string& name : names) {
       if (!index.empty()) {
         return Invalid(Quote(folder_), " has both ", Quote(index), " and ",
                        Quote(name), "; name one of them as the model");
@@ -155,16 +188,19 @@ class ShardedCheckpoint final : public Model {
     std::set<std::string> names;
     for (absl::string_view name : files) {
       if (header_only) absl::ConsumeSuffix(&name, kHeaderSuffix);
-      if (FormatOfPath(name) == Format::kSafetensors) names.emplace(name);
+      if (absl::EndsWithIgnoreCase(name, ExtensionOf(kShardFormat)))
+        names.emplace(name);
     }
     return names;
   }
 
   absl::Status AddShard(const std::string& name, const std::string& source,
                         bool header_only) {
-    TW_ASSIGN_OR_RETURN(std::unique_ptr<Checkpoint> file,
-                        Checkpoint::OpenFile(
-                            PathOf(source), Format::kSafetensors, header_only));
+    const Codec& codec = CodecOf(kShardFormat);
+    const auto read = header_only ? codec.read_header : codec.read_archive;
+    TW_ASSIGN_OR_RETURN(const SharedSource bytes, files_.Open(PathOf(source)));
+    TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> file,
+                        NamingInput(PathOf(source), read(bytes)));
     const size_t first = tensors_.size();
     tensors_.insert(tensors_.end(), file->tensors().begin(),
                     file->tensors().end());
@@ -197,7 +233,7 @@ class ShardedCheckpoint final : public Model {
                               const std::vector<bool>& replaced,
                               IndexedProducer produce, ByteSink& out) {
     const auto first = replaced.begin() + static_cast<ptrdiff_t>(shard.first);
-    return shard.file->archive().Rewrite(
+    return shard.file->Rewrite(
         {first, first + std::ssize(shard.file->tensors())},
         [&](size_t i, ByteSink& to) { return produce(shard.first + i, to); },
         out);
@@ -205,6 +241,7 @@ class ShardedCheckpoint final : public Model {
 
   std::string folder_;
   std::string index_;  // Its name in the folder, or empty.
+  FileGroup files_;
   std::vector<Shard> shards_;
   std::vector<TensorInfo> tensors_;
   std::vector<size_t> shard_of_;  // For each of tensors_.

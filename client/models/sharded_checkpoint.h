@@ -10,8 +10,9 @@
 namespace tensorwell {
 
 // `path` is a folder or the index in one. With no index, the shards are all its
-// safetensors files. Saving copies the folder's other files too, except hidden
-// ones and weights. OpenModel explains `header_only`.
+// safetensors files. Saving copies those of the folder's other files that are
+// known to hold no weights, and notes the rest. OpenModel explains
+// `header_only`.
 absl::StatusOr<std::unique_ptr<Model>> OpenShardedCheckpoint(
     const std::string& path, bool header_only);
 

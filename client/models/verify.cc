@@ -1,6 +1,5 @@
 #include "client/models/verify.h"
 
-#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -8,11 +7,12 @@
 #include <optional>
 #include <system_error>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "client/formats/element_text.h"
 #include "client/formats/tensor_file.h"
 #include "client/io/errors.h"
+#include "client/io/folder_merge.h"
+#include "client/io/gzip.h"
 #include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
 #include "client/models/model.h"
@@ -116,11 +116,11 @@ absl::StatusOr<Verdict> VerifyCollection(Collection& stored,
     const auto found = unlisted.find(expected.infos()[i].name);
     if (found == unlisted.end()) return "missing";
     const TensorInfo& info = stored.tensors()[found->second];
-    if (info.dtype == v1::DTYPE_UNSPECIFIED) {
-      return TypeDifference(info, expected.infos()[i]);
-    }
-    TW_ASSIGN_OR_RETURN(const TensorReader reader, stored.Open(found->second));
-    return DescribeDifference(reader, expected, i);
+    const absl::StatusOr<TensorReader> reader =
+        stored.OpenAs(found->second, expected.infos()[i].dtype);
+    if (reader.ok()) return DescribeDifference(*reader, expected, i);
+    if (info.dtype != v1::DTYPE_UNSPECIFIED) return reader.status();
+    return TypeDifference(info, expected.infos()[i]);
   };
   TW_ASSIGN_OR_RETURN(Verdict verdict,
                       CompareEach(expected.manifest(), compare));
@@ -128,20 +128,6 @@ absl::StatusOr<Verdict> VerifyCollection(Collection& stored,
   for (const auto& [name, index] : unlisted)
     verdict.unlisted.emplace_back(name);
   return verdict;
-}
-
-// Whether `file` is the table of an empty tensor: it has no cell, and so says
-// nothing of the shape.
-absl::StatusOr<bool> IsBlankTableOf(const TensorInfo& info,
-                                    const std::string& file, Format format) {
-  if ((format != Format::kCsv && format != Format::kTsv) || file == "-" ||
-      std::count(info.shape.begin(), info.shape.end(), 0) == 0) {
-    return false;
-  }
-  TW_ASSIGN_OR_RETURN(const SharedSource source, OpenFile(file));
-  TW_ASSIGN_OR_RETURN(const std::string text,
-                      source->ReadStart(source->size()));
-  return absl::StripAsciiWhitespace(text).empty();
 }
 
 // `advice` follows the name of a file that is missing.
@@ -160,9 +146,6 @@ absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
         return absl::StrCat("missing: there is no file ", Quote(name), advice);
       }
     }
-    TW_ASSIGN_OR_RETURN(const bool blank,
-                        IsBlankTableOf(info, file, layout.format));
-    if (blank) return "";
     TW_ASSIGN_OR_RETURN(const TensorReader reader,
                         OpenTensor(file, {.format = layout.format,
                                           .dtype = info.dtype,
@@ -190,17 +173,19 @@ absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
                                       Generator& expected) {
   std::optional<Layout> layout;
   if (!IsOnnxModel(path) && !IsShardIndex(path)) {
-    TW_ASSIGN_OR_RETURN(layout,
-                        ChooseLayout(path, format_name, expected.manifest()));
+    TW_ASSIGN_OR_RETURN(
+        layout, ChooseLayout(IsFolder(path) ? path : WithoutGzipSuffix(path),
+                             format_name, expected.manifest()));
   }
   if (!layout || layout->kind == Layout::kShards) {
     TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path));
     return VerifyCollection(*model, expected);
   }
   if (layout->kind == Layout::kArchive) {
-    TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
-    TW_ASSIGN_OR_RETURN(const auto archive,
-                        NamingInput(path, ReadArchive(layout->format, file)));
+    TW_ASSIGN_OR_RETURN(const SharedSource file, OpenDecompressed(path));
+    TW_ASSIGN_OR_RETURN(
+        const auto archive,
+        NamingInput(path, CodecOf(layout->format).read_archive(file)));
     return VerifyCollection(*archive, expected);
   }
   if (layout->kind != Layout::kOneTensor && !IsFolder(path)) {
@@ -212,6 +197,7 @@ absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
     return Invalid(Quote(path), " holds one tensor and the manifest lists ",
                    count, "; pick one with --tensor");
   }
+  TW_RETURN_IF_ERROR(CheckFolderIsFinished(path));
   return VerifyFiles(
       path, *layout,
       format_name.empty() ? "; for another layout, give --format" : "",

@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <tuple>
@@ -67,9 +68,44 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
   return absl::OkStatus();
 }
 
+// Truncation can leave parameters that their strategy refuses, such as a `std`
+// of 0. This gives `spec` the values that they then stand for. `original` is
+// `spec` before truncation; what was wrong with that stays wrong.
+void MendTruncated(const v1::TensorSpec& original, v1::TensorSpec& spec) {
+  // [-0.1, 0.1) becomes the one value 0, not an empty interval.
+  if (spec.uniform().has_high() &&
+      spec.uniform().low() == spec.uniform().high()) {
+    spec.mutable_uniform()->set_inclusive(true);
+  }
+  if (spec.has_truncated_normal()) {
+    v1::TruncatedNormal& normal = *spec.mutable_truncated_normal();
+    const double low = normal.has_low() ? normal.low() : -2;
+    const double high = normal.has_high() ? normal.high() : 2;
+    if (low == high) normal.set_inclusive(true);
+    if (original.truncated_normal().std() > 0 && normal.std() == 0 &&
+        low <= high) {
+      const double highest = normal.inclusive() ? high : high - 1;
+      const double value = std::max(low, std::min(normal.mean(), highest));
+      spec.mutable_constant()->set_value(value);
+    }
+  }
+  if (const v1::LogUniform& before = original.log_uniform();
+      before.low() > 0 && before.low() <= before.high()) {
+    v1::LogUniform& interval = *spec.mutable_log_uniform();
+    if (interval.low() == 0 && interval.high() <= 1) {
+      spec.mutable_constant()->set_value(0);
+    } else {
+      // 0 has no logarithm, so the interval starts at the next integer.
+      interval.set_low(std::max(interval.low(), 1.0));
+      if (interval.low() == interval.high()) interval.set_inclusive(true);
+    }
+  }
+}
+
 // Truncates the parameters that are values of the tensor, as opposed to
 // probabilities, exponents and the like.
-v1::Initializer Truncated(v1::Initializer initializer) {
+v1::Initializer Truncated(const v1::Initializer& original) {
+  v1::Initializer initializer = original;
   v1::TensorSpec& spec = *initializer.mutable_spec();
   // Adding 0 turns -0 into 0.
   const auto truncate = [](double value) { return std::trunc(value) + 0.0; };
@@ -93,11 +129,7 @@ v1::Initializer Truncated(v1::Initializer initializer) {
       changed = true;
     }
   }
-  // [-0.1, 0.1) becomes the one value 0, not an empty interval.
-  if (changed && spec.uniform().has_high() &&
-      spec.uniform().low() == spec.uniform().high()) {
-    spec.mutable_uniform()->set_inclusive(true);
-  }
+  if (changed) MendTruncated(original.spec(), spec);
   return initializer;
 }
 

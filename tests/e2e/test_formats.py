@@ -1,5 +1,6 @@
 """Files that we write are read by the libraries that own their formats, and theirs by us."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -188,3 +189,35 @@ def test_dev_stdout_appends_to_a_redirected_file():
     Path("log").write_text("before\n")
     subprocess.run("tensorwell fill constant -o /dev/stdout >> log", shell=True, check=True)
     assert Path("log").read_text() == "before\n0.0\n"
+
+
+@pytest.mark.parametrize(
+    "name", ["m.npy", "m.npz", "m.safetensors", "m.pb", "m.raw", "m.json", "m.csv", "m.mtx"]
+)
+def test_a_gz_file_is_read_in_the_format_of_its_inner_extension(cli, name):
+    spec = ["range", "--shape=2,2", "--dtype=int8"]
+    cli.ok("fill", *spec, "-o", name)
+    content = Path(name).read_bytes()
+    # Two members, as `cat` and bgzip make them.
+    Path(name + ".GZ").write_bytes(gzip.compress(content[:3]) + gzip.compress(content[3:]))
+    assert det(cli, name + ".GZ", "--input-dtype=int8", "--input-shape=2,2")["det"] == [-2]
+    cli.ok("verify", name + ".GZ", *spec)
+
+
+def test_a_gz_file_that_is_cut_short_or_damaged_is_refused(cli):
+    packed = gzip.compress(b"2,7\n1,5\n", compresslevel=0)
+    for content, cause in [(packed[:-4], "cut short"), (packed.replace(b"2,7", b"3,7"), "damaged")]:
+        Path("m.csv.gz").write_bytes(content)
+        assert cause in cli.refuses("det", "m.csv.gz")
+
+
+@pytest.mark.parametrize("dtype", NARROW_FLOATS)
+def test_narrow_floats_as_ml_dtypes_saves_them(cli, dtype):
+    ml_dtypes = pytest.importorskip("ml_dtypes")
+    matrix = np.array([[0, 1], [2, 3]], getattr(ml_dtypes, dtype))
+    np.save("c.npy", matrix)
+    np.save("fortran.npy", np.asfortranarray(matrix))
+    np.savez("m.npz", m=matrix)
+    for name in ("c.npy", "fortran.npy", "m.npz"):
+        assert det(cli, name, f"--input-dtype={dtype}")["det"] == [-2]
+        cli.ok("verify", name, "range", "--shape=2,2", f"--dtype={dtype}")

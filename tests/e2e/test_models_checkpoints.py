@@ -170,6 +170,75 @@ def test_a_sharded_folder_comes_with_its_other_files(cli, sharded, tmp_path, sou
     assert not load(tmp_path / "out/model-1.safetensors")["b.bias"].any()
 
 
+def test_only_files_known_to_hold_no_weights_are_copied_and_the_rest_reported(
+    cli, sharded, tmp_path
+):
+    numbers = json.dumps(np.random.default_rng(0).standard_normal(16).tolist())
+    known = ["tokenizer.json", "Tokenizer.Model", "preprocessor_config.json", "LICENSE", "net.py"]
+    binary = ["m.tflite", "m.nemo", "pooling/w.npy", "m.onnx_data_1", "word2vec.model", "weights"]
+    others = [*binary, "head.json", "vectors.txt", "license_plate.pt", ".hidden"]
+    for name in known + others:
+        (sharded / name).write_text(numbers)
+    (sharded / "notes.txt").write_text("Trained for 3 days.")
+    wanted = snapshot(sharded).keys() - others
+    (sharded / "pytorch_model.bin.index.fp16.json").write_text("{}")
+    (sharded / "linked").symlink_to("pooling")
+    (sharded / "dangling.json").symlink_to("absent")
+    others += ["pytorch_model.bin.index.fp16.json", "linked", "dangling.json"]
+    done = succeed(cli, "reinit", sharded, "-o", "out", "--preset=dummy")
+    assert snapshot(tmp_path / "out").keys() == wanted
+    assert sorted(line.split('"')[1] for line in done.stderr.splitlines()) == sorted(others)
+
+
+@pytest.mark.parametrize(
+    "index", ["model.safetensors.index.fp16.json", "model.safetensors.fp16.index.json"]
+)
+def test_an_index_may_name_a_variant(cli, sharded, tmp_path, index):
+    shard = save(sharded / "model.fp16-1.safetensors", {"a.weight": np.ones(2, "f2")}).name
+    (sharded / index).write_text(json.dumps({"weight_map": {"a.weight": shard}}))
+
+    def weights(source, out):
+        cli.ok("reinit", source, "-o", out, "--manifest", f"{out}.json")
+        cli.ok("verify", out, "--manifest", f"{out}.json")
+        return {name for name in snapshot(tmp_path / out) if "safetensors" in name}
+
+    assert weights(sharded / index, "named") == {index, shard}
+    assert weights(sharded, "plain") == {INDEX, *SHARDS}
+    (sharded / INDEX).unlink()
+    assert weights(sharded, "alone") == {index, shard}
+
+
+def test_there_may_be_more_shards_than_open_files(cli, tmp_path):
+    def limit_open_files():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+
+    (tmp_path / "model").mkdir()
+    for i in range(1100):
+        save(
+            tmp_path / f"model/{i}.safetensors", {f"w{i}": np.ones(2, "f4"), f"n{i}": np.array([i])}
+        )
+    flags = ["--float=range", "--rule=n*=keep", "--manifest=m.json"]
+    cli.ok("reinit", "model", "-o", "out", *flags, preexec_fn=limit_open_files)
+    cli.ok("verify", "out", "--manifest=m.json", preexec_fn=limit_open_files)
+    for i in range(1100):
+        got = load(tmp_path / f"out/{i}.safetensors")
+        assert (got[f"w{i}"].tolist(), got[f"n{i}"].tolist()) == ([0, 1], [i])
+
+
+def test_a_folder_that_a_killed_run_left_unfinished_is_refused(cli, sharded):
+    cli.ok("make", "-", "-o", "arrays", input=b'[{"name": "w", "spec": {}}]')
+    for folder in (sharded, sharded.with_name("arrays")):
+        (folder / "TENSORWELL-UNFINISHED-1.txt").touch()
+    assert "unfinished" in cli.refuses("reinit", sharded, "-o", "out")
+    assert "unfinished" in cli.refuses("verify", "arrays", "default", "--name=w")
+
+
+def test_an_output_may_lie_behind_a_dangling_link(cli, sharded, tmp_path):
+    (tmp_path / "link").symlink_to("disk/models")
+    cli.ok("reinit", sharded, "-o", "link/sub", "--manifest", "link/sub/m.json")
+    assert snapshot(tmp_path / "disk/models/sub").keys() == {"m.json", *snapshot(sharded)}
+
+
 def test_an_output_inside_the_input_is_not_copied_into_itself(cli, sharded):
     names = snapshot(sharded).keys()
     for _ in range(2):

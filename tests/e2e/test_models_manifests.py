@@ -1,6 +1,7 @@
 """`tensorwell make`, `pin`, `verify` and `sparse`."""
 
 import hashlib
+import gzip
 import json
 
 import numpy as np
@@ -220,3 +221,35 @@ def test_a_file_with_any_extension_is_verified_in_the_given_format(cli, manifest
     with open("w.dat", "wb") as file:
         np.save(file, ARRAYS["bytes"])
     cli.ok("verify", "w.dat", "--manifest", manifest, "--tensor=bytes", "--format=npy")
+
+
+@pytest.mark.parametrize("layout", ["json", "csv", "tsv", "mtx"])
+def test_verify_compares_the_shape_of_text(cli, manifest, layout):
+    def describe(shape):
+        manifest.write_text(json.dumps([{"name": "w", "spec": {"shape": shape, "constant": {}}}]))
+
+    describe([2, 6])
+    cli.ok("make", manifest, "-o", "out", "--format", layout)
+    for shape, status in [([2, 6], 0), ([3, 4], 1), ([6, 2], 1), ([12], 1)]:
+        describe(shape)
+        flag = "--shape=" + ",".join(map(str, shape))
+        for words in (
+            ["out", "--manifest", manifest, "--format", layout],
+            [f"out/w.{layout}", "constant", flag],
+        ):
+            done = attempt(cli, "verify", *words)
+            assert (done.returncode, "found float32[2, 6]" in done.stdout) == (status, status == 1)
+
+
+def test_a_manifest_verifies_compressed_files(cli, manifest, tmp_path):
+    cli.ok("make", manifest, "-o", "all.npz")
+    (tmp_path / "all.npz.gz").write_bytes(gzip.compress((tmp_path / "all.npz").read_bytes()))
+    assert cli.text("verify", "all.npz.gz", "--manifest", manifest) == "3 tensors match\n"
+
+
+@pytest.mark.parametrize(("name", "warned"), [("a/b:0", True), ("/a", True), ("a.b:0", False)])
+def test_a_name_that_perf_analyzer_cannot_find_is_warned_of(cli, manifest, tmp_path, name, warned):
+    manifest.write_text(json.dumps([{"name": name, "spec": {"shape": [2]}}]))
+    done = attempt(cli, "make", manifest, "-o", "out", "--format=perf-analyzer")
+    assert (tmp_path / "out" / name.lstrip("/")).stat().st_size == 8
+    assert (f'"{name}"' in done.stderr and "JSON" in done.stderr) == warned

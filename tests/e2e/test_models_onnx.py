@@ -151,6 +151,23 @@ def test_external_data(cli, path, tmp_path, one_file, output):
         assert snapshot(tmp_path).keys() == before.keys()
 
 
+@pytest.mark.parametrize("location", ["m.onnx_data", "data/weights"])
+def test_external_data_behind_the_links_of_a_hub_cache(cli, tmp_path, location):
+    blobs, revision = tmp_path / "blobs", tmp_path / "snapshots/main"
+    blobs.mkdir()
+    (revision / "data").mkdir(parents=True)
+    options = {"location": location, "size_threshold": 0, "save_as_external_data": True}
+    save(revision / "m.onnx", [], [], [old("w", 3), old("ids", 2, dtype="i8")], **options)
+    for number, name in enumerate(["m.onnx", location]):
+        (revision / name).symlink_to((revision / name).rename(blobs / str(number)))
+    before = snapshot(blobs)
+    for output in (tmp_path / "new.onnx", revision / "m.onnx"):
+        cli.ok("reinit", revision / "m.onnx", "-o", output, "--float=range")
+        got = weights_of(onnx.load(str(output)).graph)
+        assert (got["w"].tolist(), got["ids"].tolist()) == ([0, 1, 2], [OLD] * 2)
+    assert snapshot(blobs) == before
+
+
 def test_in_place_the_rest_of_a_shared_data_file_stays(cli, path, tmp_path):
     weight = onnx.TensorProto(name="w", data_type=FLOAT, dims=[1], data_location=1)
     for key, text in {"location": "shared", "offset": "3", "length": "4"}.items():

@@ -117,11 +117,11 @@ absl::StatusOr<uint64_t> Encode(const AnswerLayout& layout,
                  type.name, "; use a wider --dtype, or --format json");
 }
 
-}  // namespace
-
+// One object of flat lists.
 absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
                              ByteSink& out) {
-  // Answers come by matrix and leave by list, so all lists but the first wait.
+  // Answers arrive matrix by matrix, but are written list by list. So every
+  // list but the first waits in a Scratch.
   Scratch sign;
   Scratch log;
   Scratch digits;
@@ -151,6 +151,7 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
   return out.Write(AsBytes("]}\n"));
 }
 
+// A row per matrix, elided when there are many.
 absl::Status WriteAnswerTable(const AnswerLayout& layout,
                               AnswerProducer produce, ByteSink& out) {
   std::vector<Row> rows = {HeadingOf(layout)};
@@ -188,6 +189,20 @@ absl::Status WriteAnswerTensor(const AnswerLayout& layout,
       layout.format,
       {layout.log ? "log_abs_det" : "det", type.dtype, layout.batch},
       write_elements, out);
+}
+
+}  // namespace
+
+absl::Status WriteAnswers(const AnswerLayout& layout, AnswerProducer produce,
+                          ByteSink& out) {
+  const Codec::Report report = CodecOf(layout.format).report;
+  if (report == Codec::Report::kJson)
+    return WriteAnswerJson(layout, produce, out);
+  if (report == Codec::Report::kTable &&
+      (layout.digits || layout.log || layout.rcond)) {
+    return WriteAnswerTable(layout, produce, out);
+  }
+  return WriteAnswerTensor(layout, produce, out);
 }
 
 }  // namespace tensorwell::cli

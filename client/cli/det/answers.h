@@ -27,17 +27,10 @@ struct AnswerLayout {
 // Hands all answers to a consumer, in order.
 using AnswerProducer = absl::FunctionRef<absl::Status(DetConsumer)>;
 
-// One object of flat lists.
-absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
-                             ByteSink& out);
-
-// A row per matrix, elided when there are many.
-absl::Status WriteAnswerTable(const AnswerLayout& layout,
-                              AnswerProducer produce, ByteSink& out);
-
-// The determinants, or their logarithms, as a tensor of the batch's shape.
-absl::Status WriteAnswerTensor(const AnswerLayout& layout,
-                               AnswerProducer produce, ByteSink& out);
+// Writes a report, if the format has one that is called for, or else the
+// determinants or their logarithms as a tensor of the batch's shape.
+absl::Status WriteAnswers(const AnswerLayout& layout, AnswerProducer produce,
+                          ByteSink& out);
 
 }  // namespace tensorwell::cli
 

@@ -27,9 +27,9 @@ v1::DetWarning WarningOfKind(v1::DetWarning::Kind kind,
 
 Caveats::Caveats(const AnswerLayout& layout)
     : layout_(layout),
-      shows_digits_(layout.digits && (layout.format == Format::kText ||
-                                      layout.format == Format::kJson ||
-                                      !layout.type.is_float())) {}
+      shows_digits_(layout.digits &&
+                    (CodecOf(layout.format).report != Codec::Report::kNone ||
+                     !layout.type.is_float())) {}
 
 void Caveats::Observe(const v1::DetResponse& part) {
   for (const v1::DetWarning& warning : part.warnings())

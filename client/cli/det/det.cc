@@ -30,7 +30,7 @@ absl::StatusOr<Matrices> OpenMatrices(const Arguments& arguments) {
   if (!arguments.Has("FILE") && isatty(STDIN_FILENO) != 0) {
     return Invalid("det needs a FILE of matrices, piped input or --spec");
   }
-  ReadOptions options;
+  ReadOptions options = {.reshape_text = true};
   if (arguments.Has("--input-format")) {
     TW_ASSIGN_OR_RETURN(options.format,
                         arguments.Parse("--input-format", ParseFormat));
@@ -83,24 +83,13 @@ absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
     return Invalid("--dtype ", InfoOf(dtype).name, " holds only the exact ",
                    "determinants of integer matrices; use a float dtype");
   }
-  if (arguments.Has("--rcond") && format != Format::kText &&
-      format != Format::kJson) {
+  if (arguments.Has("--rcond") &&
+      CodecOf(format).report == Codec::Report::kNone) {
     return Invalid(NameOf(format),
                    " has no place for --rcond; use --format json");
   }
   return AnswerLayout{format, std::move(batch),        InfoOf(dtype), digits,
                       log,    arguments.Has("--rcond")};
-}
-
-absl::Status WriteAnswers(const AnswerLayout& layout, AnswerProducer produce,
-                          ByteSink& out) {
-  if (layout.format == Format::kJson)
-    return WriteAnswerJson(layout, produce, out);
-  if (layout.format == Format::kText &&
-      (layout.digits || layout.log || layout.rcond)) {
-    return WriteAnswerTable(layout, produce, out);
-  }
-  return WriteAnswerTensor(layout, produce, out);
 }
 
 absl::Status RunDetCommand(const Arguments& arguments) {
@@ -132,8 +121,8 @@ absl::Status RunDetCommand(const Arguments& arguments) {
     const uint64_t matrix_bytes =
         static_cast<uint64_t>(order * order) * type.size;
     // Text is printed only once the bar is gone.
-    const bool drawn =
-        destination.allows_progress() || layout.format == Format::kText;
+    const bool drawn = destination.allows_progress() ||
+                       CodecOf(layout.format).leaves_elements_out();
     Progress progress(drawn ? static_cast<double>(count) *
                                   static_cast<double>(matrix_bytes)
                             : 0);
@@ -178,7 +167,8 @@ Command DetCommand() {
                  "Generate the matrices from a spec: JSON, or a file of it."),
            input("--tensor", "NAME", "Which tensor, if FILE has several."),
            input("--input-format", "NAME", "If not that of the extension."),
-           input("--input-dtype", "NAME", "For raw bytes and text."),
+           input("--input-dtype", "NAME",
+                 "For raw bytes, text, and a .npy of bfloat16 or float8."),
            input("--input-shape", "N,...", "For raw bytes and text."),
            {.name = "--dtype",
             .value = "NAME",

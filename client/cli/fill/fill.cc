@@ -5,7 +5,6 @@
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/formats/tensor_file.h"
-#include "client/formats/text/print.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -42,14 +41,16 @@ absl::Status RunFill(const Arguments& arguments) {
   const TensorInfo info = {input.spec.name(), resolved.dtype(),
                            selection.shape()};
 
-  if (destination.format == Format::kText) {
+  if (const Codec& codec = CodecOf(destination.format);
+      codec.leaves_elements_out()) {
     Progress none(0);
     const auto fetch_box = [&](const Box& box, ByteSink& elements) {
       return Fetch(client, input, SliceOfBox(resolved.shape(), selection, box),
                    none, elements);
     };
-    return destination.Write(
-        [&](ByteSink& out) { return PrintCorners(info, fetch_box, out); });
+    return destination.Write([&](ByteSink& out) {
+      return codec.write_excerpt(info, fetch_box, out);
+    });
   }
   TW_ASSIGN_OR_RETURN(const int64_t size, ByteSizeOf(info));
   Progress progress(destination.allows_progress() ? static_cast<double>(size)

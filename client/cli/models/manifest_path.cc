@@ -30,7 +30,7 @@ bool IsYetToBeMade(const std::string& folder, const std::string& output) {
 
 absl::Status CheckManifestPath(const std::string& path,
                                const std::string& output) {
-  if (HoldsWeights(path) || IsShardIndex(path)) {
+  if (HasWeightsExtension(path) || IsShardIndex(path)) {
     return Invalid("the manifest ", Quote(path),
                    " needs a name of its own, not that of a model");
   }

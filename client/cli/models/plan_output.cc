@@ -64,6 +64,9 @@ absl::Status SaveToOutput(const Arguments& arguments, Generator& generator) {
   TW_ASSIGN_OR_RETURN(
       const Layout layout,
       ChooseLayout(path, arguments.Get("--format"), generator.manifest()));
+  if (const auto warning = layout.Warning(generator.manifest())) {
+    Report("warning: " + *warning);
+  }
   return SaveTensors(path, layout, generator);
 }
 

@@ -10,7 +10,6 @@
 #include "client/cli/models/plan_text.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
-#include "client/formats/collection.h"
 #include "client/formats/tensor_file.h"
 #include "client/models/file_names.h"
 #include "core/base/text.h"
@@ -55,7 +54,8 @@ absl::StatusOr<Manifest> ReadOneSpec(const Arguments& arguments) {
 absl::StatusOr<Verdict> Compare(const Arguments& arguments,
                                 Generator& expected) {
   const std::string path = arguments.Get("FILE");
-  if (arguments.Has("--manifest") || IsFolder(path) || IsOnnxModel(path)) {
+  if (arguments.Has("--manifest") || IsFolder(path) || IsOnnxModel(path) ||
+      IsShardIndex(path)) {
     return VerifyTensors(path, arguments.Get("--format"), expected);
   }
   const TensorInfo& info = expected.infos().front();
@@ -70,10 +70,6 @@ absl::StatusOr<Verdict> Compare(const Arguments& arguments,
   if (!stored.ok() && options.name && !arguments.Has("--tensor")) {
     options.name.reset();
     stored = OpenTensor(path, options);
-  }
-  // The table of an empty tensor is blank, which no reader accepts.
-  if (!stored.ok() && expected.total_bytes() == 0) {
-    return VerifyTensors(path, arguments.Get("--format"), expected);
   }
   TW_RETURN_IF_ERROR(stored.status());
   TW_ASSIGN_OR_RETURN(const std::string difference,

@@ -2,21 +2,12 @@
 #ifndef TENSORWELL_CLIENT_FORMATS_TEXT_PRINT_H_
 #define TENSORWELL_CLIENT_FORMATS_TEXT_PRINT_H_
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "client/formats/box.h"
 #include "client/formats/tensor.h"
 #include "client/io/bytes.h"
 
 namespace tensorwell {
-
-// Writes the elements of `box` to `out`, in the box's own row-major order.
-using BoxProducer =
-    absl::FunctionRef<absl::Status(const Box& box, ByteSink& out)>;
 
 // Asks only for what is shown, so any size of tensor prints at once: for one
 // box if nothing is elided, for at most 16 otherwise, and for none if it is

@@ -136,11 +136,16 @@ absl::Status WriteJson(const TensorInfo& info, ElementProducer produce,
                       out);
 }
 
-absl::Status WriteTable(char separator, const TensorInfo& info,
-                        ElementProducer produce, ByteSink& out) {
+template <char kSeparator>
+absl::Status WriteTable(const TensorInfo& info, ElementProducer produce,
+                        ByteSink& out) {
   const int64_t columns = info.shape.size() < 2 ? 1 : info.shape.back();
-  return WriteRows("", columns, separator, info, produce, out);
+  return WriteRows("", columns, kSeparator, info, produce, out);
 }
+template absl::Status WriteTable<','>(const TensorInfo&, ElementProducer,
+                                      ByteSink&);
+template absl::Status WriteTable<'\t'>(const TensorInfo&, ElementProducer,
+                                       ByteSink&);
 
 absl::Status WriteMatrixMarket(const TensorInfo& info, ElementProducer produce,
                                ByteSink& out) {

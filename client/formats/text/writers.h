@@ -14,8 +14,9 @@ absl::Status WriteJson(const TensorInfo& info, ElementProducer produce,
 
 // A line for each run of the last axis, or for each element of a vector. Bools
 // are 0 and 1.
-absl::Status WriteTable(char separator, const TensorInfo& info,
-                        ElementProducer produce, ByteSink& out);
+template <char kSeparator>
+absl::Status WriteTable(const TensorInfo& info, ElementProducer produce,
+                        ByteSink& out);
 
 // The dense array format. Refuses what is not a matrix.
 absl::Status WriteMatrixMarket(const TensorInfo& info, ElementProducer produce,

@@ -51,7 +51,7 @@ absl::Status ExternalData::Add(onnx::TensorProto& tensor) {
   TW_ASSIGN_OR_RETURN(const auto place, ExternalDataOf(tensor));
   if (!place) return absl::OkStatus();
   TW_ASSIGN_OR_RETURN(const SharedSource bytes,
-                      OpenExternalData(tensor, FolderOf(model_path_)));
+                      OpenExternalData(tensor, model_path_));
   locations_.insert(place->location);
   pieces_.push_back({&tensor, place->offset, bytes->size()});
   return absl::OkStatus();
@@ -107,9 +107,8 @@ absl::Status ExternalData::Move(const std::string& output, Writer write,
       const int64_t offset =
           keep_offsets ? piece.offset : Aligned(end, piece.length);
       TW_RETURN_IF_ERROR(WriteGap(old_file, end, offset, out));
-      TW_ASSIGN_OR_RETURN(
-          const SharedSource old_bytes,
-          OpenExternalData(*piece.tensor, FolderOf(model_path_)));
+      TW_ASSIGN_OR_RETURN(const SharedSource old_bytes,
+                          OpenExternalData(*piece.tensor, model_path_));
       TW_RETURN_IF_ERROR(ProduceExactly(
           piece.length,
           [&](ByteSink& to) { return write(*piece.tensor, *old_bytes, to); },

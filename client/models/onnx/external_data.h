@@ -31,8 +31,7 @@ class ExternalData {
   bool empty() const { return pieces_.empty(); }
 
   // Adds the data file of the model that will be `output` to the folder of that
-  // path, and points the tensors at it. Whichever of the two files is put in
-  // place first, the input stays a whole model.
+  // path, and points the tensors at it.
   absl::Status Move(const std::string& output, Writer write,
                     OutputFolder& folder, Notes& notes);
 

@@ -36,7 +36,7 @@ class OnnxModel final : public Model {
   explicit OnnxModel(onnx::ModelProto model) : model_(std::move(model)) {}
 
   absl::Status Load(const std::string& path) {
-    folder_ = FolderOf(path);
+    path_ = path;
     TW_ASSIGN_OR_RETURN(weights_, WeightsOf(model_));
     TW_ASSIGN_OR_RETURN(external_, ExternalData::Find(model_, path));
     for (const OnnxWeight& weight : weights_) {
@@ -44,7 +44,7 @@ class OnnxModel final : public Model {
       if (weight.info.dtype == v1::DTYPE_UNSPECIFIED) continue;
       // A shape that the data does not bear out must not size the output.
       TW_RETURN_IF_ERROR(InTensor(
-          weight.info.name, ReadOnnxTensor(*weight.proto, folder_).status()));
+          weight.info.name, ReadOnnxTensor(*weight.proto, path_).status()));
     }
     return absl::OkStatus();
   }
@@ -52,7 +52,7 @@ class OnnxModel final : public Model {
   const std::vector<TensorInfo>& tensors() const override { return tensors_; }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
-    return ReadOnnxTensor(*weights_[index].proto, folder_);
+    return ReadOnnxTensor(*weights_[index].proto, path_);
   }
 
   void AddTensorsTo(v1::ModelPlan& plan) const override {
@@ -116,7 +116,7 @@ class OnnxModel final : public Model {
   }
 
   onnx::ModelProto model_;
-  std::string folder_;
+  std::string path_;
   std::vector<OnnxWeight> weights_;  // These two point into model_.
   ExternalData external_;
   std::vector<TensorInfo> tensors_;

@@ -33,7 +33,7 @@ std::string Rewritten(Format format, const std::string& file,
                       const std::vector<bool>& replaced,
                       const std::string& elements) {
   StringSink out;
-  Must(Must(ReadArchive(format, MemorySource(file)))
+  Must(Must(CodecOf(format).read_archive(MemorySource(file)))
            ->Rewrite(
                replaced,
                [&](size_t, ByteSink& sink) {
@@ -49,28 +49,30 @@ constexpr char kHeader[] =
     R"( "w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]}})";
 
 TEST(Safetensors, AHeaderIsReadWithoutItsData) {
-  const SafetensorsHeader header =
-      Must(ReadSafetensorsHeader(*MemorySource(Safetensors(kHeader, ""))));
-  ASSERT_EQ(header.entries.size(), 2);
-  EXPECT_EQ(header.entries[0].info.dtype, v1::FLOAT8_E4M3FN);
-  EXPECT_EQ(header.entries[1].info.dtype, v1::DTYPE_UNSPECIFIED);
-  EXPECT_EQ(header.data_size(), 10);
+  for (const std::string& file :
+       {Safetensors(kHeader, ""), std::string(kHeader)}) {
+    const auto header = Must(ReadSafetensorsHeader(MemorySource(file)));
+    ASSERT_EQ(header->tensors().size(), 2);
+    EXPECT_EQ(header->tensors()[0].dtype, v1::FLOAT8_E4M3FN);
+    EXPECT_EQ(header->tensors()[1].dtype, v1::DTYPE_UNSPECIFIED);
+    EXPECT_TRUE(Refused(header->Open(0).status(), {"no data"}));
 
-  StringSink out;
-  Must(WriteSafetensors(
-      header,
-      [](size_t i, ByteSink& sink) {
-        return sink.Write(AsBytes(i == 0 ? "ww" : "zzzzzzzz"));
-      },
-      out));
-  EXPECT_EQ(
-      out.bytes(),
-      Safetensors(
-          R"({"__metadata__":{"format":"pt"},)"
-          R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},)"
-          R"("z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]}})"
-          "      ",
-          "wwzzzzzzzz"));
+    StringSink out;
+    Must(header->Rewrite(
+        {true, true},
+        [](size_t i, ByteSink& sink) {
+          return sink.Write(AsBytes(i == 0 ? "ww" : "zzzzzzzz"));
+        },
+        out));
+    EXPECT_EQ(
+        out.bytes(),
+        Safetensors(
+            R"({"__metadata__":{"format":"pt"},)"
+            R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},)"
+            R"("z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]}})"
+            "      ",
+            "wwzzzzzzzz"));
+  }
 }
 
 TEST(Safetensors, RewritingChangesOnlyTheReplacedBytes) {
@@ -80,12 +82,14 @@ TEST(Safetensors, RewritingChangesOnlyTheReplacedBytes) {
 }
 
 TEST(Safetensors, WideDTypesComeFirstSoThatAllAreAligned) {
-  const SafetensorsHeader header = Must(LayOutSafetensors(
-      {{"a", v1::BOOL, {3}}, {"b", v1::FLOAT16, {1}}, {"c", v1::INT64, {}}}));
-  for (const SafetensorsEntry& entry : header.entries) {
-    EXPECT_EQ(entry.begin % InfoOf(entry.info.dtype).size, 0);
-  }
-  EXPECT_EQ(header.data_size(), 13);
+  const std::string elements[] = {"aaa", "bb", "cccccccc"};
+  StringSink file;
+  Must(WriteSafetensors(
+      {{"a", v1::BOOL, {3}}, {"b", v1::FLOAT16, {1}}, {"c", v1::INT64, {}}}, {},
+      [&](size_t i, ByteSink& out) { return out.Write(AsBytes(elements[i])); },
+      file));
+  EXPECT_TRUE(file.bytes().ends_with("ccccccccbbaaa"));
+  EXPECT_EQ(file.bytes().find("cccccccc") % 8, 0);
 }
 
 TEST(Safetensors, MalformedHeadersAreRefused) {
@@ -111,7 +115,9 @@ TEST(Safetensors, MalformedHeadersAreRefused) {
              {R"({"a":)" + std::string(100000, '['), "deep"},
              {"[]", "object"},
              {"{} x", "not valid JSON"}}) {
-    EXPECT_TRUE(Refused(ParseSafetensorsHeader(json).status(), {mention}));
+    EXPECT_TRUE(
+        Refused(ReadSafetensors(MemorySource(Safetensors(json, ""))).status(),
+                {mention}));
   }
   EXPECT_TRUE(Refused(
       Decode(Format::kSafetensors, Safetensors("{" + a + "}", "xy")).status(),
@@ -134,7 +140,7 @@ TEST(Npz, RewritingKeepsOtherMembersAndTheirCompression) {
                  compressed);
     };
     const auto archive =
-        Must(ReadArchive(Format::kNpz, MemorySource(zip("aa"))));
+        Must(CodecOf(Format::kNpz).read_archive(MemorySource(zip("aa"))));
     EXPECT_EQ(archive->tensors()[1].dtype, v1::DTYPE_UNSPECIFIED);
     EXPECT_TRUE(Holds(archive->Open(3), v1::INT8, {2}, "bb"));
     EXPECT_EQ(
@@ -144,7 +150,7 @@ TEST(Npz, RewritingKeepsOtherMembersAndTheirCompression) {
 }
 
 TEST(Npz, HoldsAFixedTime) {
-  // Noon on the first day of 1980, at offset 10 of the local header.
+  // The start of 1980, as with numpy.savez, at offset 10 of the local header.
   EXPECT_EQ(Zip({{"a", "b"}}, false).substr(10, 4),
             Raw<uint16_t>({0, 1 << 5 | 1}));
 }
@@ -191,7 +197,7 @@ class EveryArchive : public testing::TestWithParam<Format> {
       const std::string elements(*ByteSizeOf(tensors[i]), static_cast<char>(i));
       return sink.Write(AsBytes(elements));
     };
-    return WriteArchive(GetParam(), tensors, repeat_index, out);
+    return CodecOf(GetParam()).write_archive(tensors, {}, repeat_index, out);
   }
 };
 
@@ -205,7 +211,7 @@ TEST_P(EveryArchive, KeepsManyTensorsApart) {
   StringSink file;
   Must(Write(tensors, file));
   const auto archive =
-      Must(ReadArchive(GetParam(), MemorySource(file.bytes())));
+      Must(CodecOf(GetParam()).read_archive(MemorySource(file.bytes())));
   ASSERT_EQ(archive->tensors().size(), tensors.size());
   for (size_t stored = 0; stored < tensors.size(); ++stored) {
     const int i = std::stoi(archive->tensors()[stored].name.substr(4));
@@ -227,7 +233,7 @@ TEST_P(EveryArchive, OneOfSeveralTensorsIsPickedByName) {
 TEST_P(EveryArchive, MayBeEmptyButNotRepeatAName) {
   StringSink file;
   Must(Write({}, file));
-  EXPECT_TRUE(Must(ReadArchive(GetParam(), MemorySource(file.bytes())))
+  EXPECT_TRUE(Must(CodecOf(GetParam()).read_archive(MemorySource(file.bytes())))
                   ->tensors()
                   .empty());
   EXPECT_TRUE(Refused(Write({{"a", v1::INT8, {}}, {"a", v1::INT8, {}}}, file),
@@ -239,8 +245,9 @@ TEST_P(EveryArchive, PassesOnTheErrorOfAProducer) {
   const auto fail = [](size_t, ByteSink&) {
     return absl::UnavailableError("gone");
   };
-  EXPECT_EQ(WriteArchive(GetParam(), {{"a", v1::INT8, {9}}}, fail, file),
-            absl::UnavailableError("gone"));
+  EXPECT_EQ(
+      CodecOf(GetParam()).write_archive({{"a", v1::INT8, {9}}}, {}, fail, file),
+      absl::UnavailableError("gone"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryArchive,

@@ -107,6 +107,28 @@ TEST(Npy, OtherDTypesAreNamed) {
       {"not supported"}));
 }
 
+TEST(Npy, UntypedBytesTakeAGivenDTypeOfTheirSizeThatNumPyLacks) {
+  const auto read = [](const std::string& descr, DType dtype,
+                       const std::string& data) {
+    return ReadTensor(MemorySource(Npy(Dictionary(descr, "(2,)"), data)),
+                      {.dtype = dtype});
+  };
+  EXPECT_TRUE(
+      Holds(read("'<V2'", v1::BFLOAT16, "abcd"), v1::BFLOAT16, {2}, "abcd"));
+  EXPECT_TRUE(
+      Holds(read("'>V2'", v1::BFLOAT16, "abcd"), v1::BFLOAT16, {2}, "badc"));
+  EXPECT_TRUE(Holds(read("'|V1'", v1::FLOAT8_E4M3FN, "ab"), v1::FLOAT8_E4M3FN,
+                    {2}, "ab"));
+  EXPECT_TRUE(Holds(read("'<f1'", v1::FLOAT8_E4M3FN, "ab"), v1::FLOAT8_E5M2,
+                    {2}, "ab"));
+  for (const DType dtype : {v1::FLOAT16, v1::FLOAT8_E5M2}) {
+    EXPECT_TRUE(Refused(read("'<V2'", dtype, "abcd").status(),
+                        {"bfloat16", "--input-dtype"}));
+  }
+  EXPECT_TRUE(
+      Refused(read("'<V2'", v1::BFLOAT16, "abc").status(), {"cut short"}));
+}
+
 TEST(Npy, MalformedHeadersAreRefused) {
   for (const std::string& dictionary : std::vector<std::string>{
            "", "{}", "{'descr': '|u1', 'shape': ()}", Dictionary("'|u1'", "[]"),

@@ -100,6 +100,19 @@ TEST_F(OnnxExternal, NeverLeavesTheFolder) {
   }
 }
 
+TEST_F(OnnxExternal, MayBeALinkIntoTheFolderWhereTheFileReallyIs) {
+  Put("blobs/data", "ab");
+  Put("blobs2/data", "ab");
+  fs::create_directory(Path("model"));
+  fs::create_symlink("../blobs/data", Path("model/w"));
+  fs::create_symlink("../blobs2/data", Path("model/other"));
+  EXPECT_TRUE(Refused(Read({"w", 0, 2}).status(), {"its folder"}));
+  fs::rename(Path("model/t.pb"), Path("blobs/tensor"));
+  fs::create_symlink("../blobs/tensor", Path("model/t.pb"));
+  EXPECT_TRUE(Holds(Read({"w", 0, 2}), v1::UINT8, {2}, "ab"));
+  EXPECT_TRUE(Refused(Read({"other", 0, 2}).status(), {"its folder"}));
+}
+
 template <typename Message>
 Message Load(const fs::path& path) {
   Message message;

@@ -54,6 +54,19 @@ TEST_F(Output, FollowsALinkToAFileThatIsYetToBeMade) {
   EXPECT_FALSE(OutputFile::Create(Path("loop")).ok());
 }
 
+TEST_F(Output, FollowsLinksAnywhereInThePathOfAFolderThatIsYetToBeMade) {
+  fs::create_symlink("second/", Path("first"));
+  fs::create_symlink(Path("x/y"), Path("second"));
+  for (const char* name : {"first/sub/deeper", "first/"}) {
+    fs::remove_all(Path("x"));
+    const auto folder = Must(OutputFolder::Create(Path(name)));
+    Must(Holding("new", folder->CreateFile("a"))->Commit());
+    Must(folder->Commit());
+    EXPECT_EQ(Get(std::string(name) + "/a"), "new");
+    EXPECT_TRUE(fs::is_symlink(Path("first")) && fs::is_directory(Path("x/y")));
+  }
+}
+
 TEST_F(Output, MayReplaceItsInputThroughALinkAndKeepsItsPermissions) {
   Put("a", "old");
   chmod(Path("a").c_str(), 0660);
@@ -73,11 +86,12 @@ TEST_F(Output, DevicesAndPipesAreWrittenDirectly) {
 
   ASSERT_EQ(mkfifo(Path("pipe").c_str(), 0600), 0);
   const TensorInfo info = {"", v1::INT8, {2}};
+  const std::string expected = Encode(Format::kNpz, info, "ab");
   const std::jthread writer([&] {
     Must(SaveTensor(Path("pipe"), Format::kNpz, info,
                     [](ByteSink& out) { return out.Write(AsBytes("ab")); }));
   });
-  EXPECT_EQ(Get("pipe"), Encode(Format::kNpz, info, "ab"));
+  EXPECT_EQ(Get("pipe"), expected);
   EXPECT_TRUE(fs::is_fifo(Path("pipe")));
 }
 

@@ -34,7 +34,7 @@ TEST(TensorFile, BinaryFormatsKeepEveryDTypeAndShape) {
                               Format::kOnnxTensor}) {
     for (const DTypeInfo& type : AllDTypes()) {
       const bool numpy = format == Format::kNpy || format == Format::kNpz;
-      if (numpy && type.is_float() && type.mantissa_bits < 10) continue;
+      if (numpy && type.npy_code.empty()) continue;
       for (const Shape& shape : std::vector<Shape>{
                {}, {0}, {5}, {3, 0, 2}, {2, 3, 4}, Shape(kMaxRank, 1)}) {
         const TensorInfo info = {"t", type.dtype, shape};
@@ -143,9 +143,47 @@ TEST(Format, IsChosenByNameOrExtensionInAnyCase) {
       Refused(ChooseOutputFormat("a.pt", "").status(), {"a.pt", "npy"}));
   EXPECT_TRUE(
       Refused(ParseFormat("pickle").status(), {"pickle", "safetensors"}));
-  for (int i = 0; i <= static_cast<int>(Format::kMatrixMarket); ++i) {
-    EXPECT_EQ(Must(ParseFormat(NameOf(Format{i}))), Format{i});
+  for (const Codec& codec : AllCodecs()) {
+    EXPECT_EQ(Must(ParseFormat(codec.name)), codec.format);
+    EXPECT_EQ(&CodecOf(codec.format), &codec);
   }
+}
+
+TEST(Format, EveryCodecReadsWhatItWritesAndRecognizesNoOthersFile) {
+  const TensorInfo info = {"", v1::FLOAT32, {2, 3}};
+  const std::string elements = RandomElements(info);
+  for (const Codec& codec : AllCodecs()) {
+    SCOPED_TRACE(codec.name);
+    const SharedSource file =
+        MemorySource(Encode(codec.format, info, elements));
+    EXPECT_TRUE(
+        Holds(ReadTensor(file, {codec.format, {}, info.dtype, info.shape}),
+              info.dtype, info.shape, elements));
+    if (codec.recognizes != nullptr) {
+      EXPECT_EQ(Must(ChooseInputFormat(std::nullopt, *file)), codec.format);
+    }
+  }
+}
+
+TEST(TensorFile, TextTakesOnlyAShapeThatIsWrittenAsItIs) {
+  const auto takes = [](Format format, const std::string& text,
+                        const Shape& shape, bool reshape = false) {
+    return Must(ReadTensor(MemorySource(text),
+                           {format, {}, v1::INT8, shape, reshape}))
+               .info()
+               .shape == shape;
+  };
+  EXPECT_TRUE(takes(Format::kCsv, "1,2\n3,4\n", {2, 1, 2}));
+  EXPECT_FALSE(takes(Format::kCsv, "1,2\n3,4\n", {2, 2, 1}));
+  EXPECT_FALSE(takes(Format::kCsv, "1,2\n3,4\n", {4}));
+  EXPECT_TRUE(takes(Format::kCsv, "1,2\n3,4\n", {4}, /*reshape=*/true));
+  EXPECT_TRUE(takes(Format::kCsv, "1\n2\n", {2}));
+  EXPECT_TRUE(takes(Format::kCsv, "1\n", {}));
+  EXPECT_TRUE(takes(Format::kCsv, "", {3, 0}));
+  EXPECT_TRUE(takes(Format::kJson, "[[], []]", {2, 0, 3}));
+  EXPECT_FALSE(takes(Format::kJson, "[[], []]", {3, 0}));
+  EXPECT_FALSE(takes(Format::kJson, "[[1, 2]]", {2}));
+  EXPECT_TRUE(takes(Format::kText, "[]", {3, 0}));
 }
 
 using TensorPaths = FolderTest;
@@ -156,6 +194,21 @@ TEST_F(TensorPaths, ErrorsNameTheFile) {
   EXPECT_TRUE(Refused(OpenTensor(Path("")).status(), {"directory"}));
   Put("m.CSV", "1,2\n3\n");
   EXPECT_TRUE(Refused(OpenTensor(Path("m.CSV")).status(), {"m.CSV", "line 2"}));
+}
+
+TEST_F(TensorPaths, AGroupOfFilesReadsEachInTurnAndNoticesAChange) {
+  Put("a", "first");
+  Put("b", "second");
+  FileGroup group;
+  const SharedSource a = Must(group.Open(Path("a")));
+  const SharedSource b = Must(group.Open(Path("b")));
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(AllOf(*a), "first");
+    EXPECT_EQ(AllOf(*b), "second");
+  }
+  Put("new", "other");
+  std::filesystem::rename(Path("new"), Path("a"));
+  EXPECT_TRUE(Refused(a->ReadStart(5).status(), {"changed"}));
 }
 
 TEST_F(TensorPaths, APipeIsReadLikeAFile) {

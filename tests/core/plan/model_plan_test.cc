@@ -126,6 +126,36 @@ TEST(ModelPlan, AnIntervalThatTruncationClosesKeepsItsOneValue) {
       "uniform { low: 0 high: 0 inclusive: true }");
 }
 
+TEST(ModelPlan, ParametersThatTruncationWouldSpoilStillGiveIntegers) {
+  const auto all = [](const std::string& strategy, const std::string& fields) {
+    return R"("all": {"spec": {")" + strategy + R"(": {)" + fields + "}}}";
+  };
+  const auto normal = [&](const std::string& fields) {
+    return Decisions(all("truncated_normal", fields))[3];
+  };
+  EXPECT_EQ(normal(R"("std": 0.02)"), kZero);
+  EXPECT_EQ(normal(R"("std": 0.02, "low": -0.04, "high": 0.04)"), kZero);
+  EXPECT_EQ(normal(R"("std": 0.5, "low": 1.5)"), kOne);
+  EXPECT_EQ(normal(R"("std": 0.5, "mean": 7)"),
+            kOne);  // `high` is 2, excluded.
+  EXPECT_EQ(normal(R"("low": 0.1, "high": 0.9)"),
+            "truncated_normal { low: 0 high: 0 inclusive: true }");
+
+  const auto log_uniform = [&](const std::string& fields) {
+    return Decisions(all("log_uniform", fields))[3];
+  };
+  EXPECT_EQ(log_uniform(R"("low": 0.001, "high": 0.1)"), kZero);
+  EXPECT_EQ(log_uniform(R"("low": 0.001, "high": 16)"),
+            "log_uniform { low: 1 high: 16 }");
+  EXPECT_EQ(log_uniform(R"("low": 2.1, "high": 2.9)"),
+            "log_uniform { low: 2 high: 2 inclusive: true }");
+
+  EXPECT_TRUE(Refused(
+      Model(R"("floats": {}, )" + all("truncated_normal", R"("std": -0.5)"))
+          .status(),
+      {"steps", "std"}));
+}
+
 TEST(ModelPlan, TheDummyPresetGivesWeightsThatRun) {
   EXPECT_EQ(Decisions(R"("preset": "DUMMY")"),
             (Texts{"variance_scaling { }", kZero, kOne, "keep", "keep", "keep",

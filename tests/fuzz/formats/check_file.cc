@@ -51,8 +51,7 @@ void CheckTensor(Format format, const absl::StatusOr<TensorReader>& tensor) {
   }
   Require(Encode(Format::kText, info, *elements).ok(), "cannot be printed");
 
-  const bool is_text = format == Format::kJson || format == Format::kCsv ||
-                       format == Format::kMatrixMarket;
+  const bool is_text = CodecOf(format).shape_in_text != nullptr;
   // Text cannot hold an empty tensor's shape.
   if (is_text && size == 0) return;
   const auto file = Encode(format, info, *elements);
@@ -67,7 +66,7 @@ void CheckTensor(Format format, const absl::StatusOr<TensorReader>& tensor) {
 }
 
 void CheckArchive(Format format, const SharedSource& source) {
-  const auto archive = ReadArchive(format, source);
+  const auto archive = CodecOf(format).read_archive(source);
   if (!Accepted(archive.status())) return;
   const size_t count = (*archive)->tensors().size();
   for (size_t i = 0; i < count; ++i) CheckTensor(format, (*archive)->Open(i));
@@ -78,7 +77,7 @@ void CheckArchive(Format format, const SharedSource& source) {
   };
   if (!Accepted((*archive)->Rewrite(std::vector<bool>(count), unused, copy)))
     return;
-  const auto again = ReadArchive(format, MemorySource(copy.bytes()));
+  const auto again = CodecOf(format).read_archive(MemorySource(copy.bytes()));
   Require(again.ok() && (*again)->tensors().size() == count,
           "the copy differs");
 }
@@ -126,7 +125,7 @@ std::vector<std::string> OtherForms(Format format) {
 
 void CheckFile(Format format, std::string bytes) {
   const SharedSource source = MemorySource(std::move(bytes));
-  if (IsArchive(format)) return CheckArchive(format, source);
+  if (CodecOf(format).is_archive()) return CheckArchive(format, source);
   CheckTensor(format, ReadTensor(source, {.format = format}));
 }
 
