@@ -24,6 +24,7 @@ dependencies:
   - nlohmann_json
   - openssl
   - prometheus-cpp
+  - re2
   - spdlog
   - zlib
   # Test

@@ -1,4 +1,6 @@
 find_package(ONNX CONFIG REQUIRED GLOBAL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 
 # Newer releases of ONNX put their targets in a namespace.
 add_library(tensorwell_onnx INTERFACE)
@@ -8,4 +10,4 @@ target_link_libraries(tensorwell_onnx INTERFACE
 
 tensorwell_library(formats SOURCES *.cc text/*.cc
   PUBLIC tensorwell::io tensorwell::tensor
-  PRIVATE absl::flat_hash_map absl::flat_hash_set tensorwell::json tensorwell::onnx)
+  PRIVATE absl::flat_hash_map absl::flat_hash_set tensorwell::json tensorwell::onnx PkgConfig::RE2)

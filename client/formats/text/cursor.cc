@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "client/formats/text/pattern.h"
 
 namespace tensorwell {
 
@@ -35,6 +36,17 @@ bool TextCursor::Refill() {
   offset_ += std::ssize(chunk_);
   if (!status_.ok()) next_ = chunk_.size();
   return next_ < chunk_.size();
+}
+
+bool StartsComment(absl::string_view text) {
+  // Errors are translated too: #NV, #WERT!, #NOM?. A cell that was too narrow
+  // for its number is saved as ####.
+  static const Pattern kSpreadsheetError(
+      R"((#(n/?[avd]|div/0!|(num|ref|value)!|(name|nom|nome|naam|¿nombre)\?))"
+      R"(|#(?-i:[A-Z]|¡)[^\s,;|]*!)([\s,;|].*)?|#{3,}[,;]+[^,;\s].*)");
+  if (absl::StartsWith(text, "#")) return !kSpreadsheetError.Matches(text);
+  return absl::StartsWith(text, "%") || absl::StartsWith(text, "//") ||
+         absl::StartsWith(text, "```");
 }
 
 }  // namespace tensorwell

@@ -26,6 +26,12 @@ class TextCursor {
   char Peek() const { return chunk_[next_] == '\r' ? '\n' : chunk_[next_]; }
   void Skip();
 
+  // The text that follows, as far as it is in memory: at the start, the first
+  // kStreamChunkBytes.
+  absl::string_view Ahead() {
+    return AtEnd() ? "" : absl::string_view(chunk_).substr(next_);
+  }
+
   // Takes the rest of the line, without its end. False at the end of the text.
   bool ReadLine(std::string& line);
 
@@ -44,6 +50,10 @@ class TextCursor {
   int64_t line_ = 1;
   absl::Status status_;
 };
+
+// Whether `text` starts with the mark of a comment (#, %, //) or of a Markdown
+// code block. A spreadsheet's error, such as #N/A or #DIV/0!, is no comment.
+bool StartsComment(absl::string_view text);
 
 template <typename... Parts>
 absl::Status InvalidAt(int64_t line, const Parts&... parts) {

@@ -1,69 +1,23 @@
-#include <algorithm>
-#include <cstring>
-#include <memory>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/formats/element_order.h"
 #include "client/formats/text/cursor.h"
+#include "client/formats/text/dialects.h"
 #include "client/formats/text/numbers.h"
+#include "client/formats/text/pattern.h"
 #include "client/formats/text/readers.h"
+#include "client/formats/text/sparse_entries.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
-
-struct Entry {
-  int64_t index;  // Row-major, in the matrix.
-  int64_t value;  // Which of the numbers that were collected.
-  int64_t line;
-};
-
-// Zeros, except at the entries.
-class SparseSource final : public ByteSource {
- public:
-  // `entries` are sorted by index.
-  SparseSource(int64_t byte_size, int element_size, std::vector<Entry> entries,
-               std::string values)
-      : byte_size_(byte_size),
-        element_size_(element_size),
-        entries_(std::move(entries)),
-        values_(std::move(values)) {}
-
-  int64_t size() const override { return byte_size_; }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    std::fill(out.begin(), out.end(), std::byte{0});
-    const int64_t end = offset + std::ssize(out);
-    auto entry = std::partition_point(
-        entries_.begin(), entries_.end(),
-        [&](const Entry& e) { return e.index < offset / element_size_; });
-    for (; entry != entries_.end() && entry->index * element_size_ < end;
-         ++entry) {
-      const int64_t start = entry->index * element_size_;
-      const int64_t from = std::max(start, offset);
-      std::memcpy(
-          out.data() + (from - offset),
-          values_.data() + entry->value * element_size_ + (from - start),
-          std::min(start + element_size_, end) - from);
-    }
-    return absl::OkStatus();
-  }
-
-  int64_t byte_size_;
-  int64_t element_size_;
-  std::vector<Entry> entries_;
-  std::string values_;
-};
 
 std::string Negated(absl::string_view number) {
   if (absl::ConsumePrefix(&number, "-")) return absl::StrCat(number);
@@ -79,7 +33,9 @@ class MatrixMarketReader {
     const absl::Status status = ReadLines();
     TW_RETURN_IF_ERROR(cursor_.status());
     TW_RETURN_IF_ERROR(status);
-    if (sparse_ || symmetry_ != kGeneral) return Scatter();
+    if (sparse_ || symmetry_ != kGeneral) {
+      return std::move(entries_).Finish(rows_, columns_);
+    }
     TW_ASSIGN_OR_RETURN(const TensorReader stored,
                         std::move(numbers_).Finish({rows_, columns_}));
     return FromColumnMajor(stored);
@@ -121,8 +77,14 @@ class MatrixMarketReader {
   }
 
   absl::Status ReadBanner() {
-    if (!NextLine() || words_.size() != 5 ||
-        !absl::EqualsIgnoreCase(words_[0], kMatrixMarketBanner) ||
+    while (NextLine() && !IsMatrixMarketBanner(text_) &&
+           StartsComment(words_[0])) {
+    }
+    // As in "% MatrixMarket".
+    if (words_.size() == 6 && words_[1] == "matrixmarket") {
+      words_.erase(words_.begin());
+    }
+    if (words_.size() != 5 || !IsMatrixMarketBanner(text_) ||
         words_[1] != "matrix" ||
         (words_[2] != "array" && words_[2] != "coordinate")) {
       return InvalidAt(line_, "expected a banner such as \"",
@@ -138,6 +100,7 @@ class MatrixMarketReader {
                        " is not supported; use real, integer or, with "
                        "coordinates, pattern");
     }
+    if (field_ == kReal) numbers_.AllowRounding();
     if (words_[4] == "symmetric" || words_[4] == "hermitian") {
       symmetry_ = kSymmetric;
     } else if (words_[4] == "skew-symmetric") {
@@ -175,7 +138,10 @@ class MatrixMarketReader {
   // Column by column; of a symmetric matrix, the lower triangle alone.
   absl::Status ReadDenseEntry() {
     if (words_.size() != 1) return InvalidAt(line_, "expected one value");
-    if (symmetry_ == kGeneral) return AddValue(words_[0]);
+    if (symmetry_ == kGeneral) {
+      TW_RETURN_IF_ERROR(CheckField(words_[0]));
+      return numbers_.Add(words_[0], line_);
+    }
     TW_RETURN_IF_ERROR(AddEntry(next_row_, next_column_, words_[0]));
     if (++next_row_ == rows_) {
       next_row_ = ++next_column_ + (symmetry_ == kSkew ? 1 : 0);
@@ -197,54 +163,26 @@ class MatrixMarketReader {
       return InvalidAt(line_, "(", row, ", ", column, ") lies outside the ",
                        rows_, " x ", columns_, " matrix; indices start at 1");
     }
-    if (symmetry_ == kSkew && row == column) {
-      return InvalidAt(line_,
-                       "a skew-symmetric matrix lists no diagonal entry");
-    }
     return AddEntry(row - 1, column - 1, field_ == kPattern ? "1" : words_[2]);
   }
 
-  absl::Status AddValue(absl::string_view text) {
-    if (field_ == kInteger && !IsInteger(text)) {
-      return InvalidAt(line_, Quote(text),
-                       " is not an integer, though the banner says so");
-    }
-    return numbers_.Add(text, line_);
+  absl::Status CheckField(absl::string_view text) const {
+    if (field_ != kInteger || IsInteger(text)) return absl::OkStatus();
+    return InvalidAt(line_, Quote(text),
+                     " is not an integer, though the banner says so");
   }
 
   absl::Status AddEntry(int64_t row, int64_t column, absl::string_view text) {
-    TW_RETURN_IF_ERROR(AddValue(text));
-    entries_.push_back({row * columns_ + column, numbers_.size() - 1, line_});
-    if (symmetry_ == kGeneral || row == column) return absl::OkStatus();
-    if (symmetry_ == kSkew) TW_RETURN_IF_ERROR(AddValue(Negated(text)));
-    entries_.push_back({column * columns_ + row, numbers_.size() - 1, line_});
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<TensorReader> Scatter() {
-    std::sort(entries_.begin(), entries_.end(),
-              [](const auto& a, const auto& b) {
-                return std::tie(a.index, a.line) < std::tie(b.index, b.line);
-              });
-    const auto repeat = std::adjacent_find(
-        entries_.begin(), entries_.end(),
-        [](const auto& a, const auto& b) { return a.index == b.index; });
-    if (repeat != entries_.end()) {
-      return InvalidAt(repeat[1].line, "line ", repeat->line,
-                       " already gave this element; keep one of the two");
+    TW_RETURN_IF_ERROR(CheckField(text));
+    if (symmetry_ == kSkew && row == column && !IsZero(text)) {
+      return InvalidAt(line_,
+                       "the diagonal of a skew-symmetric matrix is 0, not ",
+                       Quote(text));
     }
-    // The zeros that are left out are numbers too, and have a say in the dtype.
-    TW_RETURN_IF_ERROR(numbers_.Add("0", line_));
-    const int64_t count = numbers_.size();
-    TW_ASSIGN_OR_RETURN(const TensorReader values,
-                        std::move(numbers_).Finish({count}));
-    const int size = values.type().size;
-    TW_ASSIGN_OR_RETURN(std::string bytes,
-                        values.elements().ReadStart(count * size));
-    return TensorReader::Create(
-        {"", values.info().dtype, {rows_, columns_}},
-        std::make_shared<SparseSource>(rows_ * columns_ * size, size,
-                                       std::move(entries_), std::move(bytes)));
+    TW_RETURN_IF_ERROR(entries_.Add(row, column, text, line_));
+    if (symmetry_ == kGeneral || row == column) return absl::OkStatus();
+    return entries_.AddMirrorImage(symmetry_ == kSkew ? Negated(text)
+                                                      : std::string(text));
   }
 
   TextCursor cursor_;
@@ -261,10 +199,16 @@ class MatrixMarketReader {
   int64_t next_row_ = 0;
   int64_t next_column_ = 0;
   NumberCollector numbers_;
-  std::vector<Entry> entries_;
+  SparseEntries entries_{numbers_};
 };
 
 }  // namespace
+
+bool IsMatrixMarketBanner(absl::string_view line) {
+  static const Pattern kBanner(
+      R"(\s*(%%MatrixMarket|[%#\s]*MatrixMarket\s+\w+\s+(array|coordinate)).*)");
+  return kBanner.Matches(line);
+}
 
 absl::StatusOr<TensorReader> ReadMatrixMarket(ByteSource& source, DType dtype) {
   return MatrixMarketReader(source, dtype).Read();

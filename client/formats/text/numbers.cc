@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "client/formats/text/cursor.h"
+#include "client/formats/text/pattern.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"
@@ -27,10 +28,31 @@ struct Literal {
 
   Kind kind = kReal;
   bool negative = false;
-  absl::string_view digits;  // All after the sign.
-  double magnitude = 0;      // Rounded.
-  bool in_range = true;      // Of float64.
+  std::string digits;    // All after the sign.
+  double magnitude = 0;  // Rounded.
+  bool in_range = true;  // Of float64.
 };
+
+// Fortran writes D or Q for E, and no letter before an exponent of 3 digits.
+bool RespellFortranExponent(std::string& digits, size_t mantissa_size) {
+  static const Pattern kBareExponent(R"(\d?\.\d+[-+][1-9]\d\d)");
+  if (absl::StrContains("dDqQ", digits[mantissa_size])) {
+    digits[mantissa_size] = 'e';
+    return true;
+  }
+  if (!kBareExponent.Matches(digits)) return false;
+  digits.insert(mantissa_size, "e");
+  return true;
+}
+
+// Sets the magnitude from the digits. Returns how many of them that took.
+size_t ReadMagnitude(Literal& literal) {
+  const char* start = literal.digits.data();
+  const auto [stop, error] =
+      std::from_chars(start, start + literal.digits.size(), literal.magnitude);
+  literal.in_range = error == std::errc();
+  return stop - start;
+}
 
 std::optional<Literal> Parse(absl::string_view text) {
   Literal literal;
@@ -43,12 +65,12 @@ std::optional<Literal> Parse(absl::string_view text) {
                      absl::ConsumePrefix(&text, kUnicodeMinus);
   if (!literal.negative) absl::ConsumePrefix(&text, "+");
   if (text.empty() || text.front() == '-') return std::nullopt;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] =
-      std::from_chars(text.data(), end, literal.magnitude);
-  if (stop != end) return std::nullopt;
-  literal.digits = text;
-  literal.in_range = error == std::errc();
+  literal.digits.assign(text.data(), text.size());
+  if (const size_t taken = ReadMagnitude(literal);
+      taken < text.size() && (!RespellFortranExponent(literal.digits, taken) ||
+                              ReadMagnitude(literal) < literal.digits.size())) {
+    return std::nullopt;
+  }
   if (literal.kind == Literal::kReal &&
       std::all_of(text.begin(), text.end(), absl::ascii_isdigit)) {
     literal.kind = Literal::kInteger;
@@ -101,29 +123,34 @@ std::optional<uint64_t> ToFloat(const Literal& literal, const DTypeInfo& type) {
   return bits;
 }
 
-// The element for `literal`. A dtype that was not asked for takes only literals
-// of its own kind or a narrower one, and rounds no integer.
+// The element for `literal`. With `strict`, a dtype takes only literals of its
+// own kind or a narrower one, and rounds no integer.
 std::optional<uint64_t> Convert(const Literal& literal, const DTypeInfo& type,
-                                bool inferring) {
+                                bool strict) {
+  if (!type.is_real()) return std::nullopt;
   if (type.is_float()) {
-    if (inferring && RoundsInFloat64(literal)) return std::nullopt;
+    if (strict && RoundsInFloat64(literal)) return std::nullopt;
     return ToFloat(literal, type);
   }
   const Literal::Kind widest =
       type.kind == DTypeInfo::kBool ? Literal::kBool : Literal::kInteger;
-  if (inferring && literal.kind > widest) return std::nullopt;
+  if (strict && literal.kind > widest) return std::nullopt;
   return ToInteger(literal, type);
 }
 
 absl::Status Refusal(absl::string_view text, int64_t line,
                      const DTypeInfo& type, bool inferring) {
+  if (!type.is_real()) {
+    return InvalidAt(line, "text cannot be read as ", type.name,
+                     "; use a format such as .npy");
+  }
   if (!inferring) {
     return InvalidAt(line, Quote(text), " is not a value of ", type.name);
   }
   return InvalidAt(line, "the integer ", Quote(text),
                    type.is_float() ? " would be rounded among floats"
                                    : " does not fit int64",
-                   "; write it with \".0\" to read it as a rounded float");
+                   "; to accept rounding, give the dtype float64");
 }
 
 }  // namespace
@@ -133,6 +160,11 @@ bool IsNumber(absl::string_view text) { return Parse(text).has_value(); }
 bool IsInteger(absl::string_view text) {
   const std::optional<Literal> literal = Parse(text);
   return literal && literal->kind == Literal::kInteger;
+}
+
+bool IsZero(absl::string_view text) {
+  const std::optional<Literal> literal = Parse(text);
+  return literal && literal->in_range && literal->magnitude == 0;
 }
 
 NumberCollector::NumberCollector(DType dtype)
@@ -155,7 +187,8 @@ absl::Status NumberCollector::Add(absl::string_view text, int64_t line) {
   all_integers_ = all_integers_ && literal->kind != Literal::kReal;
   for (auto& [type, elements, unwritten, refusal] : candidates_) {
     if (!refusal.ok()) continue;
-    const std::optional<uint64_t> bits = Convert(*literal, *type, inferring_);
+    const bool strict = inferring_ && !(may_round_ && type->is_float());
+    const std::optional<uint64_t> bits = Convert(*literal, *type, strict);
     if (!bits) {
       refusal = Refusal(text, line, *type, inferring_);
       elements.reset();
@@ -174,7 +207,9 @@ absl::StatusOr<TensorReader> NumberCollector::Finish(Shape shape) && {
   const bool integers = all_integers_ && size_ > 0;
   absl::Status refusal;
   for (Candidate& candidate : candidates_) {
-    if (inferring_ && candidate.type->is_float() == integers) continue;
+    const bool suits =
+        candidate.type->is_float() ? !integers || may_round_ : integers;
+    if (inferring_ && !suits) continue;
     if (candidate.refusal.ok()) {
       TW_RETURN_IF_ERROR(
           candidate.elements->Write(AsBytes(candidate.unwritten)));

@@ -16,10 +16,12 @@
 namespace tensorwell {
 
 // An integer, a decimal number, nan, inf, infinity, true or false, in any
-// letter case.
+// letter case. Exponents may be Fortran's: 1.5D+03, or 0.15+103.
 bool IsNumber(absl::string_view text);
 
 bool IsInteger(absl::string_view text);
+
+bool IsZero(absl::string_view text);
 
 // Gathers the elements of a tensor, in bounded memory.
 class NumberCollector {
@@ -28,6 +30,10 @@ class NumberCollector {
   // int64 or else uint64 if all are integers, and otherwise float64. No integer
   // is then rounded.
   explicit NumberCollector(DType dtype);
+
+  // For text that declares its numbers to be floats: integers that no dtype
+  // holds are rounded to float64.
+  void AllowRounding() { may_round_ = true; }
 
   // `line` is for messages.
   absl::Status Add(absl::string_view text, int64_t line);
@@ -46,6 +52,7 @@ class NumberCollector {
   };
 
   bool inferring_;
+  bool may_round_ = false;
   std::vector<Candidate> candidates_;  // The most preferred first.
   bool all_integers_ = true;
   int64_t size_ = 0;

@@ -12,10 +12,13 @@ namespace tensorwell {
 
 inline constexpr absl::string_view kMatrixMarketBanner = "%%MatrixMarket";
 
-// A matrix with a row on each line, as spreadsheets and programs save one.
+// A matrix with a row on each line, as spreadsheets and programs save or print
+// one. Text that shows itself to be nested lists, Matrix Market or a file of
+// Octave's is read as that.
 absl::StatusOr<TensorReader> ReadTable(ByteSource& source, DType dtype);
 
-// Nested lists: JSON's, Python's, or NumPy's without commas.
+// JSON, or an array as Python, NumPy, PyTorch or MATLAB prints it or takes it
+// as a literal. A dtype that the text states counts if `dtype` is unspecified.
 absl::StatusOr<TensorReader> ReadNestedLists(ByteSource& source, DType dtype);
 
 // A sparse matrix is read as dense, in memory proportional to its entries.

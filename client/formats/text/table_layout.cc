@@ -2,272 +2,298 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "absl/functional/function_ref.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "client/formats/text/cursor.h"
 #include "client/formats/text/numbers.h"
+#include "client/formats/text/pattern.h"
+#include "client/formats/text/table_line.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
 
-using Cells = std::vector<absl::string_view>;
-
 constexpr size_t kMaxHeadingLines = 100;
-constexpr absl::string_view kNoBreakSpace = "\xC2\xA0";
 
-absl::string_view Trimmed(absl::string_view text) {
-  do {
-    text = absl::StripAsciiWhitespace(text);
-  } while (absl::ConsumePrefix(&text, kNoBreakSpace) ||
-           absl::ConsumeSuffix(&text, kNoBreakSpace));
-  return text;
-}
-
-// #N/A, #DIV/0! and their like, which must not vanish as comments.
-bool IsSpreadsheetError(absl::string_view text) {
-  const absl::string_view word = text.substr(0, text.find_first_of(" \t,;|"));
-  return word == "#N/A" || word == "#NAME?" ||
-         (word.size() > 2 && absl::ascii_isupper(word[1]) &&
-          word.back() == '!');
-}
-
-size_t CommentStart(absl::string_view line) {
-  const absl::string_view text = Trimmed(line);
-  if (absl::StartsWith(text, "%") || absl::StartsWith(text, "//")) return 0;
-  for (size_t at = line.find('#'); at != line.npos;
-       at = line.find('#', at + 1)) {
-    if (at > 0 && !absl::ascii_isspace(line[at - 1])) continue;
-    return IsSpreadsheetError(line.substr(at)) ? line.size() : at;
+// Reads the next line that holds more than separators and a comment.
+bool ReadFilledLine(TextCursor& cursor, TableLine& line) {
+  while (ReadTableLine(cursor, line)) {
+    if (!line.is_empty()) return true;
   }
-  return line.size();
+  return false;
 }
 
-// A delimiter for absl::StrSplit that does not count inside double quotes.
-struct ByUnquoted {
-  absl::string_view Find(absl::string_view text, size_t at) const {
-    for (bool quoted = false; at < text.size(); ++at) {
-      if (text[at] == '"') quoted = !quoted;
-      if (!quoted && absl::StrContains(separators, text[at])) break;
-    }
-    return text.substr(at, 1);
+// Whether the cells from index `from` on are the numbers from `first` up.
+bool CountsFrom(const Cells& cells, size_t from, int64_t first) {
+  for (size_t i = from; i < cells.size(); ++i) {
+    if (cells[i].text != absl::StrCat(first++)) return false;
   }
-
-  absl::string_view separators;
-};
-
-// Where a comma can be a decimal mark: between spaces it more likely separates.
-bool IsNumberCell(absl::string_view cell, char separator) {
-  return separator == ' ' ? IsNumber(cell) : IsNumber(WithDecimalPoint(cell));
+  return from < cells.size();
 }
 
-// As in "1 234", which between tabs is not two numbers.
-bool HasSpacedThousands(absl::string_view line) {
-  std::string pattern(line);
-  std::replace_if(pattern.begin(), pattern.end(), absl::ascii_isdigit, '0');
-  return absl::StrContains(pattern, "0 000");
-}
-
-// A line, split by one separator.
-struct Reading {
-  Reading(absl::string_view line, char by)
-      : separator(by), cells(SplitCells(line, by)) {
-    for (const absl::string_view cell : cells) {
-      if (cell.empty()) continue;
-      ++(IsNumberCell(cell, separator) ? numbers : words);
-    }
-  }
-
-  bool all_numbers() const { return words == 0 && numbers > 0; }
-
-  char separator;
-  Cells cells;
-  int64_t numbers = 0;
-  int64_t words = 0;
-};
-
-// Splits by the first separator that the line has and that leaves only numbers,
-// or else by the first that it has.
-Reading BestReading(absl::string_view line) {
-  const auto has = [line](char separator) {
-    const absl::string_view text = separator == '\t' ? Trimmed(line) : line;
-    return !ByUnquoted{{&separator, 1}}.Find(text, 0).empty();
+// Whether the header's cells from index `from` on name the columns of `row`,
+// or number them as pandas and R do.
+bool NamesColumns(const Cells& header, size_t from, const Cells& row) {
+  if (header.numbers() == 0) return header.names() > 0;
+  const Cell& label = row.front();
+  const auto numbered_from = [&](int64_t first) {
+    return CountsFrom(header, from, first) &&
+           (label.text == absl::StrCat(first) || label.is_name());
   };
-  char first = ' ';
-  for (const char separator : {';', '\t', '|', ','}) {
-    if (!has(separator)) continue;
-    if (first == ' ') first = separator;
-    if (Reading reading(line, separator); reading.all_numbers()) return reading;
+  return numbered_from(0) || numbered_from(1) ||
+         (from > 0 && CountsFrom(header, from, 0));
+}
+
+// How many columns at the left of `row` the header leaves without a name. A
+// saved table has empty cells there; a printed one has spaces, and each name
+// ends where its column does.
+size_t UnnamedColumns(const Cells& header, const Cells& row) {
+  if (header.separator != ' ') {
+    size_t corner = 0;
+    while (corner < header.size() && header[corner].text.empty()) ++corner;
+    // What pandas calls an index that it read back as a column.
+    if (corner == 0 && header[0].text == "Unnamed: 0") corner = 1;
+    const bool fits =
+        row.size() <= header.size() && row.written >= header.size() &&
+        std::none_of(header.begin() + corner, header.end(),
+                     [](const Cell& cell) { return cell.text.empty(); });
+    return fits && corner < header.size() && NamesColumns(header, corner, row)
+               ? corner
+               : 0;
   }
-  if (first == '\t' && HasSpacedThousands(line)) return {line, first};
-  if (Reading reading(line, ' '); reading.all_numbers()) return reading;
-  return {line, first};
+  if (header.size() >= row.size()) return 0;
+  const size_t corner = row.size() - header.size();
+  const bool aligned =
+      header[0].end - header[0].text.size() > row[corner - 1].end &&
+      std::ranges::equal(header.rbegin(), header.rend(), row.rbegin(),
+                         row.rend() - corner, {}, &Cell::end, &Cell::end);
+  return aligned && NamesColumns(header, 0, row) ? corner : 0;
 }
 
-// Whether `line` is a label and then numbers, in `width` cells.
-bool IsLabelledRow(absl::string_view line, char separator, size_t width) {
-  const Cells row = SplitCells(line, separator);
-  return width >= 2 && row.size() == width && !row[0].empty() &&
-         std::all_of(row.begin() + 1, row.end(), [=](absl::string_view cell) {
-           return IsNumberCell(cell, separator);
-         });
+// Whether `header` has a name for each cell of `row` but the first, as R writes
+// one, and the text shows that it is no title with that many words.
+bool OmitsRowNames(const Cells& header, const Cells& row) {
+  static const Pattern kDefaultName(R"((?-i:V1)|\[,1\])");
+  if (header.written + 1 != row.size()) return false;
+  if (kDefaultName.Matches(header[0].text)) return true;
+  if (header[0].is_quoted && row[0].is_quoted) return !row[1].is_quoted;
+  return header.size() > 1 && header.names() == std::ssize(header) &&
+         row[0].is_name();
 }
 
-// Whether `header` is that of a table as pandas and R save one: column names
-// after an empty corner, above a label for each row.
-bool HasEmptyCorner(const Reading& header) {
-  if (header.cells.size() < 2 || !header.cells[0].empty()) return false;
-  for (size_t i = 1; i < header.cells.size(); ++i) {
-    const bool is_name = header.numbers == 0
-                             ? !header.cells[i].empty()
-                             : header.cells[i] == absl::StrCat(i - 1);
-    if (!is_name) return false;
+// The layout, if `line` is a row with a label and `above` is its header. A row
+// with a missing value counts too, so that it is not taken for a heading.
+absl::StatusOr<std::optional<TableLayout>> FindLabels(const TableLine& above,
+                                                      const TableLine& line) {
+  for (const char separator : {';', '\t', '|', ',', ' '}) {
+    if (separator != ' ' && !absl::StrContains(line.text, separator)) continue;
+    const Cells header(above.without_comment(), separator);
+    // A label may hold what looks like a comment: "run #1".
+    for (const absl::string_view text :
+         {line.without_comment(), absl::string_view(line.text)}) {
+      const Cells row(text, separator);
+      if (header.empty() || row.empty() || row[0].text.empty()) continue;
+      const size_t unnamed = UnnamedColumns(header, row);
+      const int64_t names = row.names() - (row[0].is_name() ? 1 : 0);
+      if (unnamed > 1 && (names == 0 || row.back().is_number())) {
+        return InvalidAt(above.number, "it has no name for the first ", unnamed,
+                         " columns, which may be an index; name or delete "
+                         "them, or start a title with #");
+      }
+      if (names > 0 || (unnamed == 0 && !OmitsRowNames(header, row))) continue;
+      return TableLayout{
+          .separator = separator,
+          .first_cell = unnamed == 0 && (row[0].is_name() || row[0].is_quoted)
+                            ? TableLayout::kTextLabel
+                            : TableLayout::kLabel,
+          .last_heading = above.number,
+          .labelled_width =
+              unnamed == 0 || separator == ' ' ? row.size() : header.size(),
+          .has_total_column = std::ranges::any_of(header, [](const Cell& cell) {
+            return absl::EqualsIgnoreCase(cell.text, "total");
+          })};
+    }
   }
-  return true;
+  return std::nullopt;
 }
 
-// A first row with a bad cell counts too, so that the error names that cell.
-bool HasRowLabels(const Reading& header, absl::string_view next_line) {
-  if (!HasEmptyCorner(header)) return false;
-  const Reading row(next_line, header.separator);
-  return IsLabelledRow(next_line, header.separator, header.cells.size()) ||
-         (row.cells.size() == header.cells.size() && row.numbers > 0 &&
-          !row.cells[0].empty() && !IsNumberCell(row.cells[0], row.separator));
-}
-
-absl::Status NotARow(const TableLine& line, const Reading& reading,
+absl::Status NotARow(const TableLine& line, const Cells& cells,
                      absl::string_view advice) {
-  const auto word = std::find_if(
-      reading.cells.begin(), reading.cells.end(), [&](absl::string_view cell) {
-        return !cell.empty() && !IsNumberCell(cell, reading.separator);
-      });
+  const auto word = std::ranges::find_if(cells, [](const Cell& cell) {
+    return !cell.text.empty() && !cell.is_number();
+  });
   return InvalidAt(line.number,
-                   Quote(word == reading.cells.end() ? line.text : *word),
+                   Quote(word == cells.end() ? line.text : word->text),
                    " is not a number", advice);
 }
 
-// A line with a number more likely has a typing error than is a title if it is
-// as wide as the table, or is half numbers and starts with one or lacks one
-// cell.
+// Whether a line above a table of `width` numbers is surely not one of its
+// rows. A title or header has a name in it, and not the look of a row with a
+// typing error or a label.
+bool IsHeading(absl::string_view line, char separator, int64_t width) {
+  static const Pattern kRule(
+      R"([-=_+|:\s]*(---|===|___|\|\s*:?--)[-=_+|:\s]*|(\s|\xE2[\x94\x95].)+)");
+  if (kRule.Matches(line) || ScaleExponent(line) || ParseColumnBlock(line)) {
+    return true;
+  }
+  const Cells cells(line, separator);
+  if (cells.names() == 0 || SplitByAnySeparator(line).names() == 0) {
+    return false;
+  }
+  const int64_t numbers = cells.numbers();
+  const int64_t missing = width - cells.filled();
+  if (numbers == 0) return true;
+  const bool ends_as_a_row =
+      width > 1 && numbers >= width &&
+      std::ranges::all_of(cells.end() - width, cells.end(), &Cell::is_number);
+  return missing != 0 && !ends_as_a_row &&
+         (2 * numbers < width || (missing != 1 && !cells[0].is_number()));
+}
+
 absl::Status CheckHeadings(absl::Span<const TableLine> headings, char separator,
                            int64_t width) {
   for (const TableLine& line : headings) {
-    const Reading reading(line.text, separator);
-    const int64_t missing = width - reading.numbers - reading.words;
-    // Such as 5% or 1/2: values in a spelling that is not read, and no names.
-    const bool has_figures_alone =
-        std::ranges::any_of(line.text, absl::ascii_isdigit) &&
-        std::ranges::none_of(line.text, [](unsigned char c) {
-          return absl::ascii_isalpha(c) || !absl::ascii_isascii(c);
-        });
-    if (reading.numbers == 0 && !(has_figures_alone && missing == 0)) continue;
-    if (missing == 0 ||
-        (2 * reading.numbers >= width &&
-         (missing == 1 || IsNumberCell(reading.cells[0], separator)))) {
-      return NotARow(line, reading,
-                     "; if the line is a title or a header, start it with #");
-    }
+    if (IsHeading(line.without_comment(), separator, width)) continue;
+    return NotARow(line, Cells(line.without_comment(), separator),
+                   "; if the line is a title or a header, start it with #");
   }
   return absl::OkStatus();
+}
+
+// The layout of a table whose first row is `row`, on line `line`, and holds
+// numbers alone. `above` is its last heading, or else an empty line 0.
+absl::StatusOr<TableLayout> PlainLayout(const TableLine& above,
+                                        const Cells& row, int64_t line) {
+  static const Pattern kIndexName(
+      R"(index|idx|id|row|row\.names|no\.?|level_0)");
+  static const Pattern kBareNames(R"(\s*[a-z][\w.]*([\s,;|]+[a-z][\w.]*)*\s*)");
+  const Cells header(above.without_comment(), row.separator);
+  const int64_t width = row.filled();
+  if (row.separator != ' ' && header.size() <= row.written &&
+      header.filled() > width) {
+    return InvalidAt(line, "a column that line ", above.number,
+                     " names is empty; fill in the missing values");
+  }
+  const bool is_one_short = above.number == line - 1 &&
+                            header.written + 1 == row.size() &&
+                            kBareNames.Matches(above.without_comment());
+  if (is_one_short && header.size() > 1 && row.separator != ' ' &&
+      !absl::StrContains(above.without_comment(), ' ')) {
+    return InvalidAt(above.number, "it names ", header.size(),
+                     " columns, but line ", line, " has ", row.size(),
+                     "; start it with a separator if the first holds row "
+                     "labels, or with # if it is a title");
+  }
+  const bool is_header = header.filled() >= width;
+  // R quotes row names, and no numbers.
+  const bool is_quoted_alone = row.size() > 1 && row[0].is_quoted &&
+                               IsInteger(row[0].text) && !row[1].is_quoted;
+  TableLayout layout = {.separator = row.separator,
+                        .last_heading = above.number,
+                        .has_top_margin = !is_header && (above.number > 0 ||
+                                                         row[0].text.empty())};
+  if (is_quoted_alone && !is_header && row.separator == ' ') {
+    layout.first_cell = TableLayout::kTextLabel;
+    layout.labelled_width = row.size();
+  } else if (is_one_short || (is_header ? kIndexName.Matches(header[0].text)
+                                        : is_quoted_alone)) {
+    layout.first_cell = TableLayout::kNumberOrIndex;
+  }
+  return layout;
+}
+
+// R's "1","2","3" above numbers that have no quotes.
+bool IsQuotedNumbering(const Cells& cells, const TableLine& next) {
+  return (CountsFrom(cells, 0, 0) || CountsFrom(cells, 0, 1)) &&
+         std::ranges::all_of(cells, &Cell::is_quoted) &&
+         !absl::StrContains(next.text, '"');
 }
 
 // Blames the line that comes nearest to being a row.
 absl::Status NoRows(absl::Span<const TableLine> lines) {
   if (lines.empty()) return Invalid("there are no numbers");
-  const auto likeness = [](const TableLine& line) {
-    return std::pair(BestReading(line.text).numbers,
-                     line.text.find_first_of("0123456789") != line.text.npos);
-  };
-  const TableLine& line = *std::max_element(
-      lines.begin(), lines.end(),
-      [&](const auto& a, const auto& b) { return likeness(a) < likeness(b); });
-  return NotARow(line, BestReading(line.text),
+  const TableLine& line =
+      *std::ranges::max_element(lines, {}, [](const TableLine& candidate) {
+        const absl::string_view text = candidate.without_comment();
+        return std::pair(SplitByAnySeparator(text).numbers(),
+                         text.find_first_of("0123456789") != text.npos);
+      });
+  return NotARow(line, SplitByAnySeparator(line.without_comment()),
                  ", and no line holds numbers alone");
 }
 
-// A line that `is_labelled_row` is kept whole, whatever marks its label has.
-bool ReadLine(TextCursor& cursor, TableLine& line,
-              absl::FunctionRef<bool(absl::string_view)> is_labelled_row) {
-  do {
-    line.number = cursor.line();
-    if (!cursor.ReadLine(line.text)) return false;
-    const size_t comment = CommentStart(line.text);
-    if (comment < line.text.size() && is_labelled_row(line.text)) {
-      line.may_be_comment = Trimmed(line.text.substr(0, comment)).empty();
-      return true;
+absl::StatusOr<TableLayout> ScanHeadings(TextCursor& cursor) {
+  std::vector<TableLine> headings;
+  TableLine line;
+  for (bool more = ReadFilledLine(cursor, line);
+       more && headings.size() <= kMaxHeadingLines;) {
+    TableLine next;
+    more = ReadFilledLine(cursor, next);
+    if (!more) next = {};
+    const Cells cells = SplitByAnySeparator(line.without_comment());
+    TW_ASSIGN_OR_RETURN(auto labelled, FindLabels(line, next));
+    // pandas puts the name of its index on a line below the header.
+    if (!labelled && !headings.empty() && cells.size() == 1 &&
+        cells[0].is_name()) {
+      TW_ASSIGN_OR_RETURN(labelled, FindLabels(headings.back(), next));
+      if (labelled && labelled->separator == ' ') {
+        labelled->last_heading = line.number;
+      }
     }
-    line.text.resize(comment);
-    // The last character is the end-of-file mark of DOS.
-  } while (Trimmed(line.text).find_first_not_of(" \t,;|\"\x1A") ==
-           absl::string_view::npos);
-  return true;
+    if (labelled) {
+      TW_RETURN_IF_ERROR(CheckHeadings(headings, labelled->separator,
+                                       labelled->labelled_width));
+      return *labelled;
+    }
+    if (cells.all_numbers()) {
+      TW_RETURN_IF_ERROR(
+          CheckHeadings(headings, cells.separator, cells.filled()));
+      if (more && IsQuotedNumbering(cells, next)) {
+        return InvalidAt(line.number,
+                         "its quoted numbers may name the columns; delete the "
+                         "line or its quotes");
+      }
+      return PlainLayout(headings.empty() ? TableLine() : headings.back(),
+                         cells, line.number);
+    }
+    headings.push_back(std::exchange(line, std::move(next)));
+  }
+  return NoRows(headings);
 }
 
 }  // namespace
 
-bool ReadTableLine(TextCursor& cursor, const TableLayout& layout,
-                   TableLine& line) {
-  return ReadLine(cursor, line, [&](absl::string_view text) {
-    return IsLabelledRow(text, layout.separator, layout.labelled_width);
-  });
-}
-
-Cells SplitCells(absl::string_view line, char separator) {
-  const bool by_spaces =
-      separator == ' ' || (separator == '\t' && !absl::StrContains(line, '\t'));
-  const ByUnquoted delimiter = {by_spaces ? " \t"
-                                          : absl::string_view(&separator, 1)};
-  Cells cells;
-  for (absl::string_view cell : absl::StrSplit(line, delimiter)) {
-    cell = Trimmed(cell);
-    if (by_spaces && cell.empty()) continue;
-    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') {
-      cell = Trimmed(cell.substr(1, cell.size() - 2));
-    }
-    cells.push_back(cell);
-  }
-  while (!cells.empty() && cells.back().empty()) cells.pop_back();
-  return cells;
-}
-
-std::string WithDecimalPoint(absl::string_view cell) {
-  std::string text(cell);
-  const size_t comma = text.find(',');
-  if (comma != text.npos && absl::ascii_isdigit(text[comma + 1])) {
-    text[comma] = '.';
-  }
-  return text;
-}
-
-absl::StatusOr<TableLayout> ReadTableLayout(TextCursor& cursor) {
-  std::vector<TableLine> headings;
-  TableLine line;
-  bool more = ReadTableLine(cursor, {}, line);
-  while (more && headings.size() <= kMaxHeadingLines) {
-    TableLine next;
-    const Reading reading = BestReading(line.text);
-    more = ReadLine(cursor, next, [&](absl::string_view text) {
-      return HasEmptyCorner(reading) &&
-             IsLabelledRow(text, reading.separator, reading.cells.size());
-    });
-    const bool row_labels = more && HasRowLabels(reading, next.text);
-    if (row_labels || reading.all_numbers()) {
-      TW_RETURN_IF_ERROR(CheckHeadings(headings, reading.separator,
-                                       reading.numbers + reading.words));
-      TableLayout layout = {
-          reading.separator, row_labels ? reading.cells.size() : 0, {}};
-      if (!row_labels) layout.first_rows.push_back(std::move(line));
-      if (more) layout.first_rows.push_back(std::move(next));
-      return layout;
-    }
-    headings.push_back(std::exchange(line, std::move(next)));
-  }
+absl::StatusOr<TableLayout> FindTableLayout(ByteSource& source) {
+  TextCursor cursor(source);
+  absl::StatusOr<TableLayout> layout = ScanHeadings(cursor);
   TW_RETURN_IF_ERROR(cursor.status());
-  return NoRows(headings);
+  return layout;
+}
+
+std::optional<std::string> ScaleExponent(absl::string_view line) {
+  static const Pattern kScale(R"(\s*1\.0+(e[-+]\d{1,3})\s*\*\s*)");
+  std::string exponent;
+  if (!kScale.Matches(line, &exponent)) return std::nullopt;
+  return exponent;
+}
+
+std::optional<ColumnBlock> ParseColumnBlock(absl::string_view line) {
+  static const Pattern kSeveral(
+      R"(\s*Columns (\d{1,9}) (?:through|and) (\d{1,9}):?\s*)");
+  static const Pattern kSeveralInR(
+      R"(\s*\[,(\d{1,9})\](?:\s+\[,\d+\])*\s+\[,(\d{1,9})\]\s*)");
+  static const Pattern kOne(R"(\s*(?:Column |\[,)(\d{1,9})[:\]]?\s*)");
+  // Spares the rows of a large table three matches each.
+  if (line.find_first_of("C[") == line.npos) return std::nullopt;
+  ColumnBlock block;
+  if (kSeveral.Matches(line, &block.first, &block.last) ||
+      kSeveralInR.Matches(line, &block.first, &block.last)) {
+    return block;
+  }
+  if (!kOne.Matches(line, &block.first)) return std::nullopt;
+  return ColumnBlock{block.first, block.first};
 }
 
 }  // namespace tensorwell

@@ -1,44 +1,52 @@
-// How the lines of a table are split, and where its numbers begin.
+// What stands above and beside the numbers of a table.
 #ifndef TENSORWELL_CLIENT_FORMATS_TEXT_TABLE_LAYOUT_H_
 #define TENSORWELL_CLIENT_FORMATS_TEXT_TABLE_LAYOUT_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "client/formats/text/cursor.h"
+#include "client/io/bytes.h"
 
 namespace tensorwell {
 
-struct TableLine {
-  int64_t number = 0;
-  std::string text;             // Without its comment.
-  bool may_be_comment = false;  // A row whose label starts as a comment does.
-};
-
-// The cells of a line, without their quotes and padding, up to the last that is
-// not empty. The separator ' ' stands for any run of spaces and tabs.
-std::vector<absl::string_view> SplitCells(absl::string_view line,
-                                          char separator);
-
-// `cell`, with a point for a comma that could be a decimal one.
-std::string WithDecimalPoint(absl::string_view cell);
-
 struct TableLayout {
+  // What the first cell of each row is.
+  enum FirstCell {
+    kNumber,
+    kLabel,      // Whatever it holds.
+    kTextLabel,  // A name, or in quotes; a bare number there is an error.
+    // A number, unless the column counts the rows: the table is then refused,
+    // since its header suggests an index.
+    kNumberOrIndex,
+  };
+
   char separator = ' ';
-  size_t labelled_width = 0;  // Cells in a row, if the first is its label.
-  std::vector<TableLine> first_rows;  // Of numbers; read on the way.
+  FirstCell first_cell = kNumber;
+  int64_t last_heading = 0;  // The line of the last title or header, if any.
+  // Whether an empty row above the numbers is a margin, not missing values.
+  bool has_top_margin = false;
+  size_t labelled_width = 0;  // Cells in a row, if the first is a label.
+  bool has_total_column = false;
 };
 
-// Reads past the title and header rows. Refuses one that may be a damaged row
-// of numbers.
-absl::StatusOr<TableLayout> ReadTableLayout(TextCursor& cursor);
+// Reads as far as the first row of numbers. Refuses a line above it that may be
+// a damaged row.
+absl::StatusOr<TableLayout> FindTableLayout(ByteSource& source);
 
-// Reads the next line that holds more than separators and a comment.
-bool ReadTableLine(TextCursor& cursor, const TableLayout& layout,
-                   TableLine& line);
+// "e+03" for MATLAB's line "1.0e+03 *", which scales the numbers below it.
+std::optional<std::string> ScaleExponent(absl::string_view line);
+
+// MATLAB, Octave and R print a wide matrix as blocks of columns, each under a
+// line such as "Columns 7 through 12" or "[,7] [,8]".
+struct ColumnBlock {
+  int64_t first = 0;  // Counted from 1.
+  int64_t last = 0;
+};
+
+std::optional<ColumnBlock> ParseColumnBlock(absl::string_view line);
 
 }  // namespace tensorwell
 
