@@ -126,6 +126,31 @@ def test_we_read_the_text_of_numpy_and_python(cli):
         assert det(cli, name) == det(cli, "m.npy")
 
 
+@pytest.mark.parametrize("dtype", NUMPY_DTYPES)
+def test_we_read_numpys_repr_in_its_own_dtype(cli, dtype):
+    matrices = sample(dtype)
+    with np.printoptions(floatmode="unique"):
+        Path("m.txt").write_text(repr(matrices))
+    assert_reads(cli, matrices, "m.txt")
+
+
+def test_we_read_what_pytorch_prints(cli):
+    torch = pytest.importorskip("torch")
+    weight = torch.nn.Parameter(torch.tensor([[2.5, 7], [1, 5]]))
+    for tensor in (weight, weight.double(), weight.bfloat16()):
+        assert det(cli, "-", input=str(tensor).encode())["det"] == [5.5]
+    assert "left out" in cli.refuses("det", "-", input=str(torch.eye(40)).encode())
+
+
+def test_repeated_entries_add_up_as_in_scipy(cli):
+    scipy_io = pytest.importorskip("scipy.io")
+    entries = np.random.default_rng(4).integers(1, 5, (40, 3))
+    banner = "%%MatrixMarket matrix coordinate integer general\n4 4 40"
+    np.savetxt("m.mtx", entries, fmt="%d", header=banner, comments="")
+    want = round(np.linalg.det(scipy_io.mmread("m.mtx").toarray()))
+    assert det(cli, "m.mtx")["exact"] == [str(want)]
+
+
 @pytest.mark.parametrize("sparse", [False, True])
 @pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
 def test_we_read_scipys_matrix_market(cli, symmetry, sparse):

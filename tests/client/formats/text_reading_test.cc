@@ -46,6 +46,196 @@ TEST(Table, IntegersAsPeopleSaveThem) {
   }
 }
 
+// Each text holds [[2, 7], [1, 5]], in the dtype of T.
+template <typename T>
+void ExpectTheMatrix(DType dtype, const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) {
+    EXPECT_TRUE(Holds(Table(text), dtype, {2, 2}, Raw<T>({2, 7, 1, 5})))
+        << text;
+  }
+}
+
+TEST(Table, RowLabelsOfRAndPandas) {
+  ExpectTheMatrix<int64_t>(
+      v1::INT64,
+      {"\"V1\" \"V2\"\n\"1\" 2 7\n\"2\" 1 5\n",
+       "\"x\",\"y\"\n\"8\",2,7\n\"3\",1,5\n",
+       "\"1\"\t\"2\"\n\"1\"\t2\t7\n\"2\"\t1\t5\n", "V1 V2\n1 2 7\n2 1 5\n",
+       "x y\na 2 7\nb 1 5\n", "\"1\" 2 7\n\"2\" 1 5\n",
+       "\"\",\"1\",\"2\"\n\"1\",2,7\n\"2\",1,5\n",
+       "     [,1] [,2]\n[1,]    2    7\n[2,]    1    5\n",
+       "     [,1]\n[1,]    2\n[2,]    1\n     [,2]\n[1,]    7\n[2,]    5\n",
+       "   0  1\n0  2  7\n1  1  5\n", "    a  b\n30  2  7\n4   1  5\n",
+       "    a  b\nid      \n0   2  7\n1   1  5\n", "\t0\t1\n0\t2\t7\n1\t1\t5\n",
+       "Unnamed: 0,a,b\n0,2,7\n1,1,5\n", ",part,total\npart,2,7\ntotal,1,5\n"});
+}
+
+TEST(Table, AColumnThatMayBeAnIndexIsRefused) {
+  ExpectRefusals(Format::kCsv,
+                 {{"a b\n1 2 7\n2 1 5\n3 9 4\n", "line 2: the first column"},
+                  {"id,a,b\n0,2,7\n1,1,5\n2,9,4\n", "line 2: the first column"},
+                  {"\"1\",2\n\"2\",1\n", "line 1: the first column"},
+                  {"a\tb\n5\t2\t7\n3\t1\t5\n", "line 1: it names 2 columns"},
+                  {",,a,b\n0,0,2,7\n0,1,1,5\n", "line 1: it has no name"},
+                  {"x y\na 2 7\n3 1 5\n", "line 3: \"3\""},
+                  {"\"1\",\"2\"\n2,7\n", "line 1: its quoted numbers"},
+                  {",a,b\nx,2,7\nTotal,2,7\n", "line 3: \"Total\""}});
+}
+
+TEST(Table, ATitleTakesNoColumnAway) {
+  for (const std::string title :
+       {"My matrix\n", "  My matrix\n", "A =\n", "size = [3, 3]\n",
+        "2024-01-05\n", "# type: covariance matrix\n"}) {
+    EXPECT_TRUE(Holds(Table(title + "1 2 3\n4 5 6\n"), v1::INT64, {2, 3},
+                      Raw<int64_t>({1, 2, 3, 4, 5, 6})))
+        << title;
+  }
+}
+
+TEST(Table, MissingValuesAreNoHeader) {
+  for (const std::string cell :
+       {"NA",      "n/a",     "<NA>",  "NULL",    "None", "missing", "-",
+        "?",       ".",       "⋅",     "#DIV/0!", "#N/A", "#NV",     "#WERT!",
+        "####",    "Err:502", "*****", "1+2i",    "0x1F", "1.5f",    "$5",
+        "sqrt(2)", "-1.#IND", "\"\"",  ""}) {
+    const std::string row = cell + "," + cell + "\n";
+    ExpectRefusals(Format::kCsv,
+                   {{row + "2,7\n1,5\n", "line 1"},
+                    {"a,b\n" + row + "2,7\n1,5\n", "line 2"},
+                    {"2,7\n" + row + "1,5\n", "line 2"},
+                    {",a,b\n0," + row + "1,2,7\n2,1,5\n", "line 2"},
+                    {",a,b\nx," + row + "y,2,7\nz,1,5\n", "line 2"}});
+  }
+  ExpectRefusals(Format::kCsv, {{"2\t7\n\t\n1\t5\n", "line 2"},
+                                {"2\n\"\"\n1\n", "line 2"},
+                                {"2,,7\n1,,5\n", "line 1"},
+                                {"a,b,c\n2,7,\n1,5,\n", "line 2"},
+                                {",a,b,c\n0,2,7,\n1,1,5,\n", "line 2"},
+                                {"-.2E+00-.1E+00\n2 7\n1 5\n", "line 1"},
+                                {"A = 9 9\n2 7\n1 5\n", "line 1"}});
+}
+
+TEST(Table, WhatMatlabOctaveAndJuliaPrint) {
+  ExpectTheMatrix<int64_t>(
+      v1::INT64, {">> A\n\nA =\n\n     2     7\n     1     5\n\n",
+                  "A =\n\n  2×2 int32 matrix\n\n   2   7\n   1   5\n",
+                  "2×2 Matrix{Int64}:\n 2  7\n 1  5\n",
+                  "A =\n\n  Column 1\n\n  2\n  1\n\n  Column 2\n\n  7\n  5\n",
+                  "```\n| a | b |\n|---|---|\n| 2 | 7 |\n| 1 | 5 |\n```\n"});
+  ExpectTheMatrix<double>(
+      v1::FLOAT64,
+      {"A =\n\n   1.0e+03 *\n\n  0.0020  0.0070\n  0.0010  0.0050\n",
+       "  1.0e-01 *\n Column 1:\n 20\n 10\n Column 2:\n 70\n 50\n"});
+  EXPECT_TRUE(Holds(
+      Table("1.0e+02 *\nColumns 1 and 2:\n0.07 Inf\n4 0\nColumn 3:\n3\nNaN\n"),
+      v1::FLOAT64, {2, 3}, Raw<double>({7, INFINITY, 300, 400, 0, NAN})));
+  ExpectRefusals(
+      Format::kCsv,
+      {{"Columns 3 through 4\n2 7\n1 5\n", "line 1: expected column"},
+       {"Columns 1 through 3\n2 7\n1 5\n", "line 1"},
+       {"Column 1\n2\n1\nColumn 2\n7\n", "line 4"},
+       {"1000 *\n2 7 1\n1 5 1\n", "line 1"},
+       {"A =\n2 7\nB =\n1 5\n", "line 3"},
+       {"A(:,:,1) =\n2 7\nA(:,:,2) =\n1 5\n", "line 3"},
+       {"2 7\n⋮ ⋮\n1 5\n", "line 2"},
+       {"   0 ... 9\n0  2 ... 7\n1  1 ... 5\n", "\"...\""}});
+}
+
+TEST(Numbers, FortransExponents) {
+  EXPECT_TRUE(Holds(Table("0.25D+01 -1d-2 1.5Q0 0.1-119 .5+201"), v1::FLOAT64,
+                    {1, 5}, Raw<double>({2.5, -0.01, 1.5, 1e-120, 5e200})));
+  ExpectRefusals(Format::kCsv, {{"1\n1.5D\n", "line 2"},
+                                {"1\n1.5-2\n", "line 2"},
+                                {"1\n10-200\n", "line 2"}});
+}
+
+std::string Octave(const std::string& type_and_rest) {
+  return "# Created by Octave\n# name: A\n# type: " + type_and_rest + "\n\n";
+}
+
+TEST(Octave, EachTypeOfRealMatrix) {
+  const std::string size = "\n# rows: 2\n# columns: 2\n";
+  ExpectTheMatrix<int64_t>(
+      v1::INT64, {Octave("matrix" + size + " 2 7\n 1 5\n"),
+                  Octave("global float matrix" + size + " 2 7\n 1 5\n"),
+                  Octave("int32 matrix\n# ndims: 2\n 2 2\n 2\n 1\n 7\n 5\n"),
+                  Octave("sparse matrix\n# nnz: 4" + size +
+                         "1 1 2\n2 1 1\n1 2 7\n2 2 5\n")});
+  EXPECT_TRUE(Holds(Table(Octave("diagonal matrix" + size + "3\n4\n")),
+                    v1::INT64, {2, 2}, Raw<int64_t>({3, 0, 0, 4})));
+  EXPECT_TRUE(Holds(
+      Table(Octave("permutation matrix\n# size: 3\n# orient: c\n2\n3\n1\n")),
+      v1::INT64, {3, 3}, Raw<int64_t>({0, 0, 1, 1, 0, 0, 0, 1, 0})));
+}
+
+TEST(Octave, Refusals) {
+  const std::string size = "\n# rows: 2\n# columns: 2\n";
+  ExpectRefusals(
+      Format::kCsv,
+      {{Octave("scalar\n1") + Octave("scalar\n2"), "line 8: a second variable"},
+       {"1\n" + Octave("scalar\n2"), "line 4"},
+       {Octave("complex matrix" + size), "complex"},
+       {Octave("double_range\n# base, limit, increment\n1 3 1"), "range"},
+       {Octave("sq_string\n# elements: 1\n# length: 2\n12"), "string"},
+       {Octave("matrix" + size + "2 7\n"), "2 x 2"},
+       {Octave("matrix\n# ndims: 3\n1 1 2\n3\n4\n"), "line 5"},
+       {Octave("sparse matrix\n# nnz: 2" + size + "1 1 2\n"), "found 1"},
+       {Octave("sparse matrix\n# nnz: 1" + size + "3 1 2\n"), "line 7"}});
+}
+
+TEST(NestedLists, PrintsAndLiterals) {
+  ExpectTheMatrix<int64_t>(
+      v1::INT64, {"tensor([[2, 7],\n        [1, 5]], device='cuda:0')\n",
+                  ">>> a\r\nmatrix([[2, 7],\r\n        [1, 5]])\r\n",
+                  "Out[3]:\narray([[2, 7], [1, 5]], dtype=object)",
+                  "a = np.array([[2, 7],  # first\n [1, 5]], dtype=int)",
+                  "[array([2, 7]), array([1, 5])]", "((2, 7), (1, 5))",
+                  "[2 7; 1 5]", "A = [2, 7;\n     1, 5;];  % done",
+                  "A = [\n2 7\n1 5\n]", "[2, 7\n1, 5]", "[2 ...\n 7; 1 5]"});
+  ExpectTheMatrix<float>(
+      v1::FLOAT32,
+      {"array([[2., 7.],\n       [1., 5.]], dtype=float32)",
+       "array([[2., 7.], [1., 5.]], dtype='>f4')",
+       "tf.Tensor(\n[[2. 7.]\n [1. 5.]], shape=(2, 2), dtype=float32)",
+       "[[np.float32(2.0), np.float32(7.0)], [np.float32(1), np.float32(5)]]",
+       "single([2 7;1 5])"});
+  ExpectTheMatrix<double>(v1::FLOAT64,
+                          {"Parameter containing:\ntensor([[2., 7.], [1., "
+                           "5.]], requires_grad=True)",
+                           "tensor([[2., 7.], [1., 5.]], "
+                           "dtype=torch.float64,\n grad_fn=<MulBackward0>)"});
+}
+
+TEST(NestedLists, AVectorThatNumPyBrokeIntoLinesStaysOne) {
+  std::string line;
+  for (int i = 0; i < 18; ++i) line += " 100";
+  EXPECT_EQ(Must(Table("[" + line.substr(1) + "\n" + line + "]")).info().shape,
+            Shape{36});
+}
+
+TEST(NestedLists, WhatMayChangeTheValuesIsRefused) {
+  ExpectRefusals(Format::kCsv,
+                 {{"[2 7; 1 5]'", "text follows"},
+                  {"np.array([[2, 7], [1, 5]]).T", "text follows"},
+                  {"np.diag([2, 7])", "np.diag"},
+                  {"np.array([[2.5]], dtype=int)", "2.5"},
+                  {"np.array([2, 7], ndmin=2)", "ndmin"},
+                  {"array([], shape=(0, 3), dtype=float64)", "shape"},
+                  {"array([[2]], dtype=complex64)", "complex64"},
+                  {"array([[2]], dtype='timedelta64[s]')", "timedelta64"},
+                  {"tensor([[2, ..., 7]])", "left out"},
+                  {"[2 7 ...\n 1 5]", "left out"},
+                  {"[2 7;\n 1]", "line 2: ragged"},
+                  {"[2; 1;; 7; 5]", "line 1"},
+                  {"[2 - 7; 1 - 5]", "\"-\""},
+                  {"[2, #N/A\n 7]", "#N/A"},
+                  {"[(2), (7)]", "parentheses"},
+                  {"A = [2 7; 1 5]\nB = [1]", "line 2"}});
+  std::string calls;
+  for (int i = 0; i < 10000; ++i) calls += "array(";
+  ExpectRefusals(Format::kJson, {{calls, "deep"}});
+}
+
 TEST(Table, ALabelledRowDoesNotVanishAsAComment) {
   ExpectRefusals(Format::kCsv,
                  {{",a,b\n#1,9,9\nr1,1,2\nr2,3,4", "line 2"},
@@ -82,7 +272,8 @@ TEST(Table, WhatIsRaggedOrAmbiguousIsRefusedWithItsLine) {
   ExpectRefusals(Format::kCsv,
                  {{"1,2\n3\n", "line 2: ragged"},
                   {"a,b\n\n1,2\n3,4,5\n", "line 4: ragged"},
-                  {"1,,3\n4,5,\n", "line 2: its empty cells"},
+                  {",1,3\n4,5,\n", "line 2: its empty cells"},
+                  {"1,,3\n4,5,\n", "line 1: it has an empty cell"},
                   {"1,2\n3,x\n", "line 2: \"x\""},
                   {"1,2\n3;4\n", "line 2"},
                   {"1,2x\n3,4\n5,6\n", "line 1: \"2x\""},
@@ -194,6 +385,41 @@ TEST(MatrixMarket, EveryLayoutAndSymmetry) {
   EXPECT_TRUE(holds("coordinate pattern symmetric\n2 2 2\n2 1\n2 2\n", {2, 2},
                     {0, 1, 1, 1}));
   EXPECT_TRUE(holds("coordinate real general\n1 2 0\n", {1, 2}, {0, 0}));
+}
+
+TEST(MatrixMarket, ABannerIsNeverAComment) {
+  const std::string rest =
+      "MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n2 2 4\n";
+  for (const char* start : {"%", "% ", "", "%%%", "% by hand\n%%"}) {
+    for (const Format format : {Format::kCsv, Format::kMatrixMarket}) {
+      EXPECT_TRUE(Holds(Decode(format, start + rest), v1::INT64, {2, 2},
+                        Raw<int64_t>({3, 0, 0, 4})))
+          << start;
+    }
+  }
+  ExpectRefusals(Format::kCsv, {{"Title\n%%" + rest, "line 2"}});
+}
+
+TEST(MatrixMarket, RepeatedEntriesAddUp) {
+  EXPECT_TRUE(
+      Holds(Table(Market(
+                "coordinate real skew-symmetric\n2 2 3\n2 1 .5\n1 1 0\n2 1 2")),
+            v1::FLOAT64, {2, 2}, Raw<double>({0, -2.5, 2.5, 0})));
+  EXPECT_TRUE(Holds(Table(Market("coordinate integer general\n1 1 2\n"
+                                 "1 1 9007199254740992\n1 1 1")),
+                    v1::INT64, {1, 1}, Raw<int64_t>({9007199254740993})));
+  ExpectRefusals(Format::kMatrixMarket,
+                 {{Market("coordinate integer general\n1 1 2\n"
+                          "1 1 9223372036854775807\n1 1 1"),
+                   "line 4: it repeats"}});
+}
+
+TEST(MatrixMarket, OnlyARealFileRoundsLongIntegers) {
+  const std::string rest = " general\n1 2\n100000000000000000000000\n1\n";
+  EXPECT_TRUE(Holds(Table(Market("array real" + rest)), v1::FLOAT64, {1, 2},
+                    Raw<double>({1e23, 1})));
+  ExpectRefusals(Format::kMatrixMarket,
+                 {{Market("array integer" + rest), "give the dtype float64"}});
 }
 
 TEST(MatrixMarket, ASparseMatrixTakesNoRoomForItsZeros) {

@@ -106,16 +106,30 @@ std::vector<std::string> OtherForms(Format format) {
       return {"\x08\x02\x10\x03\x2A\x02\x01\x02",
               "\x10\x01\x6A\x0D\x0A\x08location\x12\x01w\x70\x01"};
     case Format::kJson:
-      return {"[[True False]\n [nan \"-Infinity\"]]"};
+      return {"[[True False]\n [nan \"-Infinity\"]]",
+              "A = [1, 2 ...\n; 3, 4d0\n5, 6]; % c",
+              ">>> a\ntensor([(np.half(1), np.nan)], dtype=torch.half, "
+              "size=(1, 2), grad_fn=<F>)"};
     case Format::kCsv:
       return {
           "\xEF\xBB\xBFTitle 1\r\n;a;b\r\nx;\"1,5\";2 # c\r\n\r\ny;3;1,234\r\n",
-          "1 9007199254740993\n#N/A\t-inf"};
+          "1 9007199254740993\n#N/A\t-inf",
+          "A =\n1.0e+03 *\nColumns 1 and 2:\n1 2\n3 4\nColumn 3\n5\n6",
+          "     [,1]\n[1,]    2\n     [,2]\n[1,]    7",
+          "    a  b\nid\n0   2  7\n1   1  0.5-100",
+          "\"V1\" \"V2\"\n\"1\" 2 7\n\"2\" 1 5",
+          "id,a\n0,1\n1,NA\n,\n",
+          "# type: matrix\n# rows: 1\n# columns: 2\n1 2",
+          "# type: int8 matrix\n# ndims: 2\n1 2\n3\n4",
+          "# type: sparse matrix\n# nnz: 1\n# rows: 2\n# columns: 2\n1 2 3",
+          "# type: diagonal matrix\n# rows: 1\n# columns: 2\n3",
+          "# type: permutation matrix\n# size: 2\n# orient: c\n2\n1"};
     case Format::kMatrixMarket:
       return {
           "%%MatrixMarket matrix coordinate real symmetric\n3 3 2\n2 1 .5\n3 3 "
           "1",
-          "%%MatrixMarket matrix coordinate pattern general\n% c\n2 3 1\n1 2",
+          "%%MatrixMarket matrix coordinate pattern general\n% c\n2 3 2\n1 "
+          "2\n1 2",
           "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n-2\n3"};
     default:
       return {};
