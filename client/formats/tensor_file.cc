@@ -11,7 +11,7 @@
 #include "client/formats/npy.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/formats/text/cursor.h"
-#include "client/formats/text/numbers.h"
+#include "client/formats/text/dialects.h"
 #include "client/formats/text/print.h"
 #include "client/formats/text/readers.h"
 #include "client/formats/text/writers.h"
@@ -44,12 +44,7 @@ Format FormatOfSignature(absl::string_view start) {
   if (absl::StartsWithIgnoreCase(start, kMatrixMarketBanner)) {
     return Format::kMatrixMarket;
   }
-  if (!absl::ConsumePrefix(&start, "[")) return Format::kTsv;
-  // "[Results]" is a title.
-  const absl::string_view word = start.substr(0, start.find_first_of(" ,]"));
-  const bool is_title =
-      !word.empty() && absl::ascii_isalpha(word[0]) && !IsNumber(word);
-  return is_title ? Format::kTsv : Format::kJson;
+  return StartsNestedLists(start) ? Format::kJson : Format::kTsv;
 }
 
 absl::StatusOr<TensorReader> ReadRaw(const SharedSource& source,
