@@ -169,3 +169,8 @@ def test_a_switch_given_as_false_replaces_that_of_a_spec(cli):
 
 def test_a_name_must_be_utf8(cli):
     assert "not UTF-8" in cli.refuses("fill", "--shape=1", "--name=\udcff")
+
+
+def test_an_integer_just_below_int64_is_said_to_be_below_its_range(cli):
+    message = cli.refuses("fill", "constant", "--dtype=int64", f"--value={-(2**63) - 1}")
+    assert "below the range of int64" in message

@@ -76,10 +76,12 @@ class FlatRows {
   void NoteSemicolon() { has_semicolon_ = true; }
   bool has_semicolon() const { return has_semicolon_; }
 
-  absl::StatusOr<Shape> ShapeOfList() const {
-    if (has_semicolon_) TW_RETURN_IF_ERROR(ragged_);
+  absl::StatusOr<Shape> ShapeOfList(bool has_commas) const {
+    // Where NumPy prints commas, it prints one before each line end too.
+    const bool is_matlab = has_semicolon_ || (has_commas && rows_ > 1);
+    if (is_matlab) TW_RETURN_IF_ERROR(ragged_);
     const bool is_matrix =
-        has_semicolon_ || (rows_ > 1 && ragged_.ok() && !is_wrapped_);
+        is_matlab || (rows_ > 1 && ragged_.ok() && !is_wrapped_);
     return is_matrix ? Shape{rows_, width_} : Shape{count_};
   }
 
@@ -219,8 +221,7 @@ class ListReader {
     }
     if (dots && !rows.has_semicolon()) return LeftOut(*dots);
     if (shape_.size() == 1) {
-      TW_ASSIGN_OR_RETURN(const Shape shape, rows.ShapeOfList());
-      shape_ = shape;
+      TW_ASSIGN_OR_RETURN(shape_, rows.ShapeOfList(commas_.value_or(false)));
       return absl::OkStatus();
     }
     if (shape_[depth] == kUnknownExtent) shape_[depth] = count;
@@ -357,7 +358,8 @@ class ListReader {
 bool StartsNestedLists(absl::string_view start) {
   static const Pattern kOpening(R"(([a-z][\w.]*\(\s*)*(\[|\(\s*[\[(]))");
   // "[Results]" or "size = [2, 2]", with a table below.
-  static const Pattern kTitle(R"(\[[^\[\];\r\n]*\][\s;]*[^\s;#%`])");
+  static const Pattern kTitle(
+      R"(\[[^\[\];\r\n]*\]([\s;]|[#%/`][^\r\n]*[\r\n])*[^\s;#%/`])");
   absl::string_view text = AfterPreamble(start);
   return !kTitle.Consume(text) && kOpening.Consume(text);
 }

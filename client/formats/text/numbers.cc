@@ -33,10 +33,10 @@ struct Literal {
   bool in_range = true;  // Of float64.
 };
 
-// Fortran writes D or Q for E, and no letter before an exponent of 3 digits.
+// Fortran writes D for E, and no letter before an exponent of 3 digits.
 bool RespellFortranExponent(std::string& digits, size_t mantissa_size) {
   static const Pattern kBareExponent(R"(\d?\.\d+[-+][1-9]\d\d)");
-  if (absl::StrContains("dDqQ", digits[mantissa_size])) {
+  if (absl::ascii_tolower(digits[mantissa_size]) == 'd') {
     digits[mantissa_size] = 'e';
     return true;
   }

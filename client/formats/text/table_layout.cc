@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "client/formats/text/cursor.h"
 #include "client/formats/text/numbers.h"
@@ -72,13 +73,19 @@ size_t UnnamedColumns(const Cells& header, const Cells& row) {
   return aligned && NamesColumns(header, 0, row) ? corner : 0;
 }
 
+// R quotes row names, and no numbers. Quotes around "1,5" only guard its comma.
+bool HasQuotedLabel(const Cells& row) {
+  return row.size() > 1 && row[0].is_quoted && !row[1].is_quoted &&
+         (IsInteger(row[0].text) || !row[0].is_number());
+}
+
 // Whether `header` has a name for each cell of `row` but the first, as R writes
 // one, and the text shows that it is no title with that many words.
 bool OmitsRowNames(const Cells& header, const Cells& row) {
   static const Pattern kDefaultName(R"((?-i:V1)|\[,1\])");
   if (header.written + 1 != row.size()) return false;
   if (kDefaultName.Matches(header[0].text)) return true;
-  if (header[0].is_quoted && row[0].is_quoted) return !row[1].is_quoted;
+  if (header[0].is_quoted && HasQuotedLabel(row)) return true;
   return header.size() > 1 && header.names() == std::ssize(header) &&
          row[0].is_name();
 }
@@ -88,7 +95,12 @@ bool OmitsRowNames(const Cells& header, const Cells& row) {
 absl::StatusOr<std::optional<TableLayout>> FindLabels(const TableLine& above,
                                                       const TableLine& line) {
   for (const char separator : {';', '\t', '|', ',', ' '}) {
-    if (separator != ' ' && !absl::StrContains(line.text, separator)) continue;
+    // Between tabs, a space is part of a cell: "run 1".
+    const bool separates =
+        separator == ' '
+            ? !absl::StrContains(absl::StripAsciiWhitespace(line.text), '\t')
+            : absl::StrContains(line.text, separator);
+    if (!separates) continue;
     const Cells header(above.without_comment(), separator);
     // A label may hold what looks like a comment: "run #1".
     for (const absl::string_view text :
@@ -187,18 +199,15 @@ absl::StatusOr<TableLayout> PlainLayout(const TableLine& above,
                      "labels, or with # if it is a title");
   }
   const bool is_header = header.filled() >= width;
-  // R quotes row names, and no numbers.
-  const bool is_quoted_alone = row.size() > 1 && row[0].is_quoted &&
-                               IsInteger(row[0].text) && !row[1].is_quoted;
   TableLayout layout = {.separator = row.separator,
                         .last_heading = above.number,
                         .has_top_margin = !is_header && (above.number > 0 ||
                                                          row[0].text.empty())};
-  if (is_quoted_alone && !is_header && row.separator == ' ') {
+  if (HasQuotedLabel(row) && !is_header && row.separator == ' ') {
     layout.first_cell = TableLayout::kTextLabel;
     layout.labelled_width = row.size();
   } else if (is_one_short || (is_header ? kIndexName.Matches(header[0].text)
-                                        : is_quoted_alone)) {
+                                        : HasQuotedLabel(row))) {
     layout.first_cell = TableLayout::kNumberOrIndex;
   }
   return layout;

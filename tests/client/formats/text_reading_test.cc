@@ -77,6 +77,7 @@ TEST(Table, AColumnThatMayBeAnIndexIsRefused) {
                   {"\"1\",2\n\"2\",1\n", "line 1: the first column"},
                   {"a\tb\n5\t2\t7\n3\t1\t5\n", "line 1: it names 2 columns"},
                   {",,a,b\n0,0,2,7\n0,1,1,5\n", "line 1: it has no name"},
+                  {"run\ta\tb\nrun 1\t2\t7\n", "line 2"},
                   {"x y\na 2 7\n3 1 5\n", "line 3: \"3\""},
                   {"\"1\",\"2\"\n2,7\n", "line 1: its quoted numbers"},
                   {",a,b\nx,2,7\nTotal,2,7\n", "line 3: \"Total\""}});
@@ -85,7 +86,8 @@ TEST(Table, AColumnThatMayBeAnIndexIsRefused) {
 TEST(Table, ATitleTakesNoColumnAway) {
   for (const std::string title :
        {"My matrix\n", "  My matrix\n", "A =\n", "size = [3, 3]\n",
-        "2024-01-05\n", "# type: covariance matrix\n"}) {
+        "2024-01-05\n", "2020Q1 2020Q2 2020Q3\n", "[Results]\n# note\n",
+        "# type: covariance matrix\n"}) {
     EXPECT_TRUE(Holds(Table(title + "1 2 3\n4 5 6\n"), v1::INT64, {2, 3},
                       Raw<int64_t>({1, 2, 3, 4, 5, 6})))
         << title;
@@ -142,7 +144,7 @@ TEST(Table, WhatMatlabOctaveAndJuliaPrint) {
 }
 
 TEST(Numbers, FortransExponents) {
-  EXPECT_TRUE(Holds(Table("0.25D+01 -1d-2 1.5Q0 0.1-119 .5+201"), v1::FLOAT64,
+  EXPECT_TRUE(Holds(Table("0.25D+01 -1d-2 1.5D0 0.1-119 .5+201"), v1::FLOAT64,
                     {1, 5}, Raw<double>({2.5, -0.01, 1.5, 1e-120, 5e200})));
   ExpectRefusals(Format::kCsv, {{"1\n1.5D\n", "line 2"},
                                 {"1\n1.5-2\n", "line 2"},
@@ -226,6 +228,7 @@ TEST(NestedLists, WhatMayChangeTheValuesIsRefused) {
                   {"tensor([[2, ..., 7]])", "left out"},
                   {"[2 7 ...\n 1 5]", "left out"},
                   {"[2 7;\n 1]", "line 2: ragged"},
+                  {"[2, 7\n 1]", "line 2: ragged"},
                   {"[2; 1;; 7; 5]", "line 1"},
                   {"[2 - 7; 1 - 5]", "\"-\""},
                   {"[2, #N/A\n 7]", "#N/A"},
@@ -253,6 +256,7 @@ TEST(Table, FloatsAsPeopleSaveThem) {
            "1.125;2\n-0.5;400\n",
            "1,125\t2\n-0,5\t400\n",
            "\"1,125\",2\n\"-0,5\",400\n",
+           "\"Title\"\n\"1,125\",2\n\"-0,5\",400\n",
        }) {
     EXPECT_TRUE(Holds(Table(text), v1::FLOAT64, {2, 2},
                       Raw<double>({1.125, 2, -0.5, 400})))
