@@ -6,7 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/text/cursor.h"
-#include "client/formats/text/numbers.h"
+#include "client/formats/text/dialects.h"
 #include "client/formats/text/readers.h"
 #include "core/base/status.h"
 
@@ -23,11 +23,7 @@ bool HasEmptyAxis(ShapeView shape) { return std::ranges::count(shape, 0) > 0; }
 }  // namespace
 
 bool StartsAsNestedLists(absl::string_view start) {
-  start = FromFirstWord(start);
-  if (!absl::ConsumePrefix(&start, "[")) return false;
-  // "[Results]" is a title.
-  const absl::string_view word = start.substr(0, start.find_first_of(" ,]"));
-  return word.empty() || !absl::ascii_isalpha(word[0]) || IsNumber(word);
+  return StartsNestedLists(FromFirstWord(start));
 }
 
 bool StartsAsMatrixMarket(absl::string_view start) {
