@@ -10,6 +10,7 @@ import faulthandler
 import os
 import random
 import signal
+import socket
 import sys
 import threading
 import time
@@ -103,7 +104,7 @@ def prove(tw: tensorwell.Client, interrupts: int, forks: int) -> None:
     assert fork(tw) == WORKED, "the interrupts left gRPC running"
 
     statuses: Counter[int] = Counter()
-    with calling_meanwhile(tw, lambda: RANDOM.choice([0] * 30 + [0.01, 0.2])):
+    with calling_meanwhile(tw, lambda: RANDOM.choice([0] * 30 + [0.01, 0.3])):
         for _ in range(forks):
             time.sleep(RANDOM.uniform(0, 0.1))
             signal.alarm(2 * HANG_SECONDS)
@@ -120,7 +121,12 @@ def main(interrupts: int = 500, forks: int = 100) -> None:
     warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
     # No `with`, which the children would leave too. The server ends with this process.
     server = tensorwell.LocalServer("--threads=2")
-    prove(tensorwell.Client(server.address, timeout=HANG_SECONDS), interrupts, forks)
+    # A replica that is down keeps gRPC connecting in the background.
+    dead = socket.socket()
+    dead.bind(("127.0.0.1", 0))
+    for address in (server.address, f"{server.address},127.0.0.1:{dead.getsockname()[1]}"):
+        print(f"With {address}:")
+        prove(tensorwell.Client(address, timeout=HANG_SECONDS), interrupts, forks)
     server.stop()
 
 

@@ -4,8 +4,8 @@ Ctrl-C: an exception from a signal handler can leave one of grpcio's locks held 
 raises those only on the main thread, so every use of grpcio is a `Job` on a thread of its own.
 
 Fork: gRPC hangs in a child that inherits it running. It shuts down once the last of its objects is
-gone, so before a fork the jobs are awaited and the channels dropped. If a call is under way, that
-cannot be done, and the child refuses to use gRPC.
+gone, so before a fork the jobs are awaited, the channels dropped, and the shutdown awaited. If a
+call is under way, that cannot be done, and the child refuses to use gRPC.
 """
 
 import _thread
@@ -16,11 +16,16 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
 _THREAD_EXIT_SECONDS = 2
+# An attempt to connect and the pause after it outlive their channel, and keep gRPC running.
+_SHUTDOWN_SECONDS = 6
+# How the names of gRPC's own threads start. Nothing else tells whether it has shut down.
+_NATIVE_NAMES = ("grpc_", "event_engine", "lifeguard", "timer_manager")
 # A signal that the system hands to another thread does not wake the main one.
 _SIGNAL_CHECK_SECONDS = 0.1
 
@@ -143,6 +148,30 @@ def _await_threads() -> None:
         _grpcio_threads.clear()  # They are the program's own, started in the same instant.
 
 
+def _native_threads() -> set[str]:
+    """The ids of the threads that any gRPC library in this process runs."""
+    found = set()
+    for task in Path("/proc/self/task").glob("*"):
+        with suppress(OSError):  # It has just ended.
+            if (task / "comm").read_text(errors="replace").startswith(_NATIVE_NAMES):
+                found.add(task.name)
+    return found
+
+
+# While one of these runs, the program uses gRPC itself, and waiting for a shutdown is in vain.
+_programs_native_threads = _native_threads()
+
+
+def _await_shutdown(latest: object) -> None:
+    """Waits for gRPC's own threads to end, unless another job starts."""
+    give_up = time.monotonic() + _SHUTDOWN_SECONDS
+    while _latest_start is latest and (threads := _native_threads()):
+        if threads & _programs_native_threads or time.monotonic() > give_up:
+            _programs_native_threads.update(threads)
+            return
+        time.sleep(0.002)
+
+
 def _before_fork() -> None:
     global _start_before_shutdown
     if _latest_start is _start_before_shutdown or _inherited_running_grpc:
@@ -154,6 +183,7 @@ def _before_fork() -> None:
     for owner in channel_owners.copy():
         owner.drop_all()
     gc.collect()
+    _await_shutdown(latest)
     _start_before_shutdown = latest
 
 

@@ -1,6 +1,7 @@
 """Tests the package in client/python against the programs in ${TENSORWELL_BIN:-build/bin}."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -45,6 +46,14 @@ def server(environment):
 def tw(server):
     with tensorwell.Client(server.address, timeout=120) as client:
         yield client
+
+
+@pytest.fixture
+def dead_address():
+    """A port of ours on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

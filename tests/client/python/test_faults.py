@@ -1,6 +1,5 @@
 """Streams that break, against a scripted server and against real ones."""
 
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,14 +12,6 @@ from tensorwell import Client, DetWarning, LocalServer, _api, spec
 from .scripted import chunk
 
 GONE = grpc.StatusCode.UNAVAILABLE
-
-
-@pytest.fixture
-def dead_address():
-    """A port of ours on which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
 
 
 def test_a_fill_resumes_for_as_long_as_it_advances(scripted):

@@ -141,7 +141,7 @@ def test_a_client_that_is_closed_or_dropped_frees_its_socket(server):
 
 
 FORKING_BETWEEN_CALLS = """
-import multiprocessing, sys, tensorwell
+import contextlib, multiprocessing, sys, tensorwell
 
 tw = tensorwell.Client(sys.argv[1])
 lazy = tw.lazy(tensorwell.spec.range(9))
@@ -159,7 +159,13 @@ def refused():
 def by_a_client_that_is_dropped():
     tensorwell.Client(sys.argv[1]).range(1)
 
-for call in (lambda: lazy[0], lambda: tw.det([[1]]), refused, by_a_client_that_is_dropped):
+def unanswered():
+    # gRPC then runs on, until it is time to connect again.
+    with contextlib.suppress(ConnectionError):
+        tensorwell.Client(sys.argv[2]).range(1)
+
+calls = lambda: lazy[0], lambda: tw.det([[1]]), refused, by_a_client_that_is_dropped, unanswered
+for call in calls:
     kept = call()
     print(in_child())
 
@@ -170,8 +176,8 @@ print(in_child())
 """
 
 
-def test_a_child_forked_between_calls_dials_for_itself(server):
-    assert run_script(FORKING_BETWEEN_CALLS, server.address).split() == ["4.0"] * 5
+def test_a_child_forked_between_calls_dials_for_itself(server, dead_address):
+    assert run_script(FORKING_BETWEEN_CALLS, server.address, dead_address).split() == ["4.0"] * 6
 
 
 FORKING_DURING_A_CALL = """
