@@ -22,6 +22,13 @@ CASES = {
         ({"low": -3, "high": 7}, ALL),
         ({"low": 0.1, "high": 0.7}, FLOATS),
         ({"low": -1, "high": 0}, SIGNED),
+        ({"low": -4, "high": 4, "step": 1}, ALL),
+        ({"low": -7.5, "high": 6, "step": 3, "inclusive": True}, ALL),
+        ({"low": 1e-320, "high": 1.75, "step": 0.25}, FLOATS),
+        ({"low": -2e-323, "high": 2e-323, "step": 5e-324}, DOUBLE),
+        ({"low": -MAX, "high": MAX, "step": 2.0**971}, DOUBLE),
+        ({"low": -(2.0**53), "high": 2.0**53, "step": 1, "inclusive": True}, DOUBLE),
+        ({"low_int": str(-(2**63)), "high_uint": str(2**64 - 1), "step": 7}, INTEGERS),
         # Around the edges of the intervals that float32 arithmetic serves.
         *[
             ({"low": low * 2.0**scale, "high": (low + 1) * 2.0**scale}, ["FLOAT32"])

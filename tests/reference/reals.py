@@ -11,10 +11,20 @@ from .dtypes import Bounds
 GAUSS_NODE = 0.21132486540518713
 
 
-def uniform(dtype, draw, low=0.0, high=None, inclusive=False):
+def multiples(dtype, draw, low, high, inclusive, step):
+    first = math.ceil(Fraction(max(low, dtype.lowest)) / step)
+    last = math.floor(Fraction(min(high, dtype.highest)) / step)
+    last -= last * step == high and not inclusive
+    number = float if dtype.is_float else int
+    return [number((first + int(k)) * step) for k in draw.times(last - first + 1)]
+
+
+def uniform(dtype, draw, low=0.0, high=None, inclusive=False, step=None):
     if high is None:
         high, inclusive = 1.0, inclusive or not dtype.is_float
     bounds = Bounds(dtype, low, high, inclusive)
+    if step is not None:
+        return multiples(dtype, draw, low, high, inclusive, Fraction(step))
     if not dtype.is_float:
         return bounds.least + draw.times(bounds.most - bounds.least + 1)
     unit = 2.0**-128 if max(abs(bounds.low), abs(bounds.high)) < 2.0**-900 else 1

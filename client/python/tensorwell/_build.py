@@ -46,7 +46,8 @@ def build_spec(
     message = _api.TensorSpec()
     if shape is not None:
         with _naming("shape"):
-            extents: Any = [shape] if isinstance(shape, Integral) else _in_order(shape)
+            is_one_extent = isinstance(shape, Integral) or getattr(shape, "ndim", None) == 0
+            extents: Any = [shape] if is_one_extent else _in_order(shape)
             message.shape.extend(operator.index(extent) for extent in extents)
     if dtype is not None:
         message.dtype = _dtypes.code_of(dtype)

@@ -54,6 +54,11 @@ def code_of(dtype: object) -> int:
     return _api.enum_number(_api.Tensor, "dtype", name_of(dtype))
 
 
+def is_integral(name: str) -> bool:
+    """Whether it is an integer dtype or bool."""
+    return name.startswith(("int", "uint", "bool"))
+
+
 def fits_npy(name: str) -> bool:
     """Whether a .npy file can name the dtype, as it can NumPy's own."""
     return _TABLE[name].module == "numpy"

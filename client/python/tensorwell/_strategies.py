@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
+from . import _dtypes
 from ._arrays import Array
 from ._build import Options, ShapeLike, build_spec
 from ._spec import Spec
@@ -43,14 +44,16 @@ class Strategies(ABC, Generic[T]):
         high: float | None = None,
         *,
         inclusive: bool = False,
+        step: float | None = None,
         **options: Unpack[Options],
     ) -> T:
         """Evenly distributed over [low, high), by default [0, 1).
 
         In an integer dtype these are the integers of the interval, without bias, and an absent
-        `high` is 1, included.
+        `high` is 1, included. With a `step` they are its multiples, all equally likely.
         """
-        return self._draw("uniform", shape, options, low=low, high=high, inclusive=inclusive)
+        bounds = {"low": low, "high": high, "inclusive": inclusive}
+        return self._draw("uniform", shape, options, step=step, **bounds)
 
     def integers(
         self,
@@ -61,10 +64,11 @@ class Strategies(ABC, Generic[T]):
         inclusive: bool = False,
         **options: Unpack[Options],
     ) -> T:
-        """`uniform`, with int64 as the default dtype."""
-        if options.get("dtype") is None and options.get("out") is None:
-            options["dtype"] = "int64"
-        return self.uniform(shape, low, high, inclusive=inclusive, **options)
+        """The whole numbers of [low, high), all equally likely, in any dtype (default int64)."""
+        if (dtype := options.get("dtype")) is None:
+            dtype = options["dtype"] = getattr(options.get("out"), "dtype", "int64")
+        step = None if _dtypes.is_integral(_dtypes.name_of(dtype)) else 1
+        return self.uniform(shape, low, high, inclusive=inclusive, step=step, **options)
 
     def normal(
         self,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/base/status.h"
+#include "core/fill/basic/multiples.h"
 #include "core/fill/basic/strategies.h"
 #include "core/fill/block_filler.h"
 #include "core/fill/store.h"
@@ -95,6 +96,9 @@ absl::StatusOr<FillerPtr> MakeUniform(v1::Uniform& params,
           {ReadParameter(params, "low", Number::Plain(0)),
            ReadParameter(params, "high", Number::Plain(1)), inclusive},
           params, context));
+  if (params.has_step()) {
+    return MakeUniformMultiples(interval, params.step(), context);
+  }
   if (!type.is_float()) {
     TW_ASSIGN_OR_RETURN(const auto allowed, AllowedIntegers(interval, type));
     return std::make_shared<UniformIntegerFiller>(context, allowed);

@@ -168,6 +168,49 @@ TEST(Uniform, RefusalsNameTheCause) {
   EXPECT_TRUE(Refused(status("UINT64", R"("high":1e19)"), {"high_uint"}));
 }
 
+TEST(UniformStep, GivesTheIntegersOfTheSameStreamTimesTheStep) {
+  const Integers factors = FillIntegers(
+      R"({"shape":[3001],"dtype":"INT64","uniform":{"low":-16,"high":16}})");
+  std::vector<double> expected;
+  for (const absl::int128 factor : factors)
+    expected.push_back(static_cast<double>(factor) / 4);
+  OnEveryTarget([&] {
+    EXPECT_EQ(FillDoubles(R"({"shape":[3001],"dtype":"BFLOAT16",
+        "uniform":{"low":-4.1,"high":4,"step":0.25}})"),
+              expected);
+  });
+}
+
+TEST(UniformStep, ReachesBothEnds) {
+  using Doubles = std::vector<double>;
+  EXPECT_EQ(Ends("FLOAT16", R"("low":-7,"high":6,"step":3)"), Doubles({-6, 3}));
+  EXPECT_EQ(Ends("BFLOAT16", R"("high":256,"step":1,"inclusive":true)"),
+            Doubles({0, 256}));
+  EXPECT_EQ(Ends("FLOAT64", R"("low":5e-324,"high":3e18,"step":1e18)"),
+            Doubles({1e18, 2e18}));
+}
+
+TEST(UniformStep, IsRefusedIfAMultipleWouldBeRounded) {
+  const auto status = [](const char* dtype, const char* params) {
+    return Compile(FromJson<v1::TensorSpec>(absl::StrFormat(
+                       R"({"dtype":"%s","uniform":{%s}})", dtype, params)))
+        .status();
+  };
+  for (const auto& [dtype, params] :
+       {std::pair{"BFLOAT16", R"("high":258,"step":1)"},
+        {"BFLOAT16", R"("low":-258,"high":0,"step":1)"},
+        {"FLOAT64", R"("step":0.1)"},
+        {"FLOAT64", R"("high":1e300,"step":1)"},
+        {"FLOAT16", R"("high":1e-7,"step":2.98023223876953125e-8)"}}) {
+    EXPECT_TRUE(Refused(status(dtype, params), {"every multiple"})) << params;
+  }
+  EXPECT_TRUE(Refused(status("INT8", R"("step":0.5)"), {"whole number"}));
+  EXPECT_TRUE(Refused(status("FLOAT32", R"("step":0)"), {"above 0"}));
+  EXPECT_TRUE(Refused(status("FLOAT32", R"("step":"NaN")"), {"step"}));
+  EXPECT_TRUE(
+      Refused(status("INT8", R"("low":1,"high":4,"step":4)"), {"no multiple"}));
+}
+
 TEST(Uniform, IsStable) {
   ExpectStable(R"({"shape":[7,33,41]})", "af21be784119887c");
   ExpectStable(
