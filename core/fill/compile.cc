@@ -19,8 +19,9 @@ namespace {
 const std::vector<Strategy>& AllStrategies() {
   static const auto* const all = [] {
     auto* rows = new std::vector<Strategy>;
-    for (const auto table : {BasicStrategies(), DistributionStrategies(),
-                             SparseStrategies(), MatrixStrategies()}) {
+    for (const auto table :
+         {BasicStrategies(), DistributionStrategies(), LawStrategies(),
+          SparseStrategies(), MatrixStrategies()}) {
       rows->insert(rows->end(), table.begin(), table.end());
     }
     return rows;

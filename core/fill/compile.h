@@ -22,6 +22,10 @@ namespace tensorwell {
 struct CompileOptions {
   // Specs inside specs, the outermost included (--max-nesting).
   int max_nesting = 8;
+  // Elements of innermost operands that go into one element (--max-fan-in).
+  int64_t max_fan_in = 256;
+  // Lengths that the ragged specs in one spec read and hold (--max-sequences).
+  int64_t max_sequences = int64_t{1} << 20;
   // Rows or columns of a matrix that is generated whole
   // (--max-generated-order).
   int64_t max_generated_order = 2048;
@@ -69,6 +73,10 @@ struct CompiledSpec {
   int64_t working_bytes = 0;
 
   ReadCost cost;
+  // Elements of innermost operands that go into one element. 1 if it has none.
+  int64_t fan_in = 1;
+  // Lengths that it and its operands have read and hold.
+  int64_t sequences = 0;
 
   std::optional<OperandWindow> window;
   FillerPtr filler;

@@ -218,6 +218,18 @@ void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
       return RoundOff(hn::BitCast(du, x), 16);
     });
   }
+  if (type.is_exponent_only()) {
+    // The code is float32's exponent field, plus 1 from half way to the next
+    // power. Code 0 stands for a subnormal float32, whose half way is
+    // elsewhere.
+    const auto half_way =
+        hn::Set(d, static_cast<float>(1.5 * type.min_finite()));
+    return MapTruncated<uint8_t>(d, values, count, out, [=](auto x) HWY_ATTR {
+      return hn::IfThenZeroElse(hn::RebindMask(du, hn::Lt(x, half_way)),
+                                hn::ShiftRight<23>(hn::Add(
+                                    hn::BitCast(du, x), hn::Set(du, 1 << 22))));
+    });
+  }
   const int dropped = 23 - type.mantissa_bits;
   const int sign_shift = 32 - type.bits;
   // The dtype's smallest normal number, as the bits of a float32.
@@ -315,7 +327,7 @@ Affine Affine::FromMeanAndStd(double mean, double std) {
 
 Rounder::Rounder(const DTypeInfo& type) : type_(&type) {
   if (type.is_float()) {
-    floats_ = {-type.max_finite, type.max_finite};
+    floats_ = {type.min_finite(), type.max_finite};
   } else {
     integers_ = {type.min_integer(), type.max_integer()};
   }

@@ -39,6 +39,18 @@ struct Strategy {
     kAnyReal = kNumbers + int{DTypeInfo::kBool},
   };
 
+  // What it means in a complex dtype.
+  enum Complex {
+    kRefused,
+    // The parts of element i are elements 2i and 2i+1 of the real tensor. The
+    // strategy is compiled for that tensor, with the spec's own shape.
+    kPairsOfReals,
+    // The real tensor, with an imaginary part of +0.
+    kRealOnly,
+    // The strategy is compiled with the complex dtype, and sees to it.
+    kItsOwn,
+  };
+
   v1::TensorSpec::StrategyCase field;
   DType default_dtype;
   Accepts accepts;
@@ -46,6 +58,7 @@ struct Strategy {
   absl::string_view example;
   // Compile puts the strategy's name before an error's message.
   absl::StatusOr<FillerPtr> (*compile)(const FillContext&);
+  Complex complex = kRefused;
   // Optional. Runs first, to supply an absent shape or dtype from the
   // operands.
   absl::Status (*infer)(absl::Span<const Operand>, v1::TensorSpec&) = nullptr;
@@ -54,6 +67,7 @@ struct Strategy {
 // One table per folder of core/fill.
 absl::Span<const Strategy> BasicStrategies();
 absl::Span<const Strategy> DistributionStrategies();
+absl::Span<const Strategy> LawStrategies();
 absl::Span<const Strategy> SparseStrategies();
 absl::Span<const Strategy> MatrixStrategies();
 

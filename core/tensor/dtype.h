@@ -62,6 +62,17 @@ struct DTypeInfo {
   bool is_integer() const { return kind == kSigned || kind == kUnsigned; }
   bool is_real() const { return kind != kComplex; }
 
+  // Numbers in an element: 2 if it is complex.
+  int parts() const { return is_real() ? 1 : 2; }
+
+  // A float that is all exponent holds powers of two: it has no sign, no zero
+  // and no subnormals.
+  bool is_exponent_only() const { return is_float() && mantissa_bits == 0; }
+
+  // Floats only: the lowest finite value, and the lowest above 0.
+  double min_finite() const;
+  double min_positive() const;
+
   // Integers and bool only.
   absl::int128 min_integer() const;
   absl::int128 max_integer() const;
@@ -74,6 +85,9 @@ const DTypeInfo* FindDType(int number);
 
 // `dtype` must be one that FindDType knows.
 const DTypeInfo& InfoOf(DType dtype);
+
+// The dtype of the parts of a complex dtype. Any other is its own.
+const DTypeInfo& PartOf(const DTypeInfo& type);
 
 // The names of all dtypes, with commas between them.
 std::string DTypeNames();

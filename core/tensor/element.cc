@@ -17,6 +17,7 @@ uint64_t SignBit(const DTypeInfo& type) {
 
 // The codes of finite values, without their sign, are those below this.
 uint64_t FirstNonFinite(const DTypeInfo& type) {
+  if (type.is_exponent_only()) return (uint64_t{1} << type.bits) - 1;
   const uint64_t all_ones = SignBit(type) - 1;
   if (type.has_infinity) {
     return all_ones >> type.mantissa_bits << type.mantissa_bits;
@@ -50,6 +51,25 @@ uint64_t RoundedMagnitude(double value, const DTypeInfo& type) {
   const auto octave =
       static_cast<uint64_t>(std::max(0, exponent - type.min_exponent));
   return (octave << type.mantissa_bits) + rounded;
+}
+
+// The code of the power of two nearest to `value`, which is above 0, in a dtype
+// that is all exponent. Ties go up. For an overflow it is NaN's code or more.
+uint64_t RoundedExponent(double value, const DTypeInfo& type) {
+  const uint64_t half = uint64_t{1} << (kDoubleMantissaBits - 1);
+  const auto biased = static_cast<int>(
+      (std::bit_cast<uint64_t>(value) + half) >> kDoubleMantissaBits);
+  return std::max(0, biased - kDoubleBias - type.min_exponent);
+}
+
+bool Fits(double value, const DTypeInfo& type) {
+  if (std::isnan(value)) return type.non_finite != DTypeInfo::kNone;
+  if (std::isinf(value)) return type.has_infinity;
+  if (type.is_exponent_only()) {
+    return value > 0 && RoundedExponent(value, type) < FirstNonFinite(type);
+  }
+  return type.bits == 64 ||
+         RoundedMagnitude(value, type) < FirstNonFinite(type);
 }
 
 double PowerOfTwo(int exponent) {
@@ -100,6 +120,10 @@ void LoadIntegers(const std::byte* elements, const DTypeInfo& type,
 uint64_t EncodeFloat(double value, const DTypeInfo& type) {
   if (std::isnan(value)) return QuietNan(type);
   if (type.bits == 64) return std::bit_cast<uint64_t>(value);
+  if (type.is_exponent_only()) {
+    return value > 0 ? std::min(RoundedExponent(value, type), QuietNan(type))
+                     : QuietNan(type);
+  }
   const uint64_t sign = std::signbit(value) ? SignBit(type) : 0;
   const uint64_t magnitude = RoundedMagnitude(value, type);
   if (magnitude == 0 && type.non_finite == DTypeInfo::kNanNegativeZero)
@@ -112,8 +136,12 @@ uint64_t EncodeFloat(double value, const DTypeInfo& type) {
 
 double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
   if (type.bits == 64) return std::bit_cast<double>(bits);
-  const uint64_t magnitude = bits & (SignBit(type) - 1);
   double value = std::numeric_limits<double>::quiet_NaN();
+  if (type.is_exponent_only()) {
+    if (bits == QuietNan(type)) return value;
+    return PowerOfTwo(static_cast<int>(bits) + type.min_exponent);
+  }
+  const uint64_t magnitude = bits & (SignBit(type) - 1);
   if (type.non_finite == DTypeInfo::kNanNegativeZero && bits == SignBit(type)) {
     return value;
   }
@@ -131,12 +159,7 @@ double DecodeFloat(uint64_t bits, const DTypeInfo& type) {
 
 std::optional<uint64_t> EncodeFloatIfItFits(double value,
                                             const DTypeInfo& type) {
-  const bool fits = std::isnan(value) ? type.non_finite != DTypeInfo::kNone
-                    : std::isinf(value)
-                        ? type.has_infinity
-                        : type.bits == 64 || RoundedMagnitude(value, type) <
-                                                 FirstNonFinite(type);
-  if (fits) return EncodeFloat(value, type);
+  if (Fits(value, type)) return EncodeFloat(value, type);
   return std::nullopt;
 }
 

@@ -20,7 +20,8 @@ static_assert(std::endian::native == std::endian::little,
 
 // The bits of the float nearest to `value`, ties to even. An overflow gives an
 // infinity if the dtype has one, or else NaN, or else its extreme value. NaN
-// gives the positive quiet NaN, or 0 if the dtype has none.
+// gives the positive quiet NaN, or 0 if the dtype has none. In a dtype that is
+// all exponent, ties go up, and 0 or less gives NaN.
 uint64_t EncodeFloat(double value, const DTypeInfo& type);
 
 // The same, but nothing for an overflow or a value that the dtype lacks.

@@ -28,8 +28,10 @@ const google::protobuf::FieldDescriptor* StrategyField(
 
 OperandField::OperandField(const google::protobuf::FieldDescriptor& field)
     : field_(&field),
-      spec_(field.containing_type()->FindFieldByName(name() + "_spec")),
-      offset_(field.containing_type()->FindFieldByName(name() + "_offset")) {}
+      spec_(field.containing_type()->FindFieldByName(std::string(field.name()) +
+                                                     "_spec")),
+      offset_(field.containing_type()->FindFieldByName(
+          std::string(field.name()) + "_offset")) {}
 
 std::vector<OperandField> OperandField::AllOf(
     const google::protobuf::Descriptor& strategy) {
@@ -39,6 +41,21 @@ std::vector<OperandField> OperandField::AllOf(
     if (type != nullptr && (type == v1::Operand::descriptor() ||
                             type == v1::Tensor::descriptor())) {
       operands.push_back(OperandField(*strategy.field(i)));
+    }
+  }
+  return operands;
+}
+
+std::vector<OperandField> OperandField::AllIn(const Message& params) {
+  std::vector<OperandField> operands;
+  for (OperandField field : AllOf(*params.GetDescriptor())) {
+    if (!field.is_list()) {
+      operands.push_back(field);
+      continue;
+    }
+    const int size = params.GetReflection()->FieldSize(params, field.field_);
+    for (field.item_ = 0; field.item_ < size; ++field.item_) {
+      operands.push_back(field);
     }
   }
   return operands;
@@ -54,6 +71,34 @@ std::optional<OperandField> OperandField::WindowedIn(
   return std::nullopt;
 }
 
+std::string OperandField::name() const {
+  const std::string name(field_->name());
+  return item_ < 0 ? name : name + "[" + std::to_string(item_) + "]";
+}
+
+std::string OperandField::spec_name() const {
+  return spec_ != nullptr ? std::string(spec_->name()) : name();
+}
+
+OperandField OperandField::Append(Message& params) const {
+  OperandField item = *this;
+  item.item_ = params.GetReflection()->FieldSize(params, field_);
+  params.GetReflection()->AddMessage(&params, field_);
+  return item;
+}
+
+const v1::Operand* OperandField::operand(const Message& params) const {
+  if (item_ < 0) return FieldAs<v1::Operand>(params, field_);
+  return &static_cast<const v1::Operand&>(
+      params.GetReflection()->GetRepeatedMessage(params, field_, item_));
+}
+
+v1::Operand& OperandField::mutable_operand(Message& params) const {
+  if (item_ < 0) return MutableFieldAs<v1::Operand>(params, field_);
+  return static_cast<v1::Operand&>(
+      *params.GetReflection()->MutableRepeatedMessage(&params, field_, item_));
+}
+
 std::string OperandField::full_name() const {
   const auto& spec = *v1::TensorSpec::descriptor();
   for (int i = 0; i < spec.field_count(); ++i) {
@@ -66,25 +111,24 @@ std::string OperandField::full_name() const {
 
 const v1::Tensor* OperandField::tensor(const Message& params) const {
   if (spec_ != nullptr) return FieldAs<v1::Tensor>(params, field_);
-  const auto* operand = FieldAs<v1::Operand>(params, field_);
-  return operand != nullptr && operand->has_tensor() ? &operand->tensor()
-                                                     : nullptr;
+  const v1::Operand* held = operand(params);
+  return held != nullptr && held->has_tensor() ? &held->tensor() : nullptr;
 }
 
 const v1::TensorSpec* OperandField::spec(const Message& params) const {
   if (spec_ != nullptr) return FieldAs<v1::TensorSpec>(params, spec_);
-  const auto* operand = FieldAs<v1::Operand>(params, field_);
-  return operand != nullptr && operand->has_spec() ? &operand->spec() : nullptr;
+  const v1::Operand* held = operand(params);
+  return held != nullptr && held->has_spec() ? &held->spec() : nullptr;
 }
 
 v1::Tensor& OperandField::mutable_tensor(Message& params) const {
   if (spec_ != nullptr) return MutableFieldAs<v1::Tensor>(params, field_);
-  return *MutableFieldAs<v1::Operand>(params, field_).mutable_tensor();
+  return *mutable_operand(params).mutable_tensor();
 }
 
 v1::TensorSpec& OperandField::mutable_spec(Message& params) const {
   if (spec_ != nullptr) return MutableFieldAs<v1::TensorSpec>(params, spec_);
-  return *MutableFieldAs<v1::Operand>(params, field_).mutable_spec();
+  return *mutable_operand(params).mutable_spec();
 }
 
 std::optional<int64_t> OperandField::window_offset(

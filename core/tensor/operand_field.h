@@ -19,23 +19,35 @@ namespace tensorwell {
 //
 // The operand NAME is a field of type Operand, or else, as in Bernoulli, the
 // pair of a Tensor NAME and a TensorSpec NAME_spec. With a field NAME_offset
-// beside it, a given tensor may be sent a window at a time.
+// beside it, a given tensor may be sent a window at a time. A repeated field of
+// type Operand is a list of operands.
 class OperandField {
  public:
   using Message = google::protobuf::Message;
 
+  // One per field, so a list counts once. Only Append works on a list.
   static std::vector<OperandField> AllOf(
       const google::protobuf::Descriptor& strategy);
+
+  // The same, with each list replaced by the items that it has in `params`.
+  static std::vector<OperandField> AllIn(const Message& params);
 
   // The operand of the spec's strategy that takes windows, if it has one.
   static std::optional<OperandField> WindowedIn(const v1::TensorSpec& spec);
 
-  std::string name() const { return std::string(field_->name()); }
+  // "values", or for an item of a list "fields[1]".
+  std::string name() const;
+  // The name of the place that holds its spec.
+  std::string spec_name() const;
   // With the strategy's name, for errors: "bernoulli: probabilities".
   std::string full_name() const;
   const google::protobuf::FieldDescriptor& descriptor() const {
     return *field_;
   }
+
+  bool is_list() const { return field_->is_repeated() && item_ < 0; }
+  // Adds an item to the list, and returns it.
+  OperandField Append(Message& params) const;
 
   // `params` is the strategy's message. At most one of the two is not null.
   const v1::Tensor* tensor(const Message& params) const;
@@ -53,9 +65,14 @@ class OperandField {
  private:
   explicit OperandField(const google::protobuf::FieldDescriptor& field);
 
+  // For a field of type Operand. Null if it is absent.
+  const v1::Operand* operand(const Message& params) const;
+  v1::Operand& mutable_operand(Message& params) const;
+
   const google::protobuf::FieldDescriptor* field_;
   const google::protobuf::FieldDescriptor* spec_;  // Null beside an Operand.
   const google::protobuf::FieldDescriptor* offset_;
+  int item_ = -1;  // Its place in a list.
 };
 
 // The message of the spec's strategy. Null if it has none.

@@ -14,7 +14,7 @@ absl::Span<const Strategy> BasicStrategies() {
        R"({"shape":[2,3],"seed":42,"normal":{"std":2}})", CompileNormal},
       {Spec::kBernoulli, v1::FLOAT32, Strategy::kAnyReal,
        R"({"shape":[8],"dtype":"BOOL","bernoulli":{"p":0.3}})",
-       CompileBernoulli, InferFromProbabilities},
+       CompileBernoulli, Strategy::kRealOnly, InferFromProbabilities},
       {Spec::kConstant, v1::FLOAT32, Strategy::kAnyReal,
        R"({"shape":[2,2],"constant":{"value":1.5}})", CompileConstant},
       {Spec::kRange, v1::FLOAT32, Strategy::kNumbers,
