@@ -13,7 +13,7 @@ namespace {
 
 Allowed<Number> Extremes(const DTypeInfo& type) {
   if (type.is_float()) {
-    return {Number::Plain(-type.max_finite), Number::Plain(type.max_finite)};
+    return {Number::Plain(type.min_finite()), Number::Plain(type.max_finite)};
   }
   return {Number::Exact(type.min_integer()), Number::Exact(type.max_integer())};
 }
@@ -46,7 +46,10 @@ absl::Status CheckNotNan(const Parameter& parameter) {
 
 // The next value of a float dtype above (direction 1) or below (-1) `value`.
 double Neighbour(double value, int direction, const DTypeInfo& type) {
-  if (value == 0) return direction * DecodeFloat(1, type);
+  if (type.is_exponent_only()) return std::ldexp(value, direction);
+  if (value == 0) return direction * type.min_positive();
+  // The code before this one is -0, which is NaN in some dtypes.
+  if (value == -type.min_positive() && direction > 0) return 0;
   const uint64_t bits = EncodeFloat(value, type);
   return DecodeFloat((value > 0) == (direction > 0) ? bits + 1 : bits - 1,
                      type);
@@ -76,6 +79,11 @@ absl::Status CheckNonNegative(absl::string_view name, double value) {
 absl::Status CheckProbability(absl::string_view name, double value) {
   if (value >= 0 && value <= 1) return absl::OkStatus();
   return Invalid(name, " (", FormatDouble(value), ") must be from 0 to 1");
+}
+
+absl::Status CheckHoldsZero(const DTypeInfo& type) {
+  if (!type.is_exponent_only()) return absl::OkStatus();
+  return Invalid(type.name, " holds only powers of two, and not even 0; use another dtype");
 }
 
 absl::Status CheckUnrounded(const Parameter& parameter, const DTypeInfo& type) {

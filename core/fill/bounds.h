@@ -27,6 +27,9 @@ absl::Status CheckNonNegative(absl::string_view name, double value);
 // From 0 to 1.
 absl::Status CheckProbability(absl::string_view name, double value);
 
+// For a strategy that yields zeros, which a dtype of powers of two lacks.
+absl::Status CheckHoldsZero(const DTypeInfo& type);
+
 // Refuses NaN and, in an integer dtype, a plain number inside the dtype's range
 // that is large enough to have been rounded.
 absl::Status CheckUnrounded(const Parameter& parameter, const DTypeInfo& type);

@@ -2,13 +2,13 @@
 
 #include <google/protobuf/descriptor.h>
 
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "core/base/details.h"
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
+#include "core/fill/complex.h"
+#include "core/fill/nesting.h"
 #include "core/fill/specials.h"
 #include "core/fill/strategy.h"
 #include "core/tensor/known_fields.h"
@@ -21,7 +21,7 @@ const std::vector<Strategy>& AllStrategies() {
     auto* rows = new std::vector<Strategy>;
     for (const auto table :
          {BasicStrategies(), DistributionStrategies(), LawStrategies(),
-          SparseStrategies(), MatrixStrategies()}) {
+          SparseStrategies(), MatrixStrategies(), DerivedStrategies()}) {
       rows->insert(rows->end(), table.begin(), table.end());
     }
     return rows;
@@ -62,20 +62,33 @@ absl::Status CheckDType(Strategy::Accepts accepts, const DTypeInfo& type) {
 
 absl::StatusOr<FillerPtr> CompileStrategy(const Strategy& strategy,
                                           const FillContext& context) {
-  TW_RETURN_IF_ERROR(CheckDType(strategy.accepts, context.type()));
-  return strategy.compile(context);
+  if (context.type().is_real()) {
+    TW_RETURN_IF_ERROR(CheckDType(strategy.accepts, context.type()));
+    return strategy.compile(context);
+  }
+  switch (strategy.complex) {
+    case Strategy::kPairsOfReals:
+      return CompilePairsOfReals(strategy.compile, context);
+    case Strategy::kRealOnly:
+      return CompileRealOnly(strategy.compile, context);
+    case Strategy::kItsOwn:
+      return strategy.compile(context);
+    default:
+      return Invalid("it has no meaning in ", context.type().name,
+                     "; use a real dtype, which convert can make complex");
+  }
 }
 
-int NestingOf(const v1::TensorSpec& spec) {
-  int deepest = 0;
-  if (const auto* params = StrategyParams(spec)) {
-    for (const auto& field : OperandField::AllOf(*params->GetDescriptor())) {
-      if (const v1::TensorSpec* inner = field.spec(*params)) {
-        deepest = std::max(deepest, NestingOf(*inner));
-      }
-    }
+absl::Status CheckNesting(const Nesting& nesting, const CompileOptions& options) {
+  if (nesting.depth > options.max_nesting) {
+    return PastLimit("--max-nesting", "specs are nested ", nesting.depth,
+                     " deep, past the limit of ", options.max_nesting, "; ");
   }
-  return 1 + deepest;
+  if (nesting.innermost > options.max_fan_in) {
+    return PastLimit("--max-fan-in", "the spec is made of ", nesting.innermost,
+                     " tensors, past the limit of ", options.max_fan_in, "; ");
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<Operand>> OpenOperands(
@@ -83,15 +96,28 @@ absl::StatusOr<std::vector<Operand>> OpenOperands(
   std::vector<Operand> operands;
   auto* params = MutableStrategyParams(spec);
   if (params == nullptr) return operands;
-  for (const auto& field : OperandField::AllOf(*params->GetDescriptor())) {
-    if (const int nesting = NestingOf(spec); nesting > options.max_nesting) {
-      return PastLimit("--max-nesting", "specs are nested ", nesting,
-                       " deep, past the limit of ", options.max_nesting, "; ");
-    }
-    TW_ASSIGN_OR_RETURN(auto operand, Operand::Open(field, *params, options));
-    if (operand) operands.push_back(*std::move(operand));
+  const std::vector<OperandField> fields = OperandField::AllIn(*params);
+  if (fields.empty()) return operands;
+  TW_RETURN_IF_ERROR(CheckNesting(Nesting::Of(spec), options));
+  // The limit on sequences is for all operands together.
+  CompileOptions remaining = options;
+  for (const OperandField& field : fields) {
+    TW_ASSIGN_OR_RETURN(auto operand, Operand::Open(field, *params, remaining));
+    if (!operand) continue;
+    remaining.max_sequences -= operand->tensor.sequences;
+    operands.push_back(*std::move(operand));
   }
   return operands;
+}
+
+void Inherit(const Operand& operand, CompiledSpec& compiled) {
+  constexpr size_t kMostInheritedNotes = 16;
+  for (const std::string& note : operand.tensor.notes) {
+    if (compiled.notes.size() == kMostInheritedNotes) break;
+    compiled.notes.push_back(absl::StrCat(operand.name, ": ", note));
+  }
+  compiled.working_bytes += operand.tensor.working_bytes;
+  compiled.sequences += operand.tensor.sequences;
 }
 
 }  // namespace
@@ -116,14 +142,12 @@ absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
   compiled.shape.assign(spec.shape().begin(), spec.shape().end());
   compiled.type = &InfoOf(spec.dtype());
   compiled.resolved = std::move(spec);
-  for (const Operand& operand : *operands) {
-    std::ranges::copy(operand.tensor.notes, std::back_inserter(compiled.notes));
-    compiled.working_bytes += operand.tensor.working_bytes;
-  }
+  for (const Operand& operand : *operands) Inherit(operand, compiled);
 
   const FillContext context = {compiled, options, *operands};
   absl::StatusOr<FillerPtr> filler = CompileStrategy(*strategy, context);
   if (!filler.ok()) return InContext(name, filler.status());
+  TW_RETURN_IF_ERROR(CheckPartsHaveIndices(compiled));
   if (compiled.resolved.has_specials()) {
     filler = OverlaySpecials(*std::move(filler), context);
     if (!filler.ok()) return InContext("specials", filler.status());

@@ -96,7 +96,7 @@ struct CompiledSpec {
 };
 
 // Validates `spec`, unknown fields included. The time it takes grows with the
-// size of the message, not of the tensor.
+// size of the message, not of the tensor, except as nesting.h tells.
 absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
                                      const CompileOptions& options = {});
 

@@ -94,9 +94,12 @@ absl::StatusOr<std::optional<Operand>> Operand::Open(
     return operand;
   }
   if (offset) return Invalid(operand.name, "_offset needs ", operand.name);
-  if (field.spec(params) == nullptr) return std::nullopt;
+  if (field.spec(params) == nullptr) {
+    if (!field.descriptor().is_repeated()) return std::nullopt;
+    return Invalid(operand.name, " is empty; give it a spec or a tensor");
+  }
   TW_RETURN_IF_ERROR(InContext(
-      operand.name + "_spec",
+      field.spec_name(),
       CompileGenerated(field.mutable_spec(params), options, operand)));
   return operand;
 }
@@ -110,6 +113,7 @@ absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
     outer.window = {operand.name, strides, *operand.given};
   }
   outer.granule = std::max(outer.granule, inner.granule);
+  outer.fan_in = inner.fan_in;
   BroadcastOperand broadcast(inner, outer.shape, strides);
   // Each block, and each row within it, is a run of the operand.
   const int64_t run =

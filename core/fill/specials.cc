@@ -1,6 +1,7 @@
 #include "core/fill/specials.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/fill/block_filler.h"
 #include "core/fill/bounds.h"
+#include "core/fill/complex.h"
 #include "core/random/discrete.h"
 #include "core/tensor/element.h"
 
@@ -18,17 +20,15 @@ namespace {
 std::vector<uint64_t> HardValues(const DTypeInfo& type) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   std::vector<uint64_t> values;
-  // Drops what a dtype lacks: it encodes as a value that is there already.
   const auto add = [&values](uint64_t bits) {
     if (std::ranges::count(values, bits) == 0) values.push_back(bits);
   };
   if (type.is_float()) {
     for (const double value :
          {std::numeric_limits<double>::quiet_NaN(), kInfinity, -kInfinity, 0.0,
-          -0.0, DecodeFloat(1, type),
-          DecodeFloat(uint64_t{1} << type.mantissa_bits, type),
-          -type.max_finite, type.max_finite}) {
-      add(EncodeFloat(value, type));
+          -0.0, type.min_positive(), std::ldexp(1.0, type.min_exponent),
+          type.min_finite(), type.max_finite}) {
+      if (const auto bits = EncodeFloatIfItFits(value, type)) add(*bits);
     }
     return values;
   }
@@ -103,10 +103,7 @@ class Overlay final : public Filler {
   FillerPtr above_;
 };
 
-}  // namespace
-
-absl::StatusOr<FillerPtr> OverlaySpecials(FillerPtr plain,
-                                          const FillContext& context) {
+absl::StatusOr<FillerPtr> CompileReplacer(const FillContext& context) {
   const v1::Specials& params = context.spec().specials();
   if (!params.has_rate()) {
     return Invalid("rate is required: the share of elements to replace");
@@ -114,8 +111,18 @@ absl::StatusOr<FillerPtr> OverlaySpecials(FillerPtr plain,
   TW_RETURN_IF_ERROR(CheckProbability("rate", params.rate()));
   TW_ASSIGN_OR_RETURN(std::vector<uint64_t> values,
                       ValuesOf(params, context.type()));
-  return std::make_shared<Overlay>(
-      std::move(plain), std::make_shared<Replacer>(context, std::move(values)));
+  return std::make_shared<Replacer>(context, std::move(values));
+}
+
+}  // namespace
+
+absl::StatusOr<FillerPtr> OverlaySpecials(FillerPtr plain,
+                                          const FillContext& context) {
+  TW_ASSIGN_OR_RETURN(FillerPtr replacer,
+                      context.type().is_real()
+                          ? CompileReplacer(context)
+                          : CompilePairsOfReals(CompileReplacer, context));
+  return std::make_shared<Overlay>(std::move(plain), std::move(replacer));
 }
 
 }  // namespace tensorwell

@@ -220,12 +220,10 @@ void NarrowFloats(const float* values, size_t count, const DTypeInfo& type,
   }
   if (type.is_exponent_only()) {
     // The code is float32's exponent field, plus 1 from half way to the next
-    // power. Code 0 stands for a subnormal float32, whose half way is
-    // elsewhere.
-    const auto half_way =
-        hn::Set(d, static_cast<float>(1.5 * type.min_finite()));
+    // power. As in EncodeFloat, only the smallest value has code 0.
+    const auto smallest = hn::Set(d, static_cast<float>(type.min_finite()));
     return MapTruncated<uint8_t>(d, values, count, out, [=](auto x) HWY_ATTR {
-      return hn::IfThenZeroElse(hn::RebindMask(du, hn::Lt(x, half_way)),
+      return hn::IfThenZeroElse(hn::RebindMask(du, hn::Eq(x, smallest)),
                                 hn::ShiftRight<23>(hn::Add(
                                     hn::BitCast(du, x), hn::Set(du, 1 << 22))));
     });

@@ -49,7 +49,7 @@ class Rounder {
   static absl::StatusOr<Rounder> Within(const Interval& interval,
                                         const DTypeInfo& type);
 
-  // For any dtype but bool. A float narrower than 32 bits is rounded by way of
+  // For any real dtype. A float narrower than 32 bits is rounded by way of
   // float32.
   void Store(absl::Span<const double> values, std::byte* out,
              const Affine& map = {}) const;

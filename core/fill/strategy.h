@@ -70,6 +70,7 @@ absl::Span<const Strategy> DistributionStrategies();
 absl::Span<const Strategy> LawStrategies();
 absl::Span<const Strategy> SparseStrategies();
 absl::Span<const Strategy> MatrixStrategies();
+absl::Span<const Strategy> DerivedStrategies();
 
 }  // namespace tensorwell
 

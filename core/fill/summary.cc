@@ -15,13 +15,25 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-std::string SummarizeSpec(const v1::TensorSpec& spec);
+// Specs that lie deeper are left out, to keep the line short.
+constexpr int kDeepestShown = 3;
 
-std::string ShowValue(const Message& params, const FieldDescriptor* field) {
+std::string SummarizeSpec(const v1::TensorSpec& spec, int depth);
+
+std::string ShowList(const Message& params, const FieldDescriptor* field) {
   const auto* reflection = params.GetReflection();
-  if (field->is_repeated()) {
-    return absl::StrCat("[", reflection->FieldSize(params, field), " values]");
+  const int size = reflection->FieldSize(params, field);
+  if (field->cpp_type() != FieldDescriptor::CPPTYPE_INT64 || size > kMaxRank) {
+    return absl::StrCat("[", size, " values]");
   }
+  Shape items(size);
+  for (int k = 0; k < size; ++k) items[k] = reflection->GetRepeatedInt64(params, field, k);
+  return FormatShape(items);
+}
+
+std::string ShowValue(const Message& params, const FieldDescriptor* field, int depth) {
+  const auto* reflection = params.GetReflection();
+  if (field->is_repeated()) return ShowList(params, field);
   switch (field->cpp_type()) {
     case FieldDescriptor::CPPTYPE_DOUBLE:
       return FormatDouble(reflection->GetDouble(params, field));
@@ -40,11 +52,12 @@ std::string ShowValue(const Message& params, const FieldDescriptor* field) {
   if (field->message_type() == v1::Operand::descriptor()) {
     const auto* source = field->message_type()->FindFieldByNumber(
         static_cast<const v1::Operand&>(operand).source_case());
-    return source != nullptr ? ShowValue(operand, source) : "<>";
+    return source != nullptr ? ShowValue(operand, source, depth) : "<>";
   }
   if (field->message_type() == v1::TensorSpec::descriptor()) {
+    if (depth == kDeepestShown) return "<...>";
     return absl::StrCat(
-        "<", SummarizeSpec(static_cast<const v1::TensorSpec&>(operand)), ">");
+        "<", SummarizeSpec(static_cast<const v1::TensorSpec&>(operand), depth + 1), ">");
   }
   return absl::StrCat(
       "<tensor ", FormatShape(static_cast<const v1::Tensor&>(operand).shape()),
@@ -52,27 +65,27 @@ std::string ShowValue(const Message& params, const FieldDescriptor* field) {
 }
 
 // "normal(mean=0, std=1)".
-std::string ShowCall(absl::string_view name, const Message& params) {
+std::string ShowCall(absl::string_view name, const Message& params, int depth) {
   std::vector<const FieldDescriptor*> fields;
   params.GetReflection()->ListFields(params, &fields);
   std::vector<std::string> arguments;
   arguments.reserve(fields.size());
   for (const FieldDescriptor* field : fields) {
     arguments.push_back(
-        absl::StrCat(field->name(), "=", ShowValue(params, field)));
+        absl::StrCat(field->name(), "=", ShowValue(params, field, depth)));
   }
   return absl::StrCat(name, "(", absl::StrJoin(arguments, ", "), ")");
 }
 
-std::string SummarizeSpec(const v1::TensorSpec& spec) {
+std::string SummarizeSpec(const v1::TensorSpec& spec, int depth) {
   const FieldDescriptor* strategy =
       spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
   std::string text =
       absl::StrCat(InfoOf(spec.dtype()).name, FormatShape(spec.shape()), " ",
                    ShowCall(strategy->name(),
-                            spec.GetReflection()->GetMessage(spec, strategy)));
+                            spec.GetReflection()->GetMessage(spec, strategy), depth));
   if (spec.has_specials()) {
-    absl::StrAppend(&text, " with ", ShowCall("specials", spec.specials()));
+    absl::StrAppend(&text, " with ", ShowCall("specials", spec.specials(), depth));
   }
   absl::StrAppend(&text, ", seed ", spec.seed());
   if (!spec.name().empty())
@@ -82,6 +95,6 @@ std::string SummarizeSpec(const v1::TensorSpec& spec) {
 
 }  // namespace
 
-std::string CompiledSpec::Summary() const { return SummarizeSpec(resolved); }
+std::string CompiledSpec::Summary() const { return SummarizeSpec(resolved, 1); }
 
 }  // namespace tensorwell

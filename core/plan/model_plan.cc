@@ -15,6 +15,7 @@
 #include "core/plan/name_patterns.h"
 #include "core/plan/weight_role.h"
 #include "core/tensor/number.h"
+#include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell {
 namespace {
@@ -216,14 +217,14 @@ class ModelTensors final : public Plan {
 
   Decision Decide(int index) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
-    const DTypeInfo* type = FindDType(tensor.dtype());
+    const DTypeInfo* type = FindPlannedDType(tensor.dtype());
     const v1::Rule* rule = rules_[index].rule != kNoPattern
                                ? &model_.rules(rules_[index].rule)
                                : nullptr;
     if (type == nullptr) {
       const bool wanted = rule != nullptr && !rule->has_fill();
       return {nullptr, wanted ? Planned::RULE : Planned::DTYPE,
-              "unknown dtype"};
+              tensor.dtype() == v1::DTYPE_UNSPECIFIED ? "unknown dtype" : absl::StrCat(InfoOf(tensor.dtype()).name, " dtype")};
     }
     if (rule != nullptr) {
       return {rule->has_fill() ? &rule->fill() : nullptr, Planned::RULE,

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/fill/nesting.h"
 #include "core/plan/model_plan.h"
+#include "core/plan/quantized_plan.h"
 #include "core/plan/sparse_plan.h"
 #include "core/tensor/known_fields.h"
 
@@ -17,7 +19,8 @@ absl::StatusOr<std::unique_ptr<const Plan>> MakePlan(
     return PlanModel(std::move(*request.mutable_model()), options);
   }
   if (request.has_sparse()) return PlanSparse(request.sparse(), options);
-  return Invalid("a plan needs `model` or `sparse`; try ",
+  if (request.has_quantized()) return PlanQuantized(request.quantized(), options);
+  return Invalid("a plan needs `model`, `sparse` or `quantized`; try ",
                  R"({"sparse":{"rows":100,"width":8,"bags":4,"total":10}})");
 }
 
@@ -25,22 +28,26 @@ double PlanningSeconds(const v1::PlanRequest& request) {
   constexpr double kPerTensor = 10e-6;
   constexpr double kPerByteCompiled = 10e-9;
   constexpr double kPerByteCompared = 2e-9;
+  constexpr double kSlowCompilation = 0.1;
+  const auto compiling = [](const v1::Initializer& initializer) {
+    return kPerByteCompiled * static_cast<double>(initializer.ByteSizeLong()) +
+           (Nesting::Of(initializer.spec()).compiles_slowly() ? kSlowCompilation : 0);
+  };
   const v1::ModelPlan& model = request.model();
   double pattern_bytes = 0;
-  size_t largest_initializer =
-      std::max({model.floats().ByteSizeLong(), model.integers().ByteSizeLong(),
-                model.all().ByteSizeLong()});
+  double slowest_initializer =
+      std::max({compiling(model.floats()), compiling(model.integers()),
+                compiling(model.all())});
   for (const v1::Rule& rule : model.rules()) {
     pattern_bytes += static_cast<double>(rule.pattern().size() + 1);
-    largest_initializer =
-        std::max(largest_initializer, rule.fill().ByteSizeLong());
+    slowest_initializer = std::max(slowest_initializer, compiling(rule.fill()));
   }
   double seconds = kPerByteCompiled * pattern_bytes;
   for (const v1::ModelTensor& tensor : model.tensors()) {
     const auto bytes = static_cast<double>(tensor.ByteSizeLong());
     seconds +=
         kPerTensor + kPerByteCompared * bytes * pattern_bytes +
-        kPerByteCompiled * (bytes + static_cast<double>(largest_initializer));
+        kPerByteCompiled * bytes + std::max(slowest_initializer, compiling(tensor.fill()));
   }
   return seconds;
 }

@@ -37,9 +37,9 @@ std::vector<double> FloatEdges(double min, double max, int most) {
 }  // namespace
 
 Bins::Bins(double min, double max, int most, const DTypeInfo& type)
-    : type_(type) {
+    : type_(PartOf(type)), parts_(type.parts()) {
   const DefaultFloatEnvironment environment;
-  edges_ = type.is_float() ? FloatEdges(min, max, most)
+  edges_ = type_.is_float() ? FloatEdges(min, max, most)
                            : IntegerEdges(min, max, most);
   edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
   if (edges_.size() == 1) edges_.push_back(edges_[0]);
@@ -63,6 +63,7 @@ std::vector<int64_t> Bins::Count(const std::byte* elements,
   };
 
   std::vector<int64_t> counts(size());
+  count *= parts_;
   std::array<double, 1024> storage;
   for (int64_t first = 0; first < count; first += std::ssize(storage)) {
     const auto values = absl::MakeSpan(storage).subspan(0, count - first);

@@ -12,7 +12,7 @@ namespace tensorwell {
 // Bins of equal width for elements from `min` to `max`, each read as the
 // nearest double. A bin holds its lower edge, and the last one its upper edge
 // too. In an integer dtype each spans the same number of integers, and the last
-// edge lies past `max`.
+// edge lies past `max`. Both parts of a complex element are counted.
 class Bins {
  public:
   // There are from 1 to `most` bins: fewer where the range has too few values.
@@ -26,7 +26,8 @@ class Bins {
   std::vector<int64_t> Count(const std::byte* elements, int64_t count) const;
 
  private:
-  const DTypeInfo& type_;
+  const DTypeInfo& type_;  // Of a part, if elements are complex.
+  int parts_;
   std::vector<double> edges_;
 };
 

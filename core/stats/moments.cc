@@ -21,10 +21,10 @@ std::vector<Moments> Moments::OfBlocks(const std::byte* elements, int64_t count,
   const DefaultFloatEnvironment environment;
   std::vector<Moments> blocks;
   blocks.reserve(count / kBlockElements + 1);
-  alignas(64) std::array<double, kBlockElements> storage;
+  alignas(64) std::array<double, 2 * kBlockElements> storage;
   for (int64_t first = 0; first < count; first += kBlockElements) {
     const absl::Span<double> values(storage.data(),
-                                    std::min(kBlockElements, count - first));
+                                    std::min(kBlockElements, count - first) * type.parts());
     LoadDoubles(elements + first * type.size, type, values);
     blocks.push_back(OfBlock(values));
   }

@@ -1,5 +1,6 @@
 #include "core/tensor/wire.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
@@ -97,6 +98,13 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
     return Invalid("data has ", raw.size(),
                    " bytes, which is not a whole number of ", type.size,
                    "-byte ", type.name, " elements");
+  }
+  const auto is_too_wide = [&type](char byte) {
+    return static_cast<unsigned char>(byte) >> type.bits != 0;
+  };
+  if (type.bits < 8 && std::ranges::any_of(raw, is_too_wide)) {
+    return Invalid("data of ", type.name, " has a byte per element, whose upper ",
+                   8 - type.bits, " bits must be 0; is it packed?");
   }
   return AsBytes(raw);
 }

@@ -91,6 +91,7 @@ absl::Status InferFromProbabilities(absl::Span<const Operand> operands,
 }
 
 absl::StatusOr<FillerPtr> CompileBernoulli(const FillContext& context) {
+  TW_RETURN_IF_ERROR(CheckHoldsZero(context.type()));
   if (context.operands.empty()) {
     v1::Bernoulli& params = *context.spec().mutable_bernoulli();
     if (!params.has_p()) params.set_p(0.5);

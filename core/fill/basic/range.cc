@@ -163,30 +163,50 @@ Number Negated(const Number& number) {
                         : Number::Plain(-number.real());
 }
 
+// The allowed values from `low` down to `high`: the mirror image of those from
+// -low up to -high.
+std::optional<Allowed<double>> AllowedDownward(const Number& low,
+                                               const Number& high,
+                                               bool inclusive,
+                                               const DTypeInfo& type) {
+  if (!type.is_exponent_only()) {
+    const auto mirror = AllowedFloats(
+        {{"low", Negated(low)}, {"high", Negated(high)}, inclusive}, type);
+    if (!mirror.ok()) return std::nullopt;
+    return Allowed<double>{0 - mirror->max, 0 - mirror->min};
+  }
+  // This dtype has no mirror image, so the end is excluded by hand.
+  auto allowed = AllowedFloats({{"high", high}, {"low", low}, true}, type);
+  if (!allowed.ok()) return std::nullopt;
+  if (inclusive || allowed->min != RoundToFloat(high.real(), type)) return *allowed;
+  if (allowed->min < allowed->max) return Allowed<double>{2 * allowed->min, allowed->max};
+  if (Number::Plain(allowed->min).Compare(high) > 0) return *allowed;
+  return std::nullopt;
+}
+
 // The allowed values from `low` up or down to `high`.
 absl::StatusOr<Allowed<double>> AllowedBetween(const Number& low,
                                                const Number& high,
                                                bool inclusive,
                                                const DTypeInfo& type) {
-  const bool descends = high.Compare(low) < 0;
-  const auto upward = AllowedFloats({{"low", descends ? Negated(low) : low},
-                                     {"high", descends ? Negated(high) : high},
-                                     inclusive},
-                                    type);
-  if (!upward.ok()) {
-    return Invalid("no ", type.name, " value lies between low (",
-                   low.ToString(), ") and high (", high.ToString(),
-                   "); widen the range or use a wider dtype");
+  if (high.Compare(low) < 0) {
+    if (const auto allowed = AllowedDownward(low, high, inclusive, type)) return *allowed;
+  } else if (auto allowed = AllowedFloats({{"low", low}, {"high", high}, inclusive}, type); allowed.ok()) {
+    return allowed;
   }
-  return descends ? Allowed<double>{0 - upward->max, 0 - upward->min} : *upward;
+  return Invalid("no ", type.name, " value lies between low (", low.ToString(),
+                 ") and high (", high.ToString(),
+                 "); widen the range or use a wider dtype");
 }
 
 absl::Status CheckFitsFloat(const Parameter& bound, const DTypeInfo& type) {
-  TW_RETURN_IF_ERROR(CheckFinite(bound.name, bound.number.real()));
-  if (std::abs(bound.number.real()) <= type.max_finite) return absl::OkStatus();
+  const double value = bound.number.real();
+  TW_RETURN_IF_ERROR(CheckFinite(bound.name, value));
+  if (value >= type.min_finite() && value <= type.max_finite) return absl::OkStatus();
+  const bool too_large = std::abs(value) > type.max_finite;
   return Invalid(bound.name, " (", bound.number.ToString(), ") does not fit ",
-                 type.name, ", whose largest value is ",
-                 FormatDouble(type.max_finite));
+                 type.name, ", whose ", too_large ? "largest" : "smallest", " value is ",
+                 FormatDouble(too_large ? type.max_finite : type.min_finite()));
 }
 
 absl::StatusOr<FillerPtr> MakeFloatRange(const RangeRequest& range,

@@ -10,7 +10,7 @@ absl::Span<const Strategy> DistributionStrategies() {
   static constexpr Strategy kTable[] = {
       {Spec::kTruncatedNormal, v1::FLOAT32, Strategy::kNumbers,
        R"({"shape":[4],"truncated_normal":{"std":0.02,"low":-0.04,"high":0.04}})",
-       CompileTruncatedNormal},
+       CompileTruncatedNormal, Strategy::kPairsOfReals},
       {Spec::kLogUniform, v1::FLOAT32, Strategy::kNumbers,
        R"({"shape":[4],"log_uniform":{"low":1e-30,"high":1e30}})",
        CompileLogUniform},
@@ -21,7 +21,7 @@ absl::Span<const Strategy> DistributionStrategies() {
        R"({"shape":[8],"zipf":{"n":1000000,"alpha":1.15}})", CompileZipf},
       {Spec::kVarianceScaling, v1::FLOAT32, Strategy::kFloats,
        R"({"shape":[2,3],"variance_scaling":{"fan":"AVG","uniform":true}})",
-       CompileVarianceScaling},
+       CompileVarianceScaling, Strategy::kPairsOfReals},
       {Spec::kPermutation, v1::INT64, Strategy::kIntegers,
        R"({"shape":[8],"permutation":{}})", CompilePermutation},
   };

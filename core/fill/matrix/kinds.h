@@ -14,6 +14,8 @@ absl::StatusOr<FillerPtr> CompileIdentity(const FillContext& context,
 // LOWER and UPPER.
 absl::StatusOr<FillerPtr> CompileTriangular(const FillContext& context,
                                             MatrixShape shape);
+absl::StatusOr<FillerPtr> CompileSymmetric(const FillContext& context,
+                                           MatrixShape shape);
 absl::StatusOr<FillerPtr> CompileOrthogonal(const FillContext& context,
                                             MatrixShape shape);
 // SPD and CONDITIONED.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/base/status.h"
@@ -30,30 +31,34 @@ enum FrameDraw : uint32_t { kLeft, kRight };
 
 class SpectralFiller final : public WholeMatrixFiller {
  public:
-  // A frame, the product so far and the next product.
-  static constexpr int kScratchPerElement = 3 * sizeof(double);
+  // A frame, the product so far and the next product. A complex frame has each
+  // of its vectors twice.
+  static int ScratchPerElement(const DTypeInfo& type) {
+    return (type.is_real() ? 3 : 8) * int{sizeof(double)};
+  }
 
   SpectralFiller(const FillContext& context, MatrixShape shape, int64_t rank,
                  double condition)
-      : WholeMatrixFiller(context, shape, kScratchPerElement),
+      : WholeMatrixFiller(context, shape, ScratchPerElement(context.type())),
         words_(context.Open("matrix")),
         kind_(context.spec().matrix().kind()),
         shape_(shape),
         rank_(rank),
+        parts_(context.type().parts()),
         log_condition_(portable::Log(condition)),
-        rounder_(context.type()) {}
+        rounder_(PartOf(context.type())) {}
 
  private:
   void Make(int64_t first, std::byte* out) const override {
     const std::vector<double> matrix =
         kind_ == v1::Matrix::ORTHOGONAL ? Orthogonal(first)
-        : kind_ == v1::Matrix::SPD      ? Symmetric(first)
+        : kind_ == v1::Matrix::SPD      ? PositiveDefinite(first)
                                         : General(first);
     rounder_.Store(absl::MakeConstSpan(matrix), out);
   }
 
   Frame DrawFrame(FrameDraw draw, int64_t first, int64_t rows) const {
-    return {*words_, draw, first, rows, rank_, [this] { return cancelled(); }};
+    return {*words_, draw, first, rows, rank_, parts_, [this] { return cancelled(); }};
   }
 
   // Falling in equal ratios, with a product of 1.
@@ -69,28 +74,43 @@ class SpectralFiller final : public WholeMatrixFiller {
     return values;
   }
 
+  // From a frame's product, or its transpose, to the parts of one element after
+  // another.
+  std::vector<double> InElementOrder(std::vector<double> product,
+                                     bool transposed) const {
+    if (parts_ == 1 && !transposed) return product;
+    const auto [rows, columns] = shape_;
+    std::vector<double> matrix;
+    matrix.reserve(product.size());
+    for (int64_t r = 0; r < rows; ++r) {
+      for (int64_t c = 0; c < columns; ++c) {
+        for (int part = 0; part < parts_; ++part) {
+          matrix.push_back(transposed ? product[(c * parts_ + part) * rows + r]
+                                      : product[(r * parts_ + part) * columns + c]);
+        }
+      }
+    }
+    return matrix;
+  }
+
   std::vector<double> Orthogonal(int64_t first) const {
     const auto [rows, columns] = shape_;
     std::vector<double> tall = DrawFrame(kLeft, first, std::max(rows, columns))
                                    .Scaled(SingularValues());
-    if (rows >= columns) return tall;
-    std::vector<double> wide(tall.size());
-    for (int64_t r = 0; r < rows; ++r) {
-      for (int64_t c = 0; c < columns; ++c) {
-        wide[r * columns + c] = tall[c * rows + r];
-      }
-    }
-    return wide;
+    return InElementOrder(std::move(tall), /*transposed=*/rows < columns);
   }
 
-  std::vector<double> Symmetric(int64_t first) const {
+  std::vector<double> PositiveDefinite(int64_t first) const {
     const Frame frame = DrawFrame(kLeft, first, rank_);
-    std::vector<double> matrix =
-        frame.TimesTransposeOf(frame.Scaled(SingularValues()));
+    std::vector<double> matrix = frame.TimesAdjointOf(frame.Scaled(SingularValues()));
+    matrix = InElementOrder(std::move(matrix), /*transposed=*/false);
     // The two triangles have rounded differently.
     for (int64_t r = 0; r < rank_; ++r) {
-      for (int64_t c = 0; c < r; ++c) {
-        matrix[c * rank_ + r] = matrix[r * rank_ + c];
+      for (int64_t c = 0; c <= r; ++c) {
+        const double* lower = &matrix[(r * rank_ + c) * parts_];
+        double* upper = &matrix[(c * rank_ + r) * parts_];
+        upper[0] = lower[0];
+        if (parts_ == 2) upper[1] = r == c ? 0 : -lower[1];
       }
     }
     return matrix;
@@ -100,13 +120,14 @@ class SpectralFiller final : public WholeMatrixFiller {
     if (rank_ == 0) return std::vector<double>(shape_.elements());
     const std::vector<double> right =
         DrawFrame(kRight, first, shape_.columns).Scaled(SingularValues());
-    return DrawFrame(kLeft, first, shape_.rows).TimesTransposeOf(right);
+    return DrawFrame(kLeft, first, shape_.rows).TimesAdjointOf(right);
   }
 
   std::unique_ptr<const WordSource> words_;
   v1::Matrix::Kind kind_;
   MatrixShape shape_;
   int64_t rank_;
+  int parts_;
   double log_condition_;
   Rounder rounder_;
 };
@@ -118,11 +139,11 @@ absl::Status CheckCondition(double condition, const FillContext& context) {
   const std::string named =
       absl::StrCat("condition (", FormatDouble(condition), ")");
   if (!(condition >= 1)) return Invalid(named, " must be 1 or more");
-  const double limit = std::ldexp(1.0, std::min(type.mantissa_bits, kBitsKept));
+  const double limit = std::ldexp(1.0, std::min(PartOf(type).mantissa_bits, kBitsKept));
   if (condition > limit) {
     return Invalid(named, " would be lost in rounding to ", type.name,
                    "; keep it to ", FormatDouble(limit), " or less",
-                   type.dtype == v1::FLOAT64 ? "" : ", or use a wider dtype");
+                   PartOf(type).dtype == v1::FLOAT64 ? "" : ", or use a wider dtype");
   }
   if (condition > limit / 100) {
     context.compiled.notes.push_back(absl::StrCat(

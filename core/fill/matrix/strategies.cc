@@ -9,6 +9,8 @@
 #include "absl/strings/str_join.h"
 #include "core/base/details.h"
 #include "core/base/status.h"
+#include "core/fill/bounds.h"
+#include "core/fill/complex.h"
 #include "core/fill/matrix/kinds.h"
 #include "core/fill/strategy.h"
 
@@ -20,6 +22,8 @@ struct Kind {
     kSquare = 1,
     kFractions = 2,
     kMadeWhole = 4,  // Any element costs its whole matrix.
+    kComplex = 8,    // It has complex entries in a complex dtype.
+    kRealInComplex = 16,  // It is the real matrix there.
   };
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
@@ -34,17 +38,18 @@ struct Kind {
 constexpr int kSpectral = Kind::kFractions | Kind::kMadeWhole;
 
 constexpr Kind kKinds[] = {
-    {v1::Matrix::IDENTITY, "IDENTITY", 0, "", CompileIdentity},
+    {v1::Matrix::IDENTITY, "IDENTITY", Kind::kRealInComplex, "", CompileIdentity},
     {v1::Matrix::LOWER, "LOWER", Kind::kSquare, "", CompileTriangular},
     {v1::Matrix::UPPER, "UPPER", Kind::kSquare, "", CompileTriangular},
-    {v1::Matrix::ORTHOGONAL, "ORTHOGONAL", kSpectral, "", CompileOrthogonal},
-    {v1::Matrix::SPD, "SPD", kSpectral | Kind::kSquare, "condition",
+    {v1::Matrix::ORTHOGONAL, "ORTHOGONAL", kSpectral | Kind::kComplex, "", CompileOrthogonal},
+    {v1::Matrix::SPD, "SPD", kSpectral | Kind::kSquare | Kind::kComplex, "condition",
      CompileConditioned},
     {v1::Matrix::CONDITIONED, "CONDITIONED", kSpectral, "condition",
      CompileConditioned},
     {v1::Matrix::LOW_RANK, "LOW_RANK", kSpectral, "rank", CompileLowRank},
     {v1::Matrix::INTEGER, "INTEGER", Kind::kSquare | Kind::kMadeWhole, "det",
      CompileIntegerMatrix},
+    {v1::Matrix::SYMMETRIC, "SYMMETRIC", Kind::kSquare | Kind::kFractions | Kind::kComplex, "", CompileSymmetric},
 };
 
 // The names of the kinds that take `parameter`, or with none, of all kinds.
@@ -71,6 +76,19 @@ absl::Status CheckParameters(const Kind& kind, const v1::Matrix& params) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status CheckKindSuits(const Kind& kind, const DTypeInfo& type) {
+  if (!type.is_real() && !kind.Has(Kind::kComplex)) {
+    return Invalid("kind ", kind.name, " is real, so it cannot be ", type.name,
+                   "; use a real dtype, which convert can make complex");
+  }
+  if (kind.Has(Kind::kFractions) && !PartOf(type).is_float()) {
+    return Invalid("kind ", kind.name,
+                   " holds fractions, so it needs a float dtype, not ",
+                   type.name, "; kind INTEGER holds whole numbers");
+  }
+  return CheckHoldsZero(type);
 }
 
 absl::StatusOr<MatrixShape> ReadShape(const Kind& kind,
@@ -104,11 +122,10 @@ absl::StatusOr<FillerPtr> CompileMatrix(const FillContext& context) {
     return Invalid("kind is required: one of ", ListKinds("", ", "));
   }
   TW_RETURN_IF_ERROR(CheckParameters(*kind, params));
-  if (kind->Has(Kind::kFractions) && !context.type().is_float()) {
-    return Invalid("kind ", kind->name,
-                   " holds fractions, so it needs a float dtype, not ",
-                   context.type().name, "; kind INTEGER holds whole numbers");
+  if (!context.type().is_real() && kind->Has(Kind::kRealInComplex)) {
+    return CompileRealOnly(CompileMatrix, context);
   }
+  TW_RETURN_IF_ERROR(CheckKindSuits(*kind, context.type()));
   TW_ASSIGN_OR_RETURN(const MatrixShape shape, ReadShape(*kind, context));
   return kind->compile(context, shape);
 }
@@ -119,7 +136,7 @@ absl::Span<const Strategy> MatrixStrategies() {
   static constexpr Strategy kStrategies[] = {
       {v1::TensorSpec::kMatrix, v1::FLOAT32, Strategy::kNumbers,
        R"({"shape":[3,3],"matrix":{"kind":"INTEGER","det":42}})",
-       CompileMatrix},
+       CompileMatrix, Strategy::kItsOwn},
   };
   return kStrategies;
 }

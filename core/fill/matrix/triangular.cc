@@ -14,7 +14,7 @@
 namespace tensorwell {
 namespace {
 
-// Off the diagonal, an integer dtype holds single digits.
+// Off the diagonal, an integer dtype holds single digits, as far as it can.
 constexpr int kLargestDigit = 9;
 
 class TriangularFiller final : public BlockFiller {
@@ -53,10 +53,11 @@ class TriangularFiller final : public BlockFiller {
   void Draw(const Block& block, double* values) const {
     if (kind_ == v1::Matrix::IDENTITY) return;
     if (has_fractions()) return CentredFractions(*words_, 0, block, values);
-    const int low =
-        rounder_.type().kind == DTypeInfo::kSigned ? -kLargestDigit : 0;
+    const DTypeInfo& type = rounder_.type();
+    const auto high = static_cast<int>(std::min<absl::int128>(kLargestDigit, type.max_integer()));
+    const int low = type.kind == DTypeInfo::kSigned ? -high : 0;
     BlockArray<uint64_t> digits;
-    UniformIntegers(*words_, 0, block, 0, kLargestDigit - low, digits.data());
+    UniformIntegers(*words_, 0, block, 0, high - low, digits.data());
     for (int k = 0; k < block.size; ++k) {
       values[k] = low + static_cast<int>(digits[k]);
     }

@@ -9,7 +9,6 @@ namespace tensorwell {
 namespace {
 
 // Matrices that are kept beside those in use, while they fit in kKeptBytes.
-constexpr int64_t kFewestKept = 4;
 constexpr int64_t kMostKept = 32;
 constexpr int64_t kKeptBytes = int64_t{64} << 20;
 

@@ -19,6 +19,9 @@ namespace tensorwell {
 // it once.
 class WholeMatrixFiller : public Filler {
  public:
+  // So many matrices are kept, however large they are.
+  static constexpr int64_t kFewestKept = 4;
+
   void Fill(absl::Span<const Run> runs, std::byte* out) const final;
 
  protected:

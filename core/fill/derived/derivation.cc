@@ -1,0 +1,93 @@
+#include "core/fill/derived/derivation.h"
+
+#include <cstring>
+
+#include "core/base/details.h"
+#include "core/base/status.h"
+#include "core/fill/matrix/whole_filler.h"
+
+namespace tensorwell {
+namespace {
+
+// A matrix of so few elements can be made anew for each of them.
+constexpr int64_t kCheapGranule = 256;
+// The most bytes in an element, and so the most that `record` stretches one.
+constexpr int64_t kMostGranuleGrowth = 16;
+
+// Matrices that are made whole stay the unit of work for what is made of them.
+absl::Status InheritGranule(const CompiledSpec& inner, int64_t stretch,
+                            CompiledSpec& outer) {
+  if (inner.granule == 1 || inner.elements == 0) return absl::OkStatus();
+  const int64_t matrices = GroupsOf(inner.granule, inner.elements);
+  if (inner.granule > kCheapGranule && stretch > inner.granule &&
+      matrices > WholeMatrixFiller::kFewestKept) {
+    return OverLimit("its ", matrices,
+                     " matrices are each made whole, and reading may go back "
+                     "and forth between at most ",
+                     WholeMatrixFiller::kFewestKept,
+                     "; leave the batch axes first, or give it as a tensor");
+  }
+  const auto share = static_cast<int64_t>(std::min<absl::int128>(
+      outer.elements / matrices,
+      absl::int128{inner.granule} * kMostGranuleGrowth));
+  outer.granule = std::max({outer.granule, share, int64_t{2}});
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const Operand* FindOperand(const FillContext& context, absl::string_view name) {
+  for (const Operand& operand : context.operands) {
+    if (operand.name == name) return &operand;
+  }
+  return nullptr;
+}
+
+absl::StatusOr<const Operand*> RequiredOperand(const FillContext& context,
+                                               absl::string_view name) {
+  if (const Operand* operand = FindOperand(context, name)) return operand;
+  return Invalid("`", name, "` is required: a spec or a tensor");
+}
+
+absl::Status SetDerivedShape(const FillContext& context, const Shape& shape) {
+  CompiledSpec& compiled = context.compiled;
+  TW_ASSIGN_OR_RETURN(compiled.elements, ElementCount(shape));
+  if (!compiled.shape.empty() && compiled.shape != shape) {
+    return Invalid("the result has shape ", FormatShape(shape), ", not ",
+                   FormatShape(compiled.shape), "; leave the shape out");
+  }
+  compiled.shape = shape;
+  context.spec().mutable_shape()->Assign(shape.begin(), shape.end());
+  return absl::OkStatus();
+}
+
+absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
+                       const FillContext& context) {
+  const CompiledSpec& inner = operand.tensor;
+  CompiledSpec& outer = context.compiled;
+  // The 1 that a spec starts with stands for its first operand.
+  const int64_t before = &operand == context.operands.data() ? 0 : outer.fan_in;
+  outer.fan_in = before + pattern.fan_in * inner.fan_in;
+  if (outer.fan_in > context.options.max_fan_in) {
+    return PastLimit("--max-fan-in", "an element is made of ", outer.fan_in,
+                     " others or more, past the limit of ",
+                     context.options.max_fan_in, "; ");
+  }
+  const auto fan_in = static_cast<double>(pattern.fan_in);
+  const auto run =
+      static_cast<double>(std::clamp<int64_t>(pattern.run, 1, kBlockSize));
+  outer.cost.per_element += fan_in * pattern.fresh *
+                            (inner.cost.per_element + inner.cost.per_run / run);
+  outer.cost.per_run += fan_in * (inner.cost.per_run + inner.cost.per_element);
+  return InContext(operand.name, InheritGranule(inner, pattern.stretch, outer));
+}
+
+void DerivedFiller::FillBlock(const Block& block, std::byte* out) const {
+  if (cancelled_ && cancelled_()) {
+    std::memset(out, 0, static_cast<size_t>(block.size) * type_.size);
+  } else {
+    Derive(block, out);
+  }
+}
+
+}  // namespace tensorwell

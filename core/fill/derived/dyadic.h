@@ -1,0 +1,34 @@
+// Exact arithmetic for results that a double would round too early.
+#ifndef TENSORWELL_CORE_FILL_DERIVED_DYADIC_H_
+#define TENSORWELL_CORE_FILL_DERIVED_DYADIC_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/tensor/dtype.h"
+
+namespace tensorwell {
+
+// The number magnitude * 2^exponent, or its negative. Every finite element of a
+// real dtype is one.
+struct Dyadic {
+  // `element` must be finite.
+  static Dyadic Of(const std::byte* element, const DTypeInfo& type);
+
+  // A double that rounds to the float dtype `type` as this number does: the
+  // nearest finite one for float64, and for a narrower dtype a neighbour with
+  // an odd last bit, which no tie has.
+  double ToRoundTo(const DTypeInfo& type) const;
+
+  bool negative = false;
+  uint64_t magnitude = 0;
+  int exponent = 0;
+};
+
+// (a - b) * scale. If that takes more than 64 bits, the last of the 64 is set
+// to stand for the rest, so that it still rounds correctly. A zero has no sign.
+Dyadic ScaledDifference(Dyadic a, Dyadic b, Dyadic scale);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CORE_FILL_DERIVED_DYADIC_H_
