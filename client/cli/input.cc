@@ -29,6 +29,13 @@ absl::StatusOr<std::string> ReadTextFile(absl::string_view path) {
   return NamingInput(std::string(path), ReadText(file));
 }
 
+TensorSource SourceOf(const TensorReader& reader) {
+  return {reader.info().shape, reader.info().dtype,
+          [reader](int64_t first, absl::Span<std::byte> out) {
+            return reader.Read(first, out);
+          }};
+}
+
 absl::StatusOr<TensorSource> OpenTensorSource(const std::string& path,
                                               const ReadOptions& options) {
   TW_ASSIGN_OR_RETURN(const TensorReader reader, OpenTensor(path, options));
@@ -36,10 +43,7 @@ absl::StatusOr<TensorSource> OpenTensorSource(const std::string& path,
     return Invalid(Quote(path), " holds one tensor, which is not called ",
                    Quote(*options.name), "; leave the name out");
   }
-  return TensorSource{reader.info().shape, reader.info().dtype,
-                      [reader](int64_t first, absl::Span<std::byte> out) {
-                        return reader.Read(first, out);
-                      }};
+  return SourceOf(reader);
 }
 
 }  // namespace tensorwell::cli

@@ -14,6 +14,8 @@ namespace tensorwell::cli {
 // A spec, a certificate or a token, without a byte order mark or outer spaces.
 absl::StatusOr<std::string> ReadTextFile(absl::string_view path);
 
+TensorSource SourceOf(const TensorReader& reader);
+
 absl::StatusOr<TensorSource> OpenTensorSource(const std::string& path,
                                               const ReadOptions& options);
 

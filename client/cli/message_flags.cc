@@ -31,8 +31,9 @@ bool IsTwin(const FieldDescriptor& field) {
 const char* ValueName(const FieldDescriptor& field) {
   if (IsTwin(field)) return nullptr;
   if (field.is_repeated()) {
-    return field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE ? "X,..."
-                                                               : nullptr;
+    return field.cpp_type() == FieldDescriptor::CPPTYPE_DOUBLE  ? "X,..."
+           : field.cpp_type() == FieldDescriptor::CPPTYPE_INT64 ? "N,..."
+                                                                : nullptr;
   }
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_DOUBLE:
@@ -42,6 +43,8 @@ const char* ValueName(const FieldDescriptor& field) {
       return "N";
     case FieldDescriptor::CPPTYPE_ENUM:
       return "NAME";
+    case FieldDescriptor::CPPTYPE_STRING:
+      return "TEXT";
     case FieldDescriptor::CPPTYPE_BOOL:
       return "";
     default:
@@ -100,8 +103,14 @@ std::string HelpOf(const FieldDescriptor& field) {
 
 absl::Status SetList(const FieldDescriptor& field, absl::string_view text,
                      Message& message) {
-  TW_ASSIGN_OR_RETURN(const auto items, SplitList(text));
   message.GetReflection()->ClearField(&message, &field);
+  if (field.cpp_type() == FieldDescriptor::CPPTYPE_INT64) {
+    TW_ASSIGN_OR_RETURN(const Shape integers, ParseShape(text));
+    for (const int64_t value : integers)
+      message.GetReflection()->AddInt64(&message, &field, value);
+    return absl::OkStatus();
+  }
+  TW_ASSIGN_OR_RETURN(const auto items, SplitList(text));
   for (const absl::string_view item : items) {
     TW_ASSIGN_OR_RETURN(const Number number, ParseNumber(item));
     message.GetReflection()->AddDouble(&message, &field, number.real());
@@ -125,6 +134,9 @@ absl::Status SetField(const FieldDescriptor& field, absl::string_view text,
   } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_ENUM) {
     TW_ASSIGN_OR_RETURN(const int value, ParseEnum(*field.enum_type(), text));
     reflection.SetEnumValue(&message, &field, value);
+  } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
+    TW_RETURN_IF_ERROR(CheckUtf8("the text", text));
+    reflection.SetString(&message, &field, std::string(text));
   } else {
     reflection.SetBool(&message, &field, true);
   }

@@ -18,8 +18,8 @@ namespace tensorwell::cli {
 // "fixed_sum" and "LOW_RANK" become "fixed-sum" and "low-rank".
 std::string KebabCase(absl::string_view name);
 
-// A flag for each field that holds a number, a bool or an enum. A number's
-// exact twins share its flag, and a repeated double takes a list.
+// A flag for each field that holds a number, a bool, an enum or text. A
+// number's exact twins share its flag, and a repeated number takes a list.
 std::vector<Flag> MessageFlags(const google::protobuf::Descriptor& type);
 
 // Sets the fields of `message` whose flags were given.

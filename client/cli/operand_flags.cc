@@ -19,7 +19,7 @@ namespace {
 constexpr int64_t kMaxWholeOperandBytes = int64_t{1} << 30;
 
 std::string FileFlagOf(const OperandField& field) {
-  return "--" + KebabCase(field.name());
+  return "--" + KebabCase(field.descriptor().name());
 }
 
 absl::Status CheckOneFormIsGiven(const OperandField& field,
@@ -41,12 +41,20 @@ absl::Status CheckOneFormIsGiven(const OperandField& field,
                  forms.back());
 }
 
-absl::StatusOr<TensorSource> OpenOperand(const std::string& path) {
-  // Text is read as floats, even if it holds only whole numbers.
-  const std::optional<Format> format = FormatOfPath(WithoutGzipSuffix(path));
+// `text` is a path, or the elements themselves in JSON's nested lists.
+absl::StatusOr<TensorSource> OpenOperand(const OperandField& field,
+                                         const std::string& text) {
+  // Probabilities in text are read as floats, even if all are whole numbers.
+  const std::optional<Format> format = FormatOfPath(WithoutGzipSuffix(text));
   const bool raw = format && CodecOf(*format).needs_dtype;
-  return OpenTensorSource(path,
-                          {.dtype = raw ? v1::DTYPE_UNSPECIFIED : v1::FLOAT64});
+  const DType dtype =
+      field.takes_windows() && !raw ? v1::FLOAT64 : v1::DTYPE_UNSPECIFIED;
+  if (!text.starts_with('[') || !text.ends_with(']'))
+    return OpenTensorSource(text, {.dtype = dtype});
+  const auto reader =
+      ReadTensor(MemorySource(text), {.format = Format::kJson, .dtype = dtype});
+  TW_RETURN_IF_ERROR(InContext(FileFlagOf(field), reader.status()));
+  return SourceOf(*reader);
 }
 
 v1::Tensor WithoutElements(const TensorSource& source) {
@@ -104,11 +112,14 @@ void AddOperandFlags(const google::protobuf::Descriptor& strategy,
     // The client sets a window's offset itself.
     std::erase_if(
         flags, [&](const Flag& flag) { return flag.name == name + "-offset"; });
-    flags.push_back(
-        {.name = name, .value = "FILE", .help = CommentOf(field.descriptor())});
+    flags.push_back({.name = name,
+                     .value = "FILE",
+                     .help = CommentOf(field.descriptor()),
+                     .repeated = field.is_list()});
     flags.push_back({.name = name + "-spec",
                      .value = "SPEC",
-                     .help = "The same, generated from a spec."});
+                     .help = "The same, generated from a spec.",
+                     .repeated = field.is_list()});
   }
 }
 
@@ -119,16 +130,25 @@ absl::Status ReadOperandFlags(const Arguments& arguments, SpecInput& input) {
        OperandField::AllOf(*params->GetDescriptor())) {
     TW_RETURN_IF_ERROR(CheckOneFormIsGiven(field, arguments));
     const std::string flag = FileFlagOf(field);
-    if (arguments.Has(flag + "-spec")) {
-      TW_ASSIGN_OR_RETURN(field.mutable_spec(*params),
-                          arguments.Parse(flag + "-spec", ReadSpec));
+    if (field.is_list() &&
+        (arguments.Has(flag) || arguments.Has(flag + "-spec"))) {
+      params->GetReflection()->ClearField(params, &field.descriptor());
     }
-    if (!arguments.Has(flag)) continue;
-    TW_ASSIGN_OR_RETURN(TensorSource source, OpenOperand(arguments.Get(flag)));
-    if (field.takes_windows()) {
-      input.windowed = std::move(source);
-    } else {
-      TW_RETURN_IF_ERROR(SetWholeOperand(field, source, input.spec));
+    const auto next = [&] {
+      return field.is_list() ? field.Append(*params) : field;
+    };
+    for (const std::string& text : arguments.All(flag + "-spec")) {
+      absl::StatusOr<v1::TensorSpec> spec = ReadSpec(text);
+      TW_RETURN_IF_ERROR(InContext(flag + "-spec", spec.status()));
+      next().mutable_spec(*params) = *std::move(spec);
+    }
+    for (const std::string& text : arguments.All(flag)) {
+      TW_ASSIGN_OR_RETURN(TensorSource source, OpenOperand(field, text));
+      if (field.takes_windows()) {
+        input.windowed = std::move(source);
+      } else {
+        TW_RETURN_IF_ERROR(SetWholeOperand(next(), source, input.spec));
+      }
     }
   }
   return absl::OkStatus();

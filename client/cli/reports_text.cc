@@ -126,9 +126,9 @@ std::string DescriptionText(const v1::DescribeResponse& description,
   if (!description.sha256().empty())
     AppendRow(text, "sha256", description.sha256());
   if (description.has_statistics()) {
-    AppendStatistics(text, description.statistics(), type);
+    AppendStatistics(text, description.statistics(), PartOf(type));
   }
-  AppendHistogram(text, description.histogram(), type, columns);
+  AppendHistogram(text, description.histogram(), PartOf(type), columns);
   return text;
 }
 

@@ -1,8 +1,9 @@
 // Tensors on the caller's side: borrowed, owned, or read piece by piece.
-// Elements are little-endian and row-major, one byte per bool.
+// Elements are little-endian and row-major, one byte per bool or 4-bit element.
 #ifndef TENSORWELL_CLIENT_CPP_TENSOR_H_
 #define TENSORWELL_CLIENT_CPP_TENSOR_H_
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -34,6 +35,8 @@ template <> inline constexpr DType kDTypeOf<uint32_t> = v1::UINT32;
 template <> inline constexpr DType kDTypeOf<uint64_t> = v1::UINT64;
 template <> inline constexpr DType kDTypeOf<float> = v1::FLOAT32;
 template <> inline constexpr DType kDTypeOf<double> = v1::FLOAT64;
+template <> inline constexpr DType kDTypeOf<std::complex<float>> = v1::COMPLEX64;
+template <> inline constexpr DType kDTypeOf<std::complex<double>> = v1::COMPLEX128;
 // clang-format on
 
 template <typename T>

@@ -19,8 +19,8 @@ class Collection {
  public:
   virtual ~Collection() = default;
 
-  // In stored order; no name occurs twice. What has none of our dtypes (complex
-  // numbers, a pickle, a member that is no array) has DTYPE_UNSPECIFIED.
+  // In stored order; no name occurs twice. What has none of our dtypes (text,
+  // a pickle, a member that is no array) has DTYPE_UNSPECIFIED.
   virtual const std::vector<TensorInfo>& tensors() const = 0;
 
   // The reader may outlive the collection.

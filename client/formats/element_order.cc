@@ -41,6 +41,39 @@ class SwappedSource final : public ByteSource {
   int element_size_;
 };
 
+class JoinedParts final : public ByteSource {
+ public:
+  JoinedParts(const TensorReader& real, const TensorReader& imaginary)
+      : parts_{real.shared_elements(), imaginary.shared_elements()},
+        part_size_(real.type().size) {}
+
+  int64_t size() const override { return 2 * parts_[0]->size(); }
+
+ private:
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
+    // The range may begin or end inside an element.
+    const int64_t element_size = 2 * part_size_;
+    const int64_t first = offset / element_size;
+    const int64_t count =
+        (offset + std::ssize(out) - 1) / element_size - first + 1;
+    std::string whole(count * element_size, '\0');
+    for (int part = 0; part < 2; ++part) {
+      TW_ASSIGN_OR_RETURN(
+          const std::string numbers,
+          parts_[part]->ReadString(first * part_size_, count * part_size_));
+      for (int64_t k = 0; k < count; ++k) {
+        numbers.copy(&whole[(2 * k + part) * part_size_], part_size_,
+                     k * part_size_);
+      }
+    }
+    std::memcpy(out.data(), whole.data() + offset % element_size, out.size());
+    return absl::OkStatus();
+  }
+
+  SharedSource parts_[2];
+  int64_t part_size_;
+};
+
 Shape Reversed(ShapeView shape) { return {shape.rbegin(), shape.rend()}; }
 
 // Grows a tile from both ends in turn: its first axes make long runs in the
@@ -90,8 +123,10 @@ void Transpose(ShapeView extent, int size, const std::byte* in,
       return TransposeAs<2>(extent, in, out);
     case 4:
       return TransposeAs<4>(extent, in, out);
-    default:
+    case 8:
       return TransposeAs<8>(extent, in, out);
+    default:
+      return TransposeAs<16>(extent, in, out);
   }
 }
 
@@ -121,6 +156,16 @@ absl::Status TransposeTile(const TensorReader& stored, ShapeView shape,
 
 SharedSource SwapBytes(SharedSource elements, int element_size) {
   return std::make_shared<SwappedSource>(std::move(elements), element_size);
+}
+
+absl::StatusOr<TensorReader> JoinParts(const TensorReader& real,
+                                       const TensorReader& imaginary,
+                                       DType dtype) {
+  TensorInfo info = real.info();
+  info.dtype = dtype;
+  TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
+  return TensorReader::Create(std::move(info),
+                              std::make_shared<JoinedParts>(real, imaginary));
 }
 
 absl::StatusOr<TensorReader> FromColumnMajor(const TensorReader& stored) {

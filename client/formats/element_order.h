@@ -15,6 +15,11 @@ SharedSource SwapBytes(SharedSource elements, int element_size);
 // is transposed once, into a Scratch, so that any later read is contiguous.
 absl::StatusOr<TensorReader> FromColumnMajor(const TensorReader& stored);
 
+// The tensor of the complex `dtype` that has these parts, of one shape.
+absl::StatusOr<TensorReader> JoinParts(const TensorReader& real,
+                                       const TensorReader& imaginary,
+                                       DType dtype);
+
 }  // namespace tensorwell
 
 #endif  // TENSORWELL_CLIENT_FORMATS_ELEMENT_ORDER_H_

@@ -26,7 +26,8 @@ double Reread(Float value, auto... precision) {
 // The decimal with the fewest digits that rounds to `value` in `type`, as the
 // double nearest to it. That double's own shortest form has the same digits.
 double ShortestDecimal(double value, const DTypeInfo& type) {
-  if (type.dtype == v1::FLOAT64) return value;
+  // A power of two is shown in full: 0.125, though 0.1 would round to it.
+  if (type.dtype == v1::FLOAT64 || type.is_exponent_only()) return value;
   if (type.dtype == v1::FLOAT32) return Reread(static_cast<float>(value));
   for (int precision = 0;; ++precision) {
     // At a power of two, twice as much rounds down to it as up, so the nearest
@@ -59,7 +60,7 @@ void AppendFloat(double value, const DTypeInfo& type, std::string& text) {
 
 void AppendElement(const std::byte* element, const DTypeInfo& type,
                    std::string& text) {
-  const uint64_t bits = LoadBits(element, type);
+  const uint64_t bits = LoadBits(element, PartOf(type));
   switch (type.kind) {
     case DTypeInfo::kBool:
       return absl::StrAppend(&text, bits != 0 ? "True" : "False");

@@ -186,7 +186,8 @@ absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
       SharedSource elements,
       PartOf(source, header.data_offset, source->size() - header.data_offset));
   if (header.descr.front() == '>') {
-    elements = SwapBytes(std::move(elements), InfoOf(header.info.dtype).size);
+    elements =
+        SwapBytes(std::move(elements), PartOf(InfoOf(header.info.dtype)).size);
   }
   TW_ASSIGN_OR_RETURN(TensorReader stored,
                       TensorReader::Create(header.info, std::move(elements)));
@@ -198,8 +199,9 @@ absl::StatusOr<std::string> EncodeNpyHeader(const TensorInfo& info) {
   TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
   const DTypeInfo& type = InfoOf(info.dtype);
   if (type.npy_code.empty()) {
-    return Invalid("NumPy's files cannot hold ", type.name,
-                   "; write .safetensors instead");
+    return Invalid("NumPy's files cannot hold ", type.name, "; write ",
+                   type.safetensors_name.empty() ? ".pb" : ".safetensors",
+                   " instead");
   }
   std::string text = absl::StrCat(
       "{'descr': '", type.size == 1 ? "|" : "<", type.npy_code,

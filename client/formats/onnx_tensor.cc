@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "absl/strings/numbers.h"
+#include "client/formats/packing.h"
 #include "client/io/errors.h"
 #include "client/io/paths.h"
 #include "core/base/status.h"
@@ -58,7 +59,9 @@ absl::StatusOr<std::string> Narrow(const RepeatedField<Value>& values,
 absl::StatusOr<std::string> InlineData(const TensorProto& tensor,
                                        const DTypeInfo& type) {
   if (tensor.has_raw_data()) return tensor.raw_data();
-  switch (type.dtype) {
+  // Each number holds a byte, and so two elements.
+  if (type.bits == 4) return Narrow(tensor.int32_data(), InfoOf(v1::UINT8));
+  switch (PartOf(type).dtype) {
     case v1::FLOAT32:
       return BytesOf(tensor.float_data());
     case v1::FLOAT64:
@@ -175,7 +178,8 @@ absl::StatusOr<SharedSource> OpenExternalData(const TensorProto& tensor,
                       ResolveBeside(path, data->location));
   TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(data_path));
   const int64_t rest = file->size() - data->offset;
-  const int64_t length = data->length.value_or(ByteSizeOf(info).value_or(rest));
+  const int64_t length =
+      data->length.value_or(PackedSizeOf(info).value_or(rest));
   return NamingInput(data_path, PartOf(std::move(file), data->offset, length));
 }
 
@@ -185,11 +189,11 @@ absl::StatusOr<TensorReader> ReadOnnxTensor(
   if (!IsExternal(tensor)) {
     TW_ASSIGN_OR_RETURN(std::string data,
                         InlineData(tensor, InfoOf(info.dtype)));
-    return TensorReader::Create(std::move(info), MemorySource(std::move(data)));
+    return ReadPacked(std::move(info), MemorySource(std::move(data)));
   }
   if (!path) return Invalid("a tensor with external data must be a file");
   TW_ASSIGN_OR_RETURN(SharedSource data, OpenExternalData(tensor, *path));
-  return TensorReader::Create(std::move(info), std::move(data));
+  return ReadPacked(std::move(info), std::move(data));
 }
 
 void SetRawData(std::string elements, TensorProto& tensor) {
@@ -231,12 +235,12 @@ absl::StatusOr<TensorReader> ReadOnnxTensorFile(const SharedSource& source,
     return ReadOnnxTensor(tensor, hints.path);
   }
   TW_ASSIGN_OR_RETURN(TensorInfo info, ReadableInfo(tensor));
-  return TensorReader::Create(std::move(info), std::move(raw_data));
+  return ReadPacked(std::move(info), std::move(raw_data));
 }
 
 absl::Status WriteOnnxTensorFile(const TensorInfo& info,
                                  ElementProducer produce, ByteSink& out) {
-  TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
+  TW_ASSIGN_OR_RETURN(const int64_t byte_size, PackedSizeOf(info));
   TensorProto tensor;
   tensor.mutable_dims()->Add(info.shape.begin(), info.shape.end());
   tensor.set_data_type(info.dtype);
@@ -252,7 +256,7 @@ absl::Status WriteOnnxTensorFile(const TensorInfo& info,
                    " bytes; write .npy or .safetensors instead");
   }
   TW_RETURN_IF_ERROR(out.Write(AsBytes(start)));
-  return ProduceExactly(byte_size, produce, out);
+  return WritePacked(info, produce, out);
 }
 
 }  // namespace tensorwell

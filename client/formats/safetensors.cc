@@ -10,6 +10,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "client/formats/packing.h"
 #include "client/json/strict_json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -28,7 +29,7 @@ constexpr char kMetadataKey[] = "__metadata__";
 
 struct SafetensorsEntry {
   TensorInfo info;           // DTYPE_UNSPECIFIED if `stored_dtype` is not ours.
-  std::string stored_dtype;  // "BF16", "C64".
+  std::string stored_dtype;  // "BF16", "F6_E2M3".
   int64_t begin = 0;         // Byte offsets from the end of the header.
   int64_t end = 0;
   // Unknown fields of the entry: a JSON object, or "".
@@ -76,7 +77,7 @@ absl::Status ParseEntry(Json& fields, SafetensorsEntry& entry) {
         entry.stored_dtype != type.safetensors_name)
       continue;
     entry.info.dtype = type.dtype;
-    return CheckByteSize(entry.info, entry.end - entry.begin);
+    return CheckPackedSize(entry.info, entry.end - entry.begin);
   }
   return ElementCount(entry.info.shape).status();
 }
@@ -168,14 +169,10 @@ absl::Status WriteHeader(const SafetensorsHeader& header, ByteSink& out) {
   return out.Write(AsBytes(start));
 }
 
-absl::Status WriteData(const SafetensorsHeader& header, IndexedProducer produce,
-                       ByteSink& out) {
-  for (size_t i = 0; i < header.entries.size(); ++i) {
-    TW_RETURN_IF_ERROR(ProduceExactly(
-        header.entries[i].end - header.entries[i].begin,
-        [&](ByteSink& sink) { return produce(i, sink); }, out));
-  }
-  return absl::OkStatus();
+absl::Status WriteEntry(const TensorInfo& info, size_t index,
+                        IndexedProducer produce, ByteSink& out) {
+  return WritePacked(
+      info, [&](ByteSink& sink) { return produce(index, sink); }, out);
 }
 
 class SafetensorsArchive final : public Archive {
@@ -200,7 +197,7 @@ class SafetensorsArchive final : public Archive {
           Invalid("dtype ", Quote(entry.stored_dtype), " is not supported"));
     }
     TW_ASSIGN_OR_RETURN(SharedSource data, DataOf(entry));
-    return TensorReader::Create(entry.info, std::move(data));
+    return ReadPacked(entry.info, std::move(data));
   }
 
   absl::Status Rewrite(const std::vector<bool>& replaced,
@@ -208,14 +205,15 @@ class SafetensorsArchive final : public Archive {
     TW_RETURN_IF_ERROR(file_ == nullptr
                            ? WriteHeader(header_, out)
                            : CopyBytes(**PartOf(file_, 0, data_offset()), out));
-    const auto replace_or_keep = [&](size_t index,
-                                     ByteSink& sink) -> absl::Status {
-      if (replaced[index]) return produce(index, sink);
-      TW_ASSIGN_OR_RETURN(const SharedSource data,
-                          DataOf(header_.entries[index]));
-      return CopyBytes(*data, sink);
-    };
-    return WriteData(header_, replace_or_keep, out);
+    for (size_t i = 0; i < tensors_.size(); ++i) {
+      if (replaced[i]) {
+        TW_RETURN_IF_ERROR(WriteEntry(tensors_[i], i, produce, out));
+        continue;
+      }
+      TW_ASSIGN_OR_RETURN(const SharedSource data, DataOf(header_.entries[i]));
+      TW_RETURN_IF_ERROR(CopyBytes(*data, out));
+    }
+    return absl::OkStatus();
   }
 
  private:
@@ -235,8 +233,15 @@ class SafetensorsArchive final : public Archive {
 
 absl::Status CheckSafetensorsCanHold(const TensorInfo& info) {
   TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
-  if (InfoOf(info.dtype).safetensors_name.empty()) {
-    return Invalid("safetensors cannot hold ", InfoOf(info.dtype).name);
+  const DTypeInfo& type = InfoOf(info.dtype);
+  if (type.safetensors_name.empty()) {
+    return Invalid("safetensors cannot hold ", type.name, "; write ",
+                   type.npy_code.empty() ? ".pb" : ".npy", " instead");
+  }
+  if (const int64_t count = *ElementCount(info.shape);
+      type.bits == 4 && count % 2 != 0) {
+    return Invalid("safetensors holds ", type.name, " in pairs, so not ", count,
+                   " elements; write .pb instead");
   }
   if (info.name == kMetadataKey)
     return Invalid("safetensors reserves this name");
@@ -299,7 +304,7 @@ absl::Status WriteSafetensors(absl::Span<const TensorInfo> tensors,
   if (!metadata.empty()) header.metadata = metadata;
   for (const size_t i : order) {
     const int64_t begin = header.data_size();
-    const int64_t size = *ByteSizeOf(tensors[i]);
+    const int64_t size = *PackedSizeOf(tensors[i]);
     if (size > kMaxInt64 - begin)
       return Invalid("the tensors pass 2^63-1 bytes");
     header.entries.push_back(
@@ -307,9 +312,9 @@ absl::Status WriteSafetensors(absl::Span<const TensorInfo> tensors,
          begin, begin + size, ""});
   }
   TW_RETURN_IF_ERROR(WriteHeader(header, out));
-  return WriteData(
-      header, [&](size_t i, ByteSink& sink) { return produce(order[i], sink); },
-      out);
+  for (const size_t i : order)
+    TW_RETURN_IF_ERROR(WriteEntry(tensors[i], i, produce, out));
+  return absl::OkStatus();
 }
 
 }  // namespace tensorwell

@@ -37,6 +37,11 @@ absl::StatusOr<int64_t> ByteSizeOf(const TensorInfo& info) {
 
 absl::Status CheckByteSize(const TensorInfo& info, int64_t stored_bytes) {
   TW_ASSIGN_OR_RETURN(const int64_t size, ByteSizeOf(info));
+  return CheckStoredSize(info, size, stored_bytes);
+}
+
+absl::Status CheckStoredSize(const TensorInfo& info, int64_t size,
+                             int64_t stored_bytes) {
   if (size == stored_bytes) return absl::OkStatus();
   return Invalid(size > stored_bytes ? "cut short: " : "too long: ",
                  InfoOf(info.dtype).name, " of shape ", FormatShape(info.shape),

@@ -30,6 +30,10 @@ absl::StatusOr<int64_t> ByteSizeOf(const TensorInfo& info);
 // The same, and refuses a size other than `stored_bytes`.
 absl::Status CheckByteSize(const TensorInfo& info, int64_t stored_bytes);
 
+// Refuses `stored_bytes` for a tensor that takes `size` in its file.
+absl::Status CheckStoredSize(const TensorInfo& info, int64_t size,
+                             int64_t stored_bytes);
+
 // Puts the tensor's name before the message of an error.
 absl::Status InTensor(absl::string_view name, const absl::Status& status);
 

@@ -63,8 +63,13 @@ class Comparison final : public ByteSink {
     AppendElement(expected, type, expected_text);
     // Two NaNs, or two bools that are true.
     if (found_text == expected_text) {
-      absl::StrAppendFormat(&found_text, " (%#x)", LoadBits(found, type));
-      absl::StrAppendFormat(&expected_text, " (%#x)", LoadBits(expected, type));
+      const DTypeInfo& part = PartOf(type);
+      for (int at = 0; at < type.size; at += part.size) {
+        absl::StrAppendFormat(&found_text, " (%#x)",
+                              LoadBits(found + at, part));
+        absl::StrAppendFormat(&expected_text, " (%#x)",
+                              LoadBits(expected + at, part));
+      }
     }
     first_ = absl::StrCat("element ", index, " at ",
                           FormatPosition(index, stored_.info().shape),

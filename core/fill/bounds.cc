@@ -83,7 +83,9 @@ absl::Status CheckProbability(absl::string_view name, double value) {
 
 absl::Status CheckHoldsZero(const DTypeInfo& type) {
   if (!type.is_exponent_only()) return absl::OkStatus();
-  return Invalid(type.name, " holds only powers of two, and not even 0; use another dtype");
+  return Invalid(
+      type.name,
+      " holds only powers of two, and not even 0; use another dtype");
 }
 
 absl::Status CheckUnrounded(const Parameter& parameter, const DTypeInfo& type) {

@@ -79,7 +79,8 @@ absl::StatusOr<FillerPtr> CompileStrategy(const Strategy& strategy,
   }
 }
 
-absl::Status CheckNesting(const Nesting& nesting, const CompileOptions& options) {
+absl::Status CheckNesting(const Nesting& nesting,
+                          const CompileOptions& options) {
   if (nesting.depth > options.max_nesting) {
     return PastLimit("--max-nesting", "specs are nested ", nesting.depth,
                      " deep, past the limit of ", options.max_nesting, "; ");

@@ -78,8 +78,9 @@ absl::Status CheckPartsHaveIndices(const CompiledSpec& compiled) {
   if (compiled.elements <= INT64_MAX / compiled.type->parts()) {
     return absl::OkStatus();
   }
-  return Invalid("shape ", FormatShape(compiled.shape), " has too many elements: a ",
-                 compiled.type->name, " tensor has fewer than 2^62");
+  return Invalid("shape ", FormatShape(compiled.shape),
+                 " has too many elements: a ", compiled.type->name,
+                 " tensor has fewer than 2^62");
 }
 
 }  // namespace tensorwell

@@ -27,11 +27,13 @@ std::string ShowList(const Message& params, const FieldDescriptor* field) {
     return absl::StrCat("[", size, " values]");
   }
   Shape items(size);
-  for (int k = 0; k < size; ++k) items[k] = reflection->GetRepeatedInt64(params, field, k);
+  for (int k = 0; k < size; ++k)
+    items[k] = reflection->GetRepeatedInt64(params, field, k);
   return FormatShape(items);
 }
 
-std::string ShowValue(const Message& params, const FieldDescriptor* field, int depth) {
+std::string ShowValue(const Message& params, const FieldDescriptor* field,
+                      int depth) {
   const auto* reflection = params.GetReflection();
   if (field->is_repeated()) return ShowList(params, field);
   switch (field->cpp_type()) {
@@ -57,7 +59,9 @@ std::string ShowValue(const Message& params, const FieldDescriptor* field, int d
   if (field->message_type() == v1::TensorSpec::descriptor()) {
     if (depth == kDeepestShown) return "<...>";
     return absl::StrCat(
-        "<", SummarizeSpec(static_cast<const v1::TensorSpec&>(operand), depth + 1), ">");
+        "<",
+        SummarizeSpec(static_cast<const v1::TensorSpec&>(operand), depth + 1),
+        ">");
   }
   return absl::StrCat(
       "<tensor ", FormatShape(static_cast<const v1::Tensor&>(operand).shape()),
@@ -80,12 +84,13 @@ std::string ShowCall(absl::string_view name, const Message& params, int depth) {
 std::string SummarizeSpec(const v1::TensorSpec& spec, int depth) {
   const FieldDescriptor* strategy =
       spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
-  std::string text =
-      absl::StrCat(InfoOf(spec.dtype()).name, FormatShape(spec.shape()), " ",
-                   ShowCall(strategy->name(),
-                            spec.GetReflection()->GetMessage(spec, strategy), depth));
+  std::string text = absl::StrCat(
+      InfoOf(spec.dtype()).name, FormatShape(spec.shape()), " ",
+      ShowCall(strategy->name(),
+               spec.GetReflection()->GetMessage(spec, strategy), depth));
   if (spec.has_specials()) {
-    absl::StrAppend(&text, " with ", ShowCall("specials", spec.specials(), depth));
+    absl::StrAppend(&text, " with ",
+                    ShowCall("specials", spec.specials(), depth));
   }
   absl::StrAppend(&text, ", seed ", spec.seed());
   if (!spec.name().empty())

@@ -224,7 +224,9 @@ class ModelTensors final : public Plan {
     if (type == nullptr) {
       const bool wanted = rule != nullptr && !rule->has_fill();
       return {nullptr, wanted ? Planned::RULE : Planned::DTYPE,
-              tensor.dtype() == v1::DTYPE_UNSPECIFIED ? "unknown dtype" : absl::StrCat(InfoOf(tensor.dtype()).name, " dtype")};
+              tensor.dtype() == v1::DTYPE_UNSPECIFIED
+                  ? "unknown dtype"
+                  : absl::StrCat(InfoOf(tensor.dtype()).name, " dtype")};
     }
     if (rule != nullptr) {
       return {rule->has_fill() ? &rule->fill() : nullptr, Planned::RULE,

@@ -19,7 +19,8 @@ absl::StatusOr<std::unique_ptr<const Plan>> MakePlan(
     return PlanModel(std::move(*request.mutable_model()), options);
   }
   if (request.has_sparse()) return PlanSparse(request.sparse(), options);
-  if (request.has_quantized()) return PlanQuantized(request.quantized(), options);
+  if (request.has_quantized())
+    return PlanQuantized(request.quantized(), options);
   return Invalid("a plan needs `model`, `sparse` or `quantized`; try ",
                  R"({"sparse":{"rows":100,"width":8,"bags":4,"total":10}})");
 }
@@ -31,7 +32,8 @@ double PlanningSeconds(const v1::PlanRequest& request) {
   constexpr double kSlowCompilation = 0.1;
   const auto compiling = [](const v1::Initializer& initializer) {
     return kPerByteCompiled * static_cast<double>(initializer.ByteSizeLong()) +
-           (Nesting::Of(initializer.spec()).compiles_slowly() ? kSlowCompilation : 0);
+           (Nesting::Of(initializer.spec()).compiles_slowly() ? kSlowCompilation
+                                                              : 0);
   };
   const v1::ModelPlan& model = request.model();
   double pattern_bytes = 0;
@@ -45,9 +47,9 @@ double PlanningSeconds(const v1::PlanRequest& request) {
   double seconds = kPerByteCompiled * pattern_bytes;
   for (const v1::ModelTensor& tensor : model.tensors()) {
     const auto bytes = static_cast<double>(tensor.ByteSizeLong());
-    seconds +=
-        kPerTensor + kPerByteCompared * bytes * pattern_bytes +
-        kPerByteCompiled * bytes + std::max(slowest_initializer, compiling(tensor.fill()));
+    seconds += kPerTensor + kPerByteCompared * bytes * pattern_bytes +
+               kPerByteCompiled * bytes +
+               std::max(slowest_initializer, compiling(tensor.fill()));
   }
   return seconds;
 }

@@ -1,4 +1,5 @@
-// From a model's tensor list, a sparse batch or a quantisation scheme to named specs.
+// From a model's tensor list, a sparse batch or a quantisation scheme to named
+// specs.
 #ifndef TENSORWELL_CORE_PLAN_PLAN_H_
 #define TENSORWELL_CORE_PLAN_PLAN_H_
 

@@ -79,8 +79,10 @@ Spec ScalarOf(double value) {
 
 Spec Dequantized(Spec values, Spec scales) {
   Spec spec = Blank(v1::FLOAT32, values.shape());
-  *spec.mutable_dequantize()->mutable_values()->mutable_spec() = std::move(values);
-  *spec.mutable_dequantize()->mutable_scales()->mutable_spec() = std::move(scales);
+  *spec.mutable_dequantize()->mutable_values()->mutable_spec() =
+      std::move(values);
+  *spec.mutable_dequantize()->mutable_scales()->mutable_spec() =
+      std::move(scales);
   return spec;
 }
 
@@ -120,7 +122,8 @@ class ListedPlan final : public Plan {
   int64_t size() const override { return std::ssize(tensors_); }
   v1::PlannedTensor At(int64_t index) const override { return tensors_[index]; }
 
-  void Add(const std::string& name, const Spec& spec, const std::string& reason) {
+  void Add(const std::string& name, const Spec& spec,
+           const std::string& reason) {
     v1::PlannedTensor& tensor = tensors_.emplace_back();
     tensor.set_name(name);
     *tensor.mutable_spec() = spec;
@@ -141,7 +144,8 @@ class QuantizedPlanner {
         shape_(request.shape().begin(), request.shape().end()),
         grid_(shape_) {
     if (scheme.block_rows > 1) block_.push_back(scheme.block_rows);
-    block_.push_back(scheme.block_columns == kWholeRow ? shape_.back() : scheme.block_columns);
+    block_.push_back(scheme.block_columns == kWholeRow ? shape_.back()
+                                                       : scheme.block_columns);
     for (size_t k = 0; k < block_.size(); ++k) {
       int64_t& extent = grid_[grid_.size() - block_.size() + k];
       extent = (extent - 1) / block_[k] + 1;
@@ -156,29 +160,34 @@ class QuantizedPlanner {
     const Spec values = Values(unpacked, scaling.spread);
     auto plan = std::make_unique<ListedPlan>();
     plan->Add("values", values, "the quantised values");
-    plan->Add("scales", scaling.scales, "one per block of " + FormatShape(block_));
+    plan->Add("scales", scaling.scales,
+              "one per block of " + FormatShape(block_));
 
     Spec dequantized = Dequantized(
         values, scheme_.has_global_scale
                     ? Dequantized(scaling.scales, scaling.global_scale)
                     : scaling.scales);
-    dequantized.mutable_dequantize()->mutable_block()->Assign(block_.begin(), block_.end());
+    dequantized.mutable_dequantize()->mutable_block()->Assign(block_.begin(),
+                                                              block_.end());
     if (type.kind == DTypeInfo::kUnsigned) {
       // The middle half of the range.
       Spec zeros = Drawn("zeros", unpacked, grid_);
       zeros.mutable_uniform()->set_low(std::ldexp(0.25, type.bits));
       zeros.mutable_uniform()->set_high(std::ldexp(0.75, type.bits));
       plan->Add("zeros", zeros, "one per block of " + FormatShape(block_));
-      *dequantized.mutable_dequantize()->mutable_zeros()->mutable_spec() = zeros;
+      *dequantized.mutable_dequantize()->mutable_zeros()->mutable_spec() =
+          zeros;
     }
     if (scheme_.has_global_scale) {
       plan->Add("global_scale", scaling.global_scale, "a factor of all scales");
     }
     if (type.bits == 4) {
-      plan->Add("packed", Packed(Values(type.dtype, scaling.spread)), "the values, two to a byte");
+      plan->Add("packed", Packed(Values(type.dtype, scaling.spread)),
+                "the values, two to a byte");
     }
     if (request_.tiled_scales()) {
-      plan->Add("tiled_scales", Tiled(scaling.scales), "the scales in tiles of 128 x 4");
+      plan->Add("tiled_scales", Tiled(scaling.scales),
+                "the scales in tiles of 128 x 4");
     }
     plan->Add("dequantized", dequantized, "what the others stand for");
     return plan;
@@ -194,7 +203,8 @@ class QuantizedPlanner {
   Spec Drawn(absl::string_view part, DType dtype, ShapeView shape) const {
     Spec spec = Blank(dtype, shape);
     spec.set_seed(request_.seed());
-    spec.set_name(absl::StrCat(request_.name(), request_.name().empty() ? "" : ".", part));
+    spec.set_name(absl::StrCat(request_.name(),
+                               request_.name().empty() ? "" : ".", part));
     return spec;
   }
 
@@ -221,7 +231,8 @@ class QuantizedPlanner {
   // The root mean square of the first scales, if the smallest possible is 1.
   absl::StatusOr<double> MeasureScales() const {
     const DTypeInfo& type = InfoOf(scheme_.scales);
-    TW_ASSIGN_OR_RETURN(const CompiledSpec scales, Compile(ScalesFrom(1, type.dtype)));
+    TW_ASSIGN_OR_RETURN(const CompiledSpec scales,
+                        Compile(ScalesFrom(1, type.dtype)));
     const Run run = {0, std::min(scales.elements, kMeasuredScales)};
     std::vector<std::byte> raw(run.count * type.size);
     std::vector<double> values(run.count);
@@ -239,8 +250,10 @@ class QuantizedPlanner {
     const double low = std_ / (scheme_.spread * typical);
     if (type.is_exponent_only()) {
       // The values make up for what the nearest power of two misses.
-      const double power = std::ldexp(1.0, std::ilogb(low * std::numbers::sqrt2));
-      return Scaling{scheme_.spread * (low / power), ScalesFrom(power, type.dtype)};
+      const double power =
+          std::ldexp(1.0, std::ilogb(low * std::numbers::sqrt2));
+      return Scaling{scheme_.spread * (low / power),
+                     ScalesFrom(power, type.dtype)};
     }
     if (scheme_.has_global_scale) {
       const double stored = type.max_finite / kScaleRatio;
@@ -251,11 +264,13 @@ class QuantizedPlanner {
     if (type.mantissa_bits >= kScaleBits) {
       const double unit = LastScaleBit(low * kScaleRatio);
       return Scaling{scheme_.spread,
-                     Dequantized(ScalesFrom(std::floor(low / unit), v1::UINT16), ScalarOf(unit))};
+                     Dequantized(ScalesFrom(std::floor(low / unit), v1::UINT16),
+                                 ScalarOf(unit))};
     }
-    if (low < kScaleRatio * type.min_positive() || low * kScaleRatio > type.max_finite) {
-      return Invalid("std (", FormatDouble(std_), ") needs scales that ", type.name,
-                     " cannot hold; keep it from 1e-4 to 1e4");
+    if (low < kScaleRatio * type.min_positive() ||
+        low * kScaleRatio > type.max_finite) {
+      return Invalid("std (", FormatDouble(std_), ") needs scales that ",
+                     type.name, " cannot hold; keep it from 1e-4 to 1e4");
     }
     return Scaling{scheme_.spread, ScalesFrom(low, type.dtype)};
   }
@@ -273,31 +288,39 @@ class QuantizedPlanner {
   Shape block_;
 };
 
-absl::Status CheckQuantizedShape(const v1::QuantizedPlan& request, const Scheme& scheme) {
+absl::Status CheckQuantizedShape(const v1::QuantizedPlan& request,
+                                 const Scheme& scheme) {
   const ShapeView shape = request.shape();
   TW_ASSIGN_OR_RETURN(const int64_t elements, ElementCount(shape));
-  const size_t least_rank = scheme.block_rows > 1 || request.tiled_scales() ? 2 : 1;
+  const size_t least_rank =
+      scheme.block_rows > 1 || request.tiled_scales() ? 2 : 1;
   // The upper limit leaves room for padding.
-  if (shape.size() < least_rank || elements == 0 || elements > int64_t{1} << 60) {
+  if (shape.size() < least_rank || elements == 0 ||
+      elements > int64_t{1} << 60) {
     return Invalid("shape ", FormatShape(shape), " must have ",
                    least_rank == 1 ? "an axis" : "two axes",
                    " or more, and from 1 to 2^60 elements");
   }
   if (InfoOf(scheme.values).bits == 4 && shape.back() % 2 != 0) {
-    return Invalid("4-bit values are packed in pairs, so the last extent of shape ",
-                   FormatShape(shape), " must be even");
+    return Invalid(
+        "4-bit values are packed in pairs, so the last extent of shape ",
+        FormatShape(shape), " must be even");
   }
   return absl::OkStatus();
 }
 
-absl::Status CheckQuantized(const v1::QuantizedPlan& request, const Scheme& scheme) {
-  if (request.has_std() && !(request.std() >= kLeastStd && request.std() <= kMostStd)) {
+absl::Status CheckQuantized(const v1::QuantizedPlan& request,
+                            const Scheme& scheme) {
+  if (request.has_std() &&
+      !(request.std() >= kLeastStd && request.std() <= kMostStd)) {
     return Invalid("std (", FormatDouble(request.std()), ") must be from ",
                    FormatDouble(kLeastStd), " to ", FormatDouble(kMostStd));
   }
-  if (const DTypeInfo& type = InfoOf(scheme.scales); request.tiled_scales() && type.size != 1) {
+  if (const DTypeInfo& type = InfoOf(scheme.scales);
+      request.tiled_scales() && type.size != 1) {
     return Invalid("tiled_scales is for scales of one byte, but those of ",
-                   v1::QuantizedPlan::Scheme_Name(scheme.scheme), " are ", type.name);
+                   v1::QuantizedPlan::Scheme_Name(scheme.scheme), " are ",
+                   type.name);
   }
   if (request.name().size() > kMaxStreamNameBytes) {
     return OverLimit("a name may have ", kMaxStreamNameBytes, " bytes at most");
@@ -307,11 +330,13 @@ absl::Status CheckQuantized(const v1::QuantizedPlan& request, const Scheme& sche
 
 absl::StatusOr<std::unique_ptr<const Plan>> BuildQuantized(
     const v1::QuantizedPlan& request, const CompileOptions& options) {
-  const Scheme* scheme = std::ranges::find(kSchemes, request.scheme(), &Scheme::scheme);
+  const Scheme* scheme =
+      std::ranges::find(kSchemes, request.scheme(), &Scheme::scheme);
   if (scheme == std::end(kSchemes)) {
     std::string names;
     for (const Scheme& row : kSchemes) {
-      absl::StrAppend(&names, names.empty() ? "" : ", ", v1::QuantizedPlan::Scheme_Name(row.scheme));
+      absl::StrAppend(&names, names.empty() ? "" : ", ",
+                      v1::QuantizedPlan::Scheme_Name(row.scheme));
     }
     return Invalid("scheme is required: one of ", names);
   }
@@ -319,7 +344,8 @@ absl::StatusOr<std::unique_ptr<const Plan>> BuildQuantized(
   TW_ASSIGN_OR_RETURN(auto plan, QuantizedPlanner(request, *scheme).Build());
   for (int64_t k = 0; k < plan->size(); ++k) {
     const v1::PlannedTensor tensor = plan->At(k);
-    TW_RETURN_IF_ERROR(InContext(tensor.name(), Compile(tensor.spec(), options).status()));
+    TW_RETURN_IF_ERROR(
+        InContext(tensor.name(), Compile(tensor.spec(), options).status()));
   }
   return plan;
 }

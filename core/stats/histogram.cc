@@ -40,7 +40,7 @@ Bins::Bins(double min, double max, int most, const DTypeInfo& type)
     : type_(PartOf(type)), parts_(type.parts()) {
   const DefaultFloatEnvironment environment;
   edges_ = type_.is_float() ? FloatEdges(min, max, most)
-                           : IntegerEdges(min, max, most);
+                            : IntegerEdges(min, max, most);
   edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
   if (edges_.size() == 1) edges_.push_back(edges_[0]);
 }

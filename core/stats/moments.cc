@@ -23,8 +23,8 @@ std::vector<Moments> Moments::OfBlocks(const std::byte* elements, int64_t count,
   blocks.reserve(count / kBlockElements + 1);
   alignas(64) std::array<double, 2 * kBlockElements> storage;
   for (int64_t first = 0; first < count; first += kBlockElements) {
-    const absl::Span<double> values(storage.data(),
-                                    std::min(kBlockElements, count - first) * type.parts());
+    const absl::Span<double> values(
+        storage.data(), std::min(kBlockElements, count - first) * type.parts());
     LoadDoubles(elements + first * type.size, type, values);
     blocks.push_back(OfBlock(values));
   }

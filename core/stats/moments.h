@@ -12,7 +12,8 @@
 namespace tensorwell {
 
 // Counts, extremes, mean and deviation of a run of elements, each read as the
-// nearest double, or as two if it is complex. Nothing overflows or underflows on the way.
+// nearest double, or as two if it is complex. Nothing overflows or underflows
+// on the way.
 //
 // Blocks are measured apart, on any threads, and then appended in order. The
 // result depends on the elements and on where blocks start, and on nothing

@@ -56,7 +56,8 @@ uint64_t RoundedMagnitude(double value, const DTypeInfo& type) {
 // The code of the power of two nearest to `value`, which is above 0, in a dtype
 // that is all exponent. Ties go up. For an overflow it is NaN's code or more.
 uint64_t RoundedExponent(double value, const DTypeInfo& type) {
-  // ml_dtypes and PyTorch round up all that lies between the two smallest values.
+  // ml_dtypes and PyTorch round up all that lies between the two smallest
+  // values.
   if (value <= type.min_positive()) return 0;
   const uint64_t half = uint64_t{1} << (kDoubleMantissaBits - 1);
   const auto biased = static_cast<int>(

@@ -8,7 +8,7 @@
 
 namespace tensorwell {
 
-// Packs an even number of elements, a byte each, into half as many bytes.
+// Packs elements, a byte each, into half as many bytes. An odd one is left out.
 inline void PackNibbles(absl::Span<const std::byte> elements, std::byte* out) {
   for (size_t k = 0; k < elements.size() / 2; ++k) {
     out[k] = elements[2 * k] | elements[2 * k + 1] << 4;

@@ -103,8 +103,9 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
     return static_cast<unsigned char>(byte) >> type.bits != 0;
   };
   if (type.bits < 8 && std::ranges::any_of(raw, is_too_wide)) {
-    return Invalid("data of ", type.name, " has a byte per element, whose upper ",
-                   8 - type.bits, " bits must be 0; is it packed?");
+    return Invalid("data of ", type.name,
+                   " has a byte per element, whose upper ", 8 - type.bits,
+                   " bits must be 0; is it packed?");
   }
   return AsBytes(raw);
 }

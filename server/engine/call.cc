@@ -193,10 +193,22 @@ bool Call::AdvanceInput(Lock& lock) {
 }
 
 void Call::Accept() {
-  const absl::StatusOr<Footprint> footprint =
-      Guarded([this] { return handler_->Accept(*request_); });
+  EndAccepting(Guarded([this] { return handler_->Accept(*request_); }));
+}
+
+void Call::EndAccepting(absl::StatusOr<Footprint> footprint) {
   Lock lock(mutex_);
   request_.reset();
+  if (footprint.ok() && footprint->rest) {
+    Fail(ReserveRequired(footprint->held));
+    if (status_.ok() &&
+        Submit(Lane::kLong, lock,
+               [self = shared_from_this(), rest = std::move(footprint->rest)] {
+                 self->EndAccepting(Guarded(rest));
+               })) {
+      return;
+    }
+  }
   input_ = Input::kAccepted;
   Fail(footprint.status());
   if (status_.ok()) {

@@ -86,6 +86,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
   void Drive(Lock& lock);
   void Accept();
+  void EndAccepting(absl::StatusOr<Footprint> footprint);
   void Compute(const Task& task, Slot& slot);
   // False if there are no workers to be had, which fails the call.
   bool Submit(Lane lane, Lock& lock, WorkerPool::Job job);

@@ -71,6 +71,9 @@ using Step = std::variant<Task, NeedsInput, Idle>;
 struct Footprint {
   int64_t held = 0;      // For as long as it runs.
   int64_t per_task = 0;  // From a task's start until its replies are sent.
+  // If set, the request is not yet accepted. This is the rest of that work,
+  // which is for Lane::kLong, and gives the true footprint.
+  std::function<absl::StatusOr<Footprint>()> rest = nullptr;
 };
 
 // Its methods are called one at a time. It outlives its tasks.

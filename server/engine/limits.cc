@@ -27,9 +27,14 @@ constexpr LimitInfo kLimits[] = {
      "of"},
     {"--max-memory-bytes", &Limits::max_memory_bytes, kMiB, 1024 * kTiB,
      "Working memory of all calls together"},
-    // Protocol Buffers parses 100 levels of messages, and a spec takes two.
+    // Protocol Buffers parses 100 levels of messages, and a spec takes two, or
+    // three if it is inside an Operand.
     {"--max-nesting", &Limits::max_nesting, 1, 40,
      "Specs inside specs, the outermost included"},
+    {"--max-fan-in", &Limits::max_fan_in, 1, 1 << 16,
+     "Elements of innermost operands that go into one element of a spec"},
+    {"--max-sequences", &Limits::max_sequences, 1, 1 << 30,
+     "Lengths that the ragged strategy reads for one spec"},
     {"--max-order", &Limits::max_order, 1, 1 << 20,
      "Rows of a matrix whose determinant is taken"},
     {"--max-generated-order", &Limits::max_generated_order, 1, 1 << 20,

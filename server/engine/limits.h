@@ -20,6 +20,8 @@ struct Limits {
   int64_t max_call_bytes = int64_t{1} << 40;
   int64_t max_memory_bytes = int64_t{4} << 30;
   int64_t max_nesting = 8;
+  int64_t max_fan_in = 256;
+  int64_t max_sequences = int64_t{1} << 20;
   int64_t max_order = 8192;
   int64_t max_generated_order = 2048;
   int64_t max_exact_seconds = 10;

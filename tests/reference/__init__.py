@@ -1,6 +1,6 @@
 """A second implementation of every strategy, in NumPy, that shares no code with the product.
 
-It follows docs/stream.md, sparse.md and matrices.md and not the C++, so a match shows that the
+It follows docs/stream.md and the pages that it names, and not the C++, so a match shows that the
 pages are enough. It takes no shortcuts: an exact decision reads all 34 planes.
 """
 

@@ -2,7 +2,11 @@
 
 from .dtypes import DTYPES
 
-ALL = list(DTYPES)
+# These refuse many of the parameters below, so they are tried on whichever they accept.
+CHOOSY = [
+    "FLOAT8_E4M3FNUZ", "FLOAT8_E5M2FNUZ", "FLOAT8_E8M0FNU", "FLOAT4_E2M1FN", "INT4", "UINT4", "COMPLEX64", "COMPLEX128",
+]
+ALL = [name for name in DTYPES if name not in CHOOSY]
 NUMBERS = ALL[1:]
 FLOATS = [name for name in ALL if DTYPES[name].is_float]
 INTEGERS = [name for name in NUMBERS if name not in FLOATS]
@@ -21,6 +25,8 @@ CASES = {
         ({"low": -3.3, "high": 7.7}, ALL),
         ({"low": -3, "high": 7}, ALL),
         ({"low": 0.1, "high": 0.7}, FLOATS),
+        ({"low": -9e-4, "high": 0.01}, FLOATS),
+        ({"low": 1, "high": 2, "step": 1, "inclusive": True}, NUMBERS),
         ({"low": -1, "high": 0}, SIGNED),
         ({"low": -4, "high": 4, "step": 1}, ALL),
         ({"low": -7.5, "high": 6, "step": 3, "inclusive": True}, ALL),
@@ -93,6 +99,8 @@ CASES = {
         ({"low": "-0.0", "high": -7}, SIGNED),
         ({"low": -7, "high": 0, "inclusive": True}, SIGNED),
         ({"low": 4, "high": 4, "inclusive": True}, NUMBERS),
+        *(({"low": 5, "high": high}, FLOATS) for high in (0.25, 0.22, 0.3, 3.5)),
+        ({"low": 0.01, "high": 5}, FLOATS),
         ({"low": -0.3, "high": 0.7}, FLOATS),
         ({"low": 0.7, "high": -0.3, "inclusive": True}, FLOATS),
         ({"low": -1e-320, "high": 1e-320}, FLOATS),
@@ -124,6 +132,7 @@ CASES = {
         ({"low": 1e-3, "high": 1e19, "inclusive": True}, NUMBERS),
         ({"low": 5e-324, "high": MAX}, NUMBERS),
         ({"low": 1, "high": 1 + 2**-40}, FLOATS),
+        ({"low": 1e-39, "high": 1e-37}, WIDE),
         ({"low": 2, "high": 2, "inclusive": True}, NUMBERS),
     ],
     "categorical": [

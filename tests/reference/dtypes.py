@@ -14,6 +14,10 @@ class Integer:
     highest: int
     is_float = False
 
+    @property
+    def bits(self):
+        return 8 * self.size if self.highest == 1 else (self.highest - self.lowest).bit_length()
+
     def allowed(self, low, high, inclusive):
         return math.ceil(low), math.floor(high) if inclusive else math.ceil(high) - 1
 
@@ -25,9 +29,10 @@ class Integer:
         return [value for value in dict.fromkeys(values) if value >= self.lowest]
 
     def encode(self, values):
-        return b"".join(
-            int(v).to_bytes(self.size, "little", signed=self.lowest < 0) for v in values
-        )
+        return b"".join((int(v) % 2**self.bits).to_bytes(self.size, "little") for v in values)
+
+    def decode(self, code):
+        return code - 2**self.bits if code > self.highest else code
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,15 @@ class Float:
     mantissa_bits: int
     has_infinity: bool = True
     is_float = True
+    has_nan = True
+
+    @property
+    def bits(self):
+        return 8 * self.size
 
     @property
     def bias(self):
-        return 2 ** (8 * self.size - self.mantissa_bits - 2) - 1
+        return 2 ** (self.bits - self.mantissa_bits - 2) - 1
 
     @property
     def highest(self):
@@ -93,7 +103,7 @@ class Float:
         exponent = self.ulp_exponent(size).astype(np.int64)
         octave = exponent + self.mantissa_bits + self.bias - 1
         bits = (octave << self.mantissa_bits) + np.ldexp(size, -exponent).astype(np.int64)
-        sign_bit = 1 << 8 * self.size - 1
+        sign_bit = 1 << self.bits - 1
         infinity = sign_bit - (1 << self.mantissa_bits)
         bits[np.isinf(x)] = infinity
         bits = bits.astype(np.uint64)
@@ -101,6 +111,103 @@ class Float:
         quiet = infinity + (1 << self.mantissa_bits - 1)
         bits[np.isnan(x)] = quiet if self.has_infinity else sign_bit - 1
         return bits.astype(f"<u{self.size}").tobytes()
+
+    def decode(self, code):
+        negative, size = divmod(code, 2 ** (self.bits - 1))
+        octave, mantissa = divmod(size, 2**self.mantissa_bits)
+        significand = mantissa + (2**self.mantissa_bits if octave else 0)
+        exponent = max(octave, 1) - self.bias - self.mantissa_bits
+        if significand * Fraction(2) ** exponent <= self.highest:
+            return math.ldexp(significand, exponent) * (-1) ** negative
+        return math.inf * (-1) ** negative if self.has_infinity and not mantissa else math.nan
+
+    def nearest(self, x):
+        """To an exact number inside the range, ties to even."""
+        below, above = -self.ceil(-x), self.ceil(x)
+        excess = 2 * x - Fraction(below) - Fraction(above)
+        is_even = self.encode([below])[0] % 2 == 0
+        return math.copysign(below if excess < 0 or (excess == 0 and is_even) else above, 1 if x > 0 else -1)
+
+
+@dataclass(frozen=True)
+class Fnuz(Float):
+    """NaN has the code of -0, and the bias is 1 more."""
+
+    has_infinity: bool = False
+
+    @property
+    def bias(self):
+        return super().bias + 1
+
+    @property
+    def highest(self):
+        return math.ldexp(2 - 2.0**-self.mantissa_bits, self.bias - 1)
+
+    def hard_values(self):
+        return [v for v in super().hard_values() if repr(v) != "-0.0"]
+
+    def encode(self, values):
+        x = np.asarray(values, float) + 0.0
+        return np.where(np.isnan(x), 0x80, list(super().encode(x))).astype("u1").tobytes()
+
+    def decode(self, code):
+        return math.nan if code == 0x80 else super().decode(code)
+
+
+@dataclass(frozen=True)
+class E2m1(Float):
+    has_infinity: bool = False
+    has_nan = False
+    bits = 4
+    highest = 6.0
+
+    def hard_values(self):
+        return super().hard_values()[1:]
+
+
+@dataclass(frozen=True)
+class PowersOfTwo(Float):
+    has_infinity: bool = False
+    lowest = 2.0**-127
+    highest = 2.0**127
+
+    def round(self, x):
+        fraction, exponent = np.frexp(x)
+        nearest = np.maximum(np.ldexp(np.where(fraction < 0.75, 0.5, 1), exponent), 2 * self.lowest)
+        return np.where(np.isnan(x), x, np.where(x <= self.lowest, self.lowest, nearest))
+
+    def ceil(self, x):
+        """As if the dtype had negative values too, which a descending range asks for."""
+        powers = [sign * 2.0**k for sign in (-1, 1) for k in range(-128, 129)]
+        return min(power for power in powers if power >= x)
+
+    def allowed(self, low, high, inclusive):
+        least = self.ceil(low)
+        if inclusive:
+            return least, -self.ceil(-high)
+        most = self.before(self.ceil(high))
+        if abs(most) == self.round(abs(float(high))) and most > least:
+            most = self.before(most)
+        return least, most
+
+    def hard_values(self):
+        return [math.nan, self.lowest, self.highest]
+
+    def encode(self, values):
+        return bytes(255 if math.isnan(x) else math.frexp(x)[1] + 126 for x in values)
+
+    def decode(self, code):
+        return math.nan if code == 255 else 2.0 ** (code - 127)
+
+    def nearest(self, x):
+        above = self.ceil(x)
+        return above if x >= Fraction(above) * 3 / 4 or above <= 2 * self.lowest else above / 2
+
+
+@dataclass(frozen=True)
+class Complex:
+    size: int
+    part: str
 
 
 DTYPES = {
@@ -113,6 +220,14 @@ DTYPES = {
     "FLOAT64": Float(8, 52),
     "FLOAT8_E4M3FN": Float(1, 3, has_infinity=False),
     "FLOAT8_E5M2": Float(1, 2),
+    "FLOAT8_E4M3FNUZ": Fnuz(1, 3),
+    "FLOAT8_E5M2FNUZ": Fnuz(1, 2),
+    "FLOAT8_E8M0FNU": PowersOfTwo(1, 0),
+    "FLOAT4_E2M1FN": E2m1(1, 1),
+    "INT4": Integer(1, -8, 7),
+    "UINT4": Integer(1, 0, 15),
+    "COMPLEX64": Complex(8, "FLOAT32"),
+    "COMPLEX128": Complex(16, "FLOAT64"),
 }
 
 

@@ -13,6 +13,8 @@ def matrix(dtype, draw, rows, columns, kind, **parameters):
     row, column = np.divmod(place, columns)
     if kind == "IDENTITY":
         values = (row == column).astype(int)
+    elif kind == "SYMMETRIC":
+        values = fn.standard_normal64(draw.at(lower_twins(draw.indices, rows), 0))
     elif kind in ("LOWER", "UPPER"):
         values = triangle(dtype, draw, rows, row - column if kind == "LOWER" else column - row)
     else:
@@ -23,13 +25,21 @@ def matrix(dtype, draw, rows, columns, kind, **parameters):
     return Bounds(dtype).store(values.astype(float)) if dtype.is_float else values
 
 
+def lower_twins(indices, order):
+    """The index of each element, or of its mirror image if it is above the diagonal."""
+    place = indices % order**2
+    row, column = np.divmod(place, order)
+    return indices - place + np.maximum(row, column) * order + np.minimum(row, column)
+
+
 def triangle(dtype, draw, order, depth):
     """`depth` is 0 on the diagonal, and above 0 inside the triangle."""
     if dtype.is_float:
         c = draw.centred()
         diagonal, inside = np.where(c < 0, 1 / (1 - c), 1 + c), c * (1 / math.sqrt(order))
     else:
-        diagonal, inside = 1, draw.times(19) - 9 if dtype.lowest < 0 else draw.times(10)
+        d = min(9, dtype.highest)
+        diagonal, inside = 1, draw.times(2 * d + 1) - d if dtype.lowest < 0 else draw.times(d + 1)
     return np.where(depth == 0, diagonal, np.where(depth > 0, inside, 0))
 
 

@@ -125,15 +125,16 @@ def evenly_spaced(dtype, indices, n, low=0.0, high=None, inclusive=False):
     if high >= low:
         bounds = Bounds(dtype, low, high, inclusive or high == low)
     else:
-        bounds = Bounds(dtype, -low, -high, inclusive)
-        bounds.least, bounds.most = 0.0 - bounds.most, 0.0 - bounds.least
+        bounds = Bounds(dtype)
+        least, most = dtype.allowed(-low, -high, inclusive)
+        bounds.least, bounds.most = 0.0 - most, 0.0 - least
     return bounds.store(x) if dtype.size >= 4 else dtype.round(bounds.clamp(x))
 
 
-def variance_scaling(shape, gain=1.0, fan="IN", uniform=False):
+def variance_scaling(shape, parts, gain=1.0, fan="IN", uniform=False):
     """The strategy that this stands for, and its parameters."""
     fan_out, fan_in = (float(extent * math.prod(shape[2:])) for extent in shape[:2])
-    count = {"IN": fan_in, "OUT": fan_out, "AVG": (fan_in + fan_out) / 2}[fan]
+    count = {"IN": fan_in, "OUT": fan_out, "AVG": (fan_in + fan_out) / 2}[fan] * parts
     if uniform and gain > 0:
         bound = gain * math.sqrt(3 / count)
         return "uniform", {"low": -bound, "high": bound}

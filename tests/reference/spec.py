@@ -1,12 +1,14 @@
 """From a spec, as JSON with the field names of the protos, to bytes."""
 
+import base64
 import math
 from itertools import zip_longest
 
 import numpy as np
 
-from . import ids, matrices, reals, sparse
-from .dtypes import DTYPES
+from . import complex_matrices, ids, matrices, reals, sparse
+from .derived import DERIVED, numbers
+from .dtypes import DTYPES, Complex
 from .words import Draw
 
 REAL = {
@@ -44,6 +46,8 @@ def dtype_of(spec):
 
 
 def shape_of(spec):
+    if strategy_of(spec) in DERIVED and "shape" not in spec:
+        return derive(spec)[0]
     return [int(extent) for extent in spec.get("shape", [])]
 
 
@@ -75,15 +79,15 @@ def probabilities_at(indices, shape, p=0.5, probabilities=None, probabilities_sp
         return p
     places = broadcast(indices, shape, shape_of(source))
     if probabilities_spec:
-        return np.array(elements(source, places), float)
+        return np.array(numbers(Operand({"spec": source}), places), float)
     return DTYPES[source.get("dtype", "FLOAT64")].round(np.array(source["doubles"], float))[places]
 
 
-def plain_elements(spec, indices, seed, name):
+def plain_elements(spec, indices, seed, name, parts=1):
     strategy, dtype, shape = strategy_of(spec), dtype_of(spec), shape_of(spec)
     parameters = parameters_of(spec.get(strategy, {}))
     if strategy == "variance_scaling":
-        strategy, parameters = reals.variance_scaling(shape, **parameters)
+        strategy, parameters = reals.variance_scaling(shape, parts, **parameters)
     draw = Draw(seed, FAMILIES.get(strategy, strategy), name, indices)
     if strategy in SPARSE:
         return SPARSE[strategy](dtype, draw, math.prod(shape), **parameters)
@@ -100,22 +104,81 @@ def plain_elements(spec, indices, seed, name):
             return ids.zipf(draw, **parameters)
         case "permutation":
             return ids.permutation(seed, name, indices, parameters.get("n", math.prod(shape)))
+        case "matrix" if parts == 2:
+            return complex_matrices.parts(dtype, draw, *shape[-2:], **parameters)
         case "matrix":
             return matrices.matrix(dtype, draw, *shape[-2:], **parameters)
     return REAL[strategy](dtype, draw, **parameters)
 
 
-def elements(spec, indices):
-    seed, name, dtype = int(spec.get("seed", 0)), spec.get("name", ""), dtype_of(spec)
-    result = np.array(plain_elements(spec, indices, seed, name), object)
-    if specials := spec.get("specials"):
-        given = [float(value) for value in specials.get("values", [])]
-        given += map(int, specials.get("values_int", []) + specials.get("values_uint", []))
-        values = [dtype.exactly(value) for value in given] or dtype.hard_values()
-        replaced = Draw(seed, "specials", name, indices).below(float(specials["rate"]))
-        choices = Draw(seed, "specials", name, indices, draw=1).times(len(values))
-        result[replaced] = [values[choice] for choice in choices[replaced]]
-    return result
+class Operand:
+    """A nested spec, which must state its dtype unless it is plain, or a tensor."""
+
+    def __init__(self, message):
+        self.spec, self.tensor = message.get("spec"), message.get("tensor")
+        if self.spec is None:
+            self.dtype = DTYPES[self.tensor["dtype"]]
+            self.shape = [int(extent) for extent in self.tensor.get("shape", [])]
+        else:
+            self.dtype, self.shape = dtype_of(self.spec), shape_of(self.spec)
+
+    def raw(self, indices):
+        if self.spec is not None:
+            return rows_of(fill(self.spec, indices) if len(indices) else b"", self.dtype)
+        if "data" in self.tensor:
+            return rows_of(base64.b64decode(self.tensor["data"]), self.dtype)[indices]
+        listed = [*map(int, self.tensor.get("ints", [])), *map(float, self.tensor.get("doubles", []))]
+        return rows_of(self.dtype.encode(listed), self.dtype)[indices]
+
+
+def rows_of(raw, dtype):
+    return np.frombuffer(raw, np.uint8).reshape(-1, dtype.size).copy()
+
+
+def stream_of(spec):
+    return int(spec.get("seed", 0)), spec.get("name", "")
+
+
+def derive(spec):
+    """The shape of a derived spec, and the function that gives its bytes."""
+    strategy = strategy_of(spec)
+    parameters = {k: Operand(v) if isinstance(v, dict) else v for k, v in spec[strategy].items()}
+    if strategy == "record":
+        parameters["fields"] = [Operand(field) for field in parameters["fields"]]
+    if strategy == "ragged":
+        parameters["seed"], parameters["name"] = stream_of(spec)
+    return DERIVED[strategy](dtype_of(spec), **parameters)
+
+
+def both_parts(indices):
+    return np.add.outer(2 * indices, [0, 1]).ravel()
+
+
+def plain_bytes(spec, indices):
+    strategy, dtype = strategy_of(spec), dtype_of(spec)
+    if strategy in DERIVED:
+        return derive(spec)[1](indices.tolist())
+    if not isinstance(dtype, Complex):
+        return dtype.encode(np.array(plain_elements(spec, indices, *stream_of(spec)), object))
+    real, part = {**spec, "dtype": dtype.part}, DTYPES[dtype.part]
+    if strategy in ("constant", "range", "bernoulli") or spec.get("matrix") == {"kind": "IDENTITY"}:
+        reals = rows_of(plain_bytes(real, indices), part)
+        return np.hstack([reals, np.zeros_like(reals)]).tobytes()
+    return part.encode(plain_elements(real, both_parts(indices), *stream_of(spec), parts=2))
+
+
+def with_specials(raw, spec, indices):
+    dtype, specials, (seed, name) = dtype_of(spec), spec["specials"], stream_of(spec)
+    if isinstance(dtype, Complex):
+        dtype, indices = DTYPES[dtype.part], both_parts(indices)
+    given = [float(value) for value in specials.get("values", [])]
+    given += map(int, specials.get("values_int", []) + specials.get("values_uint", []))
+    values = [dtype.exactly(value) for value in given] or dtype.hard_values()
+    replaced = Draw(seed, "specials", name, indices).below(float(specials["rate"])).astype(bool)
+    choices = Draw(seed, "specials", name, indices, draw=1).times(len(values)).astype(int)
+    rows = rows_of(raw, dtype)
+    rows[replaced] = rows_of(dtype.encode(values), dtype)[choices[replaced]]
+    return rows.tobytes()
 
 
 def slice_of(entry):
@@ -135,4 +198,5 @@ def indices_of(spec, axis_slices=()):
 def fill(spec, indices):
     """The raw bytes of the elements at `indices`."""
     with np.errstate(all="ignore"):
-        return dtype_of(spec).encode(elements(spec, indices))
+        raw = plain_bytes(spec, indices)
+        return with_specials(raw, spec, indices) if "specials" in spec else raw

@@ -7,22 +7,26 @@ import numpy as np
 import pytest
 
 from . import DTYPES, aes, fill, indices_of
-from .cases import CASES, INTEGERS, SPECIALS
+from .cases import CASES, CHOOSY, INTEGERS, SPECIALS
 from .programs import cli, tensorwell
 
 
 def check_program(spec, step=1):
     done = cli("fill", "--spec", json.dumps(spec), f"--slice=::{step}", "--format=raw")
     assert done.returncode == 0, f"{spec}: {done.stderr.decode()}"
-    bits = f"<u{DTYPES[spec['dtype']].size}"
+    bits = f"<u{min(DTYPES[spec['dtype']].size, 8)}"
     expected = np.frombuffer(fill(spec, indices_of(spec, [{"step": step}])), bits)
     np.testing.assert_array_equal(np.frombuffer(done.stdout, bits), expected, json.dumps(spec))
+
+
+def digest_of(spec):
+    return hashlib.sha256(fill(spec, indices_of(spec))).hexdigest()
 
 
 def check(tw, spec):
     """Asks a server for the digest, which costs far less than starting the program."""
     digest = tw.describe(tensorwell.Spec.from_json(json.dumps(spec)), sha256=True).sha256
-    if digest != hashlib.sha256(fill(spec, indices_of(spec))).hexdigest():
+    if digest != digest_of(spec):
         check_program(spec)  # Shows the elements that differ.
         pytest.fail(f"the server's digest of {spec} is not that of its bytes")
 
@@ -50,6 +54,22 @@ def test_strategy(tw, strategy, parameters, dtypes):
 def test_specials(tw, specials, dtypes):
     for dtype in dtypes:
         check(tw, {"shape": [333], "dtype": dtype, "seed": 3, "name": "x", "specials": specials})
+
+
+@pytest.mark.parametrize("dtype", CHOOSY)
+def test_every_case_that_a_choosy_dtype_accepts(tw, dtype):
+    cases = [{} if name == "default" else {name: case} for name in CASES for case, _ in CASES[name]]
+    cases += [{"specials": case} for case, _ in SPECIALS]
+    accepted = 0
+    for seed, case in enumerate(cases):
+        spec = {"shape": [37, 3], "dtype": dtype, "seed": seed, **case}
+        try:
+            tw.describe(tensorwell.Spec.from_json(json.dumps(spec)))
+        except ValueError:
+            continue
+        check(tw, spec)
+        accepted += 1
+    assert accepted > len(cases) / 4
 
 
 @pytest.mark.parametrize("dtype", ["FLOAT32", "FLOAT64"])

@@ -5,6 +5,7 @@ import pytest
 from .cases import FLOATS, INTEGERS
 from .test_reference import check
 
+COMPLEX = ["COMPLEX64", "COMPLEX128"]
 SPARSE = [
     (1000, "UINT64", "fixed_sum", {"sum": 9000, "max": 9000}),
     (777, "UINT64", "fixed_sum", {"sum": 3000, "max": 10}),
@@ -28,7 +29,11 @@ SPARSE = [
     (999, "INT8", "sparse_segments", {"max_segment": 99}),
 ]
 MATRICES = [
-    (9, 9, [*FLOATS, *INTEGERS], {"kind": "LOWER"}),
+    (9, 9, [*FLOATS, *INTEGERS, "INT4", "UINT4", "FLOAT4_E2M1FN"], {"kind": "LOWER"}),
+    *[(order, order, [*FLOATS, *COMPLEX], {"kind": "SYMMETRIC"}) for order in (1, 40)],
+    *[(m, n, COMPLEX, {"kind": "ORTHOGONAL"}) for m, n in [(1, 1), (5, 20), (20, 5), (37, 37)]],
+    (35, 35, COMPLEX, {"kind": "SPD", "condition": 1000}),
+    (3, 4, COMPLEX, {"kind": "IDENTITY"}),
     (300, 300, ["FLOAT16"], {"kind": "UPPER"}),
     (1, 1, FLOATS, {"kind": "ORTHOGONAL"}),
     (5, 20, FLOATS, {"kind": "ORTHOGONAL"}),

@@ -79,6 +79,11 @@ absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
   TW_ASSIGN_OR_RETURN(const DType dtype,
                       arguments.Parse("--dtype", ParseDType, v1::FLOAT64));
   const bool log = arguments.Has("--log");
+  if (!InfoOf(dtype).is_real() || InfoOf(dtype).is_exponent_only()) {
+    return Invalid(
+        "--dtype ", InfoOf(dtype).name,
+        " does not suit determinants, which are real and have a sign");
+  }
   if (!InfoOf(dtype).is_float() && (!digits || log)) {
     return Invalid("--dtype ", InfoOf(dtype).name, " holds only the exact ",
                    "determinants of integer matrices; use a float dtype");
@@ -104,6 +109,8 @@ absl::Status RunDetCommand(const Arguments& arguments) {
                           ? ResolveMatrices(arguments, client)
                           : OpenMatrices(arguments));
   const DTypeInfo& type = InfoOf(matrices.source.dtype);
+  if (!type.is_real())
+    return Invalid("det: the matrices must be real, not ", type.name);
   const bool exact = arguments.Has("--exact") ||
                      (!type.is_float() && !arguments.Has("--no-exact"));
   TW_ASSIGN_OR_RETURN(

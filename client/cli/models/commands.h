@@ -11,14 +11,16 @@ namespace tensorwell::cli {
 Command ReinitCommand();
 Command InputsCommand();
 Command SparseCommand();
+Command QuantizedCommand();
 Command MakeCommand();
 Command PinCommand();
 Command VerifyCommand();
 
 inline void AddModelCommands(std::vector<Command>& commands) {
-  commands.insert(commands.end(),
-                  {ReinitCommand(), InputsCommand(), SparseCommand(),
-                   MakeCommand(), PinCommand(), VerifyCommand()});
+  commands.insert(
+      commands.end(),
+      {ReinitCommand(), InputsCommand(), SparseCommand(), QuantizedCommand(),
+       MakeCommand(), PinCommand(), VerifyCommand()});
 }
 
 }  // namespace tensorwell::cli

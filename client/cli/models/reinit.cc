@@ -11,6 +11,7 @@
 #include "client/cli/terminal.h"
 #include "client/models/model.h"
 #include "core/base/text.h"
+#include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -22,9 +23,9 @@ absl::StatusOr<v1::ModelPlan::Preset> ParsePreset(absl::string_view name) {
 
 absl::Status CheckNothingIsKept(const Model& model, const Manifest& manifest) {
   for (const TensorInfo& tensor : model.tensors()) {
-    if (tensor.dtype != v1::DTYPE_UNSPECIFIED) continue;
+    if (FindPlannedDType(tensor.dtype) != nullptr) continue;
     return Invalid("--header-only: no strategy can fill tensor ",
-                   Quote(tensor.name), ", whose dtype Tensorwell lacks; ",
+                   Quote(tensor.name), ", whose dtype plans always keep; ",
                    "reinitialise the whole file, or take it out of the header");
   }
   const std::vector<std::string> kept = KeptNames(manifest);

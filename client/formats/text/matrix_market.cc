@@ -26,8 +26,12 @@ std::string Negated(absl::string_view number) {
 
 class MatrixMarketReader {
  public:
-  MatrixMarketReader(ByteSource& source, DType dtype)
-      : cursor_(source), numbers_(dtype) {}
+  // Of a complex matrix, it reads one part: 0 is the real one.
+  MatrixMarketReader(ByteSource& source, DType dtype, int part)
+      : cursor_(source), part_(part), numbers_(dtype) {}
+
+  // False too if the banner is wrong.
+  bool HasComplexBanner() && { return ReadBanner().ok() && field_ == kComplex; }
 
   absl::StatusOr<TensorReader> Read() && {
     const absl::Status status = ReadLines();
@@ -42,8 +46,12 @@ class MatrixMarketReader {
   }
 
  private:
-  enum Symmetry { kGeneral, kSymmetric, kSkew };
-  enum Field { kReal, kInteger, kPattern };
+  enum Symmetry { kGeneral, kSymmetric, kSkew, kHermitian };
+  enum Field { kReal, kInteger, kPattern, kComplex };
+
+  size_t numbers_per_entry() const {
+    return field_ == kPattern ? 0 : field_ == kComplex ? 2 : 1;
+  }
 
   absl::Status ReadLines() {
     TW_RETURN_IF_ERROR(ReadBanner());
@@ -95,14 +103,18 @@ class MatrixMarketReader {
       field_ = kInteger;
     } else if (words_[3] == "pattern" && sparse_) {
       field_ = kPattern;
+    } else if (words_[3] == "complex") {
+      field_ = kComplex;
     } else if (words_[3] != "real" && words_[3] != "double") {
       return InvalidAt(line_, "the field ", Quote(words_[3]),
-                       " is not supported; use real, integer or, with "
+                       " is not supported; use real, integer, complex or, with "
                        "coordinates, pattern");
     }
     if (field_ == kReal) numbers_.AllowRounding();
-    if (words_[4] == "symmetric" || words_[4] == "hermitian") {
+    if (words_[4] == "symmetric") {
       symmetry_ = kSymmetric;
+    } else if (words_[4] == "hermitian") {
+      symmetry_ = kHermitian;
     } else if (words_[4] == "skew-symmetric") {
       symmetry_ = kSkew;
     } else if (words_[4] != "general") {
@@ -137,12 +149,17 @@ class MatrixMarketReader {
 
   // Column by column; of a symmetric matrix, the lower triangle alone.
   absl::Status ReadDenseEntry() {
-    if (words_.size() != 1) return InvalidAt(line_, "expected one value");
-    if (symmetry_ == kGeneral) {
-      TW_RETURN_IF_ERROR(CheckField(words_[0]));
-      return numbers_.Add(words_[0], line_);
+    if (words_.size() != numbers_per_entry()) {
+      return InvalidAt(line_, field_ == kComplex
+                                  ? "expected a real and an imaginary part"
+                                  : "expected one value");
     }
-    TW_RETURN_IF_ERROR(AddEntry(next_row_, next_column_, words_[0]));
+    const absl::string_view value = words_[part_];
+    if (symmetry_ == kGeneral) {
+      TW_RETURN_IF_ERROR(CheckField(value));
+      return numbers_.Add(value, line_);
+    }
+    TW_RETURN_IF_ERROR(AddEntry(next_row_, next_column_, value));
     if (++next_row_ == rows_) {
       next_row_ = ++next_column_ + (symmetry_ == kSkew ? 1 : 0);
     }
@@ -152,18 +169,20 @@ class MatrixMarketReader {
   absl::Status ReadSparseEntry() {
     int64_t row = 0;
     int64_t column = 0;
-    if (words_.size() != (field_ == kPattern ? 2 : 3) ||
+    if (words_.size() != 2 + numbers_per_entry() ||
         !absl::SimpleAtoi(words_[0], &row) ||
         !absl::SimpleAtoi(words_[1], &column)) {
-      return InvalidAt(line_, field_ == kPattern
-                                  ? "expected a row and a column"
+      return InvalidAt(line_, field_ == kPattern ? "expected a row and a column"
+                              : field_ == kComplex
+                                  ? "expected a row, a column and two parts"
                                   : "expected a row, a column and a value");
     }
     if (row < 1 || row > rows_ || column < 1 || column > columns_) {
       return InvalidAt(line_, "(", row, ", ", column, ") lies outside the ",
                        rows_, " x ", columns_, " matrix; indices start at 1");
     }
-    return AddEntry(row - 1, column - 1, field_ == kPattern ? "1" : words_[2]);
+    return AddEntry(row - 1, column - 1,
+                    field_ == kPattern ? "1" : words_[2 + part_]);
   }
 
   absl::Status CheckField(absl::string_view text) const {
@@ -181,11 +200,13 @@ class MatrixMarketReader {
     }
     TW_RETURN_IF_ERROR(entries_.Add(row, column, text, line_));
     if (symmetry_ == kGeneral || row == column) return absl::OkStatus();
-    return entries_.AddMirrorImage(symmetry_ == kSkew ? Negated(text)
-                                                      : std::string(text));
+    const bool negated =
+        symmetry_ == kSkew || (symmetry_ == kHermitian && part_ == 1);
+    return entries_.AddMirrorImage(negated ? Negated(text) : std::string(text));
   }
 
   TextCursor cursor_;
+  int part_;
   std::string text_;
   std::vector<absl::string_view> words_;  // Of `text_`.
   int64_t line_ = 1;
@@ -211,7 +232,18 @@ bool IsMatrixMarketBanner(absl::string_view line) {
 }
 
 absl::StatusOr<TensorReader> ReadMatrixMarket(ByteSource& source, DType dtype) {
-  return MatrixMarketReader(source, dtype).Read();
+  if (!MatrixMarketReader(source, dtype, 0).HasComplexBanner()) {
+    return MatrixMarketReader(source, dtype, 0).Read();
+  }
+  const DTypeInfo& type =
+      InfoOf(dtype == v1::DTYPE_UNSPECIFIED ? v1::COMPLEX128 : dtype);
+  if (type.is_real())
+    return Invalid("a complex matrix cannot be read as ", type.name);
+  TW_ASSIGN_OR_RETURN(const TensorReader real,
+                      MatrixMarketReader(source, type.part, 0).Read());
+  TW_ASSIGN_OR_RETURN(const TensorReader imaginary,
+                      MatrixMarketReader(source, type.part, 1).Read());
+  return JoinParts(real, imaginary, type.dtype);
 }
 
 }  // namespace tensorwell

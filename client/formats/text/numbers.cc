@@ -114,13 +114,7 @@ std::optional<uint64_t> ToFloat(const Literal& literal, const DTypeInfo& type) {
               .ec == std::errc()) {
     magnitude = single;
   }
-  const uint64_t bits =
-      EncodeFloat(literal.negative ? -magnitude : magnitude, type);
-  if (std::fpclassify(DecodeFloat(bits, type)) != std::fpclassify(magnitude) &&
-      !std::isfinite(DecodeFloat(bits, type))) {
-    return std::nullopt;
-  }
-  return bits;
+  return EncodeFloatIfItFits(literal.negative ? -magnitude : magnitude, type);
 }
 
 // The element for `literal`. With `strict`, a dtype takes only literals of its
@@ -141,7 +135,7 @@ std::optional<uint64_t> Convert(const Literal& literal, const DTypeInfo& type,
 absl::Status Refusal(absl::string_view text, int64_t line,
                      const DTypeInfo& type, bool inferring) {
   if (!type.is_real()) {
-    return InvalidAt(line, "text cannot be read as ", type.name,
+    return InvalidAt(line, "this text cannot be read as ", type.name,
                      "; use a format such as .npy");
   }
   if (!inferring) {

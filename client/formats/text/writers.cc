@@ -102,6 +102,13 @@ absl::Status WriteEmptyJson(ShapeView shape, ByteSink& out) {
   return Flush(text, out);
 }
 
+absl::Status CheckIsReal(const TensorInfo& info, absl::string_view format) {
+  const DTypeInfo& type = InfoOf(info.dtype);
+  if (type.is_real()) return absl::OkStatus();
+  return Invalid(format, " has no complex numbers, so it cannot hold ",
+                 type.name, "; write .npy or .mtx instead");
+}
+
 absl::Status WriteRows(std::string heading, int64_t columns, char separator,
                        const TensorInfo& info, ElementProducer produce,
                        ByteSink& out) {
@@ -122,6 +129,7 @@ absl::Status WriteRows(std::string heading, int64_t columns, char separator,
 absl::Status WriteJson(const TensorInfo& info, ElementProducer produce,
                        ByteSink& out) {
   TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
+  TW_RETURN_IF_ERROR(CheckIsReal(info, "JSON"));
   if (byte_size == 0) {
     TW_RETURN_IF_ERROR(ProduceExactly(0, produce, out));
     return WriteEmptyJson(info.shape, out);
@@ -139,6 +147,7 @@ absl::Status WriteJson(const TensorInfo& info, ElementProducer produce,
 template <char kSeparator>
 absl::Status WriteTable(const TensorInfo& info, ElementProducer produce,
                         ByteSink& out) {
+  TW_RETURN_IF_ERROR(CheckIsReal(info, "a table"));
   const int64_t columns = info.shape.size() < 2 ? 1 : info.shape.back();
   return WriteRows("", columns, kSeparator, info, produce, out);
 }
@@ -162,11 +171,16 @@ absl::Status WriteMatrixMarket(const TensorInfo& info, ElementProducer produce,
       TensorReader::Create({"", info.dtype, {info.shape[1], info.shape[0]}},
                            std::move(rows)));
   TW_ASSIGN_OR_RETURN(const TensorReader transpose, FromColumnMajor(stored));
+  // A line holds the parts of one element.
+  const DTypeInfo& type = stored.type();
   return WriteRows(
       absl::StrCat("%%MatrixMarket matrix array ",
-                   stored.type().is_float() ? "real" : "integer", " general\n",
-                   info.shape[0], " ", info.shape[1], "\n"),
-      1, ' ', info,
+                   !type.is_real()   ? "complex"
+                   : type.is_float() ? "real"
+                                     : "integer",
+                   " general\n", info.shape[0], " ", info.shape[1], "\n"),
+      type.parts(), ' ',
+      {"", PartOf(type).dtype, {stored.size(), type.parts()}},
       [&](ByteSink& sink) { return CopyBytes(transpose.elements(), sink); },
       out);
 }

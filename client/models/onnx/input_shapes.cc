@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell {
 namespace {
@@ -120,7 +121,7 @@ absl::StatusOr<std::vector<TensorInfo>> InputsOf(const onnx::GraphProto& graph,
     TensorInfo& info = inputs.emplace_back();
     info.name = input.name();
     if (const DTypeInfo* type =
-            FindDType(input.type().tensor_type().elem_type())) {
+            FindPlannedDType(input.type().tensor_type().elem_type())) {
       info.dtype = type->dtype;
       TW_ASSIGN_OR_RETURN(info.shape, ShapeOf(input, extents, needed));
     }

@@ -14,6 +14,7 @@
 #include "client/models/onnx/weights.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell {
 namespace {
@@ -41,7 +42,7 @@ class OnnxModel final : public Model {
     TW_ASSIGN_OR_RETURN(external_, ExternalData::Find(model_, path));
     for (const OnnxWeight& weight : weights_) {
       tensors_.push_back(weight.info);
-      if (weight.info.dtype == v1::DTYPE_UNSPECIFIED) continue;
+      if (FindPlannedDType(weight.info.dtype) == nullptr) continue;
       // A shape that the data does not bear out must not size the output.
       TW_RETURN_IF_ERROR(InTensor(
           weight.info.name, ReadOnnxTensor(*weight.proto, path_).status()));

@@ -10,6 +10,7 @@
 #include "client/models/onnx/model_proto.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 bool CastsToInteger(const Operation& operation) {
   if (operation.type != "Cast") return false;
   const DTypeInfo* type =
-      FindDType(static_cast<int>(operation.IntAttribute("to", 0)));
+      FindPlannedDType(static_cast<int>(operation.IntAttribute("to", 0)));
   return type != nullptr && !type->is_float();
 }
 
@@ -66,7 +67,7 @@ class Roles {
   }
 
   InputRole Of(const StoredTensor& tensor, const TensorInfo& info) const {
-    const DTypeInfo* type = FindDType(info.dtype);
+    const DTypeInfo* type = FindPlannedDType(info.dtype);
     if (type == nullptr || !type->is_float() ||
         settings_.contains(tensor.value)) {
       return InputRole::kSetting;

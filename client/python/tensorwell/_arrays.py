@@ -34,6 +34,14 @@ def item_size(array: Array) -> int:
     return int(array.element_size() if is_torch(array) else array.itemsize)
 
 
+def shape_in_elements(array: Array) -> Shape:
+    """Its shape, but with the last axis doubled if each item is a pair of 4-bit elements."""
+    if is_torch(array) and _dtypes.name_of(array.dtype) == _dtypes.TORCH_PAIRS:
+        *outer, last = array.shape or (1,)
+        return (*outer, 2 * last)
+    return tuple(array.shape)
+
+
 def allocate_numpy(shape: Shape, dtype: str) -> NDArray[Any]:
     return np.empty(shape, _dtypes.to_numpy(dtype))
 
@@ -46,7 +54,7 @@ def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
 
 def _is_packed(array: Array) -> bool:
     if is_torch(array):
-        return bool(array.device.type == "cpu" and array.is_contiguous())
+        return bool(array.device.type == "cpu" and array.is_contiguous() and not array.is_conj())
     return bool(array.flags.c_contiguous and array.dtype.isnative)
 
 
@@ -143,7 +151,11 @@ class Packed:
     def of(cls, values: Any) -> Packed:
         """Shares the memory of `values` if it is packed already."""
         if is_torch(values):
-            array = values.detach().resolve_neg().cpu().contiguous()
+            array = values.detach().resolve_conj().resolve_neg().cpu().contiguous()
+            if _dtypes.name_of(array.dtype) == _dtypes.TORCH_PAIRS:
+                pairs = _bytes_of_packed(array)
+                codes = np.column_stack([pairs & 0xF, pairs >> 4]).reshape(-1)
+                return cls(shape_in_elements(array), _dtypes.code_of(array.dtype), 1, codes)
         else:
             array = _as_numpy(values)
             native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")

@@ -10,7 +10,7 @@ from numbers import Integral
 from typing import Any, SupportsIndex, TypeAlias, TypedDict
 
 from . import _api, _dtypes, _operands
-from ._arrays import Array, Packed, check_writable
+from ._arrays import Array, Packed, check_writable, shape_in_elements
 from ._spec import Spec
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
@@ -40,7 +40,7 @@ def build_spec(
     dtype = options.get("dtype")
     if (out := options.get("out")) is not None:
         check_writable(out, "out")
-        shape = out.shape if shape is None else shape
+        shape = shape_in_elements(out) if shape is None else shape
         dtype = out.dtype if dtype is None else dtype
 
     message = _api.TensorSpec()
@@ -62,10 +62,13 @@ def build_spec(
         fields = getattr(message, strategy)
         fields.SetInParent()
         for name, value in parameters.items():
-            if value is not None and _operands.is_operand(fields.DESCRIPTOR.fields_by_name[name]):
-                windowed = _set_operand(_operands.Operand(fields, name), value) or windowed
-            else:
+            if value is None or not _operands.is_operand(fields.DESCRIPTOR.fields_by_name[name]):
                 set_fields(fields, {name: value})
+            elif _operands.is_list(fields, name):
+                for item in value:
+                    _set_operand(_operands.append(fields, name), item)
+            else:
+                windowed = _set_operand(_operands.Operand(fields, name), value) or windowed
     return Spec(message, windowed, seeded=seed is not None)
 
 
@@ -120,6 +123,8 @@ def _set_specials(
 
 def _set_operand(operand: _operands.Operand, value: Any) -> Packed | None:
     """Sets a spec or an array. If an array goes in windows, returns its elements instead."""
+    if isinstance(getattr(value, "spec", None), Spec):  # A lazy tensor stays unfetched.
+        value = value.spec
     if isinstance(value, Spec):
         operand.spec.CopyFrom(value._whole_message())
         return None

@@ -15,6 +15,9 @@ class _Row(NamedTuple):
     """The PyTorch dtype that holds it."""
 
 
+TORCH_PAIRS = "float4_e2m1fn_x2"
+"""PyTorch's only form of float4_e2m1fn: two elements to a byte, along the last axis."""
+
 _TABLE = {
     "bool": _Row("numpy", "bool"),
     "int8": _Row("numpy", "int8"),
@@ -31,6 +34,14 @@ _TABLE = {
     "bfloat16": _Row("ml_dtypes", "bfloat16"),
     "float8_e4m3fn": _Row("ml_dtypes", "float8_e4m3fn"),
     "float8_e5m2": _Row("ml_dtypes", "float8_e5m2"),
+    "float8_e4m3fnuz": _Row("ml_dtypes", "float8_e4m3fnuz"),
+    "float8_e5m2fnuz": _Row("ml_dtypes", "float8_e5m2fnuz"),
+    "float8_e8m0fnu": _Row("ml_dtypes", "float8_e8m0fnu"),
+    "float4_e2m1fn": _Row("ml_dtypes", TORCH_PAIRS),
+    "int4": _Row("ml_dtypes", "int8"),
+    "uint4": _Row("ml_dtypes", "uint8"),
+    "complex64": _Row("numpy", "complex64"),
+    "complex128": _Row("numpy", "complex128"),
 }
 
 CODES = {name: _api.enum_number(_api.Tensor, "dtype", name) for name in _TABLE}
@@ -51,7 +62,8 @@ def name_of(dtype: object) -> str:
 
 def code_of(dtype: object) -> int:
     """The API's number for a dtype."""
-    return _api.enum_number(_api.Tensor, "dtype", name_of(dtype))
+    name = name_of(dtype)
+    return _api.enum_number(_api.Tensor, "dtype", "float4_e2m1fn" if name == TORCH_PAIRS else name)
 
 
 def is_integral(name: str) -> bool:
@@ -62,6 +74,18 @@ def is_integral(name: str) -> bool:
 def fits_npy(name: str) -> bool:
     """Whether a .npy file can name the dtype, as it can NumPy's own."""
     return _TABLE[name].module == "numpy"
+
+
+def extension_for(name: str) -> str:
+    """The extension of a file that can hold any tensor of the dtype."""
+    if fits_npy(name):
+        return "npy"
+    return "safetensors" if _TABLE[name].torch == name else "pb"
+
+
+def torch_name(name: str) -> str:
+    """The PyTorch dtype that holds it, which has another name only if elements have 4 bits."""
+    return _TABLE[name].torch
 
 
 def to_numpy(name: str) -> np.dtype[Any]:

@@ -20,6 +20,8 @@ class Operand(NamedTuple):
 
     parameters: _api.Message
     name: str
+    item: int | None = None
+    """Its place, if the field is a list of operands."""
 
     @property
     def tensor(self) -> _api.Message:
@@ -45,6 +47,8 @@ class Operand(NamedTuple):
 
     def _place(self, form: str) -> tuple[_api.Message, str]:
         field = getattr(self.parameters, self.name)
+        if self.item is not None:
+            field = field[self.item]
         if field.DESCRIPTOR.full_name == _OPERAND:
             return field, form
         return self.parameters, self.name if form == "tensor" else f"{self.name}_spec"
@@ -53,6 +57,26 @@ class Operand(NamedTuple):
 def is_operand(field: Any) -> bool:
     """Whether a field descriptor of a strategy's message names an operand."""
     return field.message_type is not None and field.message_type.full_name in (_OPERAND, _TENSOR)
+
+
+def is_list(parameters: _api.Message, name: str) -> bool:
+    return hasattr(getattr(parameters, name), "add")
+
+
+def append(parameters: _api.Message, name: str) -> Operand:
+    """A new item at the end of a list of operands."""
+    items = getattr(parameters, name)
+    items.add()
+    return Operand(parameters, name, len(items) - 1)
+
+
+def is_derived(spec: _api.Message) -> bool:
+    """Whether only the engine can tell the shape and dtype that the spec leaves out."""
+    if (strategy := spec.WhichOneof("strategy")) is None:
+        return False
+    if (operand := windowed_in(spec)) is not None:
+        return isinstance(operand.given, _api.TensorSpec) and is_derived(operand.given)
+    return any(map(is_operand, getattr(spec, strategy).DESCRIPTOR.fields))
 
 
 def windowed_in(spec: _api.Message) -> Operand | None:

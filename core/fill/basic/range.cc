@@ -178,8 +178,10 @@ std::optional<Allowed<double>> AllowedDownward(const Number& low,
   // This dtype has no mirror image, so the end is excluded by hand.
   auto allowed = AllowedFloats({{"high", high}, {"low", low}, true}, type);
   if (!allowed.ok()) return std::nullopt;
-  if (inclusive || allowed->min != RoundToFloat(high.real(), type)) return *allowed;
-  if (allowed->min < allowed->max) return Allowed<double>{2 * allowed->min, allowed->max};
+  if (inclusive || allowed->min != RoundToFloat(high.real(), type))
+    return *allowed;
+  if (allowed->min < allowed->max)
+    return Allowed<double>{2 * allowed->min, allowed->max};
   if (Number::Plain(allowed->min).Compare(high) > 0) return *allowed;
   return std::nullopt;
 }
@@ -190,8 +192,11 @@ absl::StatusOr<Allowed<double>> AllowedBetween(const Number& low,
                                                bool inclusive,
                                                const DTypeInfo& type) {
   if (high.Compare(low) < 0) {
-    if (const auto allowed = AllowedDownward(low, high, inclusive, type)) return *allowed;
-  } else if (auto allowed = AllowedFloats({{"low", low}, {"high", high}, inclusive}, type); allowed.ok()) {
+    if (const auto allowed = AllowedDownward(low, high, inclusive, type))
+      return *allowed;
+  } else if (auto allowed =
+                 AllowedFloats({{"low", low}, {"high", high}, inclusive}, type);
+             allowed.ok()) {
     return allowed;
   }
   return Invalid("no ", type.name, " value lies between low (", low.ToString(),
@@ -202,10 +207,12 @@ absl::StatusOr<Allowed<double>> AllowedBetween(const Number& low,
 absl::Status CheckFitsFloat(const Parameter& bound, const DTypeInfo& type) {
   const double value = bound.number.real();
   TW_RETURN_IF_ERROR(CheckFinite(bound.name, value));
-  if (value >= type.min_finite() && value <= type.max_finite) return absl::OkStatus();
+  if (value >= type.min_finite() && value <= type.max_finite)
+    return absl::OkStatus();
   const bool too_large = std::abs(value) > type.max_finite;
   return Invalid(bound.name, " (", bound.number.ToString(), ") does not fit ",
-                 type.name, ", whose ", too_large ? "largest" : "smallest", " value is ",
+                 type.name, ", whose ", too_large ? "largest" : "smallest",
+                 " value is ",
                  FormatDouble(too_large ? type.max_finite : type.min_finite()));
 }
 

@@ -48,9 +48,9 @@ double DequantizeExactly(Term value, Term zero, Term scale,
   const double rough = (value.value - zero.value) * scale.value;
   if (!std::isfinite(value.value) || !std::isfinite(zero.value)) return rough;
   const bool scale_decides = scale.value == 0 || !std::isfinite(scale.value);
-  const Dyadic result = ScaledDifference(
-      value.exact(), zero.exact(),
-      scale_decides ? Dyadic{.magnitude = 1} : scale.exact());
+  const Dyadic result =
+      ScaledDifference(value.exact(), zero.exact(),
+                       scale_decides ? Dyadic{.magnitude = 1} : scale.exact());
   if (result.magnitude == 0) return rough;
   if (scale_decides) return result.negative ? -scale.value : scale.value;
   return result.ToRoundTo(type);
@@ -160,8 +160,10 @@ absl::StatusOr<Shape> BlockExtents(ShapeView block, ShapeView shape) {
 }  // namespace
 
 absl::StatusOr<FillerPtr> CompileDequantize(const FillContext& context) {
-  TW_ASSIGN_OR_RETURN(const Operand* values, RequiredOperand(context, "values"));
-  TW_ASSIGN_OR_RETURN(const Operand* scales, RequiredOperand(context, "scales"));
+  TW_ASSIGN_OR_RETURN(const Operand* values,
+                      RequiredOperand(context, "values"));
+  TW_ASSIGN_OR_RETURN(const Operand* scales,
+                      RequiredOperand(context, "scales"));
   for (const Operand& operand : context.operands) {
     if (operand.tensor.type->is_real()) continue;
     return Invalid(operand.name, " must be real, not ",
@@ -176,7 +178,8 @@ absl::StatusOr<FillerPtr> CompileDequantize(const FillContext& context) {
                       PerTile::Create(*scales, tile, context));
   std::optional<PerTile> per_tile_zeros;
   if (const Operand* zeros = FindOperand(context, "zeros")) {
-    TW_ASSIGN_OR_RETURN(PerTile created, PerTile::Create(*zeros, tile, context));
+    TW_ASSIGN_OR_RETURN(PerTile created,
+                        PerTile::Create(*zeros, tile, context));
     per_tile_zeros.emplace(std::move(created));
   }
   return std::make_shared<DequantizeFiller>(context, values->tensor,

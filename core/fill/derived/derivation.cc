@@ -27,9 +27,9 @@ absl::Status InheritGranule(const CompiledSpec& inner, int64_t stretch,
                      WholeMatrixFiller::kFewestKept,
                      "; leave the batch axes first, or give it as a tensor");
   }
-  const auto share = static_cast<int64_t>(std::min<absl::int128>(
-      outer.elements / matrices,
-      absl::int128{inner.granule} * kMostGranuleGrowth));
+  const auto share = static_cast<int64_t>(
+      std::min<absl::int128>(outer.elements / matrices,
+                             absl::int128{inner.granule} * kMostGranuleGrowth));
   outer.granule = std::max({outer.granule, share, int64_t{2}});
   return absl::OkStatus();
 }

@@ -80,7 +80,8 @@ Dyadic LeadingBits(bool negative, Bits256 bits, int exponent) {
 
 // These two take a magnitude whose top bit is set.
 double NearestDouble(uint64_t magnitude, int exponent) {
-  const int dropped = std::max(kBitsPastDouble, kLeastDoubleExponent - exponent);
+  const int dropped =
+      std::max(kBitsPastDouble, kLeastDoubleExponent - exponent);
   if (dropped > 64) return 0;
   const uint128 wide = magnitude;
   const uint128 rounded =
@@ -94,7 +95,8 @@ double NearestDouble(uint64_t magnitude, int exponent) {
 double OddDouble(uint64_t magnitude, int exponent) {
   const uint64_t kept = magnitude >> kBitsPastDouble;
   return std::ldexp(
-      static_cast<double>(kept | uint64_t{kept << kBitsPastDouble != magnitude}),
+      static_cast<double>(kept |
+                          uint64_t{kept << kBitsPastDouble != magnitude}),
       std::clamp(exponent + kBitsPastDouble, -kFarExponent, kFarExponent));
 }
 

@@ -29,8 +29,9 @@ class PackFiller final : public DerivedFiller {
     for (int place = 0; place < per_integer_; ++place) {
       RunList sources;
       ForEachRowPiece(block.runs, stride_, [&](RowPiece piece) {
-        sources.Add({(piece.row * per_integer_ + place) * stride_ + piece.column,
-                     piece.count});
+        sources.Add(
+            {(piece.row * per_integer_ + place) * stride_ + piece.column,
+             piece.count});
       });
       BlockArray<std::byte> codes;
       sources.ReadFrom(*source_, codes.data());
@@ -78,7 +79,8 @@ absl::StatusOr<FillerPtr> CompilePack(const FillContext& context) {
   Shape shape = of->tensor.shape;
   const int64_t rank = std::ssize(shape);
   if (params.axis() < -rank || params.axis() >= rank) {
-    return Invalid("shape ", FormatShape(shape), " has no axis ", params.axis());
+    return Invalid("shape ", FormatShape(shape), " has no axis ",
+                   params.axis());
   }
   const int64_t axis = (params.axis() + rank) % rank;
   if (shape[axis] % per_integer != 0) {

@@ -12,7 +12,8 @@ absl::StatusOr<PerTile> PerTile::Create(const Operand& operand, ShapeView tile,
                                         const FillContext& context) {
   const Shape& shape = context.compiled.shape;
   if (operand.tensor.elements == 1) {
-    TW_RETURN_IF_ERROR(ChargeFor(operand, {.fresh = 1.0 / kBlockSize, .run = 1}, context));
+    TW_RETURN_IF_ERROR(
+        ChargeFor(operand, {.fresh = 1.0 / kBlockSize, .run = 1}, context));
     const int64_t all = context.compiled.elements;
     return PerTile(operand.tensor, {{all, all, 1}});
   }
@@ -37,9 +38,11 @@ absl::StatusOr<PerTile> PerTile::Create(const Operand& operand, ShapeView tile,
     // Each step inside a tile comes back to the numbers of the step before.
     if (tile[axis] > 1) pattern.stretch = strides[axis];
   }
-  const int64_t served = std::min({tile.back(), shape.back(), int64_t{kBlockSize}});
+  const int64_t served =
+      std::min({tile.back(), shape.back(), int64_t{kBlockSize}});
   pattern.fresh = 1 / static_cast<double>(std::max<int64_t>(served, 1));
-  pattern.run = std::min(grid.back(), kBlockSize / std::max<int64_t>(served, 1));
+  pattern.run =
+      std::min(grid.back(), kBlockSize / std::max<int64_t>(served, 1));
   TW_RETURN_IF_ERROR(ChargeFor(operand, pattern, context));
   return PerTile(operand.tensor, std::move(axes));
 }

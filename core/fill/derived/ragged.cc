@@ -54,7 +54,8 @@ absl::StatusOr<FillerPtr> IndexedPart(const FillContext& context, int64_t size,
       context, {size}, largest,
       [value_at = std::move(value_at)](const Block& block, uint64_t* out) {
         for (const Run& run : block.runs) {
-          for (int64_t k = 0; k < run.count; ++k) *out++ = value_at(run.first + k);
+          for (int64_t k = 0; k < run.count; ++k)
+            *out++ = value_at(run.first + k);
         }
       });
 }
@@ -66,7 +67,8 @@ void ForEachToken(const Sequences& tokens, const Block& block, Visit visit) {
     while (run.count > 0) {
       const int64_t sequence = tokens.Holding(run.first);
       const int64_t position = run.first - tokens.StartOf(sequence);
-      const int64_t count = std::min(run.count, tokens.LengthOf(sequence) - position);
+      const int64_t count =
+          std::min(run.count, tokens.LengthOf(sequence) - position);
       for (int64_t k = 0; k < count; ++k) visit(sequence, position + k);
       run = {run.first + count, run.count - count};
     }
@@ -77,7 +79,8 @@ void ForEachToken(const Sequences& tokens, const Block& block, Visit visit) {
 template <typename Visit>
 void ForEachCell(int64_t width, const Block& block, Visit visit) {
   ForEachRowPiece(block.runs, width, [&](RowPiece piece) {
-    for (int64_t k = 0; k < piece.count; ++k) visit(piece.row, piece.column + k);
+    for (int64_t k = 0; k < piece.count; ++k)
+      visit(piece.row, piece.column + k);
   });
 }
 
@@ -90,7 +93,8 @@ absl::StatusOr<int64_t> ReadWidth(v1::Ragged& params, int64_t needed,
 }
 
 absl::StatusOr<int64_t> ReadPageSize(const v1::Ragged& params) {
-  if (!params.has_page()) return Invalid("page is required: the tokens in a page");
+  if (!params.has_page())
+    return Invalid("page is required: the tokens in a page");
   if (params.page() >= 1) return params.page();
   return Invalid("page (", params.page(), ") must be 1 or more");
 }
@@ -117,55 +121,73 @@ struct PageTable {
   KeyedPermutation ids;
 };
 
-absl::StatusOr<FillerPtr> OffsetsPart(const FillContext& context, Sequences tokens) {
+absl::StatusOr<FillerPtr> OffsetsPart(const FillContext& context,
+                                      Sequences tokens) {
   const int64_t size = tokens.size() + 1;
   const int64_t total = tokens.total();
-  return IndexedPart(context, size, total,
+  return IndexedPart(
+      context, size, total,
       [tokens = std::move(tokens)](int64_t i) { return tokens.StartOf(i); });
 }
 
-absl::StatusOr<FillerPtr> SegmentsPart(const FillContext& context, Sequences tokens) {
+absl::StatusOr<FillerPtr> SegmentsPart(const FillContext& context,
+                                       Sequences tokens) {
   const Shape shape = {tokens.total()};
   const int64_t largest = tokens.size() - 1;
-  return IntegerPart(context, shape, largest,
+  return IntegerPart(
+      context, shape, largest,
       [tokens = std::move(tokens)](const Block& block, uint64_t* out) {
-        ForEachToken(tokens, block, [&](int64_t sequence, int64_t /*position*/) { *out++ = sequence; });
+        ForEachToken(
+            tokens, block,
+            [&](int64_t sequence, int64_t /*position*/) { *out++ = sequence; });
       });
 }
 
-absl::StatusOr<FillerPtr> PositionsPart(const FillContext& context, Sequences tokens) {
+absl::StatusOr<FillerPtr> PositionsPart(const FillContext& context,
+                                        Sequences tokens) {
   const Shape shape = {tokens.total()};
   const int64_t largest = tokens.longest() - 1;
-  return IntegerPart(context, shape, largest,
+  return IntegerPart(
+      context, shape, largest,
       [tokens = std::move(tokens)](const Block& block, uint64_t* out) {
-        ForEachToken(tokens, block, [&](int64_t /*sequence*/, int64_t position) { *out++ = position; });
+        ForEachToken(
+            tokens, block,
+            [&](int64_t /*sequence*/, int64_t position) { *out++ = position; });
       });
 }
 
-absl::StatusOr<FillerPtr> MaskPart(const FillContext& context, Sequences tokens) {
+absl::StatusOr<FillerPtr> MaskPart(const FillContext& context,
+                                   Sequences tokens) {
   const DTypeInfo& type = context.type();
   TW_RETURN_IF_ERROR(CheckHoldsZero(type));
-  TW_ASSIGN_OR_RETURN(const int64_t width,
+  TW_ASSIGN_OR_RETURN(
+      const int64_t width,
       ReadWidth(*context.spec().mutable_ragged(), tokens.longest(), "tokens"));
   TW_RETURN_IF_ERROR(SetDerivedShape(context, {tokens.size(), width}));
   // The bits of a float are stored as an integer's are.
   const uint64_t one = type.is_float() ? EncodeFloat(1, type) : 1;
-  auto list = [=, tokens = std::move(tokens)](const Block& block, uint64_t* out) {
+  auto list = [=, tokens = std::move(tokens)](const Block& block,
+                                              uint64_t* out) {
     ForEachCell(width, block, [&](int64_t sequence, int64_t column) {
       *out++ = column < tokens.LengthOf(sequence) ? one : 0;
     });
   };
-  return std::make_shared<ListedIntegers<decltype(list)>>(type, std::move(list));
+  return std::make_shared<ListedIntegers<decltype(list)>>(type,
+                                                          std::move(list));
 }
 
-absl::StatusOr<FillerPtr> BlockTablePart(const FillContext& context, const Sequences& tokens) {
+absl::StatusOr<FillerPtr> BlockTablePart(const FillContext& context,
+                                         const Sequences& tokens) {
   v1::Ragged& params = *context.spec().mutable_ragged();
   TW_ASSIGN_OR_RETURN(PageTable table, PageTable::Draw(context, tokens));
-  TW_ASSIGN_OR_RETURN(const int64_t width, ReadWidth(params, table.pages.longest(), "pages"));
+  TW_ASSIGN_OR_RETURN(const int64_t width,
+                      ReadWidth(params, table.pages.longest(), "pages"));
   if (!params.has_pad()) params.set_pad(-1);
-  TW_ASSIGN_OR_RETURN(const uint64_t pad,
+  TW_ASSIGN_OR_RETURN(
+      const uint64_t pad,
       EncodeParameter({"pad", Number::Exact(params.pad())}, context.type()));
-  return IntegerPart(context, {tokens.size(), width}, params.pages() - 1,
+  return IntegerPart(
+      context, {tokens.size(), width}, params.pages() - 1,
       [=, table = std::move(table)](const Block& block, uint64_t* out) {
         BlockArray<uint64_t> ids;
         BlockArray<uint64_t*> places;
@@ -182,13 +204,16 @@ absl::StatusOr<FillerPtr> BlockTablePart(const FillContext& context, const Seque
       });
 }
 
-absl::StatusOr<FillerPtr> SlotsPart(const FillContext& context, Sequences tokens) {
+absl::StatusOr<FillerPtr> SlotsPart(const FillContext& context,
+                                    Sequences tokens) {
   TW_ASSIGN_OR_RETURN(PageTable table, PageTable::Draw(context, tokens));
   const v1::Ragged& params = context.spec().ragged();
   const int64_t page = params.page();
   const Shape shape = {tokens.total()};
-  return IntegerPart(context, shape, absl::int128{params.pages()} * page - 1,
-      [page, tokens = std::move(tokens), table = std::move(table)](const Block& block, uint64_t* out) {
+  return IntegerPart(
+      context, shape, absl::int128{params.pages()} * page - 1,
+      [page, tokens = std::move(tokens), table = std::move(table)](
+          const Block& block, uint64_t* out) {
         BlockArray<uint64_t> in_page;
         size_t count = 0;
         ForEachToken(tokens, block, [&](int64_t sequence, int64_t position) {
@@ -200,15 +225,17 @@ absl::StatusOr<FillerPtr> SlotsPart(const FillContext& context, Sequences tokens
       });
 }
 
-absl::StatusOr<FillerPtr> LastPagePart(const FillContext& context, Sequences tokens) {
-  TW_ASSIGN_OR_RETURN(const int64_t page, ReadPageSize(context.spec().ragged()));
+absl::StatusOr<FillerPtr> LastPagePart(const FillContext& context,
+                                       Sequences tokens) {
+  TW_ASSIGN_OR_RETURN(const int64_t page,
+                      ReadPageSize(context.spec().ragged()));
   const int64_t size = tokens.size();
   const int64_t largest = std::min(page, tokens.longest());
   return IndexedPart(context, size, largest,
-      [page, tokens = std::move(tokens)](int64_t i) {
-        const int64_t length = tokens.LengthOf(i);
-        return length == 0 ? 0 : (length - 1) % page + 1;
-      });
+                     [page, tokens = std::move(tokens)](int64_t i) {
+                       const int64_t length = tokens.LengthOf(i);
+                       return length == 0 ? 0 : (length - 1) % page + 1;
+                     });
 }
 
 }  // namespace
@@ -223,11 +250,13 @@ absl::Status InferRaggedDType(absl::Span<const Operand> /*operands*/,
 }
 
 absl::StatusOr<FillerPtr> CompileRagged(const FillContext& context) {
-  TW_ASSIGN_OR_RETURN(const Operand* lengths, RequiredOperand(context, "lengths"));
+  TW_ASSIGN_OR_RETURN(const Operand* lengths,
+                      RequiredOperand(context, "lengths"));
   const v1::Ragged::Part part = context.spec().ragged().part();
   if (part == v1::Ragged::PART_UNSPECIFIED) {
-    return Invalid("part is required: one of OFFSETS, SEGMENTS, POSITIONS, "
-                   "MASK, BLOCK_TABLE, SLOTS, LAST_PAGE");
+    return Invalid(
+        "part is required: one of OFFSETS, SEGMENTS, POSITIONS, "
+        "MASK, BLOCK_TABLE, SLOTS, LAST_PAGE");
   }
   if (part != v1::Ragged::MASK && !context.type().is_integer()) {
     return Invalid("part ", v1::Ragged::Part_Name(part),

@@ -26,7 +26,8 @@ std::vector<WalkedAxis> WalkOf(ShapeView view, ShapeView axes) {
   for (size_t k = axes.size(); k-- > 0;) {
     const WalkedAxis axis = {view[axes[k]], strides[axes[k]]};
     if (axis.extent <= 1) continue;
-    if (!walk.empty() && axis.stride == walk.back().stride * walk.back().extent) {
+    if (!walk.empty() &&
+        axis.stride == walk.back().stride * walk.back().extent) {
       walk.back().extent *= axis.extent;
     } else {
       walk.push_back(axis);
@@ -104,7 +105,8 @@ class RearrangeFiller final : public DerivedFiller {
       return;
     }
     ForEachRowPiece({&run, 1}, last.padded, [&](RowPiece piece) {
-      int64_t held = std::clamp<int64_t>(last.extent - piece.column, 0, piece.count);
+      int64_t held =
+          std::clamp<int64_t>(last.extent - piece.column, 0, piece.count);
       int64_t first = piece.column;
       int64_t stride = last.extent;
       for (size_t k = 1; k < padding_.size() && held > 0; ++k) {
@@ -169,7 +171,8 @@ absl::StatusOr<Shape> ReadAxes(ShapeView given, const Shape& view) {
   if (given.empty()) return in_order;
   Shape axes(given.begin(), given.end());
   for (int64_t& axis : axes) axis += axis < 0 ? std::ssize(view) : 0;
-  if (axes.size() != view.size() || !std::ranges::is_permutation(axes, in_order)) {
+  if (axes.size() != view.size() ||
+      !std::ranges::is_permutation(axes, in_order)) {
     return Invalid("axes must name each of the ", view.size(),
                    " axes of shape ", FormatShape(view), " once");
   }
@@ -202,7 +205,8 @@ absl::StatusOr<FillerPtr> CompileRearrange(const FillContext& context) {
   TW_ASSIGN_OR_RETURN(const Operand* of, RequiredOperand(context, "of"));
   const v1::Rearrange& params = context.spec().rearrange();
   const CompiledSpec& source = of->tensor;
-  TW_ASSIGN_OR_RETURN(const Shape padded, ReadPadded(params.padded(), source.shape));
+  TW_ASSIGN_OR_RETURN(const Shape padded,
+                      ReadPadded(params.padded(), source.shape));
   TW_ASSIGN_OR_RETURN(const Shape view, ReadView(params.view(), padded));
   TW_ASSIGN_OR_RETURN(const Shape axes, ReadAxes(params.axes(), view));
   Shape shape;
@@ -214,9 +218,9 @@ absl::StatusOr<FillerPtr> CompileRearrange(const FillContext& context) {
   ReadPattern pattern = PatternOf(padding, walk, context.compiled.elements);
   // Padding lengthens the stretch, but adds nothing to read.
   if (context.compiled.elements > 0) {
-    pattern.stretch = static_cast<int64_t>(absl::int128{pattern.stretch} *
-                                           source.elements /
-                                           context.compiled.elements);
+    pattern.stretch =
+        static_cast<int64_t>(absl::int128{pattern.stretch} * source.elements /
+                             context.compiled.elements);
   }
   TW_RETURN_IF_ERROR(ChargeFor(*of, pattern, context));
   return std::make_shared<RearrangeFiller>(context, source.filler,

@@ -47,7 +47,8 @@ class RecordFiller final : public DerivedFiller {
       // Bytes of the field's own row. They may begin or end inside an element.
       const int64_t start = piece.column - field.begin;
       const int64_t begin = std::max<int64_t>(start, 0);
-      const int64_t end = std::min(start + piece.count, field.end - field.begin);
+      const int64_t end =
+          std::min(start + piece.count, field.end - field.begin);
       if (begin < end) {
         const int64_t count = GroupsOf(size, end) - begin / size;
         sources.Add({piece.row * per_row + begin / size, count});
@@ -100,7 +101,8 @@ absl::StatusOr<FillerPtr> CompileRecord(const FillContext& context) {
     if (shape.back() > (INT64_MAX - row_bytes) / size) {
       return Invalid("a row would pass 2^63-1 bytes");
     }
-    const int64_t begin = std::exchange(row_bytes, row_bytes + shape.back() * size);
+    const int64_t begin =
+        std::exchange(row_bytes, row_bytes + shape.back() * size);
     fields.push_back({field.tensor.filler, size, begin, row_bytes});
   }
   Shape shape = first.tensor.shape;

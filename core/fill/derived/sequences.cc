@@ -27,7 +27,8 @@ absl::Status AdmitLengths(const CompiledSpec& lengths,
   if (lengths.elements > room) {
     return PastLimit("--max-sequences", "all ", lengths.elements,
                      " lengths must be read first, and the limit leaves room "
-                     "for ", room, "; ");
+                     "for ",
+                     room, "; ");
   }
   context.compiled.sequences += lengths.elements * lengths.fan_in;
   return absl::OkStatus();
@@ -42,23 +43,26 @@ absl::StatusOr<Sequences> Sequences::Read(const Operand& lengths,
   Sequences sequences;
   sequences.starts_.reserve(tensor.elements + 1);
   while (sequences.size() < tensor.elements) {
-    const Run run = {sequences.size(),
-                     std::min<int64_t>(kBlockSize, tensor.elements - sequences.size())};
+    const Run run = {
+        sequences.size(),
+        std::min<int64_t>(kBlockSize, tensor.elements - sequences.size())};
     alignas(64) std::byte raw[kBlockSize * sizeof(int64_t)];
     tensor.filler->Fill({&run, 1}, raw);
     if (context.options.cancelled && context.options.cancelled()) {
       return absl::CancelledError();
     }
     for (int64_t k = 0; k < run.count; ++k) {
-      const absl::int128 length = LoadInteger(raw + k * tensor.type->size, *tensor.type);
+      const absl::int128 length =
+          LoadInteger(raw + k * tensor.type->size, *tensor.type);
       if (length < 0) {
-        return Invalid("lengths[", run.first + k, "] is ", FormatInteger(length),
-                       "; a length must be 0 or more");
+        return Invalid("lengths[", run.first + k, "] is ",
+                       FormatInteger(length), "; a length must be 0 or more");
       }
       if (length > INT64_MAX - sequences.total()) {
         return Invalid("the sum of the lengths passes 2^63-1");
       }
-      sequences.starts_.push_back(sequences.total() + static_cast<int64_t>(length));
+      sequences.starts_.push_back(sequences.total() +
+                                  static_cast<int64_t>(length));
     }
   }
   return sequences;

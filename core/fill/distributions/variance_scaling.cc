@@ -37,7 +37,8 @@ absl::StatusOr<FillerPtr> CompileVarianceScaling(const FillContext& context) {
                    " has no fans; it needs at least 2 axes, as in [out, in]");
   }
   // The parts of a complex element share its variance.
-  const double fan = FanOf(compiled.shape, params.fan()) * InfoOf(context.spec().dtype()).parts();
+  const double fan = FanOf(compiled.shape, params.fan()) *
+                     InfoOf(context.spec().dtype()).parts();
   const double size =
       params.gain() * std::sqrt((params.uniform() ? 3 : 1) / fan);
   if (params.uniform() && size > 0) {

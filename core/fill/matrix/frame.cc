@@ -93,13 +93,15 @@ double SumOfSquares(absl::Span<const double> x) {
 HWY_EXPORT(ReflectColumns);
 
 Frame::Frame(const WordSource& words, uint32_t draw, int64_t first,
-             int64_t rows, int64_t rank, int parts, std::function<bool()> cancelled)
+             int64_t rows, int64_t rank, int parts,
+             std::function<bool()> cancelled)
     : rows_(rows), parts_(parts), cancelled_(std::move(cancelled)) {
   const int64_t size = (rows * rank - rank * (rank - 1) / 2) * parts;
   // In a complex frame, the second half takes each vector times i.
   vectors_.resize(size * parts);
   for (int64_t done = 0; done < size; done += kBlockSize) {
-    const Run run = {first * parts + done, std::min<int64_t>(size - done, kBlockSize)};
+    const Run run = {first * parts + done,
+                     std::min<int64_t>(size - done, kBlockSize)};
     StandardNormals(words, draw, {&run, 1}, &vectors_[done]);
   }
   reflections_.reserve(rank * parts);

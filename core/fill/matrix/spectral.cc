@@ -58,7 +58,13 @@ class SpectralFiller final : public WholeMatrixFiller {
   }
 
   Frame DrawFrame(FrameDraw draw, int64_t first, int64_t rows) const {
-    return {*words_, draw, first, rows, rank_, parts_, [this] { return cancelled(); }};
+    return {*words_,
+            draw,
+            first,
+            rows,
+            rank_,
+            parts_,
+            [this] { return cancelled(); }};
   }
 
   // Falling in equal ratios, with a product of 1.
@@ -85,8 +91,9 @@ class SpectralFiller final : public WholeMatrixFiller {
     for (int64_t r = 0; r < rows; ++r) {
       for (int64_t c = 0; c < columns; ++c) {
         for (int part = 0; part < parts_; ++part) {
-          matrix.push_back(transposed ? product[(c * parts_ + part) * rows + r]
-                                      : product[(r * parts_ + part) * columns + c]);
+          matrix.push_back(transposed
+                               ? product[(c * parts_ + part) * rows + r]
+                               : product[(r * parts_ + part) * columns + c]);
         }
       }
     }
@@ -102,7 +109,8 @@ class SpectralFiller final : public WholeMatrixFiller {
 
   std::vector<double> PositiveDefinite(int64_t first) const {
     const Frame frame = DrawFrame(kLeft, first, rank_);
-    std::vector<double> matrix = frame.TimesAdjointOf(frame.Scaled(SingularValues()));
+    std::vector<double> matrix =
+        frame.TimesAdjointOf(frame.Scaled(SingularValues()));
     matrix = InElementOrder(std::move(matrix), /*transposed=*/false);
     // The two triangles have rounded differently.
     for (int64_t r = 0; r < rank_; ++r) {
@@ -139,11 +147,13 @@ absl::Status CheckCondition(double condition, const FillContext& context) {
   const std::string named =
       absl::StrCat("condition (", FormatDouble(condition), ")");
   if (!(condition >= 1)) return Invalid(named, " must be 1 or more");
-  const double limit = std::ldexp(1.0, std::min(PartOf(type).mantissa_bits, kBitsKept));
+  const double limit =
+      std::ldexp(1.0, std::min(PartOf(type).mantissa_bits, kBitsKept));
   if (condition > limit) {
-    return Invalid(named, " would be lost in rounding to ", type.name,
-                   "; keep it to ", FormatDouble(limit), " or less",
-                   PartOf(type).dtype == v1::FLOAT64 ? "" : ", or use a wider dtype");
+    return Invalid(
+        named, " would be lost in rounding to ", type.name, "; keep it to ",
+        FormatDouble(limit), " or less",
+        PartOf(type).dtype == v1::FLOAT64 ? "" : ", or use a wider dtype");
   }
   if (condition > limit / 100) {
     context.compiled.notes.push_back(absl::StrCat(

@@ -21,8 +21,8 @@ struct Kind {
   enum Trait {
     kSquare = 1,
     kFractions = 2,
-    kMadeWhole = 4,  // Any element costs its whole matrix.
-    kComplex = 8,    // It has complex entries in a complex dtype.
+    kMadeWhole = 4,       // Any element costs its whole matrix.
+    kComplex = 8,         // It has complex entries in a complex dtype.
     kRealInComplex = 16,  // It is the real matrix there.
   };
 
@@ -38,18 +38,21 @@ struct Kind {
 constexpr int kSpectral = Kind::kFractions | Kind::kMadeWhole;
 
 constexpr Kind kKinds[] = {
-    {v1::Matrix::IDENTITY, "IDENTITY", Kind::kRealInComplex, "", CompileIdentity},
+    {v1::Matrix::IDENTITY, "IDENTITY", Kind::kRealInComplex, "",
+     CompileIdentity},
     {v1::Matrix::LOWER, "LOWER", Kind::kSquare, "", CompileTriangular},
     {v1::Matrix::UPPER, "UPPER", Kind::kSquare, "", CompileTriangular},
-    {v1::Matrix::ORTHOGONAL, "ORTHOGONAL", kSpectral | Kind::kComplex, "", CompileOrthogonal},
-    {v1::Matrix::SPD, "SPD", kSpectral | Kind::kSquare | Kind::kComplex, "condition",
-     CompileConditioned},
+    {v1::Matrix::ORTHOGONAL, "ORTHOGONAL", kSpectral | Kind::kComplex, "",
+     CompileOrthogonal},
+    {v1::Matrix::SPD, "SPD", kSpectral | Kind::kSquare | Kind::kComplex,
+     "condition", CompileConditioned},
     {v1::Matrix::CONDITIONED, "CONDITIONED", kSpectral, "condition",
      CompileConditioned},
     {v1::Matrix::LOW_RANK, "LOW_RANK", kSpectral, "rank", CompileLowRank},
     {v1::Matrix::INTEGER, "INTEGER", Kind::kSquare | Kind::kMadeWhole, "det",
      CompileIntegerMatrix},
-    {v1::Matrix::SYMMETRIC, "SYMMETRIC", Kind::kSquare | Kind::kFractions | Kind::kComplex, "", CompileSymmetric},
+    {v1::Matrix::SYMMETRIC, "SYMMETRIC",
+     Kind::kSquare | Kind::kFractions | Kind::kComplex, "", CompileSymmetric},
 };
 
 // The names of the kinds that take `parameter`, or with none, of all kinds.
@@ -135,8 +138,8 @@ absl::StatusOr<FillerPtr> CompileMatrix(const FillContext& context) {
 absl::Span<const Strategy> MatrixStrategies() {
   static constexpr Strategy kStrategies[] = {
       {v1::TensorSpec::kMatrix, v1::FLOAT32, Strategy::kNumbers,
-       R"({"shape":[3,3],"matrix":{"kind":"INTEGER","det":42}})",
-       CompileMatrix, Strategy::kItsOwn},
+       R"({"shape":[3,3],"matrix":{"kind":"INTEGER","det":42}})", CompileMatrix,
+       Strategy::kItsOwn},
   };
   return kStrategies;
 }

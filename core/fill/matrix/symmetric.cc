@@ -73,7 +73,8 @@ class MirroredNormals final : public BlockFiller {
 
 absl::StatusOr<FillerPtr> CompileMirroredNormals(const FillContext& context) {
   context.compiled.cost.per_element = 30e-9;
-  return std::make_shared<MirroredNormals>(context, InfoOf(context.spec().dtype()).parts());
+  return std::make_shared<MirroredNormals>(
+      context, InfoOf(context.spec().dtype()).parts());
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ class TriangularFiller final : public BlockFiller {
     if (kind_ == v1::Matrix::IDENTITY) return;
     if (has_fractions()) return CentredFractions(*words_, 0, block, values);
     const DTypeInfo& type = rounder_.type();
-    const auto high = static_cast<int>(std::min<absl::int128>(kLargestDigit, type.max_integer()));
+    const auto high = static_cast<int>(
+        std::min<absl::int128>(kLargestDigit, type.max_integer()));
     const int low = type.kind == DTypeInfo::kSigned ? -high : 0;
     BlockArray<uint64_t> digits;
     UniformIntegers(*words_, 0, block, 0, high - low, digits.data());

@@ -1,6 +1,8 @@
 // Describe: one pass over the slice for the digest and the statistics, and a
 // second for the histogram, whose bins depend on the extremes.
 #include <optional>
+#include <set>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -8,6 +10,7 @@
 #include "core/digest/sha256.h"
 #include "core/stats/histogram.h"
 #include "core/stats/moments.h"
+#include "core/tensor/operand_field.h"
 #include "server/engine/handlers/handlers.h"
 #include "server/engine/handlers/messages.h"
 #include "server/engine/handlers/slice_reader.h"
@@ -21,7 +24,7 @@ constexpr int kMaxBins = 4096;
 // Clears the lists and texts of `message`, at any depth, that are longer than a
 // shape can be, with a note for each.
 void LeaveOutLongFields(google::protobuf::Message& message,
-                        v1::DescribeResponse& response) {
+                        std::set<std::string>& notes) {
   using google::protobuf::FieldDescriptor;
   const auto* reflection = message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
@@ -34,12 +37,16 @@ void LeaveOutLongFields(google::protobuf::Message& message,
                   reflection->GetString(message, field).size() > 1024;
     if (is_long) {
       reflection->ClearField(&message, field);
-      response.add_notes(absl::StrCat(
+      notes.insert(absl::StrCat(
           "the spec is shown without ", message.GetDescriptor()->name(), ".",
           field->name(), ", which is too long for a response"));
-    } else if (!field->is_repeated() && field->message_type() != nullptr) {
-      LeaveOutLongFields(*reflection->MutableMessage(&message, field),
-                         response);
+    } else if (field->message_type() != nullptr && !field->is_repeated()) {
+      LeaveOutLongFields(*reflection->MutableMessage(&message, field), notes);
+    } else if (field->message_type() != nullptr) {
+      for (int k = 0; k < reflection->FieldSize(message, field); ++k) {
+        LeaveOutLongFields(
+            *reflection->MutableRepeatedMessage(&message, field, k), notes);
+      }
     }
   }
 }
@@ -53,7 +60,15 @@ v1::DescribeResponse Resolve(const SliceReader& slice) {
   v1::TensorSpec shown = spec.resolved;
   // The rest of the response, a histogram included, takes far less than this.
   constexpr size_t kMaxSpecBytes = kMaxPayloadBytes - (128 << 10);
-  if (shown.ByteSizeLong() > kMaxSpecBytes) LeaveOutLongFields(shown, response);
+  std::set<std::string> left_out;
+  if (shown.ByteSizeLong() > kMaxSpecBytes) LeaveOutLongFields(shown, left_out);
+  if (shown.ByteSizeLong() > kMaxSpecBytes) {
+    MutableStrategyParams(shown)->Clear();
+    left_out = {
+        "the spec is shown without its operands, which are too many for a "
+        "response"};
+  }
+  for (const std::string& note : left_out) response.add_notes(note);
   *response.mutable_spec() = shown;  // A copy, which frees what was cleared.
   response.mutable_shape()->Add(selection.shape().begin(),
                                 selection.shape().end());
@@ -73,25 +88,10 @@ class DescribeHandler final : public Handler {
     v1::DescribeRequest request;
     TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
     if (!request.has_spec()) return MissingSpec();
-    bins_ = request.histogram_bins();
-    if (bins_ < 0 || bins_ > kMaxBins) {
-      return Invalid("histogram_bins (", bins_, ") must be from 0 to ",
-                     kMaxBins);
-    }
-    TW_ASSIGN_OR_RETURN(slice_,
-                        SliceReader::Open(std::move(*request.mutable_spec()),
-                                          request.slice(), *this, resources_));
-    response_ = Resolve(*slice_);
-    wants_statistics_ = request.statistics();
-    if (request.sha256()) digest_.emplace();
-
-    Footprint footprint = {.held = (kCompiledCopies + 1) * parsed_bytes};
-    if (digest_ || NeedsMoments()) {
-      end_ = slice_->selection().size();
-      TW_RETURN_IF_ERROR(slice_->CheckRead(0, end_));
-      footprint.per_task = slice_->MaxReadBytes(end_) + bins_ * int64_t{8};
-    }
-    return footprint;
+    return AcceptWithSpec(std::move(request), parsed_bytes,
+                          [=, this](v1::DescribeRequest& parsed) {
+                            return Begin(parsed, parsed_bytes);
+                          });
   }
 
   Step Next() override {
@@ -109,6 +109,30 @@ class DescribeHandler final : public Handler {
   std::string Subject() const override { return response_.summary(); }
 
  private:
+  absl::StatusOr<Footprint> Begin(v1::DescribeRequest& request,
+                                  int64_t parsed_bytes) {
+    bins_ = request.histogram_bins();
+    if (bins_ < 0 || bins_ > kMaxBins) {
+      return Invalid("histogram_bins (", bins_, ") must be from 0 to ",
+                     kMaxBins);
+    }
+    TW_ASSIGN_OR_RETURN(slice_,
+                        SliceReader::Open(std::move(*request.mutable_spec()),
+                                          request.slice(), *this, resources_));
+    response_ = Resolve(*slice_);
+    wants_statistics_ = request.statistics();
+    if (request.sha256()) digest_.emplace();
+
+    Footprint footprint = {.held = (kCompiledCopies + 1) * parsed_bytes +
+                                   slice_->HeldBytes()};
+    if (digest_ || NeedsMoments()) {
+      end_ = slice_->selection().size();
+      TW_RETURN_IF_ERROR(slice_->CheckRead(0, end_));
+      footprint.per_task = slice_->MaxReadBytes(end_) + bins_ * int64_t{8};
+    }
+    return footprint;
+  }
+
   bool NeedsMoments() const { return wants_statistics_ || bins_ > 0; }
   const DTypeInfo& type() const { return *slice_->spec().type; }
 

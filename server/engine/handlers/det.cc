@@ -34,13 +34,10 @@ class DetHandler final : public Handler {
   absl::StatusOr<Footprint> Accept(Request& bytes) override {
     v1::DetRequest request;
     TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
-    TW_RETURN_IF_ERROR(batch_ ? CheckLaterRequest(request) : Begin(request));
-    if (request.has_matrices()) {
-      TW_RETURN_IF_ERROR(InContext(
-          "matrices", upload_->Add(std::move(*request.mutable_matrices()))));
-    }
-    if (!streaming_) TW_RETURN_IF_ERROR(EndInput());
-    return FootprintWith(parsed_bytes);
+    return AcceptWithSpec(std::move(request), parsed_bytes,
+                          [=, this](v1::DetRequest& parsed) {
+                            return Take(parsed, parsed_bytes);
+                          });
   }
 
   absl::Status EndInput() override {
@@ -75,6 +72,17 @@ class DetHandler final : public Handler {
     return Invalid(
         "matrices or spec is required, as in "
         R"({"matrices":{"shape":[2,2],"doubles":[1,2,3,4]}})");
+  }
+
+  absl::StatusOr<Footprint> Take(v1::DetRequest& request,
+                                 int64_t parsed_bytes) {
+    TW_RETURN_IF_ERROR(batch_ ? CheckLaterRequest(request) : Begin(request));
+    if (request.has_matrices()) {
+      TW_RETURN_IF_ERROR(InContext(
+          "matrices", upload_->Add(std::move(*request.mutable_matrices()))));
+    }
+    if (!streaming_) TW_RETURN_IF_ERROR(EndInput());
+    return FootprintWith(parsed_bytes);
   }
 
   absl::Status Begin(v1::DetRequest& request) {
@@ -135,6 +143,7 @@ class DetHandler final : public Handler {
 
   Footprint FootprintWith(int64_t parsed_bytes) const {
     Footprint footprint = {.held = kCompiledCopies * parsed_bytes};
+    if (slice_) footprint.held += slice_->HeldBytes();
     if (batch_->size() == 0) return footprint;
     footprint.per_task =
         batch_->working_bytes() + (slice_ ? slice_->spec().working_bytes : 0) +

@@ -40,6 +40,27 @@ class FillHandler final : public Handler {
     v1::FillRequest request;
     TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
     if (!request.has_spec()) return MissingSpec();
+    return AcceptWithSpec(std::move(request), parsed_bytes,
+                          [=, this](v1::FillRequest& parsed) {
+                            return Begin(parsed, parsed_bytes);
+                          });
+  }
+
+  Step Next() override {
+    if (started_ && next_ == end_) return Idle{};
+    started_ = true;
+    const Portion portion = slice_->PortionAt(next_, end_);
+    next_ += portion.count;
+    return Task{portion.lane, [this, portion] { return Generate(portion); }};
+  }
+
+  std::string Subject() const override {
+    return slice_ ? slice_->spec().Summary() : "";
+  }
+
+ private:
+  absl::StatusOr<Footprint> Begin(v1::FillRequest& request,
+                                  int64_t parsed_bytes) {
     TW_ASSIGN_OR_RETURN(slice_,
                         SliceReader::Open(std::move(*request.mutable_spec()),
                                           request.slice(), *this, resources_));
@@ -60,23 +81,11 @@ class FillHandler final : public Handler {
     const int64_t list_bytes =
         raw_ ? 0
              : slice_->MaxPortionElements(count) * 2 * kMaxReadableElementBytes;
-    return Footprint{.held = kCompiledCopies * parsed_bytes,
-                     .per_task = slice_->MaxReadBytes(count) + list_bytes};
+    return Footprint{
+        .held = kCompiledCopies * parsed_bytes + slice_->HeldBytes(),
+        .per_task = slice_->MaxReadBytes(count) + list_bytes};
   }
 
-  Step Next() override {
-    if (started_ && next_ == end_) return Idle{};
-    started_ = true;
-    const Portion portion = slice_->PortionAt(next_, end_);
-    next_ += portion.count;
-    return Task{portion.lane, [this, portion] { return Generate(portion); }};
-  }
-
-  std::string Subject() const override {
-    return slice_ ? slice_->spec().Summary() : "";
-  }
-
- private:
   Delivery Generate(const Portion& portion) const {
     if (target_) {
       slice_->ReadInto(portion, out_ + (portion.offset - first_) *

@@ -27,6 +27,8 @@ absl::StatusOr<int64_t> Parse(Request& request,
 CompileOptions CompileOptionsFor(const Handler& handler, const Limits& limits) {
   CompileOptions options;
   options.max_nesting = static_cast<int>(limits.max_nesting);
+  options.max_fan_in = limits.max_fan_in;
+  options.max_sequences = limits.max_sequences;
   options.max_generated_order = limits.max_generated_order;
   options.fields_are_known = true;
   options.cancelled = [&handler] { return handler.cancelled(); };

@@ -24,7 +24,8 @@ class PlanHandler final : public Handler {
     const int tensors = request_.model().tensors_size();
     subject_ = request_.has_model()
                    ? absl::StrCat("model of ", tensors, " tensors")
-                   : "sparse batch";
+               : request_.has_quantized() ? "quantised tensor"
+                                          : "sparse batch";
     if (PlanningSeconds(request_) > 2 * kChunkSeconds)
       first_lane_ = Lane::kLong;
     return Footprint{.held = 2 * parsed_bytes,

@@ -4,9 +4,11 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "core/fill/compile.h"
+#include "core/fill/nesting.h"
 #include "core/tensor/selection.h"
 #include "server/engine/handler.h"
 #include "server/engine/resources.h"
@@ -18,6 +20,18 @@ inline constexpr int kCompiledCopies = 3;
 
 // The error for a request with no spec. It holds a request to paste.
 absl::Status MissingSpec();
+
+// Accepts a parsed request that may hold a spec, by `accept(request)`: at once,
+// or on the long lane if the spec is slow to compile.
+template <typename Message, typename Accept>
+absl::StatusOr<Footprint> AcceptWithSpec(Message request, int64_t parsed_bytes,
+                                         Accept accept) {
+  if (!Nesting::Of(request.spec()).compiles_slowly()) return accept(request);
+  return Footprint{
+      .held = parsed_bytes,
+      .rest = [request = std::make_shared<Message>(std::move(request)),
+               accept] { return accept(*request); }};
+}
 
 // A run of a slice's elements that one task generates.
 struct Portion {
@@ -44,6 +58,12 @@ class SliceReader {
 
   const CompiledSpec& spec() const { return spec_; }
   const Selection& selection() const { return selection_; }
+
+  // What the compiled spec holds that its request did not: the starts of
+  // sequences, in tokens and in pages.
+  int64_t HeldBytes() const {
+    return 2 * int64_t{sizeof(int64_t)} * spec_.sequences;
+  }
 
   // Checks that the run exists, can be generated and is within the limits.
   absl::Status CheckRead(int64_t offset, int64_t count) const;

@@ -11,13 +11,13 @@ import pytest
 REPO = Path(__file__).resolve().parents[3]
 EXAMPLES = {
     f"{page}-{number}": source
-    for page in ("README.md", "client/python/README.md", "docs/python.md")
+    for page in ("README.md", "client/python/README.md", "docs/python.md", "docs/derived.md", "docs/quantized.md", "docs/recipes.md")
     if (REPO / page).exists()
     for number, source in enumerate(
         re.findall(r"^```python\n(.*?)^```", (REPO / page).read_text(), re.M | re.S), 1
     )
 }
-OPTIONAL = {"bfloat16": "ml_dtypes", "torch": "torch", "dask": "dask.array"}
+OPTIONAL = {"bfloat16": "ml_dtypes", "mxfp4": "ml_dtypes", "fp8": "ml_dtypes", "torch": "torch", "dask": "dask.array"}
 
 
 @pytest.mark.parametrize("source", EXAMPLES.values(), ids=EXAMPLES.keys())

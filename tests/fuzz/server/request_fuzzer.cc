@@ -8,12 +8,16 @@
 #include <cstdlib>
 #include <iostream>
 #include <iterator>
+#include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/fill/compile.h"
+#include "core/tensor/operand_field.h"
 #include "server/engine/handlers/handlers.h"
 #include "tensorwell/v1/fill.pb.h"
+#include "tensorwell/v1/plan.pb.h"
 #include "tests/server/support/local_call.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
@@ -24,11 +28,12 @@ namespace {
 constexpr decltype(&NewFillHandler) kHandlers[] = {
     NewFillHandler, NewDescribeHandler, NewDetHandler, NewStreamDetHandler,
     NewPlanHandler};
-enum Rpc : uint8_t { kFill, kDescribe, kDet, kStreamDet };
+enum Rpc : uint8_t { kFill, kDescribe, kDet, kStreamDet, kPlan };
 
 // Low enough that whatever is accepted ends quickly.
 constexpr Limits kLimits = {.max_call_bytes = 4096,
                             .max_memory_bytes = 256 << 20,
+                            .max_sequences = 4096,
                             .max_order = 16,
                             .max_generated_order = 24,
                             .max_exact_seconds = 1};
@@ -84,18 +89,58 @@ void CheckShortFill(const std::string& bytes) {
           "an element depends on what is asked for with it");
 }
 
+std::vector<v1::TensorSpec> ExampleSpecs() {
+  std::vector<v1::TensorSpec> specs;
+  for (const SpecExample& example : SpecExamples()) {
+    Require(google::protobuf::util::JsonStringToMessage(
+                std::string(example.json), &specs.emplace_back())
+                .ok(),
+            example.json);
+  }
+  return specs;
+}
+
 // Random bytes seldom make a valid spec, so mutation starts from these too.
 std::vector<std::string> ExampleInputs() {
   std::vector<std::string> inputs;
-  for (const SpecExample& example : SpecExamples()) {
+  for (const v1::TensorSpec& spec : ExampleSpecs()) {
     v1::FillRequest request;
-    Require(google::protobuf::util::JsonStringToMessage(
-                std::string(example.json), request.mutable_spec())
-                .ok(),
-            example.json);
+    *request.mutable_spec() = spec;
     inputs.push_back(static_cast<char>(kFill) + request.SerializeAsString());
   }
+  v1::PlanRequest plan;
+  plan.mutable_quantized()->set_scheme(v1::QuantizedPlan::NVFP4);
+  plan.mutable_quantized()->add_shape(4);
+  inputs.push_back(static_cast<char>(kPlan) + plan.SerializeAsString());
   return inputs;
+}
+
+// A change inside a nested spec nearly always breaks the lengths of the messages
+// around it. So this takes a FillRequest apart, and mutates one spec by itself.
+void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
+  auto* params = MutableStrategyParams(spec);
+  const auto fields = params != nullptr ? OperandField::AllIn(*params) : std::vector<OperandField>();
+  if (!fields.empty() && random() % 4 != 0) {
+    return MutateNested(fields[random() % fields.size()].mutable_spec(*params), random);
+  }
+  if (random() % 3 == 0) {
+    // The spec becomes an operand of an example.
+    static const std::vector<v1::TensorSpec> examples = ExampleSpecs();
+    v1::TensorSpec outer = examples[random() % examples.size()];
+    auto* outer_params = MutableStrategyParams(outer);
+    if (outer_params != nullptr) {
+      const auto places = OperandField::AllIn(*outer_params);
+      if (!places.empty()) places[random() % places.size()].mutable_spec(*outer_params) = spec;
+    }
+    spec = std::move(outer);
+    return;
+  }
+  constexpr size_t kRoomToGrow = 16;
+  std::string bytes = spec.SerializeAsString();
+  const size_t size = bytes.size();
+  bytes.resize(size + kRoomToGrow);
+  bytes.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(bytes.data()), size, bytes.size()));
+  if (v1::TensorSpec mutated; mutated.ParseFromString(bytes)) spec = std::move(mutated);
 }
 
 }  // namespace
@@ -106,6 +151,12 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
   if (seed % 64 == 0) {
     size = examples[seed / 64 % examples.size()].copy(
         reinterpret_cast<char*>(data), max_size);
+  }
+  if (v1::FillRequest request; seed % 2 == 1 && size > 0 && data[0] == kFill &&
+      request.ParseFromArray(data + 1, static_cast<int>(size - 1))) {
+    std::minstd_rand random(seed);
+    MutateNested(*request.mutable_spec(), random);
+    return 1 + request.SerializeAsString().copy(reinterpret_cast<char*>(data + 1), max_size - 1);
   }
   return LLVMFuzzerMutate(data, size, max_size);
 }

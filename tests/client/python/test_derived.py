@@ -1,0 +1,135 @@
+"""Specs made from specs, quantised tensors and paged batches, and the dtypes that they bring."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import tensorwell
+from tensorwell import spec
+
+# The rows and columns that share a scale.
+BLOCKS = {
+    "mxfp4": (1, 32),
+    "mxfp8": (1, 32),
+    "nvfp4": (1, 16),
+    "fp8-block": (128, 128),
+    "fp8-group": (1, 128),
+    "int8-row": (1, 10**6),
+    "int4-group": (1, 128),
+}
+
+
+@pytest.fixture
+def ml_dtypes():
+    return pytest.importorskip("ml_dtypes")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+def test_an_operand_is_a_spec_a_lazy_tensor_an_array_or_a_list(tw):
+    halves = spec.normal((3, 4), dtype="float16", seed=1)
+    want = tw.fill(halves).astype("f8")
+    for operand in (halves, tw.lazy(halves), tw.fill(halves), want.tolist()):
+        assert np.array_equal(tw.convert(operand, dtype="f8"), want)
+    assert np.array_equal(tw.convert(halves, out=np.empty((3, 4))), want)
+    assert tw.record([np.uint8([1]), spec.constant(1, 258, dtype="int16")]).tolist() == [1, 2, 1]
+    assert tw.dequantize([1, 2, 3], [0.5, 4], [1, 0], block=2).tolist() == [0, 0.5, 12]
+
+
+def test_a_derived_spec_knows_its_shape_and_can_be_sliced(tw):
+    source = spec.range((2**20, 2**20), dtype="int64")
+    turned = spec.rearrange(source, padded=(2**20, 2**20 + 1), axes=(1, 0))
+    assert turned.shape == spec.bernoulli(p=spec.convert(turned)).shape == (2**20 + 1, 2**20)
+    assert tw.lazy(turned)[-2:, 1].tolist() == [2**21 - 1, 0]
+    assert pickle.loads(pickle.dumps(turned)) == tensorwell.Spec.from_json(turned.to_json())
+    assert spec.ragged([2, 0, 3], "positions").shape == (5,)
+
+
+def test_a_paged_batch_fits_together(tw):
+    batch = tw.paged_batch(spec.integers(40, 0, 50), 8, pages=400, width=9, seed=3)
+    lengths, table = batch.lengths, batch.block_table
+    assert (lengths.dtype, table.dtype, table.shape) == ("int32", "int32", (40, 9))
+    assert np.array_equal(batch.offsets, [0, *np.cumsum(lengths)])
+    assert np.array_equal(np.nonzero(batch.mask), [batch.segments, batch.positions])
+    pages, places = np.divmod(batch.positions, 8)
+    assert np.array_equal(batch.slots, table[batch.segments, pages] * 8 + places)
+    assert len(set(batch.slots)) == lengths.sum()
+    assert np.array_equal(np.maximum((table >= 0).sum(1) - 1, 0) * 8 + batch.last_page, lengths)
+
+
+@pytest.mark.parametrize("scheme", BLOCKS)
+@pytest.mark.parametrize(("shape", "std"), [((128, 128), 1), ((600, 1000), 0.02), ((300, 130), 77)])
+def test_a_quantised_tensor_is_exact_and_has_its_deviation(tw, ml_dtypes, scheme, shape, std):
+    q = tw.quantized(shape, scheme, std=std)
+    blocks = np.ix_(*(np.arange(n) // size for n, size in zip(shape, BLOCKS[scheme], strict=True)))
+    want = q.values.astype("f8") - (0 if q.zeros is None else q.zeros[blocks])
+    want *= q.scales.astype("f8")[blocks] * (1 if q.global_scale is None else q.global_scale)
+    assert q.dequantized.dtype == "float32" and np.array_equal(q.dequantized, want)
+    assert 0.8 * std < want.std() < 1.2 * std
+    codes = q.values.view("u1")
+    if q.packed is not None:
+        assert np.array_equal(q.packed, codes[:, ::2] | codes[:, 1::2] << 4)
+    assert len(np.unique(codes)) >= (190 if q.packed is None else 16)
+    if q.scales.size >= 40:
+        assert len(np.unique(np.frexp(q.scales.astype("f8"))[1])) >= 4
+
+
+@pytest.mark.parametrize("scheme", ["mxfp4", "nvfp4"])
+def test_tiled_scales_are_laid_out_as_pytorch_has_them(tw, torch, scheme):
+    from torch.testing._internal.common_quantized import to_blocked
+
+    q = tw.torch.quantized((2, 130, 208), scheme, tiled_scales=True)
+    for tiled, scales in zip(q.tiled_scales.view(torch.uint8), q.scales.view(torch.uint8), strict=True):
+        assert torch.equal(tiled.flatten(), to_blocked(scales))
+
+
+def test_a_quantised_tensor_as_specs(tw):
+    specs = spec.quantized((2**20, 2**20), "int8-row", seed=1)
+    corner = (-1, slice(-4, None))
+    want = tw.lazy(specs.values)[corner] * tw.lazy(specs.scales)[-1]
+    assert np.array_equal(tw.lazy(specs.dequantized)[corner], want)
+
+
+@pytest.mark.parametrize(
+    "name", ["float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu", "complex64", "complex128"]
+)
+def test_pytorch_has_the_same_elements_as_numpy(tw, torch, ml_dtypes, name):
+    array, tensor = tw.normal((3, 4), dtype=name), tw.torch.normal((3, 4), dtype=name)
+    assert (array.dtype.name, tensor.dtype) == (name, getattr(torch, name))
+    assert tensor.view(torch.uint8).numpy().tobytes() == array.tobytes()
+
+
+def test_a_conjugate_view_is_read_and_written_by_its_values(tw, torch):
+    want = tw.torch.normal(3, dtype="complex64")
+    view = tw.torch.normal(out=torch.empty(3, dtype=torch.complex64).conj())
+    assert torch.equal(view, want) and torch.equal(tw.torch.convert(view, dtype="complex64"), want)
+
+
+@pytest.mark.parametrize(("name", "wide"), [("int4", "int8"), ("uint4", "uint8")])
+def test_pytorch_gets_four_bit_integers_in_eight_bits(tw, torch, ml_dtypes, name, wide):
+    want = tw.random(99, dtype=name).astype(wide)
+    got = tw.torch.random(99, dtype=name).numpy()
+    assert got.dtype == wide and np.array_equal(got, want)
+
+
+def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
+    array = tw.normal((3, 8), std=3, dtype="float4_e2m1fn")
+    codes = array.view("u1")
+    pairs = tw.torch.normal((3, 8), std=3, dtype="float4_e2m1fn")
+    filled = tw.torch.normal(std=3, out=torch.empty((3, 4), dtype=torch.float4_e2m1fn_x2))
+    for tensor in (pairs, filled):
+        assert tensor.dtype == torch.float4_e2m1fn_x2
+        assert np.array_equal(tensor.view(torch.uint8), codes[:, ::2] | codes[:, 1::2] << 4)
+    assert np.array_equal(tw.convert(pairs), array.astype("f4"))
+    with pytest.raises(ValueError, match="even"):
+        tw.torch.normal(3, dtype="float4_e2m1fn")
+
+
+def test_reinit_keeps_complex_and_four_bit_tensors(tw, ml_dtypes):
+    tensors = {"z": np.ones(2, "c8"), "q": np.ones(2, ml_dtypes.int4), "w": np.ones(2)}
+    specs = tw.reinit(tensors, rules={"*": spec.constant()})
+    assert [name for name, made in specs.items() if made] == ["w"]
