@@ -29,6 +29,19 @@ absl::Status Busy(absl::Status status) {
   return WithDetail(std::move(status), kRetryDetail, "250");
 }
 
+// A direct call or a container has no flags, so a refusal also names the
+// environment variable that raises its limit.
+absl::Status WithVariableOfLimit(const absl::Status& status) {
+  if (status.ok()) return status;
+  const std::string flag = DetailOf(status, kLimitDetail);
+  if (flag.empty() || flag == kFixedLimit) return status;
+  return Reworded(
+      status,
+      absl::StrCat(status.message(),
+                   " (a flag of tensorwell-server; without a server, set ",
+                   EnvironmentVariableFor(flag), ")"));
+}
+
 Lane LaneToAccept(int64_t request_bytes) {
   if (request_bytes <= 4 << 10) return Lane::kInline;
   return request_bytes <= 4 << 20 ? Lane::kChunk : Lane::kLong;
@@ -297,7 +310,7 @@ void Call::Finish(Lock& lock, std::optional<Reply> last) {
   if (delivered_ == slots_.size() && input_ != Input::kAccepting) {
     memory_.Release();
   }
-  const absl::Status status = status_;
+  const absl::Status status = WithVariableOfLimit(status_);
   Unlocked(lock, [&] {
     if (!status.ok() && chunk_queue_ != nullptr) {
       resources_.workers().chunk_pool.Withdraw(chunk_queue_);

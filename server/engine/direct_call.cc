@@ -8,7 +8,6 @@
 #include <tuple>
 #include <utility>
 
-#include "core/base/details.h"
 #include "server/engine/engine.h"
 
 namespace tensorwell::server {
@@ -26,17 +25,6 @@ class StringRequest final : public Request {
  private:
   const std::string bytes_;
 };
-
-// There are no flags here: a limit is raised by its environment variable.
-absl::Status WithVariableOfLimit(const absl::Status& status) {
-  const std::string flag = DetailOf(status, kLimitDetail);
-  if (flag.empty() || flag == kFixedLimit) return status;
-  return Reworded(
-      status,
-      absl::StrCat(status.message(),
-                   " (a flag of tensorwell-server; without a server, set ",
-                   EnvironmentVariableFor(flag), ")"));
-}
 
 }  // namespace
 
@@ -137,7 +125,7 @@ DirectCall::Event DirectCall::Await(Deadline deadline) {
     return kWantsRequest;
   }
   finished_ = true;
-  if (!mailbox.status->ok()) status_ = WithVariableOfLimit(*mailbox.status);
+  status_ = *mailbox.status;
   return kFinished;
 }
 

@@ -76,6 +76,7 @@ def test_health_follows_the_server(cli, server):
 
 def test_a_server_out_of_files_says_so_and_recovers(cli, start_server):
     server = start_server("--health-listen=127.0.0.1:0")
+    wait_until(lambda: "health on" in server.log.read_text())
     probe = ["health", "--server", re.search(r"health on ([\d.:]+)", server.log.read_text())[1]]
     resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (64, 64))
     host, port = server.address.split(":")

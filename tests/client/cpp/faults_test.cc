@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <functional>
+#include <numeric>
 #include <vector>
 
 #include "client/cpp/client.h"
@@ -206,16 +207,20 @@ TEST(Faults, AResumedDetWarnsOfEachMatrixOnce) {
       warned.insert(warned.end(), warning.count(), warning.first());
     return absl::OkStatus();
   };
-  const std::vector<int64_t> all = {0, 1, 2, 3, 4, 5};
+  std::vector<int64_t> all(kTotal);
+  std::iota(all.begin(), all.end(), 0);
   const ScriptedServer repeating({.messages_per_call = 2});
   Must(repeating.Connect().DetChunks(v1::TensorSpec(), {}, note));
   EXPECT_EQ(std::exchange(warned, {}), all);
 
-  const uint8_t values[kTotal] = {};
-  const ScriptedServer resuming({.messages_per_call = 2});
+  // So many that the client streams them.
+  const std::vector<uint8_t> values(5000);
+  all.resize(values.size());
+  std::iota(all.begin(), all.end(), 0);
+  const ScriptedServer resuming({.messages_per_call = 1000});
   Must(resuming.Connect().DetChunks(
-      Must(TensorSource::Of(TensorView::Of<uint8_t>({kTotal, 1, 1}, values))),
-      {}, note));
+      Must(TensorSource::Of(TensorView::Of<uint8_t>({5000, 1, 1}, values))), {},
+      note));
   EXPECT_EQ(warned, all);
 }
 

@@ -38,7 +38,6 @@ class Family : public testing::TestWithParam<int> {
 
   // For a well-conditioned matrix, whose bound must leave most digits certain.
   void ExpectAccurateDet(const Reals& a, const mpq_class& truth, double bound) {
-    printf("B %d %g\n", n_, bound);
     ASSERT_LT(bound, 1e-7);
     ExpectDet(a, truth, bound);
   }
@@ -47,7 +46,6 @@ class Family : public testing::TestWithParam<int> {
   // lu_test.cc checks the factors of such matrices instead.
   void ExpectDetAsConditionAllows(const Reals& a) {
     const double bound = DetErrorBound(a);
-    printf("B %d %g\n", n_, bound);
     if (bound < 0.1) return ExpectDet(a, TrueDet(a), bound);
     OnEveryTarget([&] { EXPECT_TRUE(std::isfinite(Solve(a).det(0))); });
     EXPECT_TRUE(IsRounded(Solve(a, {.exact = true}), TrueDet(a)));
@@ -181,7 +179,6 @@ class Large : public testing::TestWithParam<int> {
   // The bound grows quickly with the order. It catches a wrong step here, and
   // lu_test.cc catches lost digits.
   void ExpectDetWithin(double bound) {
-    printf("B %d %g\n", n_, bound);
     ASSERT_LT(bound, 1e-3);
     OnEveryTarget([&] { EXPECT_TRUE(IsClose(Solve(a_), truth_, bound)); });
   }
