@@ -28,6 +28,8 @@ set(rows
   "client/cpp/internal    ${common} client/cpp"
   "client/cpp/remote      ${common} client/cpp client/cpp/internal core/pem grpc"
   "client/cpp/in_process  ${common} client/cpp client/cpp/internal server/engine"
+  "client/cpp/gtest       ${common} client/cpp client/cpp/in_process client/json core/digest"
+  "client/c               ${common} core/simd server/engine"
   "client/models          ${common} ${files} client/cpp core/digest"
   "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd")
 

@@ -1,5 +1,11 @@
 # Libraries that more than one folder uses. The others are found where they are linked.
 
+if(SKBUILD)
+  # The Python environment on PATH may hold a Protobuf or an Abseil for its own packages, which
+  # would be mixed with the system's other libraries. CMAKE_PREFIX_PATH still counts.
+  set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)

@@ -32,14 +32,20 @@ function(tensorwell_export component target)
 endfunction()
 
 # The programs keep finding libraries outside the system's folders, such as conda-forge's.
-set_target_properties(tensorwell tensorwell-server PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(tensorwell tensorwell-server tensorwell_c PROPERTIES
+  INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tensorwell tensorwell-server COMPONENT programs)
 
-foreach(component client in_process)
+foreach(component client_base client direct in_process gtest)
   tensorwell_export(${component} tensorwell_${component})
   install(EXPORT tensorwell-${component} NAMESPACE tensorwell:: DESTINATION ${package_dir}
           COMPONENT development)
 endforeach()
+
+install(TARGETS tensorwell_c EXPORT tensorwell-c COMPONENT development
+        INCLUDES DESTINATION ${header_dir})
+install(EXPORT tensorwell-c NAMESPACE tensorwell:: DESTINATION ${package_dir} COMPONENT development)
+install(FILES client/c/tensorwell.h DESTINATION ${header_dir}/client/c COMPONENT development)
 
 install(DIRECTORY client/cpp DESTINATION ${header_dir}/client COMPONENT development
         FILES_MATCHING PATTERN *.h PATTERN internal EXCLUDE PATTERN remote EXCLUDE)

@@ -1,41 +1,27 @@
 #!/usr/bin/env bash
-# Builds two wheels into FOLDER (default: dist): the pure one, and a Linux one that also holds the
-# programs and their libraries.
+# Builds two wheels into FOLDER (default: dist): the pure one, and a self-contained Linux one with
+# the engine, the programs and their libraries.
 #
 #   scripts/build_wheel.sh [FOLDER]
 #
-# Needs the built programs, in ${TENSORWELL_BIN:-build/bin}, auditwheel and patchelf, and a python3
-# with pip, setuptools and wheel.
+# Needs auditwheel, patchelf, and a python3 with pip, setuptools and scikit-build-core. It honours
+# CMAKE_ARGS.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")
-bin=${TENSORWELL_BIN:-$root/build/bin}
 out=${1:-$root/dist}
-programs=(tensorwell tensorwell-server)
 
-for tool in auditwheel patchelf "${programs[@]/#/$bin/}"; do
+for tool in auditwheel patchelf; do
   command -v "$tool" >/dev/null || { echo "$tool is missing: see docs/install.md" >&2; exit 1; }
 done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-mkdir -p "$out" "$work/native"
+wheel=(python3 -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir)
 
 # From a copy, since setuptools leaves its build folder among the sources.
 cp -r "$root/client/python" "$work/source"
-python3 -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work/pure" "$work/source"
-cp "$work"/pure/*.whl "$out"
+"${wheel[@]}" "$out" "$work/source"
 
-python3 -m wheel unpack --dest "$work/unpacked" "$work"/pure/*.whl
-tree=$(echo "$work"/unpacked/*)
-metadata=$(echo "$tree"/*.dist-info)
-printf '\n[console_scripts]\n' >>"$metadata/entry_points.txt"
-for program in "${programs[@]}"; do
-  install -D --strip "$bin/$program" "$tree/tensorwell/bin/$program"
-  echo "$program = tensorwell._programs:run_bundled" >>"$metadata/entry_points.txt"
-done
-sed -i -e 's/^Root-Is-Purelib: .*/Root-Is-Purelib: false/' \
-  -e "s/^Tag: .*/Tag: py3-none-linux_$(uname -m)/" "$metadata/WHEEL"
-python3 -m wheel pack --dest-dir "$work/native" "$tree"
-
+"${wheel[@]}" "$work/native" --config-settings build-dir="$root/build-wheel" "$root"
 auditwheel repair --wheel-dir "$out" "$work"/native/*.whl

@@ -25,13 +25,12 @@ using server::ListenAddress;
 using server::Listener;
 using server::Metrics;
 
-constexpr int kMaxThreads = 1024;
 constexpr std::chrono::seconds kMaxConnectionAge = std::chrono::days(20);
 
 absl::Status CheckOptions(const ServerOptions& options) {
-  if (options.threads < 0 || options.threads > kMaxThreads) {
+  if (options.threads < 0 || options.threads > server::kMaxThreads) {
     return Invalid("--threads (", options.threads, ") must be from 1 to ",
-                   kMaxThreads, ", or 0 for the number of CPUs");
+                   server::kMaxThreads, ", or 0 for the number of CPUs");
   }
   if (options.connection_age.count() < 0 ||
       options.connection_age > kMaxConnectionAge) {

@@ -6,6 +6,9 @@
 
 namespace tensorwell::server {
 
+// The most workers in a pool.
+inline constexpr int kMaxThreads = 1024;
+
 // The lowest CPU quota, rounded up, of a process's control group and of those
 // above it, in version 1 or 2. Nothing if none has one. The groups are mounted
 // under `root`, and `membership` is the process's /proc/PID/cgroup.

@@ -2,10 +2,29 @@
 
 #include <pthread.h>
 
+#include <cstdlib>
+
+#include "absl/strings/numbers.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "server/engine/cpus.h"
 
 namespace tensorwell::server {
+namespace {
+
+absl::StatusOr<int> ThreadsFromEnvironment() {
+  const char* text = std::getenv("TENSORWELL_THREADS");
+  int threads = 0;
+  if (text != nullptr && *text != '\0' &&
+      (!absl::SimpleAtoi(text, &threads) || threads < 0 ||
+       threads > kMaxThreads)) {
+    return Invalid("TENSORWELL_THREADS is ", Quote(text), "; give 1 to ",
+                   kMaxThreads, ", or 0 for one per CPU");
+  }
+  return threads > 0 ? threads : AvailableCpus();
+}
+
+}  // namespace
 
 int ForkCount() {
   static std::atomic<int> count = 0;
@@ -26,7 +45,8 @@ struct Engine::Generation {
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::FromEnvironment() {
   TW_ASSIGN_OR_RETURN(const Limits limits, LimitsFromEnvironment());
-  return std::make_unique<Engine>(AvailableCpus(), limits);
+  TW_ASSIGN_OR_RETURN(const int threads, ThreadsFromEnvironment());
+  return std::make_unique<Engine>(threads, limits);
 }
 
 Engine::Engine(int threads, const Limits& limits)

@@ -19,7 +19,7 @@ int ForkCount();
 // child of a fork.
 class Engine {
  public:
-  // With a worker per CPU, and the limits that the environment sets.
+  // With the threads and the limits that the server's variables set.
   static absl::StatusOr<std::unique_ptr<Engine>> FromEnvironment();
 
   Engine(int threads, const Limits& limits);

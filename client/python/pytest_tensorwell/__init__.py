@@ -1,61 +1,74 @@
-"""The pytest plugin: the `tensorwell` fixture.
+"""The pytest plugin: the `tensorwell` fixture, and --tensorwell-patch-torch.
 
-pytest loads this in every run, so it stands outside the package and imports that, with NumPy
-and gRPC, only for a test that asks for the fixture.
+pytest loads this in every run, so it stands outside the package and imports that, with NumPy,
+only for a run that uses it.
 """
 
 from __future__ import annotations
 
 import functools
-import os
-from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from ._items import DRAWS, draws_of, id_of
+
 if TYPE_CHECKING:
     from tensorwell import Client
 
-_COMMANDS = pytest.StashKey[Callable[[], Iterator[str]]]()
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.getgroup("tensorwell").addoption(
+    group = parser.getgroup("tensorwell")
+    group.addoption(
         "--tensorwell-seed",
         type=int,
         default=0,
         metavar="N",
         help="changes every tensor drawn without a seed or a name (default: 0)",
     )
+    group.addoption(
+        "--tensorwell-patch-torch",
+        action="store_true",
+        help="has PyTorch's own random tensors come from Tensorwell, the same on every machine",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("tensorwell_patch_torch"):
+        from ._patch_torch import PatchTorch
+
+        config.pluginmanager.register(PatchTorch(config))
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:
-    seed = config.getoption("tensorwell_seed")
-    return [f"tensorwell: --tensorwell-seed={seed}"] if seed else []
+    lines = []
+    if seed := config.getoption("tensorwell_seed"):
+        lines.append(f"tensorwell: --tensorwell-seed={seed}")
+    if config.inipath is None and not config.getoption("rootdir"):
+        lines.append(
+            "tensorwell: with no ini file, test ids and so seeds depend on the working directory;"
+            " an empty pytest.ini fixes them"
+        )
+    return lines
 
 
 @pytest.fixture(scope="session")
 def tensorwell_client() -> Iterator[Client]:
-    """A plain client of TENSORWELL_SERVER, or else of a server started for this session.
+    """A plain client of TENSORWELL_SERVER, or else of the engine in this process.
 
-    Use it in fixtures of a wider scope, or override it to connect another way.
+    If the package has no engine, it starts a server for this session. Use it in fixtures of a
+    wider scope, or override it to connect another way.
     """
-    from tensorwell import Client, LocalServer
+    from tensorwell._testing import session_client
 
-    with ExitStack() as stack:
-        address = None
-        if not os.environ.get("TENSORWELL_SERVER"):
-            address = stack.enter_context(LocalServer()).address
-        yield stack.enter_context(Client(address))
+    with session_client() as client:
+        yield client
 
 
 @pytest.fixture
-def tensorwell(
-    request: pytest.FixtureRequest,
-    tensorwell_client: Client,
-    tmp_path_factory: pytest.TempPathFactory,
-) -> Client:
+def tensorwell(request: pytest.FixtureRequest, tensorwell_client: Client) -> Client:
     """A `tensorwell.Client` whose tensors differ by test and by call, and repeat in every run.
 
     A call that gives `seed` or `name` gets exactly that spec.
@@ -63,25 +76,28 @@ def tensorwell(
     from tensorwell._testing import RecordingClient
 
     item = request.node
-    # Not item.nodeid, to which xdist may append a group.
-    test_id = f"{item.parent.nodeid}::{item.name}"
-    client = RecordingClient(tensorwell_client, test_id, item.config.getoption("tensorwell_seed"))
-    make_folder = functools.cache(lambda: tmp_path_factory.mktemp("tensorwell"))
-    item.stash[_COMMANDS] = functools.partial(client.commands, make_folder)
-    return client
+    run_seed = item.config.option.tensorwell_seed
+    return RecordingClient(tensorwell_client, id_of(item), run_seed, draws_of(item))
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    if _COMMANDS not in item.stash:
+    if (draws := getattr(item, DRAWS, None)) is None:
         return
-    if report.failed and (commands := "\n".join(item.stash[_COMMANDS]())):
-        title = "Commands that rebuild this test's tensors"
-        # A report's own sections are hidden by --show-capture, its traceback's never.
-        if hasattr(report.longrepr, "addsection"):
-            report.longrepr.addsection(title, commands)
-        else:
-            report.sections.append((title, commands))
+    if report.failed:
+        # A failure may be reported once fixtures are gone, so this is not `tmp_path_factory`.
+        folders = item.config._tmp_path_factory  # type: ignore[attr-defined]
+        make_folder = functools.cache(lambda: folders.mktemp("tensorwell"))
+        if commands := "\n".join(draws.report(make_folder)):
+            _add_section(report, "Commands that rebuild this test's tensors", commands)
     if report.when == "teardown":
-        del item.stash[_COMMANDS]
+        delattr(item, DRAWS)
+
+
+def _add_section(report: Any, title: str, text: str) -> None:
+    # A report's own sections are hidden by --show-capture, its traceback's never.
+    if hasattr(report.longrepr, "addsection"):
+        report.longrepr.addsection(title, text)
+    else:
+        report.sections.append((title, text))

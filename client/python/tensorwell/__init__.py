@@ -1,6 +1,6 @@
-"""Reproducible tensors and determinants from a Tensorwell server.
+"""Reproducible tensors and determinants from Tensorwell's engine, in process or on a server.
 
-with tensorwell.LocalServer() as server, tensorwell.Client(server.address) as tw:
+with tensorwell.Client.in_process() as tw:
     weights = tw.normal((512, 256), std=0.02, seed=1)
     sign, logabsdet = tw.slogdet(weights[:256])
 """

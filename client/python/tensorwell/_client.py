@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arrays, _describe, _det, _dtypes, _fill, _reinit
+from . import _arrays, _describe, _det, _direct, _dtypes, _fill, _reinit
 from ._arrays import Allocator, Array, Packed
 from ._describe import Description
 from ._det import Determinants, SlogdetResult
 from ._index import Box
 from ._lazy import LazyTensor
-from ._settings import Settings, Tls
+from ._settings import DEFAULT_ADDRESS, Settings, Tls
 from ._spec import Spec
 from ._strategies import SpecFactory, Strategies
 from ._transport import Transport
 
 if TYPE_CHECKING:
-    import torch
+    from ._draws import Draws
+    from ._torch import TorchTensors
 
 _Self = TypeVar("_Self", bound="Client")
 
 
 class Client(Strategies[NDArray[Any]]):
-    """Fetches tensors, as writable NumPy arrays, and determinants from a server.
+    """Fetches tensors, as writable NumPy arrays, and determinants from a server or in process.
 
     Methods block, are safe on many threads, and carry on where they were if the server goes away
     and it or a replica comes back. Each process dials at its first call, so a client can be
@@ -35,6 +37,8 @@ class Client(Strategies[NDArray[Any]]):
     refused token raises PermissionError, a missing server ConnectionError, and a call past
     `timeout` TimeoutError.
     """
+
+    _draws: Draws | None = None  # Only a test's client remembers what it drew.
 
     def __init__(
         self,
@@ -65,9 +69,27 @@ class Client(Strategies[NDArray[Any]]):
         settings = Settings.resolve(address, tls, token, token_file, timeout, resume_timeout)
         self._connection: Transport = Connection(settings)
 
+    @classmethod
+    def in_process(cls: type[_Self], *, timeout: float | None = None) -> _Self:
+        """A client that runs the engine in this process, with the same bytes and the same errors.
+
+        The server's environment variables set its limits and threads. A pickled copy runs the
+        engine of the process that loads it.
+
+        Args:
+            timeout: As for a client of a server.
+        """
+        settings = Settings.resolve(DEFAULT_ADDRESS, None, None, None, timeout, None)
+        client = object.__new__(cls)
+        client._connection = _direct.Engine(settings)
+        return client
+
     @property
     def address(self) -> str:
-        """The server or servers that this client calls."""
+        """The server or servers that this client calls.
+
+        An in-process client has none. Asked for its address, it starts a server for others to call.
+        """
         return self._connection.address
 
     @property
@@ -75,14 +97,23 @@ class Client(Strategies[NDArray[Any]]):
         """The strategies, returning specs: `tw.lazy(tw.spec.normal((2**20, 2**20)))`."""
         return SpecFactory(self._implicit_seed)
 
-    @property
+    @functools.cached_property
     def torch(self) -> TorchTensors:
-        """The strategies and `fill`, returning PyTorch tensors: `tw.torch.normal((2, 3))`."""
+        """PyTorch tensors: from its own calls, `tw.torch.randn(2, 3)`, or from any strategy."""
+        from ._torch import TorchTensors  # Loads PyTorch.
+
         return TorchTensors(self)
+
+    def next_seed(self) -> int:
+        """Uses up the seed that the next call without `seed` or `name` would get.
+
+        Pass it to calls that must share a stream. Outside the pytest fixture it is always 0.
+        """
+        return self._implicit_seed() or 0
 
     def fill(self, spec: Spec, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """The tensor of `spec`, in a new array or in `out`, which must have its shape and dtype."""
-        result: NDArray[Any] = self._fetch(spec, None, _allocator(out, _arrays.allocate_numpy))
+        result: NDArray[Any] = self._fetch(spec, None, _fill.allocator(out, _arrays.allocate_numpy))
         return result
 
     def lazy(self, spec: Spec) -> LazyTensor:
@@ -182,7 +213,10 @@ class Client(Strategies[NDArray[Any]]):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<tensorwell.Client of {self.address}>"
+        return f"<tensorwell.Client of {self._connection}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name != "torch"}
 
     def _fetch(
         self, spec: Spec, box: Box | None, allocate: Allocator = _arrays.allocate_numpy
@@ -192,31 +226,12 @@ class Client(Strategies[NDArray[Any]]):
     def _implicit_seed(self) -> int | None:
         return None
 
+    def _first_torch_seed(self) -> int:
+        """Of `randn` and its like, until `manual_seed`."""
+        return 0
+
     def _make(self, spec: Spec, out: Array | None) -> NDArray[Any]:
         return self.fill(spec, out=out)
-
-
-class TorchTensors(Strategies["torch.Tensor"]):
-    """A client's fills as PyTorch tensors, received straight into their memory."""
-
-    def __init__(self, client: Client) -> None:
-        self._client = client
-
-    def fill(self, spec: Spec, *, out: torch.Tensor | None = None) -> torch.Tensor:
-        """The tensor of `spec`, on the CPU or in `out`, which must have its shape and dtype."""
-        allocate = _allocator(out, _arrays.allocate_torch)
-        result: torch.Tensor = self._client._fetch(spec, None, allocate)
-        return result
-
-    def _implicit_seed(self) -> int | None:
-        return self._client._implicit_seed()
-
-    def _make(self, spec: Spec, out: Array | None) -> torch.Tensor:
-        return self.fill(spec, out=out)
-
-
-def _allocator(out: Array | None, allocate: Allocator) -> Allocator:
-    return allocate if out is None else _fill.into(out, "out")
 
 
 def _checked(spec: object) -> Spec:

@@ -43,6 +43,9 @@ class Connection:
     def address(self) -> str:
         return self.settings.address
 
+    def __str__(self) -> str:
+        return self.address
+
     def start_call(self) -> _transport.Call:
         return _Call(self)
 
@@ -128,7 +131,7 @@ class _Call:
     def _explain(self, failure: Failure) -> Exception:
         (code, cause, details), address = failure, self._settings.address
         if code == "DEADLINE_EXCEEDED" or self._time_left() == 0:
-            return TimeoutError(f"not done within the timeout of {self._settings.timeout} s")
+            return _transport.timed_out(self._settings.timeout)
         if _may_pass(failure):
             if self._connection.reached:
                 return ConnectionError(f"gave up on the server at {address}: {cause}")

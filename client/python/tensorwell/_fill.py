@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from . import _api, _arrays, _dtypes, _windows
+from . import _api, _arrays, _direct, _dtypes, _windows
 from ._arrays import Allocator, Array, Bytes, Shape
-from ._chunk import Chunk, read_chunk
+from ._chunk import read_chunk
 from ._index import Box
 from ._spec import Spec
 from ._transport import Call, Transport
@@ -24,6 +24,11 @@ def fill(transport: Transport, spec: Spec, box: Box | None, allocate: Allocator)
         for message, slices in _windows.parts(spec, box):
             receiver.receive(call, _api.FillRequest(spec=message, slice=slices, encoding=_RAW))
         return receiver.finish()
+
+
+def allocator(out: Array | None, allocate: Allocator) -> Allocator:
+    """For a method with the argument `out`."""
+    return allocate if out is None else into(out, "out")
 
 
 def into(out: Array, what: str) -> Allocator:
@@ -53,6 +58,12 @@ class _Receiver:
         self._unfilled: Bytes | None = None
 
     def receive(self, call: Call, request: _api.Message) -> None:
+        if isinstance(call, _direct.Call):
+            encoded = request.SerializeToString()
+            header = _api.FillResponse.FromString(call.fill_header(encoded))
+            self._open(header.tensor.dtype)
+            call.fill_into(encoded, self._take(header.total * self._item_size))
+            return
         responses = call.stream("Fill", request.SerializeToString, lambda: request.offset)
         with closing(responses):
             for response in responses:
@@ -61,23 +72,26 @@ class _Receiver:
                     raise RuntimeError(
                         f"the server sent element {chunk.offset} in place of {request.offset}"
                     )
+                self._open(chunk.dtype_code)
+                self._take(len(chunk.data))[:] = chunk.data
                 # A stream that breaks is asked for again from here.
-                request.offset += self._append(chunk)
+                request.offset += len(chunk.data) // self._item_size
 
     def finish(self) -> Array:
         if self._unfilled is None or self._unfilled.size:
             raise RuntimeError("the server ended the stream before the tensor was complete")
         return self._array
 
-    def _append(self, chunk: Chunk) -> int:
-        """Returns the number of elements."""
+    def _open(self, dtype_code: int) -> None:
         if self._unfilled is None:
-            self._array = self._allocate(self._shape, _dtypes.NAMES[chunk.dtype_code])
+            self._array = self._allocate(self._shape, _dtypes.NAMES[dtype_code])
             self._item_size = _arrays.item_size(self._array)
             self._unfilled = self._open_bytes(self._array)
-        count, remainder = divmod(len(chunk.data), self._item_size)
-        if remainder or len(chunk.data) > self._unfilled.size:
+
+    def _take(self, size: int) -> Bytes:
+        """The next `size` bytes of the array."""
+        assert self._unfilled is not None
+        if size % self._item_size or size > self._unfilled.size:
             raise RuntimeError("the server sent bytes that do not fit the tensor")
-        self._unfilled[: len(chunk.data)] = chunk.data
-        self._unfilled = self._unfilled[len(chunk.data) :]
-        return count
+        taken, self._unfilled = self._unfilled[:size], self._unfilled[size:]
+        return taken

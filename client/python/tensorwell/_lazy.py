@@ -13,6 +13,8 @@ from ._arrays import Shape
 from ._index import Box, select
 from ._spec import Spec
 
+_ELEMENTS = (int, float, complex, list, tuple, np.generic, np.ndarray)
+
 
 class LazyTensor:
     """An array-like that fetches only what is indexed. `Client.lazy` makes one.
@@ -48,6 +50,18 @@ class LazyTensor:
 
     def __bool__(self) -> bool:
         raise TypeError("a lazy tensor has no truth value; index it first")
+
+    def __eq__(self, other: object) -> Any:
+        """Against numbers or an array it compares elements, as NumPy does, and so fetches all."""
+        if isinstance(other, LazyTensor) and other is not self:
+            raise TypeError("compare two lazy tensors by their .spec, or index them first")
+        return self[...] == other if isinstance(other, _ELEMENTS) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else ~equal
+
+    __hash__ = object.__hash__
 
     def __getitem__(self, index: Any) -> Any:
         selection = select(index, self.shape)

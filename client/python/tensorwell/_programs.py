@@ -1,4 +1,4 @@
-"""Finds the native programs: in the package, if its wheel bundles them, or on PATH."""
+"""Finds the native parts: the programs, and the library that holds the engine."""
 
 import os
 import shutil
@@ -6,14 +6,21 @@ import sys
 from pathlib import Path
 
 _BUNDLED = Path(__file__).with_name("bin")
+_BUNDLED_LIBRARY = Path(__file__).with_name("lib") / "libtensorwell.so.1"
+
+
+def library() -> str | None:
+    """The path of libtensorwell: TENSORWELL_LIBRARY, or else the package's own if it has one."""
+    bundled = str(_BUNDLED_LIBRARY) if _BUNDLED_LIBRARY.exists() else None
+    return os.environ.get("TENSORWELL_LIBRARY") or bundled
 
 
 def find(name: str) -> str:
-    """The path of a program."""
+    """The path of a program: the package's own, or else one on PATH."""
     path = shutil.which(name, path=_BUNDLED) or shutil.which(name)
     if path is None:
         raise FileNotFoundError(
-            f"{name} is neither in this package nor on PATH; install the wheel that bundles it,"
+            f"{name} is neither in this package nor on PATH; install the package with its engine,"
             " add its folder to PATH, or name a running server in TENSORWELL_SERVER"
         )
     return path

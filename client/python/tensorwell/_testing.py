@@ -4,66 +4,65 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import shlex
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _dtypes, _index, _operands
+from . import _arrays, _programs
 from ._arrays import Allocator, Array
 from ._client import Client
 from ._det import Determinants
+from ._draws import Draw, Draws
 from ._index import Box
 from ._lazy import LazyTensor
+from ._server import LocalServer
 from ._spec import Spec
 
-# A longer spec goes to a file, to keep reports readable and commands within the system's limit.
-_INLINE_SPEC_CHARACTERS = 2000
+
+@contextmanager
+def session_client() -> Iterator[Client]:
+    """A client of TENSORWELL_SERVER, or of the package's engine, or of a server of its own."""
+    if os.environ.get("TENSORWELL_SERVER"):
+        with Client() as client:
+            yield client
+    elif _programs.library():
+        yield Client.in_process()
+    else:
+        with LocalServer() as server, Client(server.address) as client:
+            yield client
 
 
-class _Draw(NamedTuple):
-    spec: Spec
-    box: Box | None
-    saved: bool  # False for a lazy tensor, which may be larger than any disk.
+def seed_of(run_seed: int, test_id: str, call: int | str) -> int:
+    """The promised seed of a test's call."""
+    key = f"{run_seed}\0{test_id}\0{call}".encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.sha256(key).digest()[:8], "little")
 
 
 class RecordingClient(Client):
-    """Keys streams by a test's id and the order of its calls, and remembers what it drew."""
+    """Keys streams by a test's id and the order of its calls, and notes what it drew."""
 
-    def __init__(self, shared: Client, test_id: str, seed: int) -> None:
+    _draws: Draws
+
+    def __init__(self, shared: Client, test_id: str, run_seed: int, draws: Draws) -> None:
         self._connection = shared._connection
-        self._key = f"{seed}\0{test_id}\0".encode(errors="surrogatepass")
+        self._key = run_seed, test_id
         self._calls = itertools.count()
-        self._draws: dict[_Draw, None] = {}
+        self._draws = draws
 
     def lazy(self, spec: Spec) -> LazyTensor:
         tensor = super().lazy(spec)
-        self._draws[_Draw(spec, None, saved=False)] = None
+        self._draws.note(Draw, spec, None, False)
         return tensor
 
     def determinants(
         self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False
     ) -> Determinants:
         if isinstance(matrices, Spec):
-            self._draws[_Draw(matrices, None, saved=True)] = None
+            self._draws.note(Draw, matrices)
         return super().determinants(matrices, exact=exact, rcond=rcond)
-
-    def commands(self, make_folder: Callable[[], Path]) -> Iterator[str]:
-        """A shell command per tensor drawn. Long specs are written to a folder made on demand."""
-        for number, (spec, box, saved) in enumerate(self._draws, 1):
-            text = spec.to_json()
-            if len(text) > _INLINE_SPEC_CHARACTERS:
-                path = make_folder() / f"tensor{number}.json"
-                path.write_text(text)
-                text = str(path)
-            words = ["tensorwell", "fill", "--spec", text]
-            if box:
-                words += ["--slice", _index.to_text(box)]
-            if saved:
-                words += ["-o", f"tensor{number}.{_extension(spec)}"]
-            yield shlex.join(words)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Other processes have no share in the order of calls or in the report.
@@ -73,14 +72,11 @@ class RecordingClient(Client):
         self, spec: Spec, box: Box | None, allocate: Allocator = _arrays.allocate_numpy
     ) -> Array:
         array = super()._fetch(spec, box, allocate)
-        self._draws[_Draw(spec, box, saved=True)] = None
+        self._draws.note(Draw, spec, box)
         return array
 
     def _implicit_seed(self) -> int:
-        digest = hashlib.sha256(self._key + str(next(self._calls)).encode()).digest()
-        return int.from_bytes(digest[:8], "little")
+        return seed_of(*self._key, next(self._calls))
 
-
-def _extension(spec: Spec) -> str:
-    dtype = _dtypes.NAMES.get(_operands.inherited(spec._message(), "dtype"))
-    return "npy" if dtype is None or _dtypes.fits_npy(dtype) else "safetensors"
+    def _first_torch_seed(self) -> int:
+        return seed_of(*self._key, "torch")

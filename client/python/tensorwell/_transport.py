@@ -1,6 +1,7 @@
 """The way to an engine, as the rest of the package sees it: encoded messages, by method name.
 
-`_connection` is the transport over gRPC. Only it and the modules that it imports know grpcio.
+`_direct` is the transport within this process, and `_connection` the one over gRPC. Only that and
+the modules that it imports know grpcio.
 """
 
 from collections.abc import Callable, Generator, Iterator, Mapping
@@ -49,6 +50,10 @@ class Transport(Protocol):
 
     def close(self) -> None:
         """Frees what is idle. Running calls finish, and later ones work."""
+
+
+def timed_out(timeout: float | None) -> TimeoutError:
+    return TimeoutError(f"not done within the timeout of {timeout} s")
 
 
 def refusal(code: str, message: str, details: Mapping[str, str]) -> Exception:

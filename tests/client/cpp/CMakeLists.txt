@@ -1,5 +1,17 @@
 tensorwell_test(client_test SOURCES *_test.cc PRIVATE tensorwell::in_process tensorwell::grpc)
 
+tensorwell_test(fixture_test SOURCES gtest/*_test.cc PRIVATE tensorwell::gtest)
+add_test(NAME fixture_links_no_grpc COMMAND ldd $<TARGET_FILE:fixture_test>)
+set_tests_properties(fixture_links_no_grpc PROPERTIES FAIL_REGULAR_EXPRESSION "libgrpc|libgpr")
+
+# The example of docs/googletest.md.
+set(page ${PROJECT_SOURCE_DIR}/docs/googletest.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```cpp\n([^`]*)```" _ "${text}")
+file(CONFIGURE OUTPUT fixture_example.h CONTENT "${CMAKE_MATCH_1}" @ONLY)
+target_include_directories(fixture_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
 # The first example of docs/cpp.md is a program. The others run inside it, before its last lines.
 set(page ${PROJECT_SOURCE_DIR}/docs/cpp.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})

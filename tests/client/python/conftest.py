@@ -12,6 +12,8 @@ REPO = Path(__file__).resolve().parents[3]
 PACKAGE = REPO / "client/python"
 BIN = Path(os.environ.get("TENSORWELL_BIN", REPO / "build/bin")).resolve()
 
+LIBRARY = BIN.parent / "lib/libtensorwell.so"
+
 sys.path.insert(0, str(PACKAGE))
 
 import tensorwell  # noqa: E402
@@ -26,12 +28,13 @@ def repo():
 
 @pytest.fixture(scope="module", autouse=True)
 def environment():
-    """Child processes see the package and the programs, and no server of the developer's."""
+    """Child processes see the package, its engine and the programs, and no server of the developer's."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("TENSORWELL_")]:
             if name not in ("TENSORWELL_BIN", "TENSORWELL_SIMD"):
                 patch.delenv(name)
         patch.setenv("PATH", str(BIN), prepend=os.pathsep)
+        patch.setenv("TENSORWELL_LIBRARY", str(LIBRARY))
         patch.setenv("PYTHONPATH", str(PACKAGE), prepend=os.pathsep)
         yield
 
@@ -43,9 +46,20 @@ def server(environment):
 
 
 @pytest.fixture
-def tw(server):
+def remote(server):
     with tensorwell.Client(server.address, timeout=120) as client:
         yield client
+
+
+@pytest.fixture
+def local():
+    return tensorwell.Client.in_process(timeout=120)
+
+
+@pytest.fixture(params=["remote", "local"])
+def tw(request):
+    """What holds for a client holds for both kinds."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -161,3 +161,11 @@ def test_windows_check_the_broadcast(tw, monkeypatch):
 def test_probabilities_may_be_a_spec(tw):
     p = spec.uniform((3, 400), seed=2)
     assert np.array_equal(tw.bernoulli(p=p), tw.bernoulli(p=tw.fill(p)))
+
+
+def test_integers_are_whole_in_a_float_dtype(tw):
+    expected = tw.integers(500, -3, 4)
+    assert np.array_equal(tw.integers(500, -3, 4, dtype="float16"), expected)
+    assert np.array_equal(tw.integers(None, -3, 4, out=np.empty(500)), expected)
+    with pytest.raises(ValueError, match="every multiple"):
+        tw.integers(500, 0, 5000, dtype="float16")

@@ -82,3 +82,12 @@ def test_dask_computes_over_it(tw, lazy):
     other = tw.lazy(spec.range(SHAPE, 1, dtype="int64"))
     assert dask_array.from_array(other, chunks=(2, 3, 7)).name != array.name
     assert dask_array.from_array(lazy, chunks=(2, 3, 7)).name == array.name
+
+
+def test_comparing_a_lazy_tensor_compares_its_elements(tw):
+    lazy = tw.lazy(tensorwell.spec.range(3, high=1.5))
+    assert (lazy == 0.5).tolist() == [False, True, False]
+    assert (lazy != [0, 0, 1]).tolist() == [False, True, False]
+    assert lazy in {lazy} and lazy in [None, lazy]
+    with pytest.raises(TypeError, match="spec"):
+        _ = lazy == tw.lazy(lazy.spec)

@@ -20,7 +20,20 @@ def test_descriptor_set_matches_the_protos(repo, tmp_path):
 def test_versions_agree(repo):
     project = re.search(r"project\(tensorwell VERSION (\S+)", (repo / "CMakeLists.txt").read_text())
     assert tensorwell.__version__ == project[1]
-    assert f'version = "{project[1]}"' in (repo / "client/python/pyproject.toml").read_text()
+    pure, bundling = (project_of(repo / folder)["project"] for folder in ("client/python", "."))
+    assert pure["version"] == project[1]
+    for key in ("version", "requires-python", "dependencies", "entry-points"):
+        assert pure[key] == bundling[key]
+
+
+def project_of(folder):
+    return pytest.importorskip("tomllib").loads((folder / "pyproject.toml").read_text())
+
+
+def test_a_failed_build_names_the_packages_to_install(repo):
+    advice = project_of(repo)["tool"]["scikit-build"]["messages"]["after-failure"].split()
+    needed = re.search("# build\n(.*?)\n\n", (repo / "scripts/packages.txt").read_text(), re.S)[1]
+    assert set(needed.split()) - set(advice) == {"ccache", "dpkg-dev", "file"}
 
 
 def test_every_strategy_has_a_method_with_all_its_parameters():

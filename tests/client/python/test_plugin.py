@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -155,3 +156,64 @@ def test_seeds(tensorwell, request):
 """
     done = run_pytest(source, "--tensorwell-seed=7")
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_fixture_uses_the_engine_if_the_package_has_one(run_pytest):
+    source = """
+import sys
+
+def test(tensorwell):
+    print(tensorwell.range(2), "grpc" in sys.modules)
+"""
+    assert "[0. 1.] False" in run_pytest(source, "-s", PATH="").stdout
+    assert "[0. 1.] True" in run_pytest(source, "-s", TENSORWELL_LIBRARY="").stdout
+
+
+def test_calls_can_share_a_stream_that_follows_the_option(run_pytest):
+    source = """
+def test(tensorwell):
+    seed = tensorwell.next_seed()
+    lengths = tensorwell.sparse_lengths(5, 1000, seed=seed)
+    assert (tensorwell.sparse_offsets(6, 1000, seed=seed)[1:] == lengths.cumsum()).all()
+    assert seed != tensorwell.next_seed()
+    print("lengths", lengths)
+"""
+    runs = [run_pytest(source, "-s", f"--tensorwell-seed={seed}") for seed in (0, 1)]
+    assert [run.returncode for run in runs] == [0, 0]
+    assert len({re.search("lengths.*", run.stdout)[0] for run in runs}) == 2
+
+
+def test_a_report_is_bounded_and_names_the_line_of_each_draw(run_pytest):
+    source = """def test(tensorwell):
+    tensorwell.normal(1)
+    for _ in range(513):
+        tensorwell.normal(2)
+    assert False
+"""
+    report = run_pytest(source).stdout
+    sources = ["test_user.py:2", *["test_user.py:4"] * 9, "... and 494 more"]
+    assert re.findall("^# (.*)", report, re.M) == sources + ["test_user.py:4"] * 10
+    assert "-o tensor514.npy" in report
+
+
+def test_the_header_says_when_seeds_depend_on_the_working_directory(run_pytest, tmp_path):
+    assert "working directory" in run_pytest("").stdout
+    (tmp_path / "pytest.ini").touch()
+    assert "working directory" not in run_pytest("").stdout
+
+
+def test_randn_is_keyed_by_the_test_and_shifts_no_other_seed(run_pytest):
+    pytest.importorskip("torch")
+    source = """
+import hashlib
+
+def test(tensorwell, request):
+    def seed(call):
+        digest = hashlib.sha256(f"7\\0{request.node.nodeid}\\0{call}".encode()).digest()
+        return int.from_bytes(digest[:8], "little")
+
+    t = tensorwell.torch
+    assert t.randn(4).equal(t.normal(4, seed=seed("torch"), name="0"))
+    assert tensorwell.next_seed() == seed(0)
+"""
+    assert "1 passed" in run_pytest(source, "--tensorwell-seed=7").stdout

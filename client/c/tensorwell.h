@@ -1,0 +1,81 @@
+/* libtensorwell: the engine in your own process, for any language that can call
+ * C. Requests and replies are the serialised messages of tensorwell.v1, so this
+ * interface does not change when the API grows. See docs/c.md.
+ *
+ * An engine is safe on many threads, and in the child of a fork. A call is for
+ * one thread at a time. */
+#ifndef TENSORWELL_CLIENT_C_TENSORWELL_H_
+#define TENSORWELL_CLIENT_C_TENSORWELL_H_
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tensorwell_engine tensorwell_engine;
+typedef struct tensorwell_call tensorwell_call;
+
+/* Reads the server's environment variables for limits and threads; a bad one
+ * fails every call. It starts no thread. NULL if memory is short. */
+tensorwell_engine* tensorwell_engine_new(void);
+
+/* Its calls may outlive it. Takes NULL. */
+void tensorwell_engine_free(tensorwell_engine* engine);
+
+/* Writes the raw elements of a FillRequest to `out`, whose size must be theirs,
+ * and blocks until they are there. Returns a gRPC status code, 0 for OK. On an
+ * error, as much of its message as fits goes to `error`, which may be NULL. */
+int tensorwell_fill(tensorwell_engine* engine, const void* request,
+                    size_t request_size, void* out, size_t out_size,
+                    char* error, size_t error_size);
+
+/* A call of any RPC, such as "Describe". Unlike tensorwell_fill it can be timed
+ * and cancelled. Its first request starts it. NULL if memory is short. */
+tensorwell_call* tensorwell_call_new(tensorwell_engine* engine,
+                                     const char* method);
+
+/* A Fill that has no replies, and writes to `out` as tensorwell_fill does.
+ * `out` must live until the call is freed.
+ *
+ * If `out` is NULL, it only checks the request. Its one reply is then a
+ * FillResponse with the shape, the dtype and the total, but no elements. */
+tensorwell_call* tensorwell_call_new_fill(tensorwell_engine* engine, void* out,
+                                          size_t out_size);
+
+/* Cancels what is left of the call, and waits until no thread works on it.
+ * Takes NULL. */
+void tensorwell_call_free(tensorwell_call* call);
+
+/* What tensorwell_call_wait returns. */
+enum {
+  TENSORWELL_FINISHED = 0,      /* See tensorwell_call_code. */
+  TENSORWELL_REPLY = 1,         /* See tensorwell_call_reply. */
+  TENSORWELL_WANTS_REQUEST = 2, /* Send one, or end the input. */
+  TENSORWELL_TIMED_OUT = 3      /* The call goes on. */
+};
+
+/* Waits for the next event, for at most `seconds` unless that is negative. */
+int tensorwell_call_wait(tensorwell_call* call, double seconds);
+
+/* Copies a request. Only StreamDet wants more than one, and then an end. Either
+ * fails the call if it wants no request. */
+void tensorwell_call_send(tensorwell_call* call, const void* request,
+                          size_t size);
+void tensorwell_call_end_input(tensorwell_call* call);
+
+/* The last reply, valid until the next wait. */
+const void* tensorwell_call_reply(const tensorwell_call* call, size_t* size);
+
+/* The outcome of a finished call: a gRPC status code, its message, and one of
+ * its trailers, which is empty if absent. A text is valid until the next use of
+ * the call. */
+int tensorwell_call_code(const tensorwell_call* call);
+const char* tensorwell_call_message(tensorwell_call* call);
+const char* tensorwell_call_trailer(tensorwell_call* call, const char* name);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TENSORWELL_CLIENT_C_TENSORWELL_H_ */

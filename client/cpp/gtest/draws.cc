@@ -1,0 +1,113 @@
+#include "client/cpp/gtest/draws.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "client/cpp/in_process/in_process.h"
+#include "client/json/strict_json.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/digest/sha256.h"
+
+namespace tensorwell {
+namespace {
+
+// So many draws are reported from the start of a test, and from its end.
+constexpr size_t kReportedAtEachEnd = 10;
+
+std::string CommandFor(const v1::TensorSpec& spec, int64_t number) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  if (!google::protobuf::util::MessageToJsonString(spec, &json, options).ok()) {
+    return "# This spec has no form in JSON.";
+  }
+  return absl::StrCat(
+      "tensorwell fill --spec '", absl::StrReplaceAll(json, {{"'", "'\\''"}}),
+      "' -o tensor", number,
+      InfoOf(spec.dtype()).npy_code.empty() ? ".safetensors" : ".npy");
+}
+
+}  // namespace
+
+TestDraws::TestDraws(std::string test_id) : test_id_(std::move(test_id)) {}
+
+const absl::StatusOr<Client>& TestDraws::SharedClient() {
+  static const auto& client = *new auto(InProcessClient());
+  return client;
+}
+
+absl::StatusOr<v1::TensorSpec> TestDraws::NextSpec(absl::string_view text) {
+  const std::string json = absl::StrContains(text, '{') ? std::string(text)
+                           : text == "default"
+                               ? "{}"
+                               : absl::StrCat("{\"", text, "\": {}}");
+  TW_ASSIGN_OR_RETURN(v1::TensorSpec spec, ParseSpec(json));
+  // The message cannot tell a seed of 0 from none.
+  TW_ASSIGN_OR_RETURN(const nlohmann::json fields, ParseStrictJson(json));
+  if (!fields.contains("seed") && !fields.contains("name")) {
+    TW_ASSIGN_OR_RETURN(const uint64_t seed, NextSeed());
+    spec.set_seed(seed);
+  }
+  return spec;
+}
+
+absl::StatusOr<uint64_t> TestDraws::NextSeed() {
+  int64_t run_seed = 0;
+  if (const char* text = std::getenv("TENSORWELL_TEST_SEED");
+      text != nullptr && *text != '\0' && !absl::SimpleAtoi(text, &run_seed)) {
+    return Invalid("TENSORWELL_TEST_SEED is ", Quote(text),
+                   "; give a whole number");
+  }
+  const absl::string_view zero("\0", 1);
+  const std::string key =
+      absl::StrCat(run_seed, zero, test_id_, zero, seeds_++);
+  Sha256 digest;
+  digest.Add({reinterpret_cast<const std::byte*>(key.data()), key.size()});
+  TW_ASSIGN_OR_RETURN(const std::string hex, digest.Hex());
+  // The first eight bytes, little-endian.
+  return __builtin_bswap64(std::stoull(hex.substr(0, 16), nullptr, 16));
+}
+
+absl::Status TestDraws::Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
+                             absl::Span<std::byte> out, std::string source) {
+  TW_RETURN_IF_ERROR(SharedClient().status());
+  if (spec.shape().empty())
+    spec.mutable_shape()->Add(shape.begin(), shape.end());
+  // A flat buffer takes any shape of its size.
+  if (shape.size() != 1 && ShapeView(spec.shape()) != shape) {
+    return Invalid("the spec has the shape ", FormatShape(spec.shape()),
+                   ", but its target has ", FormatShape(shape));
+  }
+  if (spec.dtype() == v1::DTYPE_UNSPECIFIED) spec.set_dtype(dtype);
+  TW_RETURN_IF_ERROR(CheckElementType(spec.dtype(), dtype));
+  TW_RETURN_IF_ERROR(SharedClient()->FillInto(spec, out));
+  if (draws_.size() == 2 * kReportedAtEachEnd) {
+    draws_.erase(draws_.begin() + kReportedAtEachEnd);
+  }
+  draws_.push_back({++drawn_, std::move(source), std::move(spec)});
+  return absl::OkStatus();
+}
+
+std::string TestDraws::Report() const {
+  std::string report;
+  int64_t previous = 0;
+  for (const Draw& draw : draws_) {
+    if (const int64_t left_out = draw.number - previous - 1; left_out > 0) {
+      absl::StrAppend(&report, "# ... and ", left_out, " more\n");
+    }
+    absl::StrAppend(&report, "# ", absl::Utf8SafeCEscape(draw.source), "\n",
+                    CommandFor(draw.spec, draw.number), "\n");
+    previous = draw.number;
+  }
+  return report;
+}
+
+}  // namespace tensorwell

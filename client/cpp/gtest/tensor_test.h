@@ -1,0 +1,139 @@
+// Tensors for GoogleTest, with no server and no gRPC. Link tensorwell::gtest.
+//
+//   using Matmul = tensorwell::TensorTest;
+//   TEST_F(Matmul, Works) {
+//     Eigen::MatrixXf a(64, 32);
+//     Fill(a, "normal");
+//   }
+#ifndef TENSORWELL_CLIENT_CPP_GTEST_TENSOR_TEST_H_
+#define TENSORWELL_CLIENT_CPP_GTEST_TENSOR_TEST_H_
+
+#include <gtest/gtest.h>
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <iostream>
+#include <iterator>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "client/cpp/eigen.h"
+#include "client/cpp/gtest/draws.h"
+
+namespace tensorwell {
+
+// What to fill with, and the caller's line. It is one of
+//   - a strategy's name: "normal", or "default".
+//   - a spec in JSON: R"({"uniform": {"low": -1}})".
+//   - a v1::TensorSpec, which keeps its seed, even one of 0.
+// The target supplies an absent shape and dtype.
+struct Filling {
+  // NOLINTBEGIN(google-explicit-constructor): these convert arguments.
+  Filling(const char* text, const char* file = __builtin_FILE(),
+          int line = __builtin_LINE())
+      : text(text), file(file), line(line) {}
+  Filling(std::string text, const char* file = __builtin_FILE(),
+          int line = __builtin_LINE())
+      : text(std::move(text)), file(file), line(line) {}
+  Filling(const v1::TensorSpec& spec, const char* file = __builtin_FILE(),
+          int line = __builtin_LINE())
+      : spec(&spec), file(file), line(line) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  std::string text;
+  const v1::TensorSpec* spec = nullptr;
+  const char* file;
+  int line;
+};
+
+// Tensors that differ by test and by call, and repeat in every run. If the test
+// fails, the commands that rebuild them are printed when this is destroyed. A
+// fill that is refused fails the test, at the caller's line.
+//
+// Make one in a TEST, or derive a fixture from it or from TensorTest.
+class TestTensors {
+ public:
+  TestTensors() : draws_(CurrentTestName()) {}
+
+  ~TestTensors() {
+    if (!testing::Test::HasFailure()) return;
+    if (const std::string report = draws_.Report(); !report.empty()) {
+      std::cout << "Commands that rebuild this test's tensors:\n"
+                << report << std::flush;
+    }
+  }
+
+  TestTensors(const TestTensors&) = delete;
+  TestTensors& operator=(const TestTensors&) = delete;
+
+  // A span, a vector, an array, or an Eigen matrix, array, map or block. Values
+  // follow the row-major index, whatever the layout.
+  template <typename Target>
+  void Fill(Target&& out, const Filling& filling) {
+    if constexpr (requires { out.rows(); }) {
+      using Plain = std::remove_cvref_t<Target>;
+      RowMajorMatrix<typename Plain::Scalar> values(out.rows(), out.cols());
+      FillElements(values.data(),
+                   Plain::IsVectorAtCompileTime ? Shape{out.size()}
+                                                : Shape{out.rows(), out.cols()},
+                   values.size(), filling);
+      out.matrix() = values;
+    } else {
+      FillElements(std::data(out), {std::ssize(out)}, std::size(out), filling);
+    }
+  }
+
+  // A new vector that holds a tensor of `shape`.
+  template <Element T>
+  std::vector<T> Draw(const Shape& shape, const Filling& filling) {
+    const absl::StatusOr<int64_t> count = ElementCount(shape);
+    const auto values = std::make_unique<T[]>(count.value_or(0));
+    FillElements(values.get(), shape, count.value_or(0), filling);
+    return {values.get(), values.get() + count.value_or(0)};
+  }
+
+  // The next seed of this test, for specs that must share a stream.
+  uint64_t NextSeed() {
+    const absl::StatusOr<uint64_t> seed = draws_.NextSeed();
+    EXPECT_TRUE(seed.ok()) << seed.status();
+    return seed.value_or(0);
+  }
+
+  // For determinants, slices and all else.
+  static const Client& client() { return TestDraws::SharedClient().value(); }
+
+ private:
+  static std::string CurrentTestName() {
+    const testing::TestInfo* test =
+        testing::UnitTest::GetInstance()->current_test_info();
+    return test == nullptr
+               ? ""
+               : absl::StrCat(test->test_suite_name(), ".", test->name());
+  }
+
+  template <Element T>
+  void FillElements(T* out, const Shape& shape, size_t count,
+                    const Filling& filling) {
+    absl::StatusOr<v1::TensorSpec> spec =
+        filling.spec != nullptr ? *filling.spec : draws_.NextSpec(filling.text);
+    const absl::Status status =
+        spec.ok() ? draws_.Fill(
+                        *std::move(spec), shape, kDTypeOf<T>,
+                        {reinterpret_cast<std::byte*>(out), count * sizeof(T)},
+                        absl::StrCat(filling.file, ":", filling.line))
+                  : spec.status();
+    if (!status.ok()) GTEST_FAIL_AT(filling.file, filling.line) << status;
+  }
+
+  TestDraws draws_;
+};
+
+class TensorTest : public testing::Test, public TestTensors {};
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_CPP_GTEST_TENSOR_TEST_H_

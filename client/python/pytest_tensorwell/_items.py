@@ -1,0 +1,23 @@
+"""What the plugin knows of a test."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tensorwell._draws import Draws
+
+# An attribute of the item, since pytest 6 has no stash.
+DRAWS = "_tensorwell_draws"
+
+
+def id_of(item: Any) -> str:
+    """Not `item.nodeid`, to which xdist may append a group."""
+    return f"{item.parent.nodeid}::{item.name}"
+
+
+def draws_of(item: Any) -> Draws:
+    from tensorwell._draws import Draws
+
+    draws: Draws = vars(item).setdefault(DRAWS, Draws())
+    return draws

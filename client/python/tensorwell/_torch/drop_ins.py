@@ -1,0 +1,167 @@
+"""PyTorch's own calls for random tensors, with its signatures."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import operator
+from typing import Any
+
+import torch
+
+from . import guards, laws
+from .filler import Filler, numbered, stream_from, stream_of
+
+_standard_normal = functools.cache(laws.normal)
+_unit_uniform = functools.cache(laws.uniform)
+_integers = functools.lru_cache(maxsize=256)(laws.integers)
+
+
+class DropIns:
+    """Each call takes the next stream of a counter, or of its `generator`, so two calls differ.
+
+    Keywords such as `dtype`, `device`, `requires_grad`, `pin_memory`, `memory_format` and `out` go
+    to `torch.empty` or `torch.empty_like`, and so mean what they do in PyTorch.
+    """
+
+    def __init__(self, filler: Filler, seed: int) -> None:
+        self._fill = filler.fill
+        self.manual_seed(seed)
+
+    def manual_seed(self, seed: int) -> None:
+        """Restarts the counter: the same calls then give the same tensors."""
+        self._counter = stream_of(operator.index(seed) % 2**64), itertools.count()
+
+    def randn(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
+        """As `torch.randn`."""
+        tensor = torch.empty(*size, **keywords)
+        self._fill(tensor, _standard_normal(tensor.dtype), self._next_stream(generator))
+        return tensor
+
+    def rand(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
+        """As `torch.rand`."""
+        tensor = torch.empty(*size, **keywords)
+        self._fill(tensor, _unit_uniform(tensor.dtype), self._next_stream(generator))
+        return tensor
+
+    def randint(self, *arguments: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
+        """As `torch.randint(low=0, high, size)`."""
+        if "size" not in keywords and arguments:
+            *bounds, keywords["size"] = arguments
+            arguments = tuple(bounds)
+        low, high = _take_bounds(arguments, keywords)
+        tensor = torch.empty(**_int64_by_default(keywords))
+        self._fill(tensor, _integers(tensor.dtype, low, high), self._next_stream(generator))
+        return tensor
+
+    def randperm(self, n: int, *, generator: Any = None, **keywords: Any) -> torch.Tensor:
+        """As `torch.randperm`."""
+        tensor = torch.empty(n, **_int64_by_default(keywords))
+        self._fill(tensor, laws.permutation(tensor.dtype, n), self._next_stream(generator))
+        return tensor
+
+    def randn_like(
+        self, input: torch.Tensor, *, generator: Any = None, **keywords: Any
+    ) -> torch.Tensor:
+        """As `torch.randn_like`."""
+        tensor = torch.empty_like(input, **keywords)
+        self._fill(tensor, _standard_normal(tensor.dtype), self._next_stream(generator))
+        return tensor
+
+    def rand_like(
+        self, input: torch.Tensor, *, generator: Any = None, **keywords: Any
+    ) -> torch.Tensor:
+        """As `torch.rand_like`."""
+        tensor = torch.empty_like(input, **keywords)
+        self._fill(tensor, _unit_uniform(tensor.dtype), self._next_stream(generator))
+        return tensor
+
+    def randint_like(
+        self, input: torch.Tensor, *bounds: Any, generator: Any = None, **keywords: Any
+    ) -> torch.Tensor:
+        """As `torch.randint_like(input, low=0, high)`."""
+        low, high = _take_bounds(bounds, keywords)
+        tensor = torch.empty_like(input, **keywords)
+        self._fill(tensor, _integers(tensor.dtype, low, high), self._next_stream(generator))
+        return tensor
+
+    def make_tensor(
+        self,
+        *shape: Any,
+        dtype: torch.dtype | None = None,
+        device: Any = None,
+        low: float | None = None,
+        high: float | None = None,
+        requires_grad: bool = False,
+        noncontiguous: bool = False,
+        exclude_zero: bool = False,
+        memory_format: torch.memory_format | None = None,
+    ) -> torch.Tensor:
+        """As `torch.testing.make_tensor`. The gaps of a noncontiguous one suit `check_guards`."""
+        if noncontiguous and memory_format is not None:
+            raise ValueError("give noncontiguous or memory_format, not both")
+        tensor = torch.empty(
+            *shape or [()], dtype=dtype, device=device, memory_format=memory_format
+        )
+        is_integral = not (tensor.is_floating_point() or tensor.is_complex())
+        if requires_grad and is_integral:
+            raise ValueError(f"requires_grad needs a float or complex dtype, not {tensor.dtype}")
+        law = _law_of_make_tensor(tensor.dtype, is_integral, low, high)
+        if noncontiguous and tensor.numel() > 1:
+            tensor = guards.poisoned(tensor, tuple(2 * stride for stride in tensor.stride()))
+        self._fill(tensor, law, self._next_stream(None))
+        if exclude_zero:
+            tiny = 1 if is_integral else torch.finfo(tensor.dtype).tiny
+            nonzero = tensor.new_full((), complex(tiny, tiny) if tensor.is_complex() else tiny)
+            tensor.copy_(torch.where(tensor == 0, nonzero, tensor))
+        return tensor.requires_grad_(requires_grad)
+
+    @staticmethod
+    def guarded(tensor: torch.Tensor, band: int = 256) -> torch.Tensor:
+        """A copy with the same strides, between guard bands of at least `band` elements.
+
+        The bands, and any gaps between its elements, hold NaN or a sentinel. It is a leaf.
+        """
+        return guards.guarded(tensor, band)
+
+    @staticmethod
+    def check_guards(*tensors: torch.Tensor) -> None:
+        """Raises AssertionError if a guard band or a gap of any of `tensors` was written to."""
+        __tracebackhide__ = True
+        for number, tensor in enumerate(tensors, 1):
+            guards.check(tensor, f"tensor {number}" if len(tensors) > 1 else "the tensor")
+
+    def _next_stream(self, generator: torch.Generator | None) -> bytes:
+        if generator is not None:
+            return stream_from(generator)
+        stream, numbers = self._counter
+        return numbered(stream, next(numbers))
+
+
+def _take_bounds(given: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[int, int]:
+    """`high`, or `low` and `high`. Those given by name are taken out of `keywords`."""
+    bounds = [*given, *(keywords.pop(name) for name in ("low", "high") if name in keywords)]
+    if len(bounds) not in (1, 2):
+        raise TypeError("give high, or low and high; randint takes the size after them, as a tuple")
+    return operator.index(bounds[0]) if len(bounds) == 2 else 0, operator.index(bounds[-1])
+
+
+def _int64_by_default(keywords: dict[str, Any]) -> dict[str, Any]:
+    if keywords.get("dtype") is None and keywords.get("out") is None:
+        keywords["dtype"] = torch.int64
+    return keywords
+
+
+def _law_of_make_tensor(
+    dtype: torch.dtype, is_integral: bool, low: float | None, high: float | None
+) -> laws.Law:
+    """Bounds past the dtype's range are moved to it."""
+    low = -9 if low is None else low
+    high = (10 if is_integral else 9) if high is None else high
+    least, most = laws.bounds_of(dtype)
+    if not (low < high or (low == high and not is_integral)) or high < least or low > most:
+        raise ValueError(f"{dtype} has no value from low ({low}) up to high ({high})")
+    if is_integral:
+        return laws.integers(dtype, math.ceil(max(low, least)), math.ceil(min(high, most + 1)))
+    return laws.uniform(dtype, max(low, least), min(high, most))

@@ -1,0 +1,128 @@
+"""Fills PyTorch tensors by a law. Most are small, so a microsecond counts here."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .. import _api, _direct, _fill
+from .._arrays import Shape
+from .._build import build_spec
+from .._draws import Draw, Draws
+from .._spec import Spec
+from .laws import Law
+
+if TYPE_CHECKING:
+    from .._client import Client
+
+# A larger fill is worth a call that Ctrl-C and a timeout can stop.
+_MOST_BLOCKING_BYTES = 16 << 20
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def _encoded(**spec_fields: Any) -> bytes:
+    """A part of a FillRequest. Protocol Buffers merges parts that are joined."""
+    encoded: bytes = _api.FillRequest(spec=_api.TensorSpec(**spec_fields)).SerializeToString()
+    return encoded
+
+
+# By the length of a name, the bytes that go before it.
+_BEFORE_NAME = [b""] + [_encoded(name="0" * length)[:-length] for length in range(1, 21)]
+
+
+@functools.lru_cache(maxsize=256)
+def _law_part(law: Law, dtype: torch.dtype) -> bytes:
+    spec = build_spec(law.strategy, dict(law.parameters), None, {"dtype": dtype}, None)
+    encoded: bytes = _api.FillRequest(spec=spec._message()).SerializeToString()
+    return encoded
+
+
+@functools.lru_cache(maxsize=1024)
+def _unkeyed_request(law: Law, dtype: torch.dtype, shape: torch.Size) -> bytes:
+    return _law_part(law, dtype) + _encoded(shape=shape)
+
+
+def stream_of(seed: int) -> bytes:
+    """The part of a request that selects the stream of `seed`."""
+    return _encoded(seed=seed)
+
+
+def numbered(stream: bytes, number: int) -> bytes:
+    """The stream of the same seed whose name is `number`."""
+    name = b"%d" % number
+    return stream + _BEFORE_NAME[len(name)] + name
+
+
+def stream_from(generator: torch.Generator | None) -> bytes:
+    """Takes a seed from a generator of PyTorch's, whose integers are the same on every CPU."""
+    device = "cpu" if generator is None else generator.device
+    seed = torch.empty((), dtype=torch.int64, device=device).random_(generator=generator)
+    return stream_of(int(seed))
+
+
+def _spec_of(request: bytes) -> Spec:
+    return Spec(_api.FillRequest.FromString(request).spec, seeded=True)
+
+
+def _draw_of(request: bytes) -> Draw:
+    return Draw(_spec_of(request))
+
+
+def is_observed() -> bool:
+    """Whether a tracer is recording operations. It would not see a write to raw memory."""
+    return bool(torch._C._get_tracing_state() or torch._C._len_torch_dispatch_stack())
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
+    return type(tensor) in _PLAIN_TYPES and tensor.is_contiguous() and not is_observed()
+
+
+class Filler:
+    """Values follow the logical index, whatever a tensor's layout or device."""
+
+    def __init__(self, client: Client) -> None:
+        self.draws: Draws | None = client._draws
+        self._transport = client._connection
+        self._engine = self._transport if isinstance(self._transport, _direct.Engine) else None
+
+    def fill(self, tensor: torch.Tensor, law: Law, stream: bytes) -> None:
+        """Autograd does not see the write."""
+        dtype = tensor.dtype
+        if dtype.is_complex:
+            return self.fill(torch.view_as_real(tensor.detach()), law, stream)
+        drawn = torch.int64 if law.strategy == "permutation" else dtype
+        request = _unkeyed_request(law, drawn, tensor.shape) + stream
+        engine = self._engine
+        size = tensor.nbytes
+        if not (
+            engine is not None
+            and drawn is dtype
+            and tensor.is_cpu
+            and size <= _MOST_BLOCKING_BYTES
+            and _is_plain(tensor)
+            # If this fails, the other way gives the error its type, or waits for a busy engine.
+            and not engine.library.tensorwell_fill(
+                engine.handle, request, len(request), tensor.data_ptr(), size, None, 0
+            )
+        ):
+            self._fill_by_call(tensor, _spec_of(request), drawn)
+        if self.draws is not None:
+            self.draws.note(_draw_of, request)
+
+    def _fill_by_call(self, tensor: torch.Tensor, spec: Spec, drawn: torch.dtype) -> None:
+        if tensor.is_meta:
+            return
+
+        # From NumPy's memory, the values are a constant to any tracer.
+        def allocate(shape: Shape, dtype: str) -> NDArray[Any]:
+            return np.empty(shape, f"V{drawn.itemsize}")
+
+        if tensor.is_cpu and drawn is tensor.dtype and _is_plain(tensor):
+            _fill.fill(self._transport, spec, None, _fill.into(tensor.detach(), "the tensor"))
+        elif (staged := _fill.fill(self._transport, spec, None, allocate)).size:
+            values = torch.from_numpy(staged.reshape(-1).view(np.uint8)).view(drawn)
+            tensor.detach().copy_(values.view(tensor.shape))

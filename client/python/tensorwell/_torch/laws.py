@@ -1,0 +1,85 @@
+"""PyTorch's distributions as Tensorwell's strategies. Their bytes are promised."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import torch
+
+
+class Law(NamedTuple):
+    """A strategy and its parameters, in a form that can key a cache."""
+
+    strategy: str
+    parameters: tuple[tuple[str, Any], ...]
+
+
+def _law(strategy: str, **parameters: Any) -> Law:
+    # Adding 0 turns -0 into +0, which a cache would take it for.
+    return Law(
+        strategy, tuple((k, v + 0 if type(v) is float else v) for k, v in parameters.items())
+    )
+
+
+def _check_not_integral(dtype: torch.dtype, what: str) -> None:
+    if not (dtype.is_floating_point or dtype.is_complex):
+        raise NotImplementedError(f"{what} is not implemented for {dtype}")
+
+
+def normal(dtype: torch.dtype, mean: float = 0.0, std: float = 1.0) -> Law:
+    """The two parts of a complex number share its variance."""
+    _check_not_integral(dtype, "a normal distribution")
+    return _law("normal", mean=mean, std=std * math.sqrt(0.5) if dtype.is_complex else std)
+
+
+def truncated_normal(mean: float, std: float, low: float, high: float) -> Law:
+    return _law("truncated_normal", mean=mean, std=std, low=low, high=high, inclusive=True)
+
+
+def uniform(dtype: torch.dtype, low: float = 0.0, high: float = 1.0) -> Law:
+    _check_not_integral(dtype, "a uniform distribution")
+    if low == high:
+        return _law("constant", value=low)
+    return _law("uniform", low=low, high=high)
+
+
+def integers(dtype: torch.dtype, low: int, high: int) -> Law:
+    """Where a float dtype lacks some of [low, high), every second one, or fourth, and so on."""
+    if low >= high:
+        raise RuntimeError(f"low ({low}) must be below high ({high})")
+    if dtype.is_complex:
+        raise NotImplementedError(f"random integers are not implemented for {dtype}")
+    least, most = bounds_of(dtype)
+    if low < least or high - 1 > most:
+        raise RuntimeError(f"[{low}, {high}) is out of bounds for {dtype}")
+    step = None
+    if dtype.is_floating_point:
+        step = 1
+        while max(-low, high - 1) > step * greatest_whole(dtype):
+            step *= 2
+    return _law("uniform", low=low, high=high - 1, inclusive=True, step=step)
+
+
+def permutation(dtype: torch.dtype, count: int) -> Law:
+    """It is drawn in int64, and then converted."""
+    if count - 1 > greatest_whole(dtype):
+        raise RuntimeError(f"{dtype} cannot hold every integer below {count}")
+    return _law("permutation")
+
+
+def orthogonal() -> Law:
+    return _law("matrix", kind="orthogonal")
+
+
+def greatest_whole(dtype: torch.dtype) -> int:
+    """The dtype holds every integer from 0 up to this one."""
+    return int(2 / torch.finfo(dtype).eps if dtype.is_floating_point else bounds_of(dtype)[1])
+
+
+def bounds_of(dtype: torch.dtype) -> tuple[Any, Any]:
+    """The least and the greatest finite value."""
+    if dtype is torch.bool:
+        return 0, 1
+    info = torch.finfo(dtype) if dtype.is_floating_point or dtype.is_complex else torch.iinfo(dtype)
+    return info.min, info.max

@@ -1,0 +1,15 @@
+tensorwell_test(c_interface_test SOURCES *_test.cc PRIVATE tensorwell::c)
+add_test(NAME c_interface_links_no_grpc COMMAND ldd $<TARGET_FILE:tensorwell_c>)
+set_tests_properties(c_interface_links_no_grpc PROPERTIES FAIL_REGULAR_EXPRESSION "libgrpc|libgpr")
+
+# The example of docs/c.md, compiled as C.
+set(page ${PROJECT_SOURCE_DIR}/docs/c.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
+file(READ ${page} text)
+string(REGEX MATCH "```c\n([^`]*)```" _ "${text}")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/c_example.c "${CMAKE_MATCH_1}")
+add_executable(c_example ${CMAKE_CURRENT_BINARY_DIR}/c_example.c)
+target_link_libraries(c_example PRIVATE tensorwell::c)
+set_target_properties(c_example PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+add_test(NAME c_example COMMAND c_example)
+set_tests_properties(c_example PROPERTIES PASS_REGULAR_EXPRESSION "^0 1 2\n$")

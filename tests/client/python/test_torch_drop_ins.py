@@ -1,0 +1,167 @@
+"""`tw.torch.randn` and its like, against PyTorch's own calls and the documented specs."""
+
+import math
+import pickle
+
+import pytest
+
+torch = pytest.importorskip("torch")
+
+IMAGE = torch.zeros(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+CALLS = {
+    "sizes": lambda t: t.randn(2, 3),
+    "a list": lambda t: t.rand([2, 3], dtype=torch.half, requires_grad=True),
+    "size=": lambda t: t.randn(size=(0, 3), device="cpu", pin_memory=False),
+    "a scalar": lambda t: t.randn((), dtype=torch.complex64),
+    "0-d extents": lambda t: t.rand(torch.tensor(3), 2),
+    "meta": lambda t: t.randn(2**20, 2**20, device="meta"),
+    "out": lambda t: t.randn(5, out=torch.empty(0, dtype=torch.double)),
+    "high": lambda t: t.randint(7, (4,)),
+    "low, high": lambda t: t.randint(-2, 7, [4], dtype=torch.int8),
+    "named bounds": lambda t: t.randint(low=0, high=2, size=(4,), dtype=torch.bool),
+    "mixed bounds": lambda t: t.randint(1, high=3, size=(4,), out=torch.empty(4)),
+    "randperm": lambda t: t.randperm(9, dtype=torch.half),
+    "no permutation": lambda t: t.randperm(0),
+    "like": lambda t: t.randn_like(IMAGE),
+    "like, packed": lambda t: t.rand_like(IMAGE, memory_format=torch.contiguous_format),
+    "like, strided": lambda t: t.randint_like(IMAGE[..., ::2].mT, 2, 5, dtype=torch.int16),
+}
+
+
+def facts(tensor):
+    return tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.requires_grad
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS.keys())
+def test_a_call_gives_the_kind_of_tensor_that_pytorchs_does(tw, call):
+    ours = call(tw.torch)
+    assert facts(ours) == facts(call(torch)) and ours.is_leaf
+
+
+def test_the_default_dtype_and_device_apply(tw):
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert tw.torch.randn(2).dtype == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+    with torch.device("meta"):
+        assert tw.torch.randint(3, (2,)).is_meta
+        on_cpu = tw.torch.randn(2, 3, 4, 5, device="cpu", memory_format=torch.channels_last)
+    assert on_cpu.equal(tw.torch.normal((2, 3, 4, 5), name="2"))
+
+
+def test_each_call_is_the_documented_spec(tw):
+    t = tw.torch
+    t.manual_seed(5)
+    assert t.randn(3, 2).equal(t.normal((3, 2), seed=5, name="0"))
+    assert t.rand(5_000_000).equal(t.uniform(5_000_000, seed=5, name="1"))
+    assert t.randint(-3, 9, (50,)).equal(t.integers(50, -3, 9, seed=5, name="2"))
+    assert t.randperm(50, dtype=torch.uint8).long().equal(t.permutation(50, seed=5, name="3"))
+    assert t.randn_like(IMAGE).equal(t.normal(IMAGE.shape, seed=5, name="4"))
+    parts = t.normal((7, 2), std=math.sqrt(0.5), seed=5, name="5")
+    assert t.randn(7, dtype=torch.cfloat).equal(torch.view_as_complex(parts))
+    for _ in range(100):
+        last = t.rand(1)
+    assert last.equal(t.uniform(1, seed=5, name="105"))
+    t.manual_seed(-1)
+    assert t.randn(3).equal(t.normal(3, seed=2**64 - 1, name="0"))
+
+
+def test_a_generator_keeps_its_meaning_and_leaves_the_counter_alone(tw):
+    generator = torch.Generator().manual_seed(1)
+    first, second = (tw.torch.randn(9, generator=generator) for _ in range(2))
+    assert not first.equal(second)
+    assert tw.torch.randn(9, generator=generator.manual_seed(1)).equal(first)
+    assert tw.torch.randn(9).equal(tw.torch.normal(9, name="0"))
+
+
+def test_a_client_that_has_drawn_can_be_pickled(tw):
+    first = tw.torch.randn(3)
+    assert pickle.loads(pickle.dumps(tw)).torch.randn(3).equal(first)
+    assert pickle.loads(pickle.dumps(tw.torch.normal))(3).equal(tw.torch.normal(3))
+
+
+@pytest.mark.parametrize("high, step", [(4, 1), (257, 1), (258, 2), (1000, 4)])
+def test_integers_in_a_float_dtype_are_whole_and_in_range(local, high, step):
+    drawn = local.torch.randint(high, (20_000,), dtype=torch.bfloat16)
+    assert drawn.unique().tolist() == list(range(0, high, step))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: t.randn(2, dtype=torch.int32),
+        lambda t: t.rand(-1),
+        lambda t: t.randint(3, 3, (2,)),
+        lambda t: t.randint(300, (2,), dtype=torch.uint8),
+        lambda t: t.randperm(3000, dtype=torch.half),
+    ],
+)
+def test_what_pytorch_refuses_is_refused(local, call):
+    for library in (torch, local.torch):
+        with pytest.raises(RuntimeError):
+            call(library)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_holds_the_values_that_were_drawn(local):
+    traced = torch.jit.trace(lambda x: x + local.torch.randn(9), torch.zeros(9), check_trace=False)
+    assert traced(torch.zeros(9)).equal(local.torch.normal(9, name="0"))
+
+
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int32, torch.half, torch.cfloat])
+@pytest.mark.parametrize(
+    "options", [{}, {"low": 0.5, "high": 3.5}, {"exclude_zero": True, "noncontiguous": True}]
+)
+def test_make_tensor_has_pytorchs_range_and_layout(local, dtype, options):
+    ours, theirs = (
+        make(100, 200, dtype=dtype, device="cpu", **options)
+        for make in (local.torch.make_tensor, torch.testing.make_tensor)
+    )
+    assert facts(ours) == facts(theirs)
+    # Of 20,000 draws, some fall in each half unit at the ends of the range.
+    ours, theirs = (t.real.double() for t in (ours, theirs))
+    assert abs(ours.min() - theirs.min()) < 0.5 and abs(ours.max() - theirs.max()) < 0.5
+    assert ours.all() or "exclude_zero" not in options
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.bool, torch.int64, torch.bfloat16, torch.half, torch.float, torch.cdouble]
+)
+def test_guards_show_a_write_on_either_side_or_in_a_gap(local, dtype):
+    strided = local.torch.make_tensor(3, 4, dtype=dtype, noncontiguous=True)
+    local.torch.check_guards(strided)
+    for offset, place in {-1: "before it", 3: "in its gaps", 23: "after it"}.items():
+        tensor = local.torch.guarded(strided, 5)
+        assert tensor.equal(strided) and tensor.stride() == (8, 2) and tensor.data_ptr() % 64 == 0
+        local.torch.check_guards(tensor.zero_())
+        stray = tensor.as_strided((1,), (1,), tensor.storage_offset() + offset)
+        assert stray.isnan().item() == (dtype.is_floating_point or dtype.is_complex)
+        stray.zero_()
+        with pytest.raises(
+            AssertionError, match=f"tensor 2 .*: 1 {place}, from offset {offset}\\."
+        ):
+            local.torch.check_guards(strided, tensor)
+
+
+def test_arithmetic_on_a_guard_shows_although_it_stays_nan(local):
+    tensor = local.torch.guarded(torch.zeros(4))
+    tensor.as_strided((5,), (1,)).add_(1)
+    with pytest.raises(AssertionError, match="1 after it"):
+        local.torch.check_guards(tensor)
+
+
+def test_a_tensor_without_guards_cannot_pass_the_check(local):
+    with pytest.raises(ValueError, match="guarded"):
+        local.torch.check_guards(torch.zeros(4))
+
+
+def test_sizes_that_read_as_a_mean_get_a_warning(local, recwarn):
+    local.torch.normal((4,), 8), local.torch.normal(4, mean=8), local.torch.normal(4, 0, 1)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="4 elements with mean 8"):
+        assert local.torch.normal(4, 8).shape == (4,)
+
+
+def test_a_0d_tensor_is_a_shape(local):
+    assert local.normal(torch.tensor(3)).shape == (3,)
