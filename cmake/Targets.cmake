@@ -1,16 +1,19 @@
 # The ways this project declares a target. SOURCES are glob patterns, relative to the caller.
 
-# Library headers take most of the compiler's time, so the `sources` of one folder are compiled as
-# one unit. Their private names must therefore differ. A file that includes itself once per SIMD
-# target stands alone.
-function(tensorwell_group_sources target sources)
+# Library headers take most of the compiler's time, so `sources` are compiled as one unit, and their
+# private names must differ. With `by_folder` there is a unit for each folder. A file that includes
+# itself once per SIMD target stands alone.
+function(tensorwell_group_sources target sources by_folder)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   foreach(source IN LISTS sources)
     file(STRINGS ${source} per_target REGEX "hwy/foreach_target.h")
     if(NOT per_target)
-      cmake_path(GET source PARENT_PATH folder)
-      cmake_path(GET folder FILENAME group)
+      set(group all)
+      if(by_folder)
+        cmake_path(GET source PARENT_PATH folder)
+        cmake_path(GET folder FILENAME group)
+      endif()
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()
   endforeach()
@@ -26,10 +29,10 @@ add_custom_command(OUTPUT borders.checked
 add_custom_target(tensorwell_borders DEPENDS borders.checked)
 
 function(tensorwell_configure_target target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "BY_FOLDER" "" "SOURCES;PUBLIC;PRIVATE")
   file(GLOB sources CONFIGURE_DEPENDS ${arg_SOURCES})
   target_sources(${target} PRIVATE ${sources})
-  tensorwell_group_sources(${target} "${sources}")
+  tensorwell_group_sources(${target} "${sources}" ${arg_BY_FOLDER})
   add_dependencies(${target} tensorwell_borders)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
@@ -58,7 +61,7 @@ function(tensorwell_test name)
   if(NOT TENSORWELL_BUILD_TESTS)
     return()
   endif()
-  tensorwell_program(${name} ${ARGN})
+  tensorwell_program(${name} BY_FOLDER ${ARGN})
   target_link_libraries(${name} PRIVATE tensorwell::test_support GTest::gmock_main)
   # Test bodies are large and run once: optimising them costs more than it saves.
   target_compile_options(${name} PRIVATE -O0)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the project's sources in build/, or on those under the given paths.
 
-It checks the units that the build compiles, most of which are all the sources of one folder.
+It checks the units that the build compiles, most of which are all the sources of one library.
 """
 
 import json
