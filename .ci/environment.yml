@@ -13,6 +13,7 @@ dependencies:
   - numpy
   - onnx
   - onnxruntime
+  - pip
   - protobuf
   - pytest
   - pytest-xdist
@@ -20,4 +21,5 @@ dependencies:
   - pytorch-cpu
   - ruff
   - safetensors
+  - scikit-build-core
   - scipy

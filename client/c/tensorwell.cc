@@ -41,6 +41,28 @@ absl::Status WithoutExceptions(const Work& work) {
   }
 }
 
+std::string BytesOf(const void* data, size_t size) {
+  return {static_cast<const char*>(data), size};
+}
+
+DirectCall::Deadline DeadlineIn(double seconds) {
+  // Past the upper bound, the clock's count would overflow.
+  if (!(seconds >= 0 && seconds < 1e9)) return DirectCall::Deadline::max();
+  return std::chrono::steady_clock::now() +
+         std::chrono::nanoseconds(static_cast<int64_t>(seconds * 1e9));
+}
+
+template <typename Make>
+auto NullIfOutOfMemory(const Make& make) -> decltype(make()) {
+  try {
+    return make();
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
 // The FillTarget for a caller's memory.
 struct CallersBuffer {
   absl::StatusOr<std::byte*> operator()(ShapeView shape, const DTypeInfo& type,
@@ -64,17 +86,6 @@ struct CallersBuffer {
   // If set, the fill is described here and stopped before it begins.
   v1::FillResponse* header = nullptr;
 };
-
-std::string BytesOf(const void* data, size_t size) {
-  return {static_cast<const char*>(data), size};
-}
-
-DirectCall::Deadline DeadlineIn(double seconds) {
-  // Past the upper bound, the clock's count would overflow.
-  if (!(seconds >= 0 && seconds < 1e9)) return DirectCall::Deadline::max();
-  return std::chrono::steady_clock::now() +
-         std::chrono::nanoseconds(static_cast<int64_t>(seconds * 1e9));
-}
 
 // A DirectCall that starts with its first request, and survives misuse.
 class CInterfaceCall {
@@ -184,16 +195,6 @@ class CInterfaceCall {
   std::string text_;
 };
 
-template <typename Make>
-auto NullIfOutOfMemory(const Make& make) -> decltype(make()) {
-  try {
-    return make();
-  } catch (const std::bad_alloc&) {
-    return nullptr;
-  }
-}
-
-}  // namespace
 }  // namespace tensorwell
 
 struct tensorwell_engine {

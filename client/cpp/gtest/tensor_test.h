@@ -93,7 +93,7 @@ class TestTensors {
     const absl::StatusOr<int64_t> count = ElementCount(shape);
     const auto values = std::make_unique<T[]>(count.value_or(0));
     FillElements(values.get(), shape, count.value_or(0), filling);
-    return {values.get(), values.get() + count.value_or(0)};
+    return std::vector<T>(values.get(), values.get() + count.value_or(0));
   }
 
   // The next seed of this test, for specs that must share a stream.
