@@ -1,7 +1,7 @@
 """`tensorwell make`, `pin`, `verify` and `sparse`."""
 
-import hashlib
 import gzip
+import hashlib
 import json
 
 import numpy as np
