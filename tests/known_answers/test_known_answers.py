@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
+import numpy as np
 import pytest
 import reference
 from reference.programs import REPO, cli, tensorwell
 
 ANSWERS = json.loads((REPO / "client/cli/selftest/known_answers.json").read_text())
-NEED_ML_DTYPES = {"BFLOAT16", "FLOAT8_E4M3FN", "FLOAT8_E5M2"}
+IN_NUMPY = {None, "BOOL", *(name for name in reference.DTYPES if hasattr(np, name.lower()))}
 
 
 def failures(answers, bytes_of):
@@ -32,9 +33,7 @@ def test_python_client(tw, narrow):
         tensor = tw.lazy(tensorwell.Spec.from_json(json.dumps(spec)))
         return tensor[tuple(map(reference.slice_of, request.get("slice", [])))].tobytes()
 
-    answers = [
-        a for a in ANSWERS if (a["request"]["spec"].get("dtype") in NEED_ML_DTYPES) == narrow
-    ]
+    answers = [a for a in ANSWERS if (a["request"]["spec"].get("dtype") not in IN_NUMPY) == narrow]
     assert failures(answers, fetch) == []
 
 

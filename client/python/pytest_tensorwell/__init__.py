@@ -61,9 +61,9 @@ def tensorwell_client() -> Iterator[Client]:
     If the package has no engine, it starts a server for this session. Use it in fixtures of a
     wider scope, or override it to connect another way.
     """
-    from tensorwell._testing import session_client
+    from tensorwell import _default_engine
 
-    with session_client() as client:
+    with _default_engine.client() as client:
         yield client
 
 

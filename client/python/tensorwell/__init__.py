@@ -6,6 +6,7 @@ with tensorwell.Client.in_process() as tw:
 """
 
 from ._client import Client
+from ._derived import PagedBatch, Quantized
 from ._describe import Description, Histogram, Statistics
 from ._det import Determinants, DetWarning, SlogdetResult
 from ._lazy import LazyTensor
@@ -27,6 +28,8 @@ __all__ = [
     "Histogram",
     "LazyTensor",
     "LocalServer",
+    "PagedBatch",
+    "Quantized",
     "SlogdetResult",
     "Spec",
     "Statistics",

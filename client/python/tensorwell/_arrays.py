@@ -34,9 +34,13 @@ def item_size(array: Array) -> int:
     return int(array.element_size() if is_torch(array) else array.itemsize)
 
 
+def _holds_pairs(array: Array) -> bool:
+    return is_torch(array) and _dtypes.name_of(array.dtype) == _dtypes.TORCH_PAIRS
+
+
 def shape_in_elements(array: Array) -> Shape:
     """Its shape, but with the last axis doubled if each item is a pair of 4-bit elements."""
-    if is_torch(array) and _dtypes.name_of(array.dtype) == _dtypes.TORCH_PAIRS:
+    if _holds_pairs(array):
         *outer, last = array.shape or (1,)
         return (*outer, 2 * last)
     return tuple(array.shape)
@@ -49,6 +53,12 @@ def allocate_numpy(shape: Shape, dtype: str) -> NDArray[Any]:
 def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
     import torch
 
+    if _dtypes.torch_name(dtype) == _dtypes.TORCH_PAIRS:
+        if not shape or shape[-1] % 2:
+            raise ValueError(
+                f"PyTorch holds {dtype} in pairs, so the last extent of {shape} must be even"
+            )
+        shape = (*shape[:-1], shape[-1] // 2)
     return torch.empty(shape, dtype=_dtypes.to_torch(dtype), device="cpu")
 
 
@@ -80,7 +90,23 @@ def check_writable(array: object, what: str) -> None:
 
 
 @contextmanager
-def writing(array: Array) -> Iterator[Bytes]:
+def writing(array: Array, dtype: str) -> Iterator[Bytes]:
+    """Room for the raw bytes of elements of `dtype`, which end up in `array`."""
+    if _holds_pairs(array):
+        codes = np.empty(2 * array.numel(), np.uint8)
+        yield codes
+        with _writing_bytes(array.view(sys.modules["torch"].uint8)) as pairs:
+            np.bitwise_or(codes[::2], codes[1::2] << 4, out=pairs)
+        return
+    with _writing_bytes(array) as raw:
+        yield raw
+        if dtype == "int4" and is_torch(array):  # Extends the sign to the int8 that holds it.
+            raw ^= 8
+            raw -= 8
+
+
+@contextmanager
+def _writing_bytes(array: Array) -> Iterator[Bytes]:
     """Bytes that end up in `array`: its own memory, unless that is strided or on a device."""
     if _is_packed(array):
         if is_torch(array):
@@ -152,7 +178,7 @@ class Packed:
         """Shares the memory of `values` if it is packed already."""
         if is_torch(values):
             array = values.detach().resolve_conj().resolve_neg().cpu().contiguous()
-            if _dtypes.name_of(array.dtype) == _dtypes.TORCH_PAIRS:
+            if _holds_pairs(array):
                 pairs = _bytes_of_packed(array)
                 codes = np.column_stack([pairs & 0xF, pairs >> 4]).reshape(-1)
                 return cls(shape_in_elements(array), _dtypes.code_of(array.dtype), 1, codes)

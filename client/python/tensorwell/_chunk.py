@@ -1,5 +1,6 @@
 """Reads the messages of a fill without copying their elements."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import _api
@@ -7,6 +8,7 @@ from . import _api
 
 class Chunk(NamedTuple):
     offset: int
+    shape: Iterator[int]
     dtype_code: int
     data: memoryview
 
@@ -14,15 +16,17 @@ class Chunk(NamedTuple):
 _OFFSET, _TENSOR = (
     _api.FillResponse.DESCRIPTOR.fields_by_name[name].number for name in ("offset", "tensor")
 )
-_DTYPE, _DATA = (_api.Tensor.DESCRIPTOR.fields_by_name[name].number for name in ("dtype", "data"))
+_SHAPE, _DTYPE, _DATA = (
+    _api.Tensor.DESCRIPTOR.fields_by_name[name].number for name in ("shape", "dtype", "data")
+)
 
 
 def read_chunk(response: bytes) -> Chunk:
     """Reads a FillResponse in place: parsing it with protobuf would copy its data twice."""
     numbers, spans = _wire_fields(memoryview(response))
     tensor_numbers, tensor_spans = _wire_fields(spans[_TENSOR])
-    data = tensor_spans.get(_DATA, memoryview(b""))
-    return Chunk(numbers.get(_OFFSET, 0), tensor_numbers[_DTYPE], data)
+    shape, data = (tensor_spans.get(field, memoryview(b"")) for field in (_SHAPE, _DATA))
+    return Chunk(numbers.get(_OFFSET, 0), _packed_varints(shape), tensor_numbers[_DTYPE], data)
 
 
 def _wire_fields(message: memoryview) -> tuple[dict[int, int], dict[int, memoryview]]:
@@ -43,6 +47,13 @@ def _wire_fields(message: memoryview) -> tuple[dict[int, int], dict[int, memoryv
         spans[field] = message[position : position + size]
         position += size
     return numbers, spans
+
+
+def _packed_varints(field: memoryview) -> Iterator[int]:
+    position = 0
+    while position < len(field):
+        value, position = _varint(field, position)
+        yield value
 
 
 def _varint(message: memoryview, position: int) -> tuple[int, int]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from numpy.typing import ArrayLike, NDArray
@@ -95,7 +96,7 @@ class Client(Strategies[NDArray[Any]]):
     @property
     def spec(self) -> Strategies[Spec]:
         """The strategies, returning specs: `tw.lazy(tw.spec.normal((2**20, 2**20)))`."""
-        return SpecFactory(self._implicit_seed)
+        return SpecFactory(self._implicit_seed, self._connection)
 
     @functools.cached_property
     def torch(self) -> TorchTensors:
@@ -118,8 +119,8 @@ class Client(Strategies[NDArray[Any]]):
 
     def lazy(self, spec: Spec) -> LazyTensor:
         """The tensor of `spec` as an array-like that fetches only what is indexed."""
-        dtype = _describe.resolve_dtype(self._connection, _checked(spec))
-        return LazyTensor(spec, _dtypes.to_numpy(dtype), self._fetch)
+        shape, dtype = _describe.resolve(self._connection, _checked(spec))
+        return LazyTensor(spec, shape, _dtypes.to_numpy(dtype), self._fetch)
 
     def describe(
         self, spec: Spec, *, sha256: bool = False, statistics: bool = False, bins: int = 0
@@ -232,6 +233,9 @@ class Client(Strategies[NDArray[Any]]):
 
     def _make(self, spec: Spec, out: Array | None) -> NDArray[Any]:
         return self.fill(spec, out=out)
+
+    def _planner(self) -> AbstractContextManager[Transport]:
+        return nullcontext(self._connection)
 
 
 def _checked(spec: object) -> Spec:

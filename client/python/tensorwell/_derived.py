@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, SupportsIndex, TypeAlias, TypeVar
 
@@ -186,14 +186,22 @@ class Derived(ABC, Generic[T]):
         stream = {"seed": self._seed_for(seed, name), "name": name}
         settings = {"scheme": scheme, "std": std, "tiled_scales": tiled_scales}
         set_fields(request.quantized, settings | stream)
-        responses = self._planner().start_call().stream("Plan", request.SerializeToString, lambda: 0)
-        with closing(responses):
-            specs = {
-                planned.name: Spec(planned.spec, seeded=True)
-                for response in responses
-                for planned in _api.PlanResponse.FromString(response).tensors
-            }
+        with self._planner() as transport:
+            responses = transport.start_call().stream("Plan", request.SerializeToString, lambda: 0)
+            with closing(responses):
+                specs = {
+                    planned.name: Spec(planned.spec, seeded=True)
+                    for response in responses
+                    for planned in _api.PlanResponse.FromString(response).tensors
+                }
         return self._make_all(Quantized, specs)
+
+    def _draw(
+        self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
+    ) -> T:
+        seed = self._seed_for(options.get("seed"), options.get("name"))
+        spec = build_spec(strategy, parameters, shape, options, seed)
+        return self._make(spec, options.get("out"))
 
     def _derive(self, strategy: str, options: Options, **parameters: Any) -> T:
         """For a strategy that draws nothing itself, and so needs a seed only for specials."""
@@ -208,12 +216,6 @@ class Derived(ABC, Generic[T]):
         return result(**{name: self._make(spec, None) for name, spec in specs.items()})
 
     @abstractmethod
-    def _draw(
-        self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
-    ) -> T:
-        """What a strategy's method returns."""
-
-    @abstractmethod
     def _implicit_seed(self) -> int | None:
         """The seed of a call that selects no stream itself."""
 
@@ -222,5 +224,5 @@ class Derived(ABC, Generic[T]):
         """What a method returns for its spec."""
 
     @abstractmethod
-    def _planner(self) -> Transport:
+    def _planner(self) -> AbstractContextManager[Transport]:
         """The way to the engine that makes plans."""

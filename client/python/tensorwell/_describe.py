@@ -73,11 +73,17 @@ def describe(transport: Transport, spec: Spec, measures: dict[str, Any]) -> Desc
     )
 
 
-def resolve_dtype(transport: Transport, spec: Spec) -> str:
-    """Has the server check the spec, at the cost of one window of its operand at most."""
+def resolve(transport: Transport, spec: Spec) -> tuple[Shape, str]:
+    """The shape and dtype. The engine checks the spec, with one window of its operand at most."""
     message, slices = next(_windows.parts(spec, None))
     response = _ask(transport, _api.DescribeRequest(spec=message, slice=slices))
-    return _dtypes.NAMES[response.spec.dtype]
+    return tuple(response.spec.shape), _dtypes.NAMES[response.spec.dtype]
+
+
+def shape_of(transport: Transport, spec: Spec) -> Shape:
+    """`spec.shape`, asking no engine but this one."""
+    stated = spec._stated_shape()
+    return resolve(transport, spec)[0] if stated is None else stated
 
 
 def _ask(transport: Transport, request: _api.Message) -> _api.Message:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _api
+from . import _api, _describe
 from ._arrays import Packed
 from ._spec import Spec
 from ._transport import Transport
@@ -79,7 +79,9 @@ def determinants(
             answers.add(_api.DetResponse.FromString(encoded), first_sent)
             most_answered = max(most_answered, answers.count)
 
-    shape = matrices.shape[:-2]
+    shape = (
+        _describe.shape_of(transport, matrices) if isinstance(matrices, Spec) else matrices.shape
+    )[:-2]
     if answers.count != math.prod(shape):
         raise RuntimeError(
             f"the server answered for {answers.count} of {math.prod(shape)} matrices"

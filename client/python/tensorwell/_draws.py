@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -74,5 +75,9 @@ def _command(draw: Draw, stem: str, make_folder: Callable[[], Path]) -> str:
 
 
 def _extension(spec: Spec) -> str:
-    dtype = _dtypes.NAMES.get(_operands.inherited(spec._message(), "dtype"))
-    return "npy" if dtype is None or _dtypes.fits_npy(dtype) else "safetensors"
+    message = spec._message()
+    dtype = _dtypes.NAMES.get(_operands.inherited(message, "dtype"))
+    if dtype is None and _operands.is_derived(message):
+        with suppress(ValueError):  # The command will show what is wrong with the spec.
+            _, dtype = spec._resolved
+    return "npy" if dtype is None else _dtypes.extension_for(dtype)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import ExitStack, closing
 
 from . import _api, _arrays, _direct, _dtypes, _windows
@@ -17,10 +17,10 @@ _RAW = _api.enum_number(_api.FillRequest, "encoding", "raw")
 
 def fill(transport: Transport, spec: Spec, box: Box | None, allocate: Allocator) -> Array:
     """The elements of `box` (None: all), in an array allocated once the spec proves valid."""
-    shape = spec.shape if box is None else tuple(map(len, box))
+    shape = spec._stated_shape() if box is None else tuple(map(len, box))
     call = transport.start_call()
     with ExitStack() as stack:
-        receiver = _Receiver(shape, allocate, lambda new: stack.enter_context(_arrays.writing(new)))
+        receiver = _Receiver(shape, allocate, stack)
         for message, slices in _windows.parts(spec, box):
             receiver.receive(call, _api.FillRequest(spec=message, slice=slices, encoding=_RAW))
         return receiver.finish()
@@ -36,8 +36,8 @@ def into(out: Array, what: str) -> Allocator:
     _arrays.check_writable(out, what)
 
     def allocate(shape: Shape, dtype: str) -> Array:
-        held = tuple(out.shape), _dtypes.name_of(out.dtype)
-        if held != (shape, dtype):
+        held = _arrays.shape_in_elements(out), _dtypes.name_of(out.dtype)
+        if held != (shape, _dtypes.torch_name(dtype) if _arrays.is_torch(out) else dtype):
             raise ValueError(f"{what} is {held[1]} {held[0]}, but the tensor is {dtype} {shape}")
         return out
 
@@ -47,12 +47,11 @@ def into(out: Array, what: str) -> Allocator:
 class _Receiver:
     """Joins the streams of consecutive requests, and checks that they leave no gap."""
 
-    def __init__(
-        self, shape: Shape, allocate: Allocator, open_bytes: Callable[[Array], Bytes]
-    ) -> None:
+    def __init__(self, shape: Shape | None, allocate: Allocator, writes: ExitStack) -> None:
+        """The first response gives a missing `shape`. The array is whole once `writes` closes."""
         self._shape = shape
         self._allocate = allocate
-        self._open_bytes = open_bytes
+        self._writes = writes
         self._array: Array = None
         self._item_size = 0
         self._unfilled: Bytes | None = None
@@ -61,7 +60,7 @@ class _Receiver:
         if isinstance(call, _direct.Call):
             encoded = request.SerializeToString()
             header = _api.FillResponse.FromString(call.fill_header(encoded))
-            self._open(header.tensor.dtype)
+            self._open(header.tensor.dtype, header.tensor.shape)
             call.fill_into(encoded, self._take(header.total * self._item_size))
             return
         responses = call.stream("Fill", request.SerializeToString, lambda: request.offset)
@@ -72,7 +71,7 @@ class _Receiver:
                     raise RuntimeError(
                         f"the server sent element {chunk.offset} in place of {request.offset}"
                     )
-                self._open(chunk.dtype_code)
+                self._open(chunk.dtype_code, chunk.shape)
                 self._take(len(chunk.data))[:] = chunk.data
                 # A stream that breaks is asked for again from here.
                 request.offset += len(chunk.data) // self._item_size
@@ -82,11 +81,13 @@ class _Receiver:
             raise RuntimeError("the server ended the stream before the tensor was complete")
         return self._array
 
-    def _open(self, dtype_code: int) -> None:
+    def _open(self, dtype_code: int, sent_shape: Iterable[int]) -> None:
         if self._unfilled is None:
-            self._array = self._allocate(self._shape, _dtypes.NAMES[dtype_code])
+            dtype = _dtypes.NAMES[dtype_code]
+            shape = tuple(sent_shape) if self._shape is None else self._shape
+            self._array = self._allocate(shape, dtype)
             self._item_size = _arrays.item_size(self._array)
-            self._unfilled = self._open_bytes(self._array)
+            self._unfilled = self._writes.enter_context(_arrays.writing(self._array, dtype))
 
     def _take(self, size: int) -> Bytes:
         """The next `size` bytes of the array."""

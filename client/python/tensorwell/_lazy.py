@@ -24,10 +24,14 @@ class LazyTensor:
     """
 
     def __init__(
-        self, spec: Spec, dtype: np.dtype[Any], fetch: Callable[[Spec, Box], NDArray[Any]]
+        self,
+        spec: Spec,
+        shape: Shape,
+        dtype: np.dtype[Any],
+        fetch: Callable[[Spec, Box], NDArray[Any]],
     ) -> None:
         self.spec = spec
-        self.shape: Shape = spec.shape
+        self.shape = shape
         self.dtype = dtype
         self._fetch = fetch
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 from collections import Counter
@@ -10,8 +11,9 @@ from typing import Any
 
 from google.protobuf import json_format
 
-from . import _api, _operands
+from . import _api, _default_engine, _operands
 from ._arrays import Packed, Shape
+from ._transport import Transport
 
 
 class Spec:
@@ -20,6 +22,8 @@ class Spec:
     Make one with `tensorwell.spec.normal(...)` and its like, or with `from_json`. Specs are
     immutable and can be compared, hashed and pickled.
     """
+
+    _transport: Transport | None = None  # Of the client that made it.
 
     def __init__(
         self, message: _api.Message, windowed: Packed | None = None, seeded: bool = False
@@ -52,8 +56,9 @@ class Spec:
 
     @property
     def shape(self) -> Shape:
-        """The tensor's extents."""
-        return tuple(_operands.inherited(self._message(), "shape"))
+        """The tensor's extents. Where they follow from operands, this asks the engine."""
+        stated = self._stated_shape()
+        return self._resolved[0] if stated is None else stated
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self._key() == other._key()
@@ -64,10 +69,28 @@ class Spec:
     def __repr__(self) -> str:
         return f"<Spec {_json(self._message(), self._seeded)}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A client may hold a token.
+        return {name: value for name, value in self.__dict__.items() if name != "_transport"}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles of release 0.1 have another name for `_windowed`.
         self._windowed = state.pop("_probabilities", None)
         self.__dict__.update(state)
+
+    def _stated_shape(self) -> Shape | None:
+        """None if only the engine can tell."""
+        message = self._message()
+        shape = tuple(_operands.inherited(message, "shape"))
+        return None if not shape and _operands.is_derived(message) else shape
+
+    @functools.cached_property
+    def _resolved(self) -> tuple[Shape, str]:
+        """The shape and dtype, as the engine gives them."""
+        from ._describe import resolve  # Which imports this module.
+
+        with _default_engine.unless_given(self._transport) as transport:
+            return resolve(transport, self)
 
     def _message(self) -> _api.Message:
         """A fresh message, without the elements of `_windowed`."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from . import _dtypes
+from . import _default_engine, _dtypes
 from ._arrays import Array
-from ._build import Options, ShapeLike, build_spec
+from ._build import Options, ShapeLike
+from ._derived import Derived
 from ._spec import Spec
+from ._transport import Transport
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -19,11 +21,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MatrixKind = Literal[
-    "identity", "lower", "upper", "orthogonal", "spd", "conditioned", "low_rank", "integer"
+    "identity",
+    "lower",
+    "upper",
+    "symmetric",
+    "orthogonal",
+    "spd",
+    "conditioned",
+    "low_rank",
+    "integer",
 ]
 
 
-class Strategies(ABC, Generic[T]):
+class Strategies(Derived[T]):
     """The ways to fill a tensor. Each takes a shape (none: a scalar) and these keywords:
 
     dtype: a name, or a NumPy or PyTorch dtype. Default float32, or int64 for ids and counts.
@@ -248,28 +258,17 @@ class Strategies(ABC, Generic[T]):
         answers = {"condition": condition, "det": det, "rank": rank}
         return self._draw("matrix", shape, options, kind=kind, **answers)
 
-    def _draw(
-        self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
-    ) -> T:
-        selects_stream = options.get("seed") is not None or options.get("name") is not None
-        implicit_seed = None if selects_stream else self._implicit_seed()
-        spec = build_spec(strategy, parameters, shape, options, implicit_seed)
-        return self._make(spec, options.get("out"))
-
-    @abstractmethod
-    def _implicit_seed(self) -> int | None:
-        """The seed of a call that selects no stream itself."""
-
-    @abstractmethod
-    def _make(self, spec: Spec, out: Array | None) -> T:
-        """What a method returns for its spec."""
-
 
 class SpecFactory(Strategies[Spec]):
     """The strategies, returning specs."""
 
-    def __init__(self, implicit_seed: Callable[[], int | None] = lambda: None) -> None:
+    def __init__(
+        self,
+        implicit_seed: Callable[[], int | None] = lambda: None,
+        transport: Transport | None = None,
+    ) -> None:
         self._next_seed = implicit_seed
+        self._transport = transport
 
     def _implicit_seed(self) -> int | None:
         return self._next_seed()
@@ -277,4 +276,8 @@ class SpecFactory(Strategies[Spec]):
     def _make(self, spec: Spec, out: Array | None) -> Spec:
         if out is not None:
             raise TypeError("a spec takes no out; pass it to fill()")
+        spec._transport = self._transport
         return spec
+
+    def _planner(self) -> AbstractContextManager[Transport]:
+        return _default_engine.unless_given(self._transport)

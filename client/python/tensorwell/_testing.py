@@ -4,35 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _programs
+from . import _arrays
 from ._arrays import Allocator, Array
 from ._client import Client
 from ._det import Determinants
 from ._draws import Draw, Draws
 from ._index import Box
 from ._lazy import LazyTensor
-from ._server import LocalServer
 from ._spec import Spec
-
-
-@contextmanager
-def session_client() -> Iterator[Client]:
-    """A client of TENSORWELL_SERVER, or of the package's engine, or of a server of its own."""
-    if os.environ.get("TENSORWELL_SERVER"):
-        with Client() as client:
-            yield client
-    elif _programs.library():
-        yield Client.in_process()
-    else:
-        with LocalServer() as server, Client(server.address) as client:
-            yield client
 
 
 def seed_of(run_seed: int, test_id: str, call: int | str) -> int:

@@ -1,6 +1,10 @@
 """Specs made from specs, quantised tensors and paged batches, and the dtypes that they bring."""
 
+import ast
 import pickle
+import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -49,6 +53,29 @@ def test_a_derived_spec_knows_its_shape_and_can_be_sliced(tw):
     assert spec.ragged([2, 0, 3], "positions").shape == (5,)
 
 
+def test_a_client_asks_its_own_engine_for_a_shape(tw, dead_address, monkeypatch):
+    monkeypatch.setenv("TENSORWELL_SERVER", dead_address)
+    twos = spec.convert([[[2, 0], [0, 2]]] * 3)
+    assert tw.fill(twos).shape == tw.lazy(twos).shape == (3, 2, 2)
+    assert tw.det(twos).tolist() == [4, 4, 4]
+    own = tw.spec.pack(np.zeros((3, 4), "u1"), dtype="int16")
+    assert own.shape == (3, 2) and b"_transport" not in pickle.dumps(own)
+    with pytest.raises(ConnectionError):
+        _ = twos.shape
+
+
+def test_a_failed_test_gets_commands_that_rebuild_derived_tensors(run_pytest, tmp_path, ml_dtypes):
+    source = """def test_it(tw):
+        tw.rearrange(tw.spec.normal((2, 3), dtype="bfloat16"), axes=(1, 0))
+        tw.random(3, dtype="int4")
+        tw.ragged([1, 2], "offsets")
+        assert False"""
+    commands = re.findall("^tensorwell fill .*", run_pytest(source).stdout, re.M)
+    assert [command.rpartition(".")[2] for command in commands] == ["safetensors", "pb", "npy"]
+    subprocess.run(" && ".join(commands), shell=True, cwd=tmp_path, check=True)
+    assert np.load(tmp_path / "tensor3.npy").tolist() == [0, 1, 3]
+
+
 def test_a_paged_batch_fits_together(tw):
     batch = tw.paged_batch(spec.integers(40, 0, 50), 8, pages=400, width=9, seed=3)
     lengths, table = batch.lengths, batch.block_table
@@ -78,12 +105,22 @@ def test_a_quantised_tensor_is_exact_and_has_its_deviation(tw, ml_dtypes, scheme
         assert len(np.unique(np.frexp(q.scales.astype("f8"))[1])) >= 4
 
 
-@pytest.mark.parametrize("scheme", ["mxfp4", "nvfp4"])
-def test_tiled_scales_are_laid_out_as_pytorch_has_them(tw, torch, scheme):
-    from torch.testing._internal.common_quantized import to_blocked
+@pytest.fixture
+def to_blocked(torch):
+    """PyTorch's own, without the rest of its module, which needs PyTorch's test tools."""
+    module = ast.parse(Path(torch.__path__[0], "testing/_internal/common_quantized.py").read_text())
+    module.body = [f for f in module.body if getattr(f, "name", "") in ("ceil_div", "to_blocked")]
+    names = {"torch": torch}
+    exec(ast.unparse(module), names)
+    return names["to_blocked"]
 
+
+@pytest.mark.parametrize("scheme", ["mxfp4", "nvfp4"])
+def test_tiled_scales_are_laid_out_as_pytorch_has_them(tw, torch, to_blocked, scheme):
     q = tw.torch.quantized((2, 130, 208), scheme, tiled_scales=True)
-    for tiled, scales in zip(q.tiled_scales.view(torch.uint8), q.scales.view(torch.uint8), strict=True):
+    for tiled, scales in zip(
+        q.tiled_scales.view(torch.uint8), q.scales.view(torch.uint8), strict=True
+    ):
         assert torch.equal(tiled.flatten(), to_blocked(scales))
 
 

@@ -6,7 +6,7 @@ import sys
 from google.protobuf import descriptor_pb2
 
 import tensorwell
-from tensorwell import _api, _dtypes
+from tensorwell import _api, _dtypes, _operands
 
 
 def test_descriptor_set_matches_the_protos(repo, tmp_path):
@@ -43,7 +43,9 @@ def test_every_strategy_has_a_method_with_all_its_parameters():
             re.sub("_u?int$|robabilities.*", "", field.name)
             for field in strategy.message_type.fields
         }
-        assert set(inspect.signature(method).parameters) == {"self", "shape", "options", *fields}
+        if not _operands.is_derived(_api.TensorSpec(**{strategy.name: {}})):
+            fields.add("shape")
+        assert set(inspect.signature(method).parameters) == {"self", "options", *fields}
         assert method.__doc__
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,6 +13,7 @@ from .._arrays import Array
 from .._build import ShapeLike
 from .._spec import Spec
 from .._strategies import Strategies
+from .._transport import Transport
 from .drop_ins import DropIns
 from .filler import Filler
 
@@ -48,3 +50,6 @@ class TorchTensors(DropIns, Strategies[torch.Tensor]):
 
     def _make(self, spec: Spec, out: Array | None) -> torch.Tensor:
         return self.fill(spec, out=out)
+
+    def _planner(self) -> AbstractContextManager[Transport]:
+        return self._client._planner()
