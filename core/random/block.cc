@@ -20,4 +20,13 @@ void Block::Indices(int64_t* out) const {
   }
 }
 
+void Block::RunsAt(absl::Span<const int> positions, Run* out) const {
+  const Run* run = runs.data();
+  int64_t passed = 0;
+  for (const int position : positions) {
+    for (; position - passed >= run->count; ++run) passed += run->count;
+    *out++ = {run->first + (position - passed), 1};
+  }
+}
+
 }  // namespace tensorwell

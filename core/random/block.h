@@ -35,6 +35,9 @@ struct Block {
   // Writes every element's tensor index.
   void Indices(int64_t* out) const;
 
+  // Writes a run of one element for each of `positions`, which ascend.
+  void RunsAt(absl::Span<const int> positions, Run* out) const;
+
   absl::Span<const Run> runs;
   int size;
 };

@@ -94,27 +94,33 @@ HWY_AFTER_NAMESPACE();
 namespace tensorwell {
 namespace {
 
-// ScaleWords for any n = span + 1 up to 2^64, from two or three words of u.
+// ScaleWords for any n = span_at(position) + 1 up to 2^64, from two words of u.
+// Where those would leave many elements open, `third` adds another; n must then
+// be below 2^64.
+template <typename SpanAt>
 size_t ScaleWide(const WordSource& words, uint32_t draw, const Block& block,
-                 uint64_t low, uint64_t span, uint64_t* out, int* open) {
+                 uint64_t low, SpanAt span_at, bool third, uint64_t* out,
+                 int* open) {
   BlockArray<uint32_t> planes[3];
-  // The third plane is read only where two would leave many elements open.
-  const bool third = span >> 52 != 0 && (span & (span + 1)) != 0;
   for (uint32_t plane = 0; plane < (third ? 3 : 2); ++plane) {
     words.Words(draw, plane, block.runs, planes[plane].data());
   }
-  // The most that the words not read can add to the product's low 64 bits.
-  const uint64_t unread = third ? (span >> 32) + 2 : span;
   size_t count = 0;
   for (int k = 0; k < block.size; ++k) {
+    const uint64_t span = span_at(k);
     const uint64_t bits = uint64_t{planes[0][k]} << 32 | planes[1][k];
     absl::uint128 product = absl::uint128{span} * bits + bits;
     if (third) product += (absl::uint128{span + 1} * planes[2][k]) >> 32;
     out[k] = low + absl::Uint128High64(product);
+    // The most that the words not read can add to the product's low 64 bits.
+    const uint64_t unread = third ? (span >> 32) + 2 : span;
     if (absl::Uint128Low64(product) > ~unread) open[count++] = k;
   }
   return count;
 }
+
+// From this span on, two words leave many elements open.
+constexpr uint64_t kThreeWordSpan = uint64_t{1} << 52;
 
 }  // namespace
 
@@ -136,12 +142,27 @@ void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
                                             static_cast<uint32_t>(span + 1),
                                             out, positions.data());
   } else {
-    open = ScaleWide(words, draw, block, low, span, out, positions.data());
+    const bool third = span >= kThreeWordSpan && (span & (span + 1)) != 0;
+    open = ScaleWide(
+        words, draw, block, low, [span](int) { return span; }, third, out,
+        positions.data());
   }
   for (const int position : positions.first(open)) {
     out[position] = low + absl::Uint128Low64(ScaleExactly(
                               absl::uint128{span} + 1,
                               {words, draw, block.IndexAt(position)}));
+  }
+}
+
+void IntegersUpTo(const WordSource& words, uint32_t draw, const Block& block,
+                  const uint64_t* spans, uint64_t max_span, uint64_t* out) {
+  BlockArray<int> positions;
+  const size_t open = ScaleWide(
+      words, draw, block, 0, [spans](int k) { return spans[k]; },
+      max_span >= kThreeWordSpan, out, positions.data());
+  for (const int position : positions.first(open)) {
+    out[position] = absl::Uint128Low64(ScaleExactly(
+        spans[position] + 1, {words, draw, block.IndexAt(position)}));
   }
 }
 

@@ -15,6 +15,11 @@ namespace tensorwell {
 void UniformIntegers(const WordSource& words, uint32_t draw, const Block& block,
                      uint64_t low, uint64_t span, uint64_t* out);
 
+// floor((span + 1) * u), with a span for each element. None is above
+// `max_span`, which is below 2^63.
+void IntegersUpTo(const WordSource& words, uint32_t draw, const Block& block,
+                  const uint64_t* spans, uint64_t max_span, uint64_t* out);
+
 // 1 where u < p, else 0, for p in [0, 1].
 void BernoulliFlags(const WordSource& words, uint32_t draw, const Block& block,
                     double p, uint8_t* out);

@@ -43,22 +43,31 @@ HWY_INLINE V Polynomial(V x, Coefficient coefficient) {
 }
 
 template <class D, int kTerms, class V = hn::Vec<D>>
-HWY_INLINE V Polynomial(D d, V x, const double (&coefficients)[kTerms]) {
+HWY_INLINE V Polynomial(D d, V x, const hn::TFromD<D> (&coefficients)[kTerms]) {
   return Polynomial<kTerms>(
       x, [&](int k) HWY_ATTR { return hn::Set(d, coefficients[k]); });
 }
 
+// log(m) = 2 * atanh(s) = 2s + 2s^3/3 + ..., with s = (m - 1) / (m + 1).
+// `series` is 2/3, 2/5 and so on.
+template <class D, int kTerms, class V = hn::Vec<D>>
+HWY_INLINE V LogNearOne(D d, V m, const hn::TFromD<D> (&series)[kTerms]) {
+  const V f = hn::Sub(m, hn::Set(d, 1));
+  const V s = hn::Div(f, hn::Add(f, hn::Set(d, 2)));
+  const V t = hn::Mul(s, s);
+  return hn::Sub(f,
+                 hn::Mul(s, hn::Sub(f, hn::Mul(t, Polynomial(d, t, series)))));
+}
+
+// log(x / 2^scaled), for an x that is not subnormal.
 template <class D, class V = hn::Vec<D>>
-HWY_INLINE V Log(D d, V x) {
+HWY_INLINE V LogOfScaled(D d, V x, V scaled) {
   static constexpr double kSeries[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,
                                        2.0 / 11, 2.0 / 13, 2.0 / 15, 2.0 / 17,
                                        2.0 / 19, 2.0 / 21};
   constexpr uint64_t kOne = 0x3FF0000000000000;
   constexpr uint64_t kRootHalf = 0x3FE6A09E667F3BCD;
   const hn::RebindToUnsigned<D> du;
-  const auto subnormal = hn::Lt(x, hn::Set(d, 0x1p-1022));
-  x = hn::Mul(x, hn::IfThenElse(subnormal, hn::Set(d, 0x1p54), hn::Set(d, 1)));
-
   // x = m * 2^k, with m in [sqrt(1/2), sqrt(2)).
   const auto bits = hn::Add(hn::BitCast(du, x), hn::Set(du, kOne - kRootHalf));
   const V m = hn::BitCast(
@@ -66,17 +75,32 @@ HWY_INLINE V Log(D d, V x) {
                  hn::Set(du, kRootHalf)));
   const V k = hn::Sub(
       hn::Or(hn::BitCast(d, hn::ShiftRight<52>(bits)), hn::Set(d, 0x1p52)),
-      hn::IfThenElse(subnormal, hn::Set(d, 0x1p52 + 1023 + 54),
-                     hn::Set(d, 0x1p52 + 1023)));
+      hn::Add(scaled, hn::Set(d, 0x1p52 + 1023)));
+  return hn::Add(
+      hn::Mul(k, hn::Set(d, kLn2High)),
+      hn::Add(LogNearOne(d, m, kSeries), hn::Mul(k, hn::Set(d, kLn2Low))));
+}
 
-  // log(m) = 2 * atanh(s) = 2s + 2s^3/3 + ..., with s = (m - 1) / (m + 1).
-  const V f = hn::Sub(m, hn::Set(d, 1));
-  const V s = hn::Div(f, hn::Add(f, hn::Set(d, 2)));
-  const V t = hn::Mul(s, s);
-  const V log_m =
-      hn::Sub(f, hn::Mul(s, hn::Sub(f, hn::Mul(t, Polynomial(d, t, kSeries)))));
-  return hn::Add(hn::Mul(k, hn::Set(d, kLn2High)),
-                 hn::Add(log_m, hn::Mul(k, hn::Set(d, kLn2Low))));
+template <class D, class V = hn::Vec<D>>
+HWY_INLINE V Log(D d, V x) {
+  const auto subnormal = hn::Lt(x, hn::Set(d, 0x1p-1022));
+  const V factor = hn::IfThenElse(subnormal, hn::Set(d, 0x1p54), hn::Set(d, 1));
+  return LogOfScaled(d, hn::Mul(x, factor),
+                     hn::IfThenElseZero(subnormal, hn::Set(d, 54)));
+}
+
+// Log in float32 arithmetic, for an x that is not subnormal. Within 2 ulp.
+template <class D, class V = hn::Vec<D>>
+HWY_INLINE V Log32(D d, V x) {
+  static constexpr float kSeries[] = {2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9};
+  constexpr int32_t kRootHalf = 0x3F3504F3;
+  const hn::RebindToSigned<D> di;
+  const auto bits = hn::Sub(hn::BitCast(di, x), hn::Set(di, kRootHalf));
+  const V m = hn::BitCast(d, hn::Add(hn::And(bits, hn::Set(di, (1 << 23) - 1)),
+                                     hn::Set(di, kRootHalf)));
+  const V k = hn::ConvertTo(d, hn::ShiftRight<23>(bits));
+  return hn::Add(LogNearOne(d, m, kSeries),
+                 hn::Mul(k, hn::Set(d, 0x1.62e43p-1F)));
 }
 
 template <class D, class V = hn::Vec<D>>
@@ -130,6 +154,14 @@ HWY_INLINE V Exp(D d, V x) {
   V k;
   const V e = ReduceExp(d, x, k);
   return TimesPowerOfTwo(d, hn::Add(e, hn::Set(d, 1)), k);
+}
+
+// Exp, for an x that is often far below 0. It gives the zeros without an
+// underflow, which costs some processors as much as a hundred operations.
+template <class D, class V = hn::Vec<D>>
+HWY_INLINE V ExpOftenZero(D d, V x) {
+  const auto zero = hn::Lt(x, hn::Set(d, -746));
+  return hn::IfThenZeroElse(zero, Exp(d, hn::IfThenZeroElse(zero, x)));
 }
 
 template <class D, class V = hn::Vec<D>>

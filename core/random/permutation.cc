@@ -77,11 +77,13 @@ namespace tensorwell {
 
 HWY_EXPORT(Feistel);
 
-KeyedPermutation::KeyedPermutation(uint64_t n, const WordSource& words)
+KeyedPermutation::KeyedPermutation(uint64_t n, const WordSource& words,
+                                   uint64_t number)
     : n_(n) {
   if (n > kMaxShuffled) {
     const Run run = {0, static_cast<int64_t>(keys_.size())};
-    words.Words(0, 0, {&run, 1}, keys_.data());
+    words.Words(static_cast<uint32_t>(number >> 32),
+                static_cast<uint32_t>(number), {&run, 1}, keys_.data());
     return;
   }
   std::iota(shuffled_.begin(), shuffled_.end(), 0);

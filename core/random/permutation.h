@@ -12,7 +12,8 @@ namespace tensorwell {
 // A random bijection on [0, n), in constant space, for n from 1 to 2^63.
 class KeyedPermutation {
  public:
-  KeyedPermutation(uint64_t n, const WordSource& words);
+  // Past an n of 256, each `number` gives a bijection of its own.
+  KeyedPermutation(uint64_t n, const WordSource& words, uint64_t number = 0);
 
   // Replaces each of at most kBlockSize values below n by its image.
   void Apply(absl::Span<uint64_t> values) const;

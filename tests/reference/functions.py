@@ -36,6 +36,17 @@ def log(x):
     return k * H + (g + k * L)
 
 
+def log32(x):
+    """All in binary32."""
+    m, k = np.frexp(x)
+    small = m < np.float32(float.fromhex("0x1.6a09e6p-1"))
+    f, k = np.where(small, m + m, m) - np.float32(1), (k - small).astype(np.float32)
+    s = f / (f + np.float32(2))
+    t = s * s
+    g = f - s * (f - t * poly(t, [np.float32(2 / j) for j in (3, 5, 7, 9)]))
+    return g + k * np.float32(float.fromhex("0x1.62e43p-1"))
+
+
 def log1p(x):
     y = x + 1
     return log(y) + (x - (y - 1)) / y

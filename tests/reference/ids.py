@@ -1,6 +1,7 @@
 """The strategies that give ids."""
 
 from bisect import bisect_right
+from itertools import islice
 
 import numpy as np
 
@@ -50,7 +51,26 @@ def permutation(seed, name, indices, n):
         for j, offset in enumerate(offsets):
             order[j], order[j + offset] = order[j + offset], order[j]
         return np.array(order)[indices]
-    keys = Draw(seed, "permutation", name, range(24)).words(1)[:, 0].tolist()
+    return bijection(Draw(seed, "permutation", name, []).keystream(0), indices, n)
+
+
+def row_permutations(draw, width, n):
+    rows, columns = np.divmod(draw.indices, width)
+    result = np.empty(len(rows), object)
+    for row in np.unique(rows).tolist():
+        here = rows == row
+        if width > HEAD:
+            result[here] = bijection(draw.keystream(row), columns[here], n)
+            continue
+        moved, steps = {}, np.arange(width, dtype=object)
+        for j, offset in enumerate(draw.at(row * width + steps, 0).times(n - steps)):
+            moved[j], moved[j + offset] = moved.get(j + offset, j + offset), moved.get(j, j)
+        result[here] = [moved[column] for column in columns[here].tolist()]
+    return result
+
+
+def bijection(words, indices, n):
+    keys = list(islice(words, 24))
     values, pending = indices.astype(object), np.ones(len(indices), bool)
     while pending.any():
         values[pending] = rounds(values[pending], keys, (n - 1).bit_length())

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import groupby
 
 import numpy as np
 
@@ -22,6 +23,15 @@ def parts(draw, size, total, least, most):
     ]
 
 
+def row_parts(draw, size, total, least, most):
+    """For each index of `draw`, its element, where every run of `size` has a tree of its own."""
+    indices, found = draw.indices.tolist(), {}
+    for row, wanted in groupby(sorted(set(indices)), lambda index: index // size):
+        rest, cap = total - size * least, most - least
+        found |= share(draw.keystream, size, rest, cap, list(wanted), row * size)
+    return [least + found[index][0] for index in indices]
+
+
 def step_of(dtype, low, high):
     return Fraction(2) ** int(dtype.ulp_exponent(float(max(abs(low), abs(high)))))
 
@@ -35,13 +45,14 @@ def absent_float_max(dtype, size, total, low):
 
 
 def fixed_sum(dtype, draw, size, **given):
+    """With `per_row`, `size` is the last extent."""
     total, low, high = given["sum"], max(given.get("min", 0), dtype.lowest), given.get("max")
     if high is None:
         high = absent_float_max(dtype, size, total, low) if dtype.is_float else dtype.highest
     low, high = dtype.allowed(low, min(high, dtype.highest), inclusive=True)
     step = step_of(dtype, low, high) if dtype.is_float else 1
     least, most = math.ceil(Fraction(low) / step), math.floor(Fraction(high) / step)
-    return [x * step for x, _ in parts(draw, size, round(Fraction(total) / step), least, most)]
+    return [x * step for x in row_parts(draw, size, round(Fraction(total) / step), least, most)]
 
 
 def shortest_bag(total, allow_empty):

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import ids, matrices, reals, sparse
 from .dtypes import DTYPES
+from .laws import LAWS
 from .words import Draw
 
 REAL = {
@@ -15,6 +16,7 @@ REAL = {
     "normal": reals.normal,
     "truncated_normal": reals.truncated_normal,
     "log_uniform": reals.log_uniform,
+    **LAWS,
 }
 SPARSE = {
     "fixed_sum": sparse.fixed_sum,
@@ -23,7 +25,7 @@ SPARSE = {
     "synthetic": sparse.synthetic,
     "sparse_segments": sparse.segments,
 }
-IDS = {"categorical", "zipf", "permutation", *SPARSE}
+IDS = {"categorical", "zipf", "permutation", "poisson", *SPARSE}
 # The strategies that draw from the stream of another.
 FAMILIES = {
     "default": "uniform",
@@ -32,6 +34,7 @@ FAMILIES = {
     "sparse_segments": "synthetic",
 }
 DOUBLES = {"low", "high", "value", "mean", "std", "p", "alpha", "gain", "sum", "min", "max"}
+DOUBLES |= {"scale", "loc", "df", "beta", "rate"}
 WHOLE = {"n", "shuffle_seed", "total", "window", "max_segment", "rank", "det"}
 
 
@@ -85,8 +88,10 @@ def plain_elements(spec, indices, seed, name):
     if strategy == "variance_scaling":
         strategy, parameters = reals.variance_scaling(shape, **parameters)
     draw = Draw(seed, FAMILIES.get(strategy, strategy), name, indices)
+    per_row = parameters.pop("per_row", False)
+    size = shape[-1] if per_row else math.prod(shape)
     if strategy in SPARSE:
-        return SPARSE[strategy](dtype, draw, math.prod(shape), **parameters)
+        return SPARSE[strategy](dtype, draw, size, **parameters)
     match strategy:
         case "bernoulli":
             return draw.below(probabilities_at(indices, shape, **parameters))
@@ -98,6 +103,8 @@ def plain_elements(spec, indices, seed, name):
             return ids.categorical(draw, **parameters)
         case "zipf":
             return ids.zipf(draw, **parameters)
+        case "permutation" if per_row:
+            return ids.row_permutations(draw, size, parameters.get("n", size))
         case "permutation":
             return ids.permutation(seed, name, indices, parameters.get("n", math.prod(shape)))
         case "matrix":

@@ -15,10 +15,10 @@ def real(n):
     return float(n >> 64) * 2.0**64 + float(n % 2**64)
 
 
-def share(keystream, size, total, cap, wanted):
+def share(keystream, size, total, cap, wanted, first=0):
     """Maps each index of the sorted list `wanted` to its element and the sum of those before it.
 
-    `keystream(k)` iterates over the words of keystream number k.
+    `keystream(k)` iterates over the words of keystream number k. The tree starts at `first`.
     """
     found = {}
 
@@ -35,7 +35,7 @@ def share(keystream, size, total, cap, wanted):
         descend(begin, middle, left, before, wanted[:cut])
         descend(middle, end, total - left, before + left, wanted[cut:])
 
-    descend(0, size, total, 0, wanted)
+    descend(first, first + size, total, 0, wanted)
     return found
 
 

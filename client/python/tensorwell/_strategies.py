@@ -123,10 +123,14 @@ class Strategies(ABC, Generic[T]):
         *,
         min: float | None = None,
         max: float | None = None,
+        per_row: bool = False,
         **options: Unpack[Options],
     ) -> T:
-        """Random values from `min` (default 0) to `max`, both included, with exactly that sum."""
-        return self._draw("fixed_sum", shape, options, sum=sum, min=min, max=max)
+        """Random values from `min` (default 0) to `max`, both included, with exactly that sum.
+
+        With `per_row`, each run of the last axis has the sum.
+        """
+        return self._draw("fixed_sum", shape, options, sum=sum, min=min, max=max, per_row=per_row)
 
     def sparse_lengths(
         self, shape: ShapeLike, total: int, *, allow_empty: bool = False, **options: Unpack[Options]
@@ -187,6 +191,50 @@ class Strategies(ABC, Generic[T]):
         """Positive values in [low, high) whose logarithm is evenly distributed."""
         return self._draw("log_uniform", shape, options, low=low, high=high, inclusive=inclusive)
 
+    def exponential(
+        self, shape: ShapeLike = None, scale: float | None = None, **options: Unpack[Options]
+    ) -> T:
+        """Exponentially distributed with the mean `scale` (default 1), which is 1 over the rate."""
+        return self._draw("exponential", shape, options, scale=scale)
+
+    def log_normal(
+        self,
+        shape: ShapeLike = None,
+        mean: float | None = None,
+        std: float | None = None,
+        **options: Unpack[Options],
+    ) -> T:
+        """Values whose logarithm is normal, by default with mean 0 and standard deviation 1."""
+        return self._draw("log_normal", shape, options, mean=mean, std=std)
+
+    def gumbel(
+        self,
+        shape: ShapeLike = None,
+        loc: float | None = None,
+        scale: float | None = None,
+        **options: Unpack[Options],
+    ) -> T:
+        """Gumbel noise, `loc - scale * log(-log(u))`, by default with `loc` 0 and `scale` 1."""
+        return self._draw("gumbel", shape, options, loc=loc, scale=scale)
+
+    def student_t(self, shape: ShapeLike, df: float, **options: Unpack[Options]) -> T:
+        """Student's t with `df` degrees of freedom: the fewer, the heavier the tails."""
+        return self._draw("student_t", shape, options, df=df)
+
+    def gamma(
+        self, shape: ShapeLike, alpha: float, scale: float | None = None, **options: Unpack[Options]
+    ) -> T:
+        """Gamma distributed with the mean `alpha * scale`. `scale` (default 1) is not a rate."""
+        return self._draw("gamma", shape, options, alpha=alpha, scale=scale)
+
+    def beta(self, shape: ShapeLike, alpha: float, beta: float, **options: Unpack[Options]) -> T:
+        """Beta distributed over [0, 1], with the mean `alpha / (alpha + beta)`."""
+        return self._draw("beta", shape, options, alpha=alpha, beta=beta)
+
+    def poisson(self, shape: ShapeLike, rate: float, **options: Unpack[Options]) -> T:
+        """Poisson distributed counts with the mean `rate`."""
+        return self._draw("poisson", shape, options, rate=rate)
+
     def categorical(
         self, shape: ShapeLike, weights: Iterable[float], **options: Unpack[Options]
     ) -> T:
@@ -226,10 +274,19 @@ class Strategies(ABC, Generic[T]):
         return self._draw("variance_scaling", shape, options, gain=gain, fan=fan, uniform=uniform)
 
     def permutation(
-        self, shape: ShapeLike = None, n: int | None = None, **options: Unpack[Options]
+        self,
+        shape: ShapeLike = None,
+        n: int | None = None,
+        *,
+        per_row: bool = False,
+        **options: Unpack[Options],
     ) -> T:
-        """Distinct ids in [0, n), in random order. `n` defaults to the number of elements."""
-        return self._draw("permutation", shape, options, n=n)
+        """Distinct ids in [0, n), in random order. `n` defaults to the number of elements.
+
+        With `per_row`, each run of the last axis is drawn by itself, as top-k ids are, and `n`
+        defaults to its length.
+        """
+        return self._draw("permutation", shape, options, n=n, per_row=per_row)
 
     def matrix(
         self,

@@ -8,6 +8,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/fill/bounds.h"
+#include "core/fill/rows.h"
 #include "core/fill/sparse/strategies.h"
 #include "core/fill/sparse/sum_fillers.h"
 
@@ -58,7 +59,7 @@ absl::Status CheckFeasible(const SumProblem& problem, const Number& sum,
 }
 
 absl::StatusOr<FillerPtr> CompileIntegers(const FillContext& context,
-                                          const Number& sum,
+                                          int64_t size, const Number& sum,
                                           const Interval& interval) {
   // A sum may lie outside the dtype, so the twins' own ranges decide.
   for (const DType twin : {v1::INT64, v1::UINT64}) {
@@ -70,8 +71,7 @@ absl::StatusOr<FillerPtr> CompileIntegers(const FillContext& context,
                    type.name, "; a float dtype takes fractions");
   }
   TW_ASSIGN_OR_RETURN(const auto allowed, AllowedIntegers(interval, type));
-  const SumProblem problem = {context.compiled.elements,
-                              sum.exact().value_or(ToInteger(sum.real())),
+  const SumProblem problem = {size, sum.exact().value_or(ToInteger(sum.real())),
                               allowed.min, allowed.max};
   TW_RETURN_IF_ERROR(CheckFeasible(problem, sum, type, 1));
   return MakeSumFiller(context, problem);
@@ -91,7 +91,7 @@ absl::int128 StepsToReach(double bound, double grid) {
 }
 
 absl::StatusOr<FillerPtr> CompileFloats(const FillContext& context,
-                                        const Number& sum,
+                                        int64_t size, const Number& sum,
                                         const Interval& interval) {
   const DTypeInfo& type = context.type();
   TW_ASSIGN_OR_RETURN(const auto allowed, AllowedFloats(interval, type));
@@ -108,7 +108,7 @@ absl::StatusOr<FillerPtr> CompileFloats(const FillContext& context,
   }
   const double more_steps = std::nearbyint(remainder / grid);
   const SumProblem problem = {
-      context.compiled.elements,
+      size,
       ToInteger(steps) +
           (std::abs(steps) < 0x1p126 ? ToInteger(more_steps) : 0),
       StepsToReach(allowed.min, grid), -StepsToReach(-allowed.max, grid)};
@@ -130,13 +130,12 @@ absl::StatusOr<FillerPtr> CompileFloats(const FillContext& context,
 }
 
 // Floats need a `max`, because it sets their grid.
-absl::StatusOr<Parameter> ReadFloatMax(const FillContext& context,
+absl::StatusOr<Parameter> ReadFloatMax(const FillContext& context, int64_t size,
                                        const Number& sum, const Number& min) {
   v1::FixedSum& params = *context.spec().mutable_fixed_sum();
   if (const std::optional<Number> given = GetNumber(params, "max")) {
     return Parameter{"max", *given};
   }
-  const int64_t size = context.compiled.elements;
   const double largest = context.type().max_finite;
   const double low = std::clamp(min.real(), -largest, largest);
   const double mean = size == 0 ? low : sum.real() / static_cast<double>(size);
@@ -166,11 +165,16 @@ absl::StatusOr<Parameter> ReadFloatMax(const FillContext& context,
 absl::StatusOr<FillerPtr> CompileFixedSum(const FillContext& context) {
   v1::FixedSum& params = *context.spec().mutable_fixed_sum();
   const std::optional<Number> sum = GetNumber(params, "sum");
-  if (!sum) return Invalid("sum is required: the sum of all elements");
+  if (!sum) {
+    return Invalid("sum is required: the sum of ",
+                   params.per_row() ? "each row" : "all elements");
+  }
   TW_RETURN_IF_ERROR(CheckFinite("sum", sum->real()));
-  if (context.compiled.elements == 0 && sum->real() != 0) {
-    return Invalid("the tensor is empty, so sum (", sum->ToString(),
-                   ") must be 0");
+  TW_ASSIGN_OR_RETURN(const int64_t size,
+                      GroupSize(context.compiled, params.per_row()));
+  if (size == 0 && sum->real() != 0) {
+    return Invalid(params.per_row() ? "a row" : "the tensor",
+                   " is empty, so sum (", sum->ToString(), ") must be 0");
   }
 
   const DTypeInfo& type = context.type();
@@ -179,15 +183,15 @@ absl::StatusOr<FillerPtr> CompileFixedSum(const FillContext& context) {
   TW_ASSIGN_OR_RETURN(
       const Parameter max,
       type.is_float()
-          ? ReadFloatMax(context, *sum, min.number)
+          ? ReadFloatMax(context, size, *sum, min.number)
           : (Parameter{"max",
                        GetNumber(params, "max")
                            .value_or(Number::Exact(type.max_integer()))}));
   TW_ASSIGN_OR_RETURN(
       const Interval interval,
       ClampInterval({min, max, /*inclusive=*/true}, params, context));
-  return type.is_float() ? CompileFloats(context, *sum, interval)
-                         : CompileIntegers(context, *sum, interval);
+  return type.is_float() ? CompileFloats(context, size, *sum, interval)
+                         : CompileIntegers(context, size, *sum, interval);
 }
 
 }  // namespace tensorwell

@@ -11,12 +11,13 @@ namespace {
 // Each round shrinks the distance from the uniform law by a third or more.
 constexpr int kMixingRounds = 16;
 
-// Visits the comparators of Batcher's odd-even merge sort of kLeafSize items.
+// Visits the comparators of Batcher's odd-even merge sort of `size` items,
+// which is a power of two.
 template <typename Visit>
-constexpr void ForEachComparator(Visit visit) {
-  for (int half = 1; half < kLeafSize; half *= 2) {
+constexpr void ForEachComparator(int size, Visit visit) {
+  for (int half = 1; half < size; half *= 2) {
     for (int gap = half; gap >= 1; gap /= 2) {
-      for (int low = 0; low + gap < kLeafSize; ++low) {
+      for (int low = 0; low + gap < size; ++low) {
         const int high = low + gap;
         const bool same_merge = low / (2 * half) == high / (2 * half);
         const bool starts_pair = (low / gap % 2 == 0) == (gap == half);
@@ -26,25 +27,37 @@ constexpr void ForEachComparator(Visit visit) {
   }
 }
 
-constexpr auto kComparators = [] {
+using Comparator = std::pair<uint8_t, uint8_t>;
+
+template <int kSize>
+constexpr auto kNetwork = [] {
   constexpr int kCount = [] {
     int count = 0;
-    ForEachComparator([&count](int, int) { ++count; });
+    ForEachComparator(kSize, [&count](int, int) { ++count; });
     return count;
   }();
-  std::array<std::pair<uint8_t, uint8_t>, kCount> comparators;
+  std::array<Comparator, kCount> comparators;
   int next = 0;
-  ForEachComparator([&](uint8_t low, uint8_t high) {
+  ForEachComparator(kSize, [&](uint8_t low, uint8_t high) {
     comparators[next++] = {low, high};
   });
   return comparators;
 }();
 
-// Random items defeat branch prediction, so a network is far ahead of
-// std::sort.
+// The smallest network that sorts `size` items. Only short rows have leaves of
+// fewer than half the full size.
+absl::Span<const Comparator> NetworkFor(size_t size) {
+  if (size <= 8) return kNetwork<8>;
+  if (size <= 16) return kNetwork<16>;
+  if (size <= 32) return kNetwork<32>;
+  return kNetwork<kLeafSize>;
+}
+
+// Sorts the first `size` items, none of which is above a later one. Random
+// items defeat branch prediction, so a network is far ahead of std::sort.
 template <typename T>
-void SortWithoutBranches(std::array<T, kLeafSize>& items) {
-  for (const auto& [low, high] : kComparators) {
+void SortWithoutBranches(std::array<T, kLeafSize>& items, size_t size) {
+  for (const auto& [low, high] : NetworkFor(size)) {
     const T a = items[low];
     const T b = items[high];
     const T smaller = b < a ? b : a;
@@ -65,7 +78,7 @@ bool CutAtRandom(T sum, uint64_t cap, Draws& draws,
     const T pick = draws.UpTo(sum + made);
     cuts[made] = pick <= sum ? pick : cuts[static_cast<size_t>(pick - sum - 1)];
   }
-  SortWithoutBranches(cuts);
+  SortWithoutBranches(cuts, values.size());
 
   T previous = 0;
   for (size_t k = 0; k < values.size(); ++k) {

@@ -27,7 +27,9 @@ class SumFiller final : public Filler {
     // Reaching a run takes a split per level of the tree, and then a leaf.
     const auto levels = static_cast<double>(
         std::bit_width(static_cast<uint64_t>(problem.size / kLeafSize)));
-    context.compiled.cost = {.per_element = 100e-9,
+    // Short rows also pay for starting a leaf again and again.
+    const auto size = static_cast<double>(std::max<int64_t>(problem.size, 1));
+    context.compiled.cost = {.per_element = 100e-9 + 300e-9 / size,
                              .per_run = 5e-6 + 2e-6 * levels};
   }
 

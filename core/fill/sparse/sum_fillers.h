@@ -20,7 +20,8 @@ struct SumProblem {
 
 // Each takes a feasible problem whose elements fit the dtype.
 
-// The integers themselves or, in a float dtype, their products with `grid`.
+// The integers themselves or, in a float dtype, their products with `grid`. In
+// a larger tensor, each run of `size` elements solves the problem anew.
 FillerPtr MakeSumFiller(const FillContext& context, const SumProblem& problem,
                         double grid = 1);
 

@@ -15,11 +15,6 @@ SumTree::SumTree(std::unique_ptr<const WordSource> words, int64_t size,
       cap_(cap),
       splitter_(cap) {}
 
-SumTree::Cursor::Cursor(const SumTree& tree) : tree_(tree) {
-  path_[0] = {0, tree.size_, 0, tree.sum_, 0};
-  Expand();
-}
-
 absl::Span<const uint64_t> SumTree::Cursor::ValuesFrom(int64_t index) {
   const Node& leaf = LeafOf(index);
   return absl::MakeConstSpan(values_.data() + (index - leaf.begin),
@@ -49,7 +44,12 @@ void SumTree::Cursor::Expand() {
 }
 
 const SumTree::Cursor::Node& SumTree::Cursor::LeafOf(int64_t index) {
-  while (!path_[depth_].Holds(index)) --depth_;
+  while (depth_ > 0 && !path_[depth_].Holds(index)) --depth_;
+  if (!path_[0].Holds(index)) {
+    const int64_t begin = index - index % tree_.size_;
+    path_[0] = {begin, begin + tree_.size_, 0, tree_.sum_, 0};
+    Expand();
+  }
   while (path_[depth_].end - path_[depth_].begin > kLeafSize) {
     const Node& parent = path_[depth_];
     Node& child = path_[++depth_];

@@ -16,6 +16,9 @@ namespace tensorwell {
 // Random values in [0, cap] with a given sum. The sum is split between halves,
 // again and again, and each split is drawn from its place in the tree, so any
 // value can be reached without the others.
+//
+// Indices go on past `size`: each further row of `size` values is another tree
+// with the same sum.
 class SumTree {
  public:
   // `sum` is at most `size` * `cap`.
@@ -26,13 +29,13 @@ class SumTree {
   // costs the logarithm of its length, not of the tree's size.
   class Cursor {
    public:
-    explicit Cursor(const SumTree& tree);
+    explicit Cursor(const SumTree& tree) : tree_(tree) {}
 
     // The values from `index` to the end of its leaf, valid until the next
     // call.
     absl::Span<const uint64_t> ValuesFrom(int64_t index);
 
-    // The sum of the values before `index`, which may be the tree's size.
+    // The sum of the values before `index`, which is at most the tree's size.
     absl::uint128 SumBefore(int64_t index);
 
    private:
@@ -52,9 +55,9 @@ class SumTree {
     const Node& LeafOf(int64_t index);
 
     const SumTree& tree_;
-    std::array<Node, 64> path_;
+    std::array<Node, 64> path_ = {};
     int depth_ = 0;
-    std::array<uint64_t, kLeafSize> values_;
+    std::array<uint64_t, kLeafSize> values_ = {};
   };
 
  private:

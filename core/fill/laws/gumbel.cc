@@ -1,0 +1,24 @@
+// gumbel: loc + scale * -log(-log(u)).
+#include "core/base/status.h"
+#include "core/fill/laws/law_filler.h"
+#include "core/fill/laws/strategies.h"
+#include "core/random/exponential.h"
+
+namespace tensorwell {
+
+absl::StatusOr<FillerPtr> CompileGumbel(const FillContext& context) {
+  v1::Gumbel& params = *context.spec().mutable_gumbel();
+  if (!params.has_loc()) params.set_loc(0);
+  if (!params.has_scale()) params.set_scale(1);
+  TW_RETURN_IF_ERROR(CheckFinite("loc", params.loc()));
+  TW_RETURN_IF_ERROR(CheckScale(params.scale()));
+  const auto draw = [](const WordSource& words, const Block& block, auto* out) {
+    StandardGumbels(words, 0, block, out);
+  };
+  context.compiled.cost.per_element = 30e-9;
+  return MakeLawFillerInOwnPrecision(
+      context, "gumbel", draw,
+      Affine::FromMeanAndStd(params.loc(), params.scale()));
+}
+
+}  // namespace tensorwell
