@@ -29,6 +29,19 @@ absl::Status Busy(absl::Status status) {
   return WithDetail(std::move(status), kRetryDetail, "250");
 }
 
+// A direct call or a container has no flags, so a refusal also names the
+// environment variable that raises its limit.
+absl::Status WithVariableOfLimit(const absl::Status& status) {
+  if (status.ok()) return status;
+  const std::string flag = DetailOf(status, kLimitDetail);
+  if (flag.empty() || flag == kFixedLimit) return status;
+  return Reworded(
+      status,
+      absl::StrCat(status.message(),
+                   " (a flag of tensorwell-server; without a server, set ",
+                   EnvironmentVariableFor(flag), ")"));
+}
+
 Lane LaneToAccept(int64_t request_bytes) {
   if (request_bytes <= 4 << 10) return Lane::kInline;
   return request_bytes <= 4 << 20 ? Lane::kChunk : Lane::kLong;
@@ -193,10 +206,22 @@ bool Call::AdvanceInput(Lock& lock) {
 }
 
 void Call::Accept() {
-  const absl::StatusOr<Footprint> footprint =
-      Guarded([this] { return handler_->Accept(*request_); });
+  EndAccepting(Guarded([this] { return handler_->Accept(*request_); }));
+}
+
+void Call::EndAccepting(absl::StatusOr<Footprint> footprint) {
   Lock lock(mutex_);
   request_.reset();
+  if (footprint.ok() && footprint->rest) {
+    Fail(ReserveRequired(footprint->held));
+    if (status_.ok() &&
+        Submit(Lane::kLong, lock,
+               [self = shared_from_this(), rest = std::move(footprint->rest)] {
+                 self->EndAccepting(Guarded(rest));
+               })) {
+      return;
+    }
+  }
   input_ = Input::kAccepted;
   Fail(footprint.status());
   if (status_.ok()) {
@@ -297,7 +322,7 @@ void Call::Finish(Lock& lock, std::optional<Reply> last) {
   if (delivered_ == slots_.size() && input_ != Input::kAccepting) {
     memory_.Release();
   }
-  const absl::Status status = status_;
+  const absl::Status status = WithVariableOfLimit(status_);
   Unlocked(lock, [&] {
     if (!status.ok() && chunk_queue_ != nullptr) {
       resources_.workers().chunk_pool.Withdraw(chunk_queue_);
