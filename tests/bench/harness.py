@@ -8,8 +8,9 @@ import functools
 import json
 import os
 import statistics
+import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,15 @@ for _variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[_variable] = "1"
 
 Work = Callable[[], object]
+BIN = Path(os.environ.get("TENSORWELL_BIN", "build/bin")).resolve()
+# Ten times the size may take this much more memory, for what the allocator keeps.
+MEMORY_SLACK = 1.25
 
 
 @functools.cache
 def core() -> ctypes.CDLL:
     """The library built from tests/bench/shim."""
-    folder = Path(os.environ.get("TENSORWELL_BIN", "build/bin"))
-    library = ctypes.CDLL(str(folder.resolve() / "libtensorwell_bench.so"))
+    library = ctypes.CDLL(str(BIN / "libtensorwell_bench.so"))
     library.tensorwell_simd_target.restype = ctypes.c_char_p
     library.tensorwell_prepare.restype = ctypes.c_void_p
     library.tensorwell_read.argtypes = [
@@ -72,3 +75,19 @@ def compare(
         with open(path, "a", encoding="utf-8") as results:
             print(json.dumps({"name": name, "ratio": ratio, "target": target}), file=results)
     return ratio >= target
+
+
+def peak_mib(words: Sequence[str]) -> float:
+    """Of a `tensorwell` command, which `time` starts so that it does not inherit our own peak."""
+    command = ["time", "-f", "%M", str(BIN / "tensorwell"), *words]
+    done = subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    return int(done.stderr.split()[-1]) / 1024
+
+
+def compare_memory(name: str, words_for: Callable[[int], Sequence[str]], size: int) -> bool:
+    """Prints a command's peak at `size` and at ten times that, and returns whether it is flat."""
+    small, large = peak_mib(words_for(size)), peak_mib(words_for(10 * size))
+    is_flat = large <= MEMORY_SLACK * small
+    verdict = "" if is_flat else " MISSED"
+    print(f"{name:<28} {small:.0f} MiB; {large:.0f} MiB at ten times the size{verdict}", flush=True)
+    return is_flat

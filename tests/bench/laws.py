@@ -1,7 +1,7 @@
 """The laws and top-k ids in the core against NumPy and PyTorch, on one thread.
 
-Our elements go into a warm buffer, and so do those of every peer that can take one. Arguments, if
-any, pick the rows whose name contains one of them.
+Our elements go into a warm buffer, and so do those of every peer that can take one. The last rows
+show the peak memory of the command line. Arguments, if any, pick the rows whose name contains one of them.
 """
 
 import sys
@@ -16,6 +16,17 @@ TOKENS, EXPERTS, CHOSEN = 1 << 16, 256, 8
 torch.set_num_threads(1)
 np.seterr(divide="ignore")  # NumPy's float32 exponentials can be 0.
 rng = np.random.default_rng(0)
+MEMORY_CASES = [
+    "exponential",
+    "log-normal",
+    "gumbel",
+    "student-t --df 0.5",
+    "gamma --alpha 0.3",
+    "beta --alpha 0.5 --beta 7",
+    "poisson --rate 30",
+    f"permutation --per-row --n {EXPERTS}",
+    "fixed-sum --per-row --sum 100",
+]
 
 
 def real_laws(out):
@@ -102,12 +113,21 @@ def rows():
     )
 
 
+def fill_command(case, elements):
+    return ["fill", *case.split(), f"--shape={elements // CHOSEN},{CHOSEN}", "--format=raw"]
+
+
 def main():
     wanted = sys.argv[1:] or [""]
     reached = [
         harness.compare(name, work, peers, items, target, rounds=5)
         for name, items, target, work, peers in rows()
         if any(word in name for word in wanted)
+    ]
+    reached += [
+        harness.compare_memory(name, partial(fill_command, case), N)
+        for case in MEMORY_CASES
+        if any(word in (name := f"memory of {case.split()[0]}") for word in wanted)
     ]
     return 0 if all(reached) else 1
 

@@ -1,12 +1,15 @@
 """The laws against the reference, bit for bit, and against SciPy and mpmath as distributions."""
 
+import json
 import math
 
 import numpy as np
 import pytest
 from scipy import special, stats
 
-from .cases import DOUBLE, FLOATS, LONG, MAX, NUMBERS
+from .cases import CHOOSY, DOUBLE, FLOATS, LONG, MAX, NUMBERS
+from .dtypes import DTYPES
+from .programs import tensorwell
 from .test_reference import check, check_program
 
 N = 400_000
@@ -45,6 +48,50 @@ CASES = [
 def test_bytes(tw, law, parameters, dtypes):
     for seed, dtype in enumerate(dtypes):
         check(tw, {"shape": [201], "dtype": dtype, "seed": seed, "name": "wé", law: parameters})
+
+
+ORDINARY = {
+    "exponential": {"scale": 2.5},
+    "log_normal": {"mean": 0.5, "std": 1.5},
+    "gumbel": {"loc": 1, "scale": 2},
+    "student_t": {"df": 0.5},
+    "gamma": {"alpha": 0.3, "scale": 2},
+    "beta": {"alpha": 0.5, "beta": 0.7},
+    "poisson": {"rate": 2.5},
+}
+
+
+def refusal(law, dtype):
+    """Words of the error, for a dtype in which the law means nothing."""
+    if dtype.startswith("COMPLEX"):
+        return "complex"
+    if law == "beta" and not DTYPES[dtype].is_float:
+        return "float dtype"
+    return "not even 0" if (law, dtype) == ("poisson", "FLOAT8_E8M0FNU") else None
+
+
+@pytest.mark.parametrize("law", ORDINARY)
+def test_bytes_or_a_refusal_in_each_choosy_dtype(tw, law):
+    for dtype in CHOOSY:
+        spec = {"shape": [999], "dtype": dtype, law: ORDINARY[law]}
+        if cause := refusal(law, dtype):
+            with pytest.raises(ValueError, match=cause):
+                tw.describe(tensorwell.Spec.from_json(json.dumps(spec)))
+        else:
+            check(tw, spec)
+
+
+@pytest.mark.parametrize("law", ORDINARY)
+def test_a_narrow_float_is_the_float32_rounded_by_ml_dtypes(tw, law):
+    ml_dtypes = pytest.importorskip("ml_dtypes")
+    wide = getattr(tw, law)(N // 10, **ORDINARY[law], dtype="float32")
+    for name in DTYPES:
+        if name.startswith(("BFLOAT", "FLOAT8", "FLOAT4")) and not refusal(law, name):
+            dtype = getattr(ml_dtypes, name.lower())
+            limits = ml_dtypes.finfo(dtype)
+            expected = wide.clip(float(limits.min), float(limits.max)).astype(dtype)
+            narrow = getattr(tw, law)(N // 10, **ORDINARY[law], dtype=name.lower())
+            assert narrow.tobytes() == expected.tobytes(), name
 
 
 @pytest.mark.parametrize(

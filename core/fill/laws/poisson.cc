@@ -10,6 +10,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/fill/block_filler.h"
+#include "core/fill/bounds.h"
 #include "core/fill/distributions/class_table.h"
 #include "core/fill/laws/strategies.h"
 #include "core/fill/store.h"
@@ -132,6 +133,7 @@ absl::StatusOr<FillerPtr> CompilePoisson(const FillContext& context) {
   }
 
   const DTypeInfo& type = context.type();
+  TW_RETURN_IF_ERROR(CheckHoldsZero(type));
   const double largest = type.is_float()
                              ? type.max_finite
                              : static_cast<double>(type.max_integer());
@@ -141,9 +143,17 @@ absl::StatusOr<FillerPtr> CompilePoisson(const FillContext& context) {
                    FormatDouble(largest), "; use a wider dtype");
   }
   // Fewer than one count in a billion lies further out.
-  if (rate + 6 * std::sqrt(rate) + 7 > largest) {
+  const double high_count = rate + 6 * std::sqrt(rate) + 7;
+  if (high_count > largest) {
     context.compiled.notes.push_back(
         absl::StrCat(type.name, " keeps counts to ", FormatDouble(largest)));
+  }
+  if (type.is_float()) {
+    const double last_exact = std::ldexp(2, type.mantissa_bits);
+    if (high_count > last_exact) {
+      context.compiled.notes.push_back(absl::StrCat(
+          type.name, " rounds counts above ", FormatDouble(last_exact)));
+    }
   }
   context.compiled.cost.per_element = 20e-9;
   return std::make_shared<PoissonFiller>(context, rate);

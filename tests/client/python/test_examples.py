@@ -11,7 +11,7 @@ import pytest
 REPO = Path(__file__).resolve().parents[3]
 EXAMPLES = {
     f"{page}-{number}": source
-    for page in ("README.md", "client/python/README.md", "docs/python.md", "docs/derived.md", "docs/quantized.md", "docs/recipes.md")
+    for page in ("README.md", "client/python/README.md", "docs/python.md", "docs/derived.md", "docs/quantized.md", "docs/rows.md", "docs/recipes.md")
     if (REPO / page).exists()
     for number, source in enumerate(
         re.findall(r"^```python\n(.*?)^```", (REPO / page).read_text(), re.M | re.S), 1

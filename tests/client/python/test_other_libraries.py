@@ -77,6 +77,21 @@ class TestNumpy:
     def test_choice(self, tw, rng):
         assert_same_law(tw.categorical(N, [1, 0, 3, 4]), rng.choice(4, N, p=[1 / 8, 0, 3 / 8, 0.5]))
 
+    @pytest.mark.parametrize(
+        ("ours", "theirs", "arguments"),
+        [
+            ("exponential", "exponential", [3]),
+            ("log_normal", "lognormal", [1, 2]),
+            ("gumbel", "gumbel", [1, 2]),
+            ("student_t", "standard_t", [0.5]),
+            ("gamma", "gamma", [0.3, 2]),
+            ("beta", "beta", [0.5, 7]),
+            ("poisson", "poisson", [30]),
+        ],
+    )
+    def test_laws_take_the_same_arguments(self, tw, rng, ours, theirs, arguments):
+        assert_same_law(getattr(tw, ours)(N, *arguments), getattr(rng, theirs)(*arguments, N))
+
     def test_zipf(self, tw, rng):
         theirs = rng.zipf(1.5, N)
         assert_same_law(tw.zipf(N, 50, 1.5) + 1, theirs[theirs <= 50])
@@ -90,6 +105,10 @@ class TestNumpy:
         shares = rng.dirichlet(np.ones(N))
         assert_same_law(tw.fixed_sum(N, 1, dtype=float), shares)
         assert_same_law(tw.fixed_sum(N, 5 * N, dtype=int), rng.multinomial(5 * N, shares))
+
+    def test_many_dirichlet_draws(self, tw, rng):
+        ours = tw.fixed_sum((N, 3), 1, per_row=True, dtype=float)
+        assert_same_law(ours.max(1), rng.dirichlet(np.ones(3), N).max(1))
 
     def test_no_other_dirichlet_and_no_multinomial_alone(self, tw, rng):
         with pytest.raises(AssertionError):
@@ -128,6 +147,19 @@ class TestPytorch:
         weights = torch.tensor([1.0, 0, 3, 4])
         assert_same_law(tw.categorical(N, weights), torch.multinomial(weights, N, replacement=True))
         assert sorted(torch.multinomial(weights, 3).tolist()) == [0, 2, 3]
+
+    def test_laws(self, tw, torch):
+        laws = torch.distributions
+        assert_same_law(tw.exponential(N, 1 / 4), torch.empty(N).exponential_(4))
+        assert_same_law(tw.log_normal(N, 1, 2), torch.empty(N).log_normal_())
+        assert_same_law(tw.gumbel(N, 1, 2), laws.Gumbel(1.0, 2.0).sample([N]))
+        assert_same_law(tw.student_t(N, 3), laws.StudentT(3.0).sample([N]))
+        assert_same_law(tw.gamma(N, 0.3, 1 / 4), laws.Gamma(0.3, 4.0).sample([N]))
+        assert_same_law(tw.beta(N, 0.5, 7), laws.Beta(0.5, 7.0).sample([N]))
+        assert_same_law(tw.poisson(N, 30), torch.poisson(torch.full([N], 30.0)))
+
+    def test_only_pytorch_keeps_a_gamma_value_above_zero(self, tw, torch):
+        assert torch.distributions.Gamma(1e-3, 1.0).sample([N]).min() > tw.gamma(N, 1e-3).min() == 0
 
     def test_randperm(self, tw, torch):
         assert_same_law(np.diff(tw.permutation(N)), torch.randperm(N).diff())

@@ -232,12 +232,13 @@ TEST(Laws, NameTheParameterThatIsWrong) {
            {R"({"poisson":{}})", "rate is required"},
            {R"({"poisson":{"rate":-1}})", "rate (-1)"},
            {R"({"poisson":{"rate":1e19}})", "at most 9e18"},
+           {R"({"poisson":{"rate":1},"dtype":"FLOAT8_E8M0FNU"})", "not even 0"},
            {R"({"poisson":{"rate":128},"dtype":"INT8"})", "do not fit int8"}}) {
     EXPECT_TRUE(Refused(CompileStatus(spec), {cause})) << spec;
   }
 }
 
-TEST(Laws, PoissonSaysWhenItsDTypeMayCutCountsShort) {
+TEST(Laws, PoissonSaysWhenItsDTypeMayChangeCounts) {
   const auto notes = [](const std::string& spec) {
     return Must(Compile(FromJson<v1::TensorSpec>(spec))).notes;
   };
@@ -245,6 +246,10 @@ TEST(Laws, PoissonSaysWhenItsDTypeMayCutCountsShort) {
   EXPECT_EQ(notes(tight), std::vector<std::string>{"int8 keeps counts to 127"});
   const std::string roomy = LawSpec(R"("poisson":{"rate":120})", "UINT8", 500);
   EXPECT_TRUE(notes(roomy).empty());
+  EXPECT_EQ(notes(LawSpec(R"("poisson":{"rate":200})", "BFLOAT16", 1)),
+            std::vector<std::string>{"bfloat16 rounds counts above 256"});
+  EXPECT_TRUE(
+      notes(LawSpec(R"("poisson":{"rate":200})", "FLOAT16", 1)).empty());
   auto counts = FillDoubles(roomy);
   for (double& count : counts) count = std::min(count, 127.0);
   EXPECT_EQ(FillDoubles(tight), counts);
