@@ -58,8 +58,8 @@ enum {
 /* Waits for the next event, for at most `seconds` unless that is negative. */
 int tensorwell_call_wait(tensorwell_call* call, double seconds);
 
-/* Copies a request. Only StreamDet wants more than one, and then an end. Either
- * fails the call if it wants no request. */
+/* Copies a request. StreamDet and Check want any number, and then an end.
+ * Either fails the call if it wants no request. */
 void tensorwell_call_send(tensorwell_call* call, const void* request,
                           size_t size);
 void tensorwell_call_end_input(tensorwell_call* call);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "client/cpp/internal/check_call.h"
 #include "client/cpp/internal/connection.h"
 #include "client/cpp/internal/det_call.h"
 #include "client/cpp/internal/fill_call.h"
@@ -155,6 +156,21 @@ absl::Status Client::DetChunks(const v1::TensorSpec& spec,
                                const DetOptions& options,
                                DetConsumer consume) const {
   return RunDet(*connection_, spec, options, consume);
+}
+
+absl::StatusOr<v1::CheckResponse> Client::Check(
+    const TensorView& actual, const v1::TensorSpec& expected,
+    const CheckOptions& options) const {
+  TW_ASSIGN_OR_RETURN(const TensorSource source, TensorSource::Of(actual));
+  return Check(source, expected, options);
+}
+
+absl::StatusOr<v1::CheckResponse> Client::Check(
+    const TensorSource& actual, const v1::TensorSpec& expected,
+    const CheckOptions& options) const {
+  v1::CheckRequest request;
+  *request.mutable_spec() = expected;
+  return RunCheck(*connection_, std::move(request), actual, options);
 }
 
 absl::StatusOr<std::vector<v1::PlannedTensor>> Client::Plan(

@@ -71,6 +71,19 @@ struct DetOptions {
   bool rcond = false;
 };
 
+// How close a tensor must come: docs/checking.md. By default it must be equal.
+struct CheckOptions {
+  // For a product: the dtype in which the kernel adds. The next three need it.
+  DType accumulate = v1::DTYPE_UNSPECIFIED;
+  bool proven = false;
+  v1::CheckOptions::Precision input_precision = {};
+  bool flush_to_zero = false;
+  // Otherwise: how many values of the dtype an element may be away.
+  uint64_t ulps = 0;
+  // Judges about this many elements. 0: all.
+  int64_t sample = 0;
+};
+
 // Consumers run on the calling thread, in order, and at least once. An error
 // that one returns ends the call and becomes its result.
 using ChunkConsumer = absl::FunctionRef<absl::Status(const Chunk&)>;
@@ -134,6 +147,15 @@ class Client {
                          const DetOptions& options, DetConsumer consume) const;
   absl::Status DetChunks(const v1::TensorSpec& spec, const DetOptions& options,
                          DetConsumer consume) const;
+
+  // Judges `actual` against the tensor of `expected`. One that fails is no
+  // error: see `passed` and `text` in the response.
+  absl::StatusOr<v1::CheckResponse> Check(
+      const TensorView& actual, const v1::TensorSpec& expected,
+      const CheckOptions& options = {}) const;
+  absl::StatusOr<v1::CheckResponse> Check(
+      const TensorSource& actual, const v1::TensorSpec& expected,
+      const CheckOptions& options = {}) const;
 
   absl::StatusOr<std::vector<v1::PlannedTensor>> Plan(
       const v1::PlanRequest& request) const;

@@ -72,4 +72,15 @@ v1::TensorSpec Ragged(Operand lengths, v1::Ragged::Part part,
   return spec;
 }
 
+v1::TensorSpec Product(Operand a, Operand b, const ProductOptions& options) {
+  v1::TensorSpec spec;
+  spec.set_dtype(options.dtype);
+  v1::Product& product = *spec.mutable_product();
+  *product.mutable_a() = std::move(a).Release();
+  *product.mutable_b() = std::move(b).Release();
+  product.set_transpose_b(options.transpose_b);
+  product.set_absolute(options.absolute);
+  return spec;
+}
+
 }  // namespace tensorwell::derived

@@ -59,6 +59,14 @@ struct RaggedOptions {
 v1::TensorSpec Ragged(Operand lengths, v1::Ragged::Part part,
                       const RaggedOptions& options = {});
 
+struct ProductOptions {
+  bool transpose_b = false;
+  bool absolute = false;
+  DType dtype = v1::DTYPE_UNSPECIFIED;
+};
+v1::TensorSpec Product(Operand a, Operand b,
+                       const ProductOptions& options = {});
+
 }  // namespace tensorwell::derived
 
 #endif  // TENSORWELL_CLIENT_CPP_DERIVED_H_

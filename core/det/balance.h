@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
+#include "core/dense/matrix_view.h"
 #include "core/det/cancellation.h"
-#include "core/det/matrix_view.h"
 
 namespace tensorwell::det {
 

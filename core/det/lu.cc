@@ -5,8 +5,8 @@
 #include <new>
 
 #include "core/base/status.h"
+#include "core/dense/product.h"
 #include "core/det/lu_kernels.h"
-#include "core/det/product.h"
 
 namespace tensorwell::det {
 namespace {

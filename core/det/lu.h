@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "core/dense/matrix_view.h"
 #include "core/det/cancellation.h"
-#include "core/det/matrix_view.h"
 
 namespace tensorwell::det {
 

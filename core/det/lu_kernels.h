@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "core/det/matrix_view.h"
+#include "core/dense/matrix_view.h"
 
 namespace tensorwell::det {
 

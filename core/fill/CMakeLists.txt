@@ -1,2 +1,2 @@
 tensorwell_library(fill BY_FOLDER SOURCES *.cc */*.cc
-  PUBLIC tensorwell::random tensorwell::tensor)
+  PUBLIC tensorwell::dense tensorwell::random tensorwell::tensor)

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "core/base/crew.h"
 #include "core/fill/filler.h"
 #include "core/random/stream.h"
 #include "core/tensor/dtype.h"
@@ -18,6 +19,10 @@
 #include "tensorwell/v1/spec.pb.h"
 
 namespace tensorwell {
+
+namespace product {
+class Multiplier;
+}  // namespace product
 
 struct CompileOptions {
   // Specs inside specs, the outermost included (--max-nesting).
@@ -29,6 +34,12 @@ struct CompileOptions {
   // Rows or columns of a matrix that is generated whole
   // (--max-generated-order).
   int64_t max_generated_order = 2048;
+  // Multiplications in the matrix products of one call (--max-terms).
+  int64_t max_terms = int64_t{1} << 44;
+  // The memory that one read of a product tries to stay within.
+  int64_t working_memory = int64_t{1} << 30;
+  // The threads that one read of a product may use.
+  Crew crew = {};
   // The caller has run CheckKnownFields, on the spec or on its request.
   bool fields_are_known = false;
   // If set, long work polls it and gives up once it is true. A read that gives
@@ -77,6 +88,10 @@ struct CompiledSpec {
   int64_t fan_in = 1;
   // Lengths that it and its operands have read and hold.
   int64_t sequences = 0;
+  // The most multiplications of matrix products that go into one element.
+  double terms = 0;
+  // Set if its own strategy is `product`.
+  std::shared_ptr<const product::Multiplier> multiplier;
 
   std::optional<OperandWindow> window;
   FillerPtr filler;
@@ -85,6 +100,9 @@ struct CompiledSpec {
   // window of an operand covers what it reads.
   absl::Status CheckRead(const Selection& selection, int64_t offset,
                          int64_t count) const;
+
+  // Refuses to read `count` elements if they have more terms than that.
+  absl::Status CheckTerms(int64_t count, int64_t max_terms) const;
 
   // Writes a run that passes CheckRead, or any part of one. `out` is aligned to
   // the element size.

@@ -114,6 +114,7 @@ absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
   }
   outer.granule = std::max(outer.granule, inner.granule);
   outer.fan_in = inner.fan_in;
+  outer.terms = inner.terms;
   BroadcastOperand broadcast(inner, outer.shape, strides);
   // Each block, and each row within it, is a run of the operand.
   const int64_t run =

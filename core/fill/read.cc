@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
+#include "core/base/details.h"
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
+#include "core/base/text.h"
 #include "core/fill/compile.h"
 
 namespace tensorwell {
@@ -85,7 +88,31 @@ class ProgressionWriter {
   Run queue_[kQueueSize];
 };
 
+// A product shares work between rows, so it is given all runs in one call.
+void ReadAtOnce(const Filler& filler, const Selection& selection,
+                int64_t offset, int64_t count, std::byte* out) {
+  std::vector<Run> runs;
+  selection.ForEachProgression(offset, count, [&](Progression progression) {
+    if (progression.step == 1)
+      return runs.push_back({progression.first, progression.count});
+    for (int64_t k = 0; k < progression.count; ++k) {
+      runs.push_back({progression.first + k * progression.step, 1});
+    }
+  });
+  filler.Fill(runs, out);
+}
+
 }  // namespace
+
+absl::Status CompiledSpec::CheckTerms(int64_t count, int64_t max_terms) const {
+  if (count == 0) return absl::OkStatus();
+  const double total = static_cast<double>(count) * terms;
+  if (total <= static_cast<double>(max_terms)) return absl::OkStatus();
+  return PastLimit(
+      "--max-terms", count, count == 1 ? " element takes" : " elements take",
+      " up to ", FormatDouble(total), " multiplications, past the limit of ",
+      max_terms, count == 1 ? "; " : "; take a slice or a sample, or ");
+}
 
 absl::Status CompiledSpec::CheckRead(const Selection& selection, int64_t offset,
                                      int64_t count) const {
@@ -112,6 +139,7 @@ absl::Status CompiledSpec::CheckRead(const Selection& selection, int64_t offset,
 void CompiledSpec::Read(const Selection& selection, int64_t offset,
                         int64_t count, std::byte* out) const {
   const DefaultFloatEnvironment environment;
+  if (multiplier) return ReadAtOnce(*filler, selection, offset, count, out);
   ProgressionWriter writer(*filler, type->size, out);
   selection.ForEachProgression(offset, count, [&](Progression progression) {
     writer.Write(progression);

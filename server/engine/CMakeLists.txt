@@ -1,3 +1,4 @@
 tensorwell_library(engine SOURCES *.cc handlers/*.cc
   PUBLIC tensorwell::fill Threads::Threads
-  PRIVATE tensorwell::det tensorwell::digest tensorwell::plan tensorwell::simd tensorwell::stats)
+  PRIVATE tensorwell::check tensorwell::det tensorwell::digest
+          tensorwell::plan tensorwell::simd tensorwell::stats)

@@ -25,7 +25,7 @@ class DirectCall {
 
   enum Event {
     kReply,         // reply() holds it, until the next Await.
-    kWantsRequest,  // Only StreamDet does. Answer with Send or EndInput.
+    kWantsRequest,  // StreamDet and Check do. Answer: Send or EndInput.
     kFinished,      // status() holds the outcome.
     kTimedOut,      // The call goes on.
   };

@@ -35,6 +35,8 @@ constexpr LimitInfo kLimits[] = {
      "Elements of innermost operands that go into one element of a spec"},
     {"--max-sequences", &Limits::max_sequences, 1, 1 << 30,
      "Lengths that the ragged strategy reads for one spec"},
+    {"--max-terms", &Limits::max_terms, 1, INT64_MAX,
+     "Multiplications in the matrix products of one call"},
     {"--max-order", &Limits::max_order, 1, 1 << 20,
      "Rows of a matrix whose determinant is taken"},
     {"--max-generated-order", &Limits::max_generated_order, 1, 1 << 20,

@@ -22,6 +22,7 @@ struct Limits {
   int64_t max_nesting = 8;
   int64_t max_fan_in = 256;
   int64_t max_sequences = int64_t{1} << 20;
+  int64_t max_terms = int64_t{1} << 44;
   int64_t max_order = 8192;
   int64_t max_generated_order = 2048;
   int64_t max_exact_seconds = 10;

@@ -15,7 +15,7 @@ namespace {
 
 using grpc::ByteBuffer;
 
-// What the three kinds share: access, cancellation, accounting and the end.
+// What the four kinds share: access, cancellation, accounting and the end.
 template <typename GrpcReactor>
 class Reactor : public GrpcReactor, public Wire, public OpenCalls::Entry {
  public:
@@ -112,26 +112,24 @@ class Reactor : public GrpcReactor, public Wire, public OpenCalls::Entry {
   std::atomic<bool> stalled_ = false;
 };
 
-class UnaryReactor final : public Reactor<grpc::ServerUnaryReactor> {
+// The one reply waits for the status.
+template <typename GrpcReactor>
+class AnsweringReactor : public Reactor<GrpcReactor> {
  public:
-  UnaryReactor(NewCall call, const ByteBuffer& request, ByteBuffer& response)
-      : Reactor(std::move(call)), request_(request), response_(response) {}
+  AnsweringReactor(NewCall call, ByteBuffer& response)
+      : Reactor<GrpcReactor>(std::move(call)), response_(response) {}
 
  private:
-  void Read() override { PassOn(request_); }
-
-  // The one reply waits for the status.
   void Write(Reply reply) override {
-    response_ = Outgoing(std::move(reply));
-    engine_call().OnWritten(true);
+    response_ = this->Outgoing(std::move(reply));
+    this->engine_call().OnWritten(true);
   }
 
   void Close(const absl::Status& status, std::optional<Reply> last) override {
-    if (last) response_ = Outgoing(*std::move(last));
-    Finish(Outcome(status));
+    if (last) response_ = this->Outgoing(*std::move(last));
+    this->Finish(this->Outcome(status));
   }
 
-  ByteBuffer request_;
   ByteBuffer& response_;
 };
 
@@ -160,44 +158,59 @@ class WritingReactor : public Reactor<GrpcReactor> {
   ByteBuffer reply_;
 };
 
-class ServerStreamReactor final
-    : public WritingReactor<grpc::ServerWriteReactor<ByteBuffer>> {
+// These two add the reading of requests to one of the two above.
+template <typename Base>
+class OneRequest final : public Base {
  public:
-  ServerStreamReactor(NewCall call, const ByteBuffer& request)
-      : WritingReactor(std::move(call)), request_(request) {}
+  template <typename... Arguments>
+  explicit OneRequest(const ByteBuffer& request, Arguments&&... arguments)
+      : Base(std::forward<Arguments>(arguments)...), request_(request) {}
 
  private:
-  void Read() override { PassOn(request_); }
+  void Read() override { this->PassOn(request_); }
 
   ByteBuffer request_;
 };
 
-class TwoWayReactor final
-    : public WritingReactor<grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>> {
+template <typename Base>
+class ManyRequests final : public Base {
  public:
-  using WritingReactor::WritingReactor;
+  using Base::Base;
 
  private:
-  void Read() override { StartRead(&request_); }
+  void Read() override { this->StartRead(&request_); }
 
   void OnReadDone(bool ok) override {
-    if (ok) return PassOn(request_);
-    engine_call().OnEndOfInput();
+    if (ok) return this->PassOn(request_);
+    this->engine_call().OnEndOfInput();
   }
 
   ByteBuffer request_;
 };
 
+using UnaryReactor = OneRequest<AnsweringReactor<grpc::ServerUnaryReactor>>;
+using ServerStreamReactor =
+    OneRequest<WritingReactor<grpc::ServerWriteReactor<ByteBuffer>>>;
+using ClientStreamReactor =
+    ManyRequests<AnsweringReactor<grpc::ServerReadReactor<ByteBuffer>>>;
+using TwoWayReactor = ManyRequests<
+    WritingReactor<grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>>>;
+
 }  // namespace
 
 grpc::ServerUnaryReactor* StartUnary(NewCall call, const ByteBuffer& request,
                                      ByteBuffer& response) {
-  return (new UnaryReactor(std::move(call), request, response))->Begin();
+  return (new UnaryReactor(request, std::move(call), response))->Begin();
 }
 
 grpc::ServerWriteReactor<ByteBuffer>* StartServerStream(
     NewCall call, const ByteBuffer& request) {
-  return (new ServerStreamReactor(std::move(call), request))->Begin();
+  return (new ServerStreamReactor(request, std::move(call)))->Begin();
+}
+
+grpc::ServerReadReactor<ByteBuffer>* StartClientStream(NewCall call,
+                                                       ByteBuffer& response) {
+  return (new ClientStreamReactor(std::move(call), response))->Begin();
 }
 
 grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* StartTwoWayStream(

@@ -1,4 +1,4 @@
-// gRPC's three kinds of reactor, each as the Wire of a Call. A reactor deletes
+// gRPC's four kinds of reactor, each as the Wire of a Call. A reactor deletes
 // itself when gRPC is done with it.
 #ifndef TENSORWELL_SERVER_TRANSPORT_REACTORS_H_
 #define TENSORWELL_SERVER_TRANSPORT_REACTORS_H_
@@ -28,6 +28,9 @@ grpc::ServerUnaryReactor* StartUnary(NewCall call,
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* StartServerStream(
     NewCall call, const grpc::ByteBuffer& request);
+
+grpc::ServerReadReactor<grpc::ByteBuffer>* StartClientStream(
+    NewCall call, grpc::ByteBuffer& response);
 
 grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* StartTwoWayStream(
     NewCall call);

@@ -19,7 +19,8 @@ using RawService = Generated::WithRawCallbackMethod_Fill<
             Generated::WithRawCallbackMethod_StreamDet<
                 Generated::WithRawCallbackMethod_Plan<
                     Generated::WithRawCallbackMethod_GetInfo<
-                        Generated::Service>>>>>>;
+                        Generated::WithRawCallbackMethod_Check<
+                            Generated::Service>>>>>>>;
 
 class Service final : public RawService {
  public:
@@ -52,6 +53,11 @@ class Service final : public RawService {
   grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* StreamDet(
       CallbackServerContext* context) override {
     return StartTwoWayStream(For(context, "StreamDet", NewStreamDetHandler));
+  }
+
+  grpc::ServerReadReactor<ByteBuffer>* Check(CallbackServerContext* context,
+                                             ByteBuffer* response) override {
+    return StartClientStream(For(context, "Check", NewCheckHandler), *response);
   }
 
   grpc::ServerWriteReactor<ByteBuffer>* Plan(

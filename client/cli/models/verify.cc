@@ -5,6 +5,8 @@
 #include <string>
 
 #include "client/cli/connection.h"
+#include "client/cli/input.h"
+#include "client/cli/models/check_flags.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/plan_output.h"
 #include "client/cli/models/plan_text.h"
@@ -51,14 +53,10 @@ absl::StatusOr<Manifest> ReadOneSpec(const Arguments& arguments) {
   return Manifest{{{arguments.Get("--tensor", spec.name()), spec}}};
 }
 
-absl::StatusOr<Verdict> Compare(const Arguments& arguments,
-                                Generator& expected) {
+// The one tensor of FILE that should be like `info`.
+absl::StatusOr<TensorReader> OpenStored(const Arguments& arguments,
+                                        const TensorInfo& info) {
   const std::string path = arguments.Get("FILE");
-  if (arguments.Has("--manifest") || IsFolder(path) || IsOnnxModel(path) ||
-      IsShardIndex(path)) {
-    return VerifyTensors(path, arguments.Get("--format"), expected);
-  }
-  const TensorInfo& info = expected.infos().front();
   ReadOptions options{.dtype = info.dtype, .shape = info.shape};
   if (arguments.Has("--format")) {
     TW_ASSIGN_OR_RETURN(options.format,
@@ -71,13 +69,51 @@ absl::StatusOr<Verdict> Compare(const Arguments& arguments,
     options.name.reset();
     stored = OpenTensor(path, options);
   }
-  TW_RETURN_IF_ERROR(stored.status());
+  return stored;
+}
+
+absl::StatusOr<Verdict> Compare(const Arguments& arguments,
+                                Generator& expected) {
+  const std::string path = arguments.Get("FILE");
+  if (arguments.Has("--manifest") || IsFolder(path) || IsOnnxModel(path) ||
+      IsShardIndex(path)) {
+    return VerifyTensors(path, arguments.Get("--format"), expected);
+  }
+  TW_ASSIGN_OR_RETURN(const TensorReader stored,
+                      OpenStored(arguments, expected.infos().front()));
   TW_ASSIGN_OR_RETURN(const std::string difference,
-                      DescribeDifference(*stored, expected, 0));
+                      DescribeDifference(stored, expected, 0));
   Verdict verdict;
   verdict.compared = 1;
   if (!difference.empty()) verdict.differences.push_back(difference);
   return verdict;
+}
+
+// Has the engine judge the tensor, where RunVerify compares its bytes.
+absl::Status RunCheck(const Arguments& arguments) {
+  if (arguments.Has("--manifest")) {
+    return Invalid(
+        "a manifest is compared bit for bit; for a tolerance or a sample, give "
+        "a spec");
+  }
+  TW_ASSIGN_OR_RETURN(const CheckOptions options, ReadCheckFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const Manifest manifest, ReadOneSpec(arguments));
+  const ManifestTensor& expected = manifest.tensors.front();
+  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  v1::DescribeRequest request;
+  *request.mutable_spec() = *expected.spec;
+  TW_ASSIGN_OR_RETURN(const auto described, client.Describe(request));
+  TW_ASSIGN_OR_RETURN(const TensorReader stored,
+                      OpenStored(arguments, {expected.name,
+                                             described.spec().dtype(),
+                                             {described.shape().begin(),
+                                              described.shape().end()}}));
+  TW_ASSIGN_OR_RETURN(const auto verdict,
+                      client.Check(SourceOf(stored), *expected.spec, options));
+  TW_RETURN_IF_ERROR(Print(verdict.text() + "\n"));
+  if (verdict.passed()) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat(Quote(arguments.Get("FILE")), " fails the check"));
 }
 
 absl::Status RunVerify(const Arguments& arguments) {
@@ -86,6 +122,7 @@ absl::Status RunVerify(const Arguments& arguments) {
         "compare with either --manifest or a spec (a strategy, or "
         "--spec)");
   }
+  if (GivesCheckFlags(arguments)) return RunCheck(arguments);
   TW_ASSIGN_OR_RETURN(Manifest manifest, arguments.Has("--manifest")
                                              ? ReadManifestFlags(arguments)
                                              : ReadOneSpec(arguments));
@@ -120,8 +157,7 @@ absl::Status RunVerify(const Arguments& arguments) {
 Command VerifyCommand() {
   Command command{
       .name = "verify",
-      .summary =
-          "Compare stored tensors with a spec or a manifest, bit for bit",
+      .summary = "Compare stored tensors with a spec or a manifest",
       .flags = {{.name = "FILE",
                  .help = "A tensor file, a model or a folder",
                  .required = true},
@@ -135,8 +171,10 @@ Command VerifyCommand() {
                 LayoutFlag()},
       .examples =
           {"tensorwell verify fixtures.safetensors --manifest tensors.json",
-           "tensorwell verify w.npy normal --shape 2,3 --seed 42"},
+           "tensorwell verify w.npy normal --shape 2,3 --seed 42",
+           "tensorwell verify c.npy --spec product.json --accumulate float32"},
       .run = RunVerify};
+  AddCheckFlags(command);
   AddSpecFlags(command);
   return command;
 }

@@ -76,6 +76,7 @@ absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
   const auto fan_in = static_cast<double>(pattern.fan_in);
   const auto run =
       static_cast<double>(std::clamp<int64_t>(pattern.run, 1, kBlockSize));
+  outer.terms += fan_in * inner.terms;
   outer.cost.per_element += fan_in * pattern.fresh *
                             (inner.cost.per_element + inner.cost.per_run / run);
   outer.cost.per_run += fan_in * (inner.cost.per_run + inner.cost.per_element);

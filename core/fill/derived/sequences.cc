@@ -20,6 +20,7 @@ absl::Status AdmitLengths(const CompiledSpec& lengths,
   if (lengths.granule > 1) {
     return Invalid("lengths cannot come from a matrix that is made whole");
   }
+  if (lengths.terms > 0) return Invalid("lengths cannot come from a product");
   // A length that is made of several elements takes as long as several.
   const int64_t room =
       (context.options.max_sequences - context.compiled.sequences) /

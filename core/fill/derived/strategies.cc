@@ -1,5 +1,7 @@
 #include "core/fill/derived/strategies.h"
 
+#include "core/fill/product/product.h"
+
 namespace tensorwell {
 
 absl::Span<const Strategy> DerivedStrategies() {
@@ -25,6 +27,10 @@ absl::Span<const Strategy> DerivedStrategies() {
       {Spec::kRagged, v1::INT64, Strategy::kAnyReal,
        R"({"ragged":{"lengths":{"tensor":{"shape":[3],"ints":[5,0,9]}},"part":"BLOCK_TABLE","page":4}})",
        CompileRagged, Strategy::kRefused, InferRaggedDType},
+      {Spec::kProduct, v1::FLOAT32, Strategy::kNumbers,
+       R"({"product":{"a":{"spec":{"shape":[2,64],"dtype":"BFLOAT16","seed":1,"normal":{}}},)"
+       R"("b":{"spec":{"shape":[64,3],"dtype":"BFLOAT16","seed":2,"normal":{}}}}})",
+       CompileProduct, Strategy::kRefused, InferProductDType},
   };
   return kTable;
 }

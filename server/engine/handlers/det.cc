@@ -104,7 +104,7 @@ class DetHandler final : public Handler {
     Shape shape(matrices.shape().begin(), matrices.shape().end());
     TW_RETURN_IF_ERROR(PlanBatch(shape, InfoOf(*dtype)));
     subject_ = absl::StrCat(InfoOf(*dtype).name, FormatShape(shape));
-    upload_.emplace(std::move(shape), InfoOf(*dtype), resources_.buffers);
+    upload_.emplace(shape, InfoOf(*dtype), resources_.buffers);
     return absl::OkStatus();
   }
 

@@ -20,6 +20,7 @@ std::unique_ptr<Handler> NewFillHandler(const Resources& resources);
 std::unique_ptr<Handler> NewDescribeHandler(const Resources& resources);
 std::unique_ptr<Handler> NewDetHandler(const Resources& resources);
 std::unique_ptr<Handler> NewStreamDetHandler(const Resources& resources);
+std::unique_ptr<Handler> NewCheckHandler(const Resources& resources);
 std::unique_ptr<Handler> NewPlanHandler(const Resources& resources);
 std::unique_ptr<Handler> NewGetInfoHandler(const Resources& resources);
 

@@ -10,6 +10,7 @@
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 #include "server/engine/buffer_pool.h"
+#include "server/engine/handlers/upload.h"
 #include "tensorwell/v1/tensor.pb.h"
 
 namespace tensorwell::server {
@@ -25,28 +26,25 @@ struct Matrices {
 class MatrixUpload {
  public:
   // `shape` is a valid one of square matrices.
-  MatrixUpload(Shape shape, const DTypeInfo& type, const BufferPool& buffers);
+  MatrixUpload(const Shape& shape, const DTypeInfo& type,
+               const BufferPool& buffers);
 
   // Refuses a piece that contradicts the shape or the dtype, or overruns them.
   absl::Status Add(v1::Tensor piece);
 
   // Refuses an upload that lacks elements.
-  absl::Status CheckComplete() const;
+  absl::Status CheckComplete() const { return upload_.CheckComplete(); }
 
   // Up to `most` of the next matrices; none if more pieces must come first.
   Matrices Take(int64_t most);
 
  private:
-  absl::Status WrongCount(int64_t elements) const;
   // Copies up to the end of the matrix in `partial_`; returns how many bytes.
   int64_t ExtendPartial(const std::byte* bytes, int64_t size);
 
-  const Shape shape_;
-  const DTypeInfo& type_;
+  Upload upload_;
   const BufferPool& buffers_;
-  const int64_t expected_elements_;
   const int64_t matrix_bytes_;
-  int64_t received_elements_ = 0;
   std::deque<Matrices> ready_;
   Buffer partial_;
   int64_t partial_bytes_ = 0;

@@ -6,6 +6,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/known_fields.h"
+#include "server/engine/pool_crew.h"
 
 namespace tensorwell::server {
 
@@ -24,12 +25,17 @@ absl::StatusOr<int64_t> Parse(Request& request,
                       : static_cast<int64_t>(message.SpaceUsedLong());
 }
 
-CompileOptions CompileOptionsFor(const Handler& handler, const Limits& limits) {
+CompileOptions CompileOptionsFor(const Handler& handler,
+                                 const Resources& resources) {
+  const Limits& limits = resources.limits;
   CompileOptions options;
   options.max_nesting = static_cast<int>(limits.max_nesting);
   options.max_fan_in = limits.max_fan_in;
   options.max_sequences = limits.max_sequences;
   options.max_generated_order = limits.max_generated_order;
+  options.max_terms = limits.max_terms;
+  options.working_memory = limits.max_memory_bytes / 4;
+  options.crew = LongPoolCrew(resources);
   options.fields_are_known = true;
   options.cancelled = [&handler] { return handler.cancelled(); };
   return options;

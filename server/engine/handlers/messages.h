@@ -26,7 +26,8 @@ absl::StatusOr<int64_t> Parse(Request& request,
                               google::protobuf::Message& message);
 
 // For a request that `handler` has parsed.
-CompileOptions CompileOptionsFor(const Handler& handler, const Limits& limits);
+CompileOptions CompileOptionsFor(const Handler& handler,
+                                 const Resources& resources);
 
 // Where work of about this many seconds belongs.
 Lane LaneFor(double seconds, const Resources& resources);

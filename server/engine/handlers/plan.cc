@@ -46,8 +46,8 @@ class PlanHandler final : public Handler {
   absl::StatusOr<Delivery> NextMessage() {
     if (!plan_) {
       TW_ASSIGN_OR_RETURN(
-          plan_, MakePlan(std::move(request_),
-                          CompileOptionsFor(*this, resources_.limits)));
+          plan_,
+          MakePlan(std::move(request_), CompileOptionsFor(*this, resources_)));
     }
     v1::PlanResponse response;
     int64_t bytes = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/fill/product/multiplier.h"
 #include "server/engine/handlers/messages.h"
 
 namespace tensorwell::server {
@@ -52,7 +53,7 @@ absl::StatusOr<std::unique_ptr<SliceReader>> SliceReader::Open(
     v1::TensorSpec spec, const AxisSlices& slices, const Handler& handler,
     const Resources& resources) {
   auto compiled =
-      Compile(std::move(spec), CompileOptionsFor(handler, resources.limits));
+      Compile(std::move(spec), CompileOptionsFor(handler, resources));
   TW_RETURN_IF_ERROR(compiled.status());
   auto selection = Selection::Create(compiled->shape, slices);
   TW_RETURN_IF_ERROR(selection.status());
@@ -72,6 +73,12 @@ SliceReader::SliceReader(CompiledSpec spec, Selection selection,
       max_portion_elements_(kChunkBytes / spec_.type->size),
       portion_elements_(std::min(kMaxFirstElements,
                                  AffordableElements(seconds_per_element_))) {
+  if (spec_.multiplier) {
+    const Shape& shape = selection_.shape();
+    max_portion_elements_ = group_elements_ =
+        spec_.multiplier->StripeElements(shape.empty() ? 1 : shape.back());
+    return;
+  }
   if (spec_.granule == 1 || selection_.size() == 0) return;
   // A granule costs the same however little of it is taken, so portions hold
   // whole groups, and no more of them than if all of each were taken.
@@ -82,6 +89,7 @@ SliceReader::SliceReader(CompiledSpec spec, Selection selection,
 
 absl::Status SliceReader::CheckRead(int64_t offset, int64_t count) const {
   TW_RETURN_IF_ERROR(spec_.CheckRead(selection_, offset, count));
+  TW_RETURN_IF_ERROR(spec_.CheckTerms(count, resources_.limits.max_terms));
   return CheckCallBytes(absl::int128{count} * spec_.type->size,
                         resources_.limits);
 }
@@ -100,10 +108,12 @@ int64_t SliceReader::AffordableElements(double seconds_per_element) const {
 Portion SliceReader::PortionAt(int64_t offset, int64_t end) const {
   const int64_t left = end - offset;
   if (left == 0) return {offset, 0, Lane::kInline};
-  if (spec_.granule > 1) {
-    return {offset,
-            std::min(left, max_portion_elements_ - offset % group_elements_),
-            Lane::kLong};
+  if (spec_.granule > 1 || spec_.terms > 0 || spec_.multiplier) {
+    const int64_t count =
+        std::min(left, max_portion_elements_ - offset % group_elements_);
+    return {offset, count,
+            spec_.granule > 1 ? Lane::kLong
+                              : LaneFor(SecondsFor(count), resources_)};
   }
   if (left <= max_portion_elements_ &&
       SecondsFor(left) <= resources_.inline_seconds) {
@@ -155,7 +165,10 @@ int64_t SliceReader::MaxPortionElements(int64_t count) const {
 }
 
 int64_t SliceReader::MaxReadBytes(int64_t count) const {
-  return MaxPortionElements(count) * spec_.type->size + spec_.working_bytes;
+  const int64_t elements = MaxPortionElements(count);
+  return elements * spec_.type->size +
+         (spec_.multiplier ? spec_.multiplier->WorkingBytes(elements)
+                           : spec_.working_bytes);
 }
 
 }  // namespace tensorwell::server

@@ -45,7 +45,7 @@ struct Portion {
 class SliceReader {
  public:
   // A portion that is longer than this is a multiple of it, unless it ends a
-  // run or holds granules.
+  // run, or holds granules or elements of a product.
   static constexpr int64_t kQuantum = 2048;
 
   // Reading gives up once `handler` is cancelled.

@@ -1,8 +1,8 @@
-#include "core/det/product.h"
+#include "core/dense/product.h"
 
 #include "core/simd/target.h"
 
-namespace tensorwell::det {
+namespace tensorwell {
 
 // The copies of eigen/product.cc that the build makes.
 using Product = void(const MatrixView&, const MatrixView&, const MatrixView&);
@@ -19,4 +19,4 @@ void SubtractProduct(const MatrixView& a, const MatrixView& b,
   tensorwell_product_baseline(a, b, c);
 }
 
-}  // namespace tensorwell::det
+}  // namespace tensorwell

@@ -2,9 +2,9 @@
 // that stays global. See CMakeLists.txt.
 #include <Eigen/Core>
 
-#include "core/det/matrix_view.h"
+#include "core/dense/matrix_view.h"
 
-namespace tensorwell::det {
+namespace tensorwell {
 namespace {
 
 auto Transposed(const MatrixView& view) {
@@ -19,4 +19,4 @@ extern "C" void TENSORWELL_PRODUCT(const MatrixView& a, const MatrixView& b,
   Transposed(c).noalias() -= Transposed(b) * Transposed(a);
 }
 
-}  // namespace tensorwell::det
+}  // namespace tensorwell

@@ -1,9 +1,9 @@
-#ifndef TENSORWELL_CORE_DET_MATRIX_VIEW_H_
-#define TENSORWELL_CORE_DET_MATRIX_VIEW_H_
+#ifndef TENSORWELL_CORE_DENSE_MATRIX_VIEW_H_
+#define TENSORWELL_CORE_DENSE_MATRIX_VIEW_H_
 
 #include <cstdint>
 
-namespace tensorwell::det {
+namespace tensorwell {
 
 // Row-major doubles that someone else owns.
 struct MatrixView {
@@ -25,6 +25,6 @@ struct MatrixView {
   }
 };
 
-}  // namespace tensorwell::det
+}  // namespace tensorwell
 
-#endif  // TENSORWELL_CORE_DET_MATRIX_VIEW_H_
+#endif  // TENSORWELL_CORE_DENSE_MATRIX_VIEW_H_

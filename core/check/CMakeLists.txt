@@ -1,0 +1,1 @@
+tensorwell_library(check SOURCES *.cc PUBLIC tensorwell::fill)

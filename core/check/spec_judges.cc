@@ -1,0 +1,82 @@
+#include "core/check/spec_judges.h"
+
+#include <algorithm>
+
+#include "core/base/status.h"
+#include "core/fill/product/multiplier.h"
+#include "core/tensor/element.h"
+
+namespace tensorwell::check {
+
+int64_t SpecJudge::StripeElements(int64_t row_length) const {
+  if (expected_.multiplier) {
+    return expected_.multiplier->StripeElements(row_length);
+  }
+  constexpr int64_t kElements = 1 << 16;
+  return std::max(kElements, expected_.granule);
+}
+
+int64_t SpecJudge::WorkingBytes(int64_t count) const {
+  return count * (expected_.type->size + int64_t{sizeof(Outcome)}) +
+         (expected_.multiplier ? expected_.multiplier->WorkingBytes(count)
+                               : expected_.working_bytes);
+}
+
+double SpecJudge::SecondsFor(int64_t count) const {
+  constexpr double kSecondsToCompare = 20e-9;
+  constexpr double kSecondsOfGranule = 1;  // Any time that counts as long.
+  return (expected_.granule > 1 ? kSecondsOfGranule : expected_.cost.per_run) +
+         static_cast<double>(count) *
+             (expected_.cost.per_element + kSecondsToCompare);
+}
+
+long double LoadNumber(const std::byte* element, const DTypeInfo& type) {
+  if (type.is_float()) return DecodeFloat(LoadBits(element, type), type);
+  return static_cast<long double>(LoadInteger(element, type));
+}
+
+int64_t ElementsIn(absl::Span<const Run> runs) {
+  int64_t count = 0;
+  for (const Run& run : runs) count += run.count;
+  return count;
+}
+
+absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
+    ShapeView shape, const DTypeInfo& type, const CompiledSpec& expected,
+    const v1::CheckOptions& options) {
+  if (shape != ShapeView(expected.shape)) {
+    return Invalid("the tensor has shape ", FormatShape(shape),
+                   ", but the spec has ", FormatShape(expected.shape));
+  }
+  if (options.accumulate() == v1::DTYPE_UNSPECIFIED) {
+    if (options.proven() || options.flush_to_zero() ||
+        options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
+      return Invalid(
+          "proven, input_precision and flush_to_zero need accumulate: the "
+          "dtype "
+          "in which the kernel adds");
+    }
+    if (&type != expected.type) {
+      return Invalid(
+          "the tensor is ", type.name, ", but the spec is ",
+          expected.type->name,
+          expected.multiplier
+              ? "; give accumulate, the dtype in which the kernel adds"
+              : "; give the spec that dtype, or convert it");
+    }
+    return NewUlpJudge(expected, options.ulps());
+  }
+  if (!expected.multiplier || expected.resolved.has_specials()) {
+    return Invalid(
+        "accumulate needs the spec of a product, with no specials of its own; "
+        "compare with any other exactly, or give ulps");
+  }
+  if (options.ulps() != 0) return Invalid("give accumulate or ulps, not both");
+  const product::Factors& factors = expected.multiplier->factors();
+  TW_ASSIGN_OR_RETURN(const ProductBound bound,
+                      ProductBound::Create(factors.a.type(), factors.b.type(),
+                                           factors.depth, type, options));
+  return NewProductJudge(expected, bound);
+}
+
+}  // namespace tensorwell::check

@@ -1,0 +1,44 @@
+// The judges between which JudgeAgainstSpec chooses.
+#ifndef TENSORWELL_CORE_CHECK_SPEC_JUDGES_H_
+#define TENSORWELL_CORE_CHECK_SPEC_JUDGES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "core/check/judge.h"
+#include "core/check/product_bound.h"
+
+namespace tensorwell::check {
+
+// What the two have in common: their cost is that of reading the spec.
+class SpecJudge : public Judge {
+ public:
+  int64_t StripeElements(int64_t row_length) const final;
+  int64_t WorkingBytes(int64_t count) const final;
+  double SecondsFor(int64_t count) const final;
+
+ protected:
+  explicit SpecJudge(const CompiledSpec& expected) : expected_(expected) {}
+
+  const CompiledSpec& expected() const { return expected_; }
+
+ private:
+  const CompiledSpec& expected_;
+};
+
+// Compares with the spec's own elements.
+std::unique_ptr<Judge> NewUlpJudge(const CompiledSpec& expected, uint64_t ulps);
+
+// Compares with the unrounded sums of a product.
+std::unique_ptr<Judge> NewProductJudge(const CompiledSpec& expected,
+                                       const ProductBound& bound);
+
+// An element of a real dtype, exactly.
+long double LoadNumber(const std::byte* element, const DTypeInfo& type);
+
+int64_t ElementsIn(absl::Span<const Run> runs);
+
+}  // namespace tensorwell::check
+
+#endif  // TENSORWELL_CORE_CHECK_SPEC_JUDGES_H_

@@ -1,0 +1,95 @@
+#include "core/fill/product/exact_sum.h"
+
+#include <cmath>
+
+namespace tensorwell::product {
+
+double LeadingBits::ToRoundTo(const DTypeInfo& type) const {
+  Dyadic top = {negative,
+                absl::Uint128High64(magnitude) |
+                    uint64_t{absl::Uint128Low64(magnitude) != 0},
+                exponent + 64};
+  // A Dyadic saturates, so a number near the end of the range is rounded at
+  // half its size, and overflows when it is doubled.
+  constexpr int kNearTheEnd = 900;
+  if (type.bits < 64 || top.exponent < kNearTheEnd) return top.ToRoundTo(type);
+  --top.exponent;
+  return 2 * top.ToRoundTo(type);
+}
+
+absl::int128 LeadingBits::NearestInteger() const {
+  if (magnitude == 0 || exponent < -128) return 0;
+  absl::int128 size = absl::int128{1} << 65;
+  if (exponent < -62) {
+    const absl::uint128 halves = magnitude >> (-exponent - 1);
+    const bool has_rest = halves << (-exponent - 1) != magnitude;
+    const bool goes_up = (halves & 1) != 0 && (has_rest || (halves & 2) != 0);
+    size = static_cast<absl::int128>(halves >> 1) + (goes_up ? 1 : 0);
+  }
+  return negative ? -size : size;
+}
+
+void ExactSum::AddProducts(const Dyadic* a, const Dyadic* b, int64_t count) {
+  for (int64_t k = 0; k < count; ++k) {
+    const auto place =
+        static_cast<unsigned>(a[k].exponent + b[k].exponent - kLeastExponent);
+    const auto product =
+        static_cast<unsigned __int128>(a[k].magnitude) * b[k].magnitude;
+    const int64_t sign = 1 - 2 * int64_t{a[k].negative != b[k].negative};
+    const int64_t scale = sign * (int64_t{1} << place % kDigitBits);
+    __int128* digit = &digits_[place / kDigitBits];
+    digit[0] += __int128{static_cast<uint64_t>(product)} * scale;
+    digit[64 / kDigitBits] +=
+        __int128{static_cast<uint64_t>(product >> 64)} * scale;
+  }
+  terms_since_carry_ += count;
+  if (terms_since_carry_ >= int64_t{1} << 20) {
+    PassOnCarries(digits_);
+    terms_since_carry_ = 0;
+  }
+}
+
+void ExactSum::Add(double finite) {
+  const Dyadic number = DyadicOf(finite);
+  const Dyadic one = {false, 1, 0};
+  AddProducts(&number, &one, 1);
+}
+
+void ExactSum::PassOnCarries(Digits& digits) {
+  __int128 carry = 0;
+  for (size_t k = 0; k + 1 < kDigits; ++k) {
+    carry += digits[k];
+    digits[k] = static_cast<uint32_t>(carry);
+    carry >>= kDigitBits;
+  }
+  digits.back() += carry;
+}
+
+LeadingBits ExactSum::Leading() const {
+  Digits digits = digits_;
+  PassOnCarries(digits);
+  LeadingBits leading = {.negative = digits.back() < 0};
+  if (leading.negative) {
+    for (__int128& digit : digits) digit = -digit;
+    PassOnCarries(digits);
+  }
+  int top = kDigits - 1;
+  while (top >= 0 && digits[top] == 0) --top;
+  if (top < 0) return {};
+  const auto digit = [&](int k) {
+    return k < 0 ? 0 : static_cast<uint32_t>(digits[k]);
+  };
+  constexpr int kKept = 128 / kDigitBits;
+  for (int k = 0; k < kKept; ++k) {
+    leading.magnitude = leading.magnitude << kDigitBits | digit(top - k);
+  }
+  const bool has_rest =
+      std::any_of(digits.begin(), digits.begin() + std::max(top + 1 - kKept, 0),
+                  [](__int128 rest) { return rest != 0; });
+  const int shift = std::countl_zero(digit(top));
+  leading.magnitude = leading.magnitude << shift | uint64_t{has_rest};
+  leading.exponent = kLeastExponent + (top + 1 - kKept) * kDigitBits - shift;
+  return leading;
+}
+
+}  // namespace tensorwell::product

@@ -1,0 +1,155 @@
+// Check: each task examines a stripe of the uploaded tensor, and the last one
+// reports.
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "core/base/status.h"
+#include "core/check/judge.h"
+#include "core/check/report.h"
+#include "core/tensor/wire.h"
+#include "server/engine/handlers/handlers.h"
+#include "server/engine/handlers/messages.h"
+#include "server/engine/handlers/slice_reader.h"
+#include "server/engine/handlers/stripe_upload.h"
+
+namespace tensorwell::server {
+namespace {
+
+class CheckHandler final : public Handler {
+ public:
+  explicit CheckHandler(const Resources& resources) : resources_(resources) {}
+
+  absl::StatusOr<Footprint> Accept(Request& bytes) override {
+    v1::CheckRequest request;
+    TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
+    return AcceptWithSpec(std::move(request), parsed_bytes,
+                          [=, this](v1::CheckRequest& parsed) {
+                            return Take(parsed, parsed_bytes);
+                          });
+  }
+
+  absl::Status EndInput() override {
+    input_ended_ = true;
+    if (!upload_) return MissingInput();
+    return InContext("actual", upload_->CheckComplete());
+  }
+
+  Step Next() override {
+    if (std::optional<Stripe> stripe = upload_->Take()) {
+      ++unreported_;
+      const Lane lane = LaneFor(judge_->SecondsFor(stripe->count), resources_);
+      return Task{lane,
+                  [this, held = std::make_shared<Stripe>(*std::move(stripe))] {
+                    return Examine(held);
+                  }};
+    }
+    if (!input_ended_) return NeedsInput{};
+    if (unreported_ > 0 || std::exchange(answered_, true)) return Idle{};
+    return SendTask(report_->Finish());
+  }
+
+  std::string Subject() const override { return subject_; }
+
+ private:
+  static absl::Status MissingInput() {
+    return Invalid(
+        "actual and spec are required, as in "
+        R"({"actual":{"shape":[2],"floats":[0,1]},"spec":{"shape":[2],"range":{}}})");
+  }
+
+  absl::StatusOr<Footprint> Take(v1::CheckRequest& request,
+                                 int64_t parsed_bytes) {
+    if (!upload_) {
+      TW_RETURN_IF_ERROR(Begin(request));
+      footprint_.held += kCompiledCopies * parsed_bytes;
+    } else if (request.has_options() ||
+               request.expected_case() != v1::CheckRequest::EXPECTED_NOT_SET) {
+      return Invalid(
+          "only the first message of Check may say what is expected, or choose "
+          "options");
+    }
+    TW_RETURN_IF_ERROR(InContext("actual", upload_->Add(request.actual())));
+    // One message can fill several stripes, which then wait for their tasks.
+    return Footprint{.held = footprint_.held + kCompiledCopies * parsed_bytes,
+                     .per_task = footprint_.per_task};
+  }
+
+  absl::Status Begin(v1::CheckRequest& request) {
+    if (!request.has_actual()) return MissingInput();
+    const Shape shape(request.actual().shape().begin(),
+                      request.actual().shape().end());
+    const absl::StatusOr<DType> dtype = DTypeOf(request.actual());
+    TW_RETURN_IF_ERROR(InContext("actual", dtype.status()));
+    const DTypeInfo& type = InfoOf(*dtype);
+    const absl::StatusOr<int64_t> bytes = ByteSize(shape, type.size);
+    TW_RETURN_IF_ERROR(InContext("actual", bytes.status()));
+    TW_RETURN_IF_ERROR(CheckCallBytes(*bytes, resources_.limits));
+    TW_ASSIGN_OR_RETURN(check::Sample sample,
+                        check::Sample::Of(shape, request.options().sample()));
+    TW_ASSIGN_OR_RETURN(judge_, NewJudge(request, shape, type, sample));
+
+    const int64_t stripe_elements =
+        std::min(sample.size(), judge_->StripeElements(sample.row_length()));
+    footprint_.held += sample.held_bytes();
+    report_.emplace(shape, type, judge_->Rule());
+    upload_.emplace(shape, type, std::move(sample), stripe_elements);
+    footprint_.held +=
+        upload_->stripe_bytes();  // The one that is being filled.
+    footprint_.per_task =
+        upload_->stripe_bytes() + judge_->WorkingBytes(stripe_elements);
+    return absl::OkStatus();
+  }
+
+  // For what the request expects. Also sets the subject, and adds what the
+  // judge holds to the footprint.
+  absl::StatusOr<std::unique_ptr<check::Judge>> NewJudge(
+      v1::CheckRequest& request, const Shape& shape, const DTypeInfo& type,
+      const check::Sample& sample) {
+    if (!request.has_spec()) return MissingInput();
+    TW_ASSIGN_OR_RETURN(
+        expected_, SliceReader::Open(std::move(*request.mutable_spec()), {},
+                                     *this, resources_));
+    const CompiledSpec& spec = expected_->spec();
+    TW_ASSIGN_OR_RETURN(auto judge, check::JudgeAgainstSpec(shape, type, spec,
+                                                            request.options()));
+    TW_RETURN_IF_ERROR(
+        spec.CheckRead(expected_->selection(), 0, spec.elements));
+    TW_RETURN_IF_ERROR(
+        spec.CheckTerms(sample.size(), resources_.limits.max_terms));
+    subject_ = spec.Summary();
+    footprint_.held += expected_->HeldBytes();
+    return judge;
+  }
+
+  absl::StatusOr<Delivery> Examine(const std::shared_ptr<Stripe>& stripe) {
+    TW_ASSIGN_OR_RETURN(check::Findings findings,
+                        judge_->Examine(stripe->runs, stripe->elements.data()));
+    if (cancelled()) return absl::CancelledError();
+    return [this, stripe, findings = std::move(findings)] {
+      report_->Add(stripe->runs, findings);
+      --unreported_;
+      return Replies{};
+    };
+  }
+
+  const Resources& resources_;
+  std::unique_ptr<const SliceReader> expected_;
+  std::unique_ptr<const check::Judge> judge_;
+  std::optional<StripeUpload> upload_;
+  std::optional<check::Report> report_;
+  Footprint footprint_;  // Without the latest message.
+  std::string subject_;
+  int64_t unreported_ = 0;  // Stripes whose tasks have started.
+  bool input_ended_ = false;
+  bool answered_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Handler> NewCheckHandler(const Resources& resources) {
+  return std::make_unique<CheckHandler>(resources);
+}
+
+}  // namespace tensorwell::server
