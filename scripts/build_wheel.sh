@@ -4,8 +4,8 @@
 #
 #   scripts/build_wheel.sh [FOLDER]
 #
-# Needs auditwheel, patchelf, and a python3 with pip, setuptools and scikit-build-core. It honours
-# CMAKE_ARGS.
+# Needs auditwheel, patchelf, and a Python, ${PYTHON:-python3}, with pip, setuptools and
+# scikit-build-core. It honours CMAKE_ARGS.
 set -euo pipefail
 
 root=$(realpath "$(dirname "$0")/..")
@@ -17,7 +17,7 @@ done
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-wheel=(python3 -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir)
+wheel=("${PYTHON:-python3}" -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir)
 
 # From a copy, since setuptools leaves its build folder among the sources.
 cp -r "$root/client/python" "$work/source"

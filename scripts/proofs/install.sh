@@ -2,32 +2,37 @@
 # Installs Tensorwell in each supported way, outside the checkout, and runs a fill and a
 # determinant through it.
 #
-#   scripts/proofs/install.sh [deb] [find-package] [fetch-content] [wheel] [pip-git] [node]
+#   scripts/proofs/install.sh [deb] [find-package] [fetch-content] [wheel] [pip] [pip-git] [pip-pure] [node]
 #
 # With no argument, all of them. It takes the build from ${TENSORWELL_BIN:-build/bin}/.., and
-# fetch-content and pip-git take the last commit.
-#   deb             needs root and debootstrap
+# fetch-content, pip-git and pip-pure take the last commit.
+#   deb, wheel      need root and debootstrap
 #   fetch-content   compiles the service once more, unoptimised
-#   wheel, pip-git  need a python3 that has the package's dependencies, pytest, setuptools and
-#                   wheel; wheel also needs auditwheel and patchelf
+#   wheel, pip*     need a Python, ${PYTHON:-python3}, that has the package's dependencies, pytest,
+#                   pip, setuptools and scikit-build-core; wheel also needs auditwheel and patchelf
 #   node            needs npm
 # shellcheck source=scripts/proofs/outside.sh
 source "$(dirname "$0")/outside.sh"
+
+# Installs Debian packages in the root $1.
+install_in_root() {
+  {
+    chroot "$1" apt-get update &&
+      DEBIAN_FRONTEND=noninteractive chroot "$1" apt-get install -y --no-install-recommends "${@:2}"
+  } >apt.log 2>&1 || fail "$(tail apt.log)"
+}
 
 prove_deb() {
   make_root root
   cpack --config "$build/CPackConfig.cmake" -B package >/dev/null
   cp package/*.deb root/tmp/tensorwell.deb
-  chroot root sh -c 'apt-get update && DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y --no-install-recommends /tmp/tensorwell.deb' >apt.log 2>&1 ||
-    fail "$(tail apt.log)"
+  install_in_root root /tmp/tensorwell.deb
   chroot root tensorwell-server --help >/dev/null
   check_example "the .deb in a clean root" chroot root sh -c "$cli_example"
 
   # The packages that it recommends must be all that find_package needs.
-  dpkg-deb --field package/*.deb Recommends | tr -d , | DEBIAN_FRONTEND=noninteractive \
-    xargs chroot root apt-get install -y --no-install-recommends cmake g++ make >apt.log 2>&1 ||
-    fail "$(tail apt.log)"
+  read -ra recommended < <(dpkg-deb --field package/*.deb Recommends | tr -d ,)
+  install_in_root root cmake g++ make "${recommended[@]}"
   cp -r "$repo/examples/cmake" root/example
   chroot root sh -c 'cmake -S /example -B /example/build && cmake --build /example/build' >/dev/null
   check_example "find_package with the .deb" chroot root /example/build/example
@@ -62,6 +67,28 @@ END
   cmake --build client/build
   client/build/client
   echo "ok: find_package of the client alone"
+
+  # The examples of docs/googletest.md and docs/c.md, neither of which may link gRPC.
+  mkdir direct
+  code_of() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$repo/docs/$2"; }
+  code_of cpp googletest.md >direct/fixture.cc
+  code_of c c.md >direct/plain.c
+  cat >direct/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.25)
+project(direct LANGUAGES C CXX)
+find_package(tensorwell REQUIRED)
+find_package(GTest REQUIRED)
+add_executable(fixture fixture.cc)
+target_link_libraries(fixture PRIVATE tensorwell::gtest GTest::gtest_main)
+add_executable(plain plain.c)
+target_link_libraries(plain PRIVATE tensorwell::c)
+END
+  cmake -S direct -B direct/build -G Ninja -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+  cmake --build direct/build
+  direct/build/fixture --gtest_brief=1
+  [[ $(direct/build/plain) == "0 1 2" ]] || fail "the C example printed something else"
+  if ldd direct/build/{fixture,plain} | grep grpc; then fail "these are linked"; fi
+  echo "ok: find_package of the GoogleTest fixture and the C interface"
 }
 
 prove_fetch_content() {
@@ -74,39 +101,72 @@ prove_fetch_content() {
   check_example FetchContent fetched/build/example
 }
 
-# Installs the requirement $2 into a new virtual environment $1, which borrows its dependencies.
+# Installs into a new virtual environment $1, which borrows its dependencies.
 pip_install() {
-  python3 -m venv --system-site-packages --without-pip "$1"
-  "$1/bin/python" -m pip install --quiet --no-index --no-deps --no-build-isolation "$2"
+  "${PYTHON:-python3}" -m venv --system-site-packages --without-pip "$1"
+  "$1/bin/python" -m pip install --quiet --no-index --no-deps --no-build-isolation "${@:2}"
 }
 
-# Runs the example as a test in the environment $1, with nothing but $2 on PATH.
-pytest_example() {
-  cat >test_example.py <<'END'
+# Writes the example as a test into the folder $1. It prints to the file `printed` beside it.
+write_pytest_example() {
+  cat >"$1/test_example.py" <<'END'
 from pathlib import Path
 
 def test_example(tensorwell):
     matrix = tensorwell.uniform((2, 2), high=100, dtype="int32", seed=42)
     values = " ".join(map(str, matrix.flat))
-    Path("printed").write_text(f"fill: {values}\ndet: {tensorwell.det(matrix):.0f}")
+    Path(__file__).with_name("printed").write_text(f"fill: {values}\ndet: {tensorwell.det(matrix):.0f}")
 END
+}
+
+# Runs the example as a test in the environment $1, with nothing but $2 on PATH.
+pytest_example() {
+  write_pytest_example .
   env -i PATH="$2" "$work/$1/bin/python" -m pytest -q test_example.py >&2 && cat printed
 }
 
-prove_wheel() {
-  TENSORWELL_BIN=$bin "$repo/scripts/build_wheel.sh" wheels >wheel.log 2>&1 || fail "$(tail wheel.log)"
-  pip_install bundled wheels/*manylinux*.whl
-  if ldd bundled/lib/*/site-packages/tensorwell/bin/* | grep '=>' | grep -v tensorwell.libs |
-    grep -Ev '/lib(c|m|z|gcc_s|stdc\+\+)\.so'; then
-    fail "the wheel's programs use these libraries of the system"
-  fi
-  check_example "the wheel's fixture" pytest_example bundled "$work/empty"
-  check_example "the wheel's command" env PATH="$work/bundled/bin:/usr/bin" sh -c "$cli_example"
+# The environment $1 has the package with its engine.
+check_package() {
+  check_example "the fixture of $2" pytest_example "$1" "$work/empty"
+  check_example "the command of $2" env PATH="$work/$1/bin:/usr/bin" sh -c "$cli_example"
+  "$1/bin/python" -c 'import sys, tensorwell
+assert tensorwell.Client.in_process().range(2).tolist() == [0, 1] and "grpc" not in sys.modules
+with tensorwell.LocalServer() as server:
+    assert tensorwell.Client(server.address).range(2).tolist() == [0, 1]'
+}
+
+prove_pip() {
+  # With the same relative paths as in the ordinary build, ccache has most of the objects.
+  CCACHE_BASEDIR=$repo CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CMAKE_ARGS:-}" \
+    pip_install local --config-settings build-dir="$repo/build-wheel" "$repo"
+  check_package local "pip from a checkout"
 }
 
 prove_pip_git() {
-  pip_install cloned "git+file://$repo@$(git -C "$repo" rev-parse HEAD)#subdirectory=client/python"
-  check_example "pip from a git URL" pytest_example cloned "$bin"
+  pip_install cloned "git+file://$repo@$(git -C "$repo" rev-parse HEAD)"
+  check_package cloned "pip from a git URL"
+}
+
+prove_pip_pure() {
+  pip_install pure "git+file://$repo@$(git -C "$repo" rev-parse HEAD)#subdirectory=client/python"
+  check_example "the pure package" pytest_example pure "$bin"
+}
+
+prove_wheel() {
+  "$repo/scripts/build_wheel.sh" wheels >wheel.log 2>&1 || fail "$(tail wheel.log)"
+  make_root clean
+  cp wheels/*manylinux*.whl clean/tmp
+  write_pytest_example clean/tmp
+  # Debian's Protobuf for Python would bring the C++ one, which the wheel must not need. So it is
+  # installed last, after the programs have run without it.
+  install_in_root clean python3-pip python3-numpy python3-pytest
+  chroot clean sh -c 'pip install --quiet --no-index --no-deps --break-system-packages /tmp/*.whl' 2>/dev/null
+  # shellcheck disable=SC2016
+  check_example "the wheel's command in a clean root" chroot clean sh -c \
+    'PATH=$(echo /usr/local/lib/python3*/dist-packages/tensorwell/bin):$PATH;'"$cli_example"
+  install_in_root clean python3-protobuf
+  chroot clean env -i PATH=/nowhere /usr/bin/python3 -m pytest -q --capture=no /tmp/test_example.py >&2
+  check_example "the wheel's fixture in a clean root" cat clean/tmp/printed
 }
 
 prove_node() {
@@ -118,7 +178,7 @@ prove_node() {
   check_example Node node node/main.js "$address" protos/share/tensorwell/proto
 }
 
-(($#)) || set -- deb find-package fetch-content wheel pip-git node
+(($#)) || set -- deb find-package fetch-content wheel pip pip-git pip-pure node
 for way; do
   declare -F "prove_${way//-/_}" >/dev/null || fail "no proof is called $way"
 done

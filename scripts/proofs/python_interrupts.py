@@ -2,7 +2,8 @@
 
     python_interrupts.py [INTERRUPTS [FORKS]]
 
-Needs the server in ${TENSORWELL_BIN:-build/bin}. A hang prints every thread's stack and fails.
+It tries the engine in process, and then a server. Needs the build of ${TENSORWELL_BIN:-build/bin}.
+A hang prints every thread's stack and fails.
 """
 
 import contextlib
@@ -83,7 +84,7 @@ def fork(tw: tensorwell.Client) -> int:
     faulthandler.register(signal.SIGALRM, chain=True)
     signal.alarm(HANG_SECONDS)
     try:
-        assert tw.range(3).tolist() == [0, 1, 2]
+        assert np.array_equal(tw.range(1_000_000, dtype="int32"), np.arange(1_000_000))
     except RuntimeError as error:
         assert "forked during a call" in str(error)
         tw.close()
@@ -119,6 +120,9 @@ def main(interrupts: int = 500, forks: int = 100) -> None:
     programs = os.environ.get("TENSORWELL_BIN", REPO / "build/bin")
     os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
     warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
+    os.environ["TENSORWELL_LIBRARY"] = str(Path(programs).parent / "lib/libtensorwell.so")
+    print("In process:")
+    prove(tensorwell.Client.in_process(timeout=HANG_SECONDS), interrupts, forks)
     # No `with`, which the children would leave too. The server ends with this process.
     server = tensorwell.LocalServer("--threads=2")
     # A replica that is down keeps gRPC connecting in the background.

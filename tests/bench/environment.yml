@@ -14,6 +14,7 @@ dependencies:
   - onnx
   - onnxruntime
   - protobuf
+  - pytest
   - python 3.12.*
   - pytorch-cpu
   - safetensors

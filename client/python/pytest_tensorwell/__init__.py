@@ -17,6 +17,11 @@ from ._items import DRAWS, draws_of, id_of
 if TYPE_CHECKING:
     from tensorwell import Client
 
+_NO_INI_FILE = (
+    "with no ini file, test ids and so seeds depend on the working directory;"
+    " an empty pytest.ini fixes them"
+)
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("tensorwell")
@@ -46,12 +51,13 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
     lines = []
     if seed := config.getoption("tensorwell_seed"):
         lines.append(f"tensorwell: --tensorwell-seed={seed}")
-    if config.inipath is None and not config.getoption("rootdir"):
-        lines.append(
-            "tensorwell: with no ini file, test ids and so seeds depend on the working directory;"
-            " an empty pytest.ini fixes them"
-        )
+    if _ids_follow_working_directory(config):
+        lines.append(f"tensorwell: {_NO_INI_FILE}")
     return lines
+
+
+def _ids_follow_working_directory(config: pytest.Config) -> bool:
+    return config.inipath is None and not config.getoption("rootdir")
 
 
 @pytest.fixture(scope="session")
@@ -90,6 +96,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
         folders = item.config._tmp_path_factory  # type: ignore[attr-defined]
         make_folder = functools.cache(lambda: folders.mktemp("tensorwell"))
         if commands := "\n".join(draws.report(make_folder)):
+            if _ids_follow_working_directory(item.config):  # `-q` hides the run's header.
+                commands = f"# Note: {_NO_INI_FILE}\n{commands}"
             _add_section(report, "Commands that rebuild this test's tensors", commands)
     if report.when == "teardown":
         delattr(item, DRAWS)

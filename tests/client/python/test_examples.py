@@ -11,7 +11,7 @@ import pytest
 REPO = Path(__file__).resolve().parents[3]
 EXAMPLES = {
     f"{page}-{number}": source
-    for page in ("README.md", "client/python/README.md", "docs/python.md")
+    for page in ("README.md", "client/python/README.md", "docs/python.md", "docs/torch.md")
     if (REPO / page).exists()
     for number, source in enumerate(
         re.findall(r"^```python\n(.*?)^```", (REPO / page).read_text(), re.M | re.S), 1
@@ -39,8 +39,9 @@ def test_example(source, server, run_pytest, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_a_failure_is_reported_as_the_manual_shows(run_pytest):
+def test_a_failure_is_reported_as_the_manual_shows(run_pytest, tmp_path):
     pytest.importorskip("ml_dtypes")
+    (tmp_path / "pytest.ini").touch()
     page = (REPO / "docs/python.md").read_text()
     title, commands = re.search(r"^```console\n-+( .* )-+\n([^`]*)```", page, re.M).groups()
     report = run_pytest(EXAMPLES["docs/python.md-1"] + "    assert False\n").stdout

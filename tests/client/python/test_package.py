@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from google.protobuf import descriptor_pb2
 
 import tensorwell
