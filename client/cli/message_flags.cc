@@ -8,6 +8,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/cli/proto_comments.h"
 #include "client/cli/values.h"
+#include "client/json/strict_json.h"
 #include "core/base/text.h"
 #include "core/tensor/dtype.h"
 
