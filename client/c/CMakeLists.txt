@@ -9,3 +9,24 @@ set_target_properties(tensorwell_c PROPERTIES
 # It is never unloaded: Protobuf's registry and the handler for fork point into it.
 target_link_options(tensorwell_c PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:--as-needed)
+
+# Protobuf keeps one registry per process, and aborts if a file or a message enters it twice. So that
+# a program may link its own tensorwell.v1, the library's messages register as tensorwell.embedded.
+# The macro gives them their usual C++ names, and the linker then leaves out those of tensorwell::proto.
+set(renamed ${CMAKE_CURRENT_BINARY_DIR}/proto)
+file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/tensorwell/v1/*.proto)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protos})
+set(names)
+foreach(proto IN LISTS protos)
+  file(READ ${proto} text)
+  string(REGEX REPLACE "(package |import \")tensorwell(.)v1" "\\1tensorwell\\2embedded" text "${text}")
+  cmake_path(GET proto STEM name)
+  file(CONFIGURE OUTPUT ${renamed}/tensorwell/embedded/${name}.proto CONTENT "@text@" @ONLY)
+  list(APPEND names tensorwell/embedded/${name})
+endforeach()
+add_library(tensorwell_embedded_proto OBJECT)
+target_compile_features(tensorwell_embedded_proto PRIVATE cxx_std_20)
+target_link_libraries(tensorwell_embedded_proto PRIVATE protobuf::libprotobuf)
+tensorwell_generate(tensorwell_embedded_proto cpp ${renamed} ${names})
+target_compile_definitions(tensorwell_embedded_proto PRIVATE embedded=v1)
+target_sources(tensorwell_c PRIVATE $<TARGET_OBJECTS:tensorwell_embedded_proto>)

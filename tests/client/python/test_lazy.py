@@ -85,7 +85,7 @@ def test_dask_computes_over_it(tw, lazy):
 
 
 def test_comparing_a_lazy_tensor_compares_its_elements(tw):
-    lazy = tw.lazy(tensorwell.spec.range(3, high=1.5))
+    lazy = tw.lazy(spec.range(3, high=1.5))
     assert (lazy == 0.5).tolist() == [False, True, False]
     assert (lazy != [0, 0, 1]).tolist() == [False, True, False]
     assert lazy in {lazy} and lazy in [None, lazy]

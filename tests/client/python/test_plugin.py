@@ -183,7 +183,8 @@ def test(tensorwell):
     assert len({re.search("lengths.*", run.stdout)[0] for run in runs}) == 2
 
 
-def test_a_report_is_bounded_and_names_the_line_of_each_draw(run_pytest):
+def test_a_report_is_bounded_and_names_the_line_of_each_draw(run_pytest, tmp_path):
+    (tmp_path / "pytest.ini").touch()
     source = """def test(tensorwell):
     tensorwell.normal(1)
     for _ in range(513):
@@ -197,9 +198,11 @@ def test_a_report_is_bounded_and_names_the_line_of_each_draw(run_pytest):
 
 
 def test_the_header_says_when_seeds_depend_on_the_working_directory(run_pytest, tmp_path):
+    failing = "def test(tensorwell): assert tensorwell.range(1)"
     assert "working directory" in run_pytest("").stdout
+    assert "working directory" in run_pytest(failing, "-q").stdout
     (tmp_path / "pytest.ini").touch()
-    assert "working directory" not in run_pytest("").stdout
+    assert "working directory" not in run_pytest(failing).stdout
 
 
 def test_randn_is_keyed_by_the_test_and_shifts_no_other_seed(run_pytest):

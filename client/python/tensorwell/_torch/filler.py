@@ -117,12 +117,13 @@ class Filler:
         if tensor.is_meta:
             return
 
-        # From NumPy's memory, the values are a constant to any tracer.
         def allocate(shape: Shape, dtype: str) -> NDArray[Any]:
             return np.empty(shape, f"V{drawn.itemsize}")
 
         if tensor.is_cpu and drawn is tensor.dtype and _is_plain(tensor):
             _fill.fill(self._transport, spec, None, _fill.into(tensor.detach(), "the tensor"))
         elif (staged := _fill.fill(self._transport, spec, None, allocate)).size:
-            values = torch.from_numpy(staged.reshape(-1).view(np.uint8)).view(drawn)
+            values = torch.frombuffer(staged.reshape(-1).view(np.uint8), dtype=drawn)
+            # As in `torch.tensor`, this makes the values a constant to any tracer.
+            values = torch.ops.aten.lift_fresh(values)
             tensor.detach().copy_(values.view(tensor.shape))
