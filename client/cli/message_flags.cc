@@ -136,7 +136,7 @@ absl::Status SetField(const FieldDescriptor& field, absl::string_view text,
     TW_ASSIGN_OR_RETURN(const int value, ParseEnum(*field.enum_type(), text));
     reflection.SetEnumValue(&message, &field, value);
   } else if (field.cpp_type() == FieldDescriptor::CPPTYPE_STRING) {
-    TW_RETURN_IF_ERROR(CheckUtf8("the text", text));
+    TW_RETURN_IF_ERROR(CheckUtf8("the text", std::string(text)));
     reflection.SetString(&message, &field, std::string(text));
   } else {
     reflection.SetBool(&message, &field, true);
