@@ -46,7 +46,9 @@ def finite_values(dtype):
 def test_float32_narrows_as_in_ml_dtypes_at_every_code_and_boundary(cli, dtype):
     values = finite_values(dtype)
     marks = np.concatenate([values, (values[1:] + values[:-1]) / 2]).astype("f4")
-    around = np.concatenate([marks, *(np.nextafter(marks, np.float32(x)) for x in (-np.inf, np.inf))])
+    around = np.concatenate(
+        [marks, *(np.nextafter(marks, np.float32(x)) for x in (-np.inf, np.inf))]
+    )
     assert converted(cli, around, dtype).tobytes() == around.astype(numpy_dtype(dtype)).tobytes()
 
 
@@ -63,7 +65,9 @@ def test_every_code_widens_as_in_ml_dtypes(cli, dtype):
     values = every_value(dtype)
     codes = {"dtype": dtype, "shape": [len(values)], "data": b64encode(values.tobytes()).decode()}
     spec = {"dtype": "float32", "convert": {"of": {"tensor": codes}}}
-    np.testing.assert_array_equal(cli.array("fill", "--spec", json.dumps(spec)), values.astype("f4"))
+    np.testing.assert_array_equal(
+        cli.array("fill", "--spec", json.dumps(spec)), values.astype("f4")
+    )
 
 
 @pytest.mark.parametrize("dtype", [*FLOAT8[2:], *FOUR_BITS, *COMPLEX])
@@ -75,7 +79,10 @@ def test_onnx_reads_our_files_and_we_read_its(cli, dtype, shape):
     got = onnx.numpy_helper.to_array(onnx.load_tensor("ours.pb"))
     assert (got.dtype, got.shape, got.tobytes()) == (want.dtype, want.shape, want.tobytes())
     raw = onnx.numpy_helper.from_array(want)
-    for tensor in (raw, onnx.helper.make_tensor("", raw.data_type, want.shape, want.ravel())):
+    typed = onnx.helper.make_tensor("", raw.data_type, want.shape, want.ravel())
+    if dtype == "float8_e8m0fnu":  # make_tensor rounds these again, and so changes 2^-127.
+        typed.int32_data[:] = want.view("u1").ravel().tolist()
+    for tensor in (raw, typed):
         onnx.save_tensor(tensor, "theirs.pb")
         cli.ok("verify", "theirs.pb", *normal(dtype, shape))
 
@@ -92,7 +99,10 @@ def test_pytorch_reads_our_safetensors_and_we_read_its(cli, dtype):
     assert np.array_equal(got.view(torch.uint8).numpy(), want)
     files.save_file({"tensor": got.clone()}, "theirs.safetensors")
     cli.ok("verify", "theirs.safetensors", *normal(dtype))
-    assert "differ" in cli.run("verify", "theirs.safetensors", *normal(dtype), "--seed=1").stdout.decode()
+    assert (
+        "differ"
+        in cli.run("verify", "theirs.safetensors", *normal(dtype), "--seed=1").stdout.decode()
+    )
 
 
 @pytest.mark.parametrize("dtype", [*FLOAT8[2:], *FOUR_BITS, *COMPLEX])
@@ -132,7 +142,11 @@ def test_a_format_refuses_what_it_cannot_hold(cli, dtype, shape, name, advice):
 
 
 def test_text_is_not_saturated_in_silence(cli):
-    for dtype, text in [("float4_e2m1fn", "100"), ("float4_e2m1fn", "nan"), ("float8_e8m0fnu", "0")]:
+    for dtype, text in [
+        ("float4_e2m1fn", "100"),
+        ("float4_e2m1fn", "nan"),
+        ("float8_e8m0fnu", "0"),
+    ]:
         assert dtype in cli.refuses("det", "-", f"--input-dtype={dtype}", input=text.encode())
 
 
@@ -154,7 +168,9 @@ def test_determinants_of_complex_matrices_are_refused(cli):
 
 def test_a_plan_keeps_these_tensors_even_under_a_rule(cli):
     dtypes = [*FLOAT8[2:], "float4_e2m1fn", "complex64"]
-    tensors = [{"name": name, "spec": {"shape": [4], "dtype": name, "normal": {}}} for name in dtypes]
+    tensors = [
+        {"name": name, "spec": {"shape": [4], "dtype": name, "normal": {}}} for name in dtypes
+    ]
     tensors.append({"name": "w", "spec": {"shape": [4], "constant": {}}})
     Path("m.json").write_text(json.dumps(tensors))
     cli.ok("make", "m.json", "-o", "old.safetensors")

@@ -44,14 +44,14 @@ def zipf(draw, n, alpha=1.0, shuffle=False, shuffle_seed=0):
     return permutation(shuffle_seed, "", ranks, n) if shuffle else ranks
 
 
-def permutation(seed, name, indices, n):
+def permutation(seed, name, indices, n, family="permutation"):
     if n <= HEAD:
         order = list(range(n))
-        offsets = Draw(seed, "permutation", name, range(n)).times(np.arange(n, 0, -1, dtype=object))
+        offsets = Draw(seed, family, name, range(n)).times(np.arange(n, 0, -1, dtype=object))
         for j, offset in enumerate(offsets):
             order[j], order[j + offset] = order[j + offset], order[j]
         return np.array(order)[indices]
-    return bijection(Draw(seed, "permutation", name, []).keystream(0), indices, n)
+    return bijection(Draw(seed, family, name, []).keystream(0), indices, n)
 
 
 def row_permutations(draw, width, n):

@@ -178,6 +178,7 @@ absl::StatusOr<FillerPtr> CompileFixedSum(const FillContext& context) {
   }
 
   const DTypeInfo& type = context.type();
+  TW_RETURN_IF_ERROR(CheckHoldsZero(type));
   const Parameter min = ReadParameter(params, "min", Number::Plain(0));
   TW_RETURN_IF_ERROR(CheckUnrounded(min, type));
   TW_ASSIGN_OR_RETURN(

@@ -12,8 +12,11 @@ REPO = Path(__file__).resolve().parents[3]
 PAGES = [
     "README.md",
     "client/python/README.md",
-    *sorted(f"docs/{p.name}" for p in REPO.glob("docs/*.md")),
+    *(f"docs/{page.name}" for page in sorted(REPO.glob("docs/*.md"))),
 ]
+PAGES.remove(
+    "docs/models.md"
+)  # Its example needs a model: see scripts/proofs/transformers_dummy.py.
 EXAMPLES = {
     f"{page}-{number}": source
     for page in PAGES
