@@ -19,7 +19,7 @@ export PYTHONPATH=$PWD/client/python TENSORWELL_BENCH_RESULTS=$PWD/build/bench.j
 rm -f "$TENSORWELL_BENCH_RESULTS"
 
 names=("$@")
-(($#)) || names=(fills laws fixed_sum det quantized python_client small_tensors reinit engine wire latency)
+(($#)) || names=(fills laws fixed_sum det product quantized python_client small_tensors reinit engine wire latency)
 status=0
 for name in "${names[@]}"; do
   if [[ -e tests/bench/$name.py ]]; then

@@ -178,4 +178,44 @@ def ragged(dtype, lengths, part, seed, name, width=None, page=1, pages=None, pad
     return shape, lambda indices: dtype.encode([element(i) for i in indices])
 
 
-DERIVED = {f.__name__: f for f in (convert, dequantize, pack, rearrange, record, ragged)}
+def sum_of_products(row, column):
+    """A Fraction, or a float that is not finite."""
+    pairs = list(zip(row, column, strict=True))
+    if unbounded := [
+        float(x) * float(y) for x, y in pairs if not (math.isfinite(x) and math.isfinite(y))
+    ]:
+        return sum(unbounded)
+    return sum(Fraction(x) * Fraction(y) for x, y in pairs)
+
+
+def overflowed(x, dtype):
+    """An infinity for a number that rounds past the range of a dtype that has one."""
+    if not (dtype.is_float and dtype.has_infinity and isinstance(x, Fraction)):
+        return x
+    half_ulp = Fraction(2) ** (int(dtype.ulp_exponent(dtype.highest)) - 1)
+    if abs(x) < Fraction(dtype.highest) + half_ulp:
+        return x
+    return math.inf if x > 0 else -math.inf
+
+
+def product(dtype, a, b, transpose_b=False, absolute=False):
+    *a_batch, rows, depth = a.shape
+    b_batch, columns = b.shape[:-2], b.shape[-2 if transpose_b else -1]
+    shape = [*np.broadcast_shapes(tuple(a_batch), tuple(b_batch)), rows, columns]
+
+    def line(operand, batch, places):
+        own = operand.shape[:-2]
+        matrix = [p % extent for p, extent in zip(batch[len(batch) - len(own) :], own, strict=True)]
+        values = numbers(operand, [index_of([*matrix, *place], operand.shape) for place in places])
+        return [abs(value) for value in values] if absolute else values
+
+    def element(index):
+        *batch, i, j = position_of(index, shape)
+        row = line(a, batch, [(i, k) for k in range(depth)])
+        column = line(b, batch, [(j, k) if transpose_b else (k, j) for k in range(depth)])
+        return rounded(overflowed(sum_of_products(row, column), dtype), dtype)
+
+    return shape, lambda indices: dtype.encode([element(index) for index in indices])
+
+
+DERIVED = {f.__name__: f for f in (convert, dequantize, pack, rearrange, record, ragged, product)}

@@ -20,7 +20,7 @@
 namespace tensorwell {
 namespace matchers_internal {
 
-// Calls `use` with a row-major view of an Eigen expression, a Tensor or a view.
+// Calls `use` with a row-major view of a tensor, or else with `value` itself.
 template <typename Value, typename Use>
 auto WithView(const Value& value, Use use) {
   if constexpr (requires { value.rows(); }) {
@@ -31,9 +31,23 @@ auto WithView(const Value& value, Use use) {
         {copy.data(), static_cast<size_t>(copy.size())}));
   } else if constexpr (std::is_same_v<Value, Tensor>) {
     return use(value.view());
+  } else if constexpr (requires { std::data(value); }) {
+    using Scalar = std::remove_cvref_t<decltype(*std::data(value))>;
+    return use(TensorView::Of<Scalar>({std::ssize(value)},
+                                      {std::data(value), std::size(value)}));
   } else {
     return use(value);
   }
+}
+
+// Whether the type has a length, but no shape of its own.
+template <typename Value>
+constexpr bool IsFlat() {
+  if constexpr (requires { Value::IsVectorAtCompileTime; }) {
+    return Value::IsVectorAtCompileTime;
+  }
+  return requires(const Value& value) { std::data(value); }
+  &&!requires(const Value& value) { value.rows(); };
 }
 
 template <typename Value>
@@ -71,21 +85,17 @@ class AgreesWithMatcher {
   absl::StatusOr<v1::CheckResponse> Judge(const Value& actual) const {
     const absl::StatusOr<Client>& client = TestDraws::SharedClient();
     if (!client.ok()) return client.status();
-    const auto check = [&](const TensorView& view) {
+    const auto check =
+        [&](TensorView view) -> absl::StatusOr<v1::CheckResponse> {
+      if constexpr (IsFlat<Value>()) {
+        v1::DescribeRequest request;
+        *request.mutable_spec() = expected_;
+        TW_ASSIGN_OR_RETURN(const auto described, client->Describe(request));
+        view.shape.assign(described.shape().begin(), described.shape().end());
+      }
       return client->Check(view, expected_, options_);
     };
-    if constexpr (
-        requires { actual.rows(); } || !requires { std::data(actual); }) {
-      return WithView(actual, check);
-    } else {
-      v1::DescribeRequest request;
-      *request.mutable_spec() = expected_;
-      TW_ASSIGN_OR_RETURN(const auto described, client->Describe(request));
-      return check(
-          TensorView::Of<std::remove_cvref_t<decltype(*std::data(actual))>>(
-              {described.shape().begin(), described.shape().end()},
-              {std::data(actual), std::size(actual)}));
-    }
+    return WithView(actual, check);
   }
 
   v1::TensorSpec expected_;
@@ -104,9 +114,8 @@ v1::TensorSpec ProductOf(const A& a, const B& b,
 }
 
 // Matches a tensor that Client::Check passes, and explains one that it does
-// not. The tensor is an Eigen matrix or expression, which has two axes; a
-// Tensor or a TensorView; or a vector, an array or a span, which takes the
-// spec's shape.
+// not. The tensor is an Eigen matrix or expression, a Tensor or a TensorView. A
+// vector, an array or a span takes the spec's shape.
 inline matchers_internal::AgreesWithMatcher AgreesWith(
     v1::TensorSpec expected, const CheckOptions& options = {}) {
   return {std::move(expected), options};

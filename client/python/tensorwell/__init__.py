@@ -5,6 +5,7 @@ with tensorwell.Client.in_process() as tw:
     sign, logabsdet = tw.slogdet(weights[:256])
 """
 
+from ._check import CheckedElement, Verdict
 from ._client import Client
 from ._derived import PagedBatch, Quantized
 from ._describe import Description, Histogram, Statistics
@@ -21,6 +22,7 @@ spec = _SpecFactory()
 """Makes specs without a server: `tensorwell.spec.normal((2, 3), seed=1)`."""
 
 __all__ = [
+    "CheckedElement",
     "Client",
     "Description",
     "DetWarning",
@@ -34,5 +36,6 @@ __all__ = [
     "Spec",
     "Statistics",
     "Tls",
+    "Verdict",
     "spec",
 ]

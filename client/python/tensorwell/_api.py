@@ -20,6 +20,8 @@ _CLASSES: dict[str, Any] = message_factory.GetMessages(list(_FILES.file))
 SERVICE = "tensorwell.v1.TensorService"
 
 AxisSlice = _CLASSES["tensorwell.v1.AxisSlice"]
+CheckRequest = _CLASSES["tensorwell.v1.CheckRequest"]
+CheckResponse = _CLASSES["tensorwell.v1.CheckResponse"]
 DescribeRequest = _CLASSES["tensorwell.v1.DescribeRequest"]
 DescribeResponse = _CLASSES["tensorwell.v1.DescribeResponse"]
 DetRequest = _CLASSES["tensorwell.v1.DetRequest"]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _arrays, _describe, _det, _direct, _dtypes, _fill, _reinit
 from ._arrays import Allocator, Array, Packed
+from ._check import Checks
 from ._describe import Description
 from ._det import Determinants, SlogdetResult
 from ._index import Box
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _Self = TypeVar("_Self", bound="Client")
 
 
-class Client(Strategies[NDArray[Any]]):
+class Client(Strategies[NDArray[Any]], Checks):
     """Fetches tensors, as writable NumPy arrays, and determinants from a server or in process.
 
     Methods block, are safe on many threads, and carry on where they were if the server goes away

@@ -103,6 +103,23 @@ class Derived(ABC, Generic[T]):
         """uint8 rows that hold the raw bytes of a row of each field, one after another."""
         return self._derive("record", options, fields=fields)
 
+    def product(
+        self,
+        a: OperandLike,
+        b: OperandLike,
+        *,
+        transpose_b: bool = False,
+        absolute: bool = False,
+        **options: Unpack[Options],
+    ) -> T:
+        """The true matrix product, rounded once. For specs, `a @ b` is short for it.
+
+        With `transpose_b`, `b` is [..., N, K]. With `absolute`, magnitudes are multiplied.
+        """
+        return self._derive(
+            "product", options, a=a, b=b, transpose_b=transpose_b, absolute=absolute
+        )
+
     def ragged(
         self,
         lengths: OperandLike,

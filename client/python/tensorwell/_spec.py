@@ -60,6 +60,22 @@ class Spec:
         stated = self._stated_shape()
         return self._resolved[0] if stated is None else stated
 
+    def __matmul__(self, other: Any) -> Spec:
+        """The spec of the true product with another spec, an array or a tensor."""
+        return self._product(self, other)
+
+    def __rmatmul__(self, other: Any) -> Spec:
+        return self._product(other, self)
+
+    __array_ufunc__ = None  # NumPy then leaves `array @ spec` to the method above.
+
+    def _product(self, a: Any, b: Any) -> Spec:
+        from ._build import build_spec  # That module imports this one.
+
+        product = build_spec("product", {"a": a, "b": b}, None, {}, None)
+        product._transport = self._transport
+        return product
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self._key() == other._key()
 

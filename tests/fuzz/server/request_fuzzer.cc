@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <iterator>
+#include <optional>
 #include <random>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "core/fill/compile.h"
 #include "core/tensor/operand_field.h"
 #include "server/engine/handlers/handlers.h"
+#include "tensorwell/v1/check.pb.h"
 #include "tensorwell/v1/fill.pb.h"
 #include "tensorwell/v1/plan.pb.h"
 #include "tests/server/support/local_call.h"
@@ -26,14 +28,15 @@ namespace tensorwell::server {
 namespace {
 
 constexpr decltype(&NewFillHandler) kHandlers[] = {
-    NewFillHandler, NewDescribeHandler, NewDetHandler, NewStreamDetHandler,
-    NewPlanHandler};
-enum Rpc : uint8_t { kFill, kDescribe, kDet, kStreamDet, kPlan };
+    NewFillHandler,      NewDescribeHandler, NewDetHandler,
+    NewStreamDetHandler, NewPlanHandler,     NewCheckHandler};
+enum Rpc : uint8_t { kFill, kDescribe, kDet, kStreamDet, kPlan, kCheck };
 
 // Low enough that whatever is accepted ends quickly.
 constexpr Limits kLimits = {.max_call_bytes = 4096,
                             .max_memory_bytes = 256 << 20,
                             .max_sequences = 4096,
+                            .max_terms = 1 << 16,
                             .max_order = 16,
                             .max_generated_order = 24,
                             .max_exact_seconds = 1};
@@ -89,6 +92,48 @@ void CheckShortFill(const std::string& bytes) {
           "an element depends on what is asked for with it");
 }
 
+v1::CheckResponse Verdict(const v1::CheckRequest& request) {
+  const Outcome outcome = Run(kCheck, {request.SerializeAsString()});
+  v1::CheckResponse response;
+  Require(
+      outcome.replies.empty() || response.ParseFromString(outcome.replies[0]),
+      "a damaged verdict");
+  return response;
+}
+
+// A request to check a spec's own tensor; none unless one reply holds that.
+std::optional<v1::CheckRequest> SelfCheck(const v1::TensorSpec& spec) {
+  v1::FillRequest fill;
+  *fill.mutable_spec() = spec;
+  fill.set_encoding(v1::RAW);
+  const Outcome outcome = Run(kFill, {fill.SerializeAsString()});
+  v1::FillResponse response;
+  if (!outcome.status.ok() || outcome.replies.size() != 1 ||
+      !response.ParseFromString(outcome.replies[0])) {
+    return std::nullopt;
+  }
+  v1::CheckRequest request;
+  *request.mutable_spec() = spec;
+  *request.mutable_actual() = response.tensor();
+  return request;
+}
+
+// A tensor equals itself, and a product is within every bound of its own sums.
+void CheckAgainstItself(const std::string& bytes) {
+  v1::FillRequest fill;
+  if (!fill.ParseFromString(bytes)) return;
+  std::optional<v1::CheckRequest> request = SelfCheck(fill.spec());
+  if (!request) return;
+  Require(Verdict(*request).wrong() == 0, "a tensor differs from its spec");
+  if (!fill.spec().has_product()) return;
+  for (const DType accumulate :
+       {v1::FLOAT16, v1::FLOAT32, v1::FLOAT64, v1::INT32}) {
+    request->mutable_options()->set_accumulate(accumulate);
+    const v1::CheckResponse verdict = Verdict(*request);
+    Require(verdict.wrong() == 0, verdict.text());
+  }
+}
+
 std::vector<v1::TensorSpec> ExampleSpecs() {
   std::vector<v1::TensorSpec> specs;
   for (const SpecExample& example : SpecExamples()) {
@@ -107,6 +152,11 @@ std::vector<std::string> ExampleInputs() {
     v1::FillRequest request;
     *request.mutable_spec() = spec;
     inputs.push_back(static_cast<char>(kFill) + request.SerializeAsString());
+    if (std::optional<v1::CheckRequest> check = SelfCheck(spec)) {
+      if (spec.has_product())
+        check->mutable_options()->set_accumulate(v1::FLOAT32);
+      inputs.push_back(static_cast<char>(kCheck) + check->SerializeAsString());
+    }
   }
   v1::PlanRequest plan;
   plan.mutable_quantized()->set_scheme(v1::QuantizedPlan::NVFP4);
@@ -115,13 +165,16 @@ std::vector<std::string> ExampleInputs() {
   return inputs;
 }
 
-// A change inside a nested spec nearly always breaks the lengths of the messages
-// around it. So this takes a FillRequest apart, and mutates one spec by itself.
+// A change inside a nested spec nearly always breaks the lengths of the
+// messages around it. So this takes a FillRequest apart, and mutates one spec
+// by itself.
 void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
   auto* params = MutableStrategyParams(spec);
-  const auto fields = params != nullptr ? OperandField::AllIn(*params) : std::vector<OperandField>();
+  const auto fields = params != nullptr ? OperandField::AllIn(*params)
+                                        : std::vector<OperandField>();
   if (!fields.empty() && random() % 4 != 0) {
-    return MutateNested(fields[random() % fields.size()].mutable_spec(*params), random);
+    return MutateNested(fields[random() % fields.size()].mutable_spec(*params),
+                        random);
   }
   if (random() % 3 == 0) {
     // The spec becomes an operand of an example.
@@ -130,7 +183,8 @@ void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
     auto* outer_params = MutableStrategyParams(outer);
     if (outer_params != nullptr) {
       const auto places = OperandField::AllIn(*outer_params);
-      if (!places.empty()) places[random() % places.size()].mutable_spec(*outer_params) = spec;
+      if (!places.empty())
+        places[random() % places.size()].mutable_spec(*outer_params) = spec;
     }
     spec = std::move(outer);
     return;
@@ -139,8 +193,10 @@ void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
   std::string bytes = spec.SerializeAsString();
   const size_t size = bytes.size();
   bytes.resize(size + kRoomToGrow);
-  bytes.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(bytes.data()), size, bytes.size()));
-  if (v1::TensorSpec mutated; mutated.ParseFromString(bytes)) spec = std::move(mutated);
+  bytes.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(bytes.data()), size,
+                                bytes.size()));
+  if (v1::TensorSpec mutated; mutated.ParseFromString(bytes))
+    spec = std::move(mutated);
 }
 
 }  // namespace
@@ -152,11 +208,13 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
     size = examples[seed / 64 % examples.size()].copy(
         reinterpret_cast<char*>(data), max_size);
   }
-  if (v1::FillRequest request; seed % 2 == 1 && size > 0 && data[0] == kFill &&
+  if (v1::FillRequest request;
+      seed % 2 == 1 && size > 0 && data[0] == kFill &&
       request.ParseFromArray(data + 1, static_cast<int>(size - 1))) {
     std::minstd_rand random(seed);
     MutateNested(*request.mutable_spec(), random);
-    return 1 + request.SerializeAsString().copy(reinterpret_cast<char*>(data + 1), max_size - 1);
+    return 1 + request.SerializeAsString().copy(
+                   reinterpret_cast<char*>(data + 1), max_size - 1);
   }
   return LLVMFuzzerMutate(data, size, max_size);
 }
@@ -167,7 +225,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string bytes(data + 1, data + size);
   // A stream gets its message twice, as the first piece and as a later one.
   Run(rpc, std::vector<std::string>(rpc == kStreamDet ? 2 : 1, bytes));
-  if (rpc == kFill) CheckShortFill(bytes);
+  if (rpc == kCheck) Run(rpc, {bytes, bytes});
+  if (rpc == kFill) {
+    CheckShortFill(bytes);
+    CheckAgainstItself(bytes);
+  }
   return 0;
 }
 

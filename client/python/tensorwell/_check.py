@@ -1,0 +1,155 @@
+"""Verdicts on computed tensors, through Check."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from . import _api, _dtypes
+from ._arrays import Packed, is_array
+from ._build import set_fields
+from ._spec import Spec
+from ._transport import Transport
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_UPLOAD_BYTES = 1 << 20
+# The notes that say that a pass means little.
+_WEAK_PASS = {"wide_bound", "no_bound"}
+
+
+class Tolerance(TypedDict, total=False):
+    """The keywords of `check`. With none, every element must be equal."""
+
+    accumulate: object
+    proven: bool
+    input_precision: Literal["tf32", "bf16"] | None
+    flush_to_zero: bool
+    ulps: int
+    sample: int | None
+
+
+@dataclass(frozen=True)
+class CheckedElement:
+    """One element, beside its true value and the largest distance from that which passes."""
+
+    index: tuple[int, ...]
+    actual: float | complex
+    exact: float | complex
+    bound: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a tensor compares. It is true if the tensor passed, and `str` explains it."""
+
+    passed: bool
+    total: int
+    checked: int
+    wrong: int
+    worst: CheckedElement | None
+    """The element that is furthest off, as a multiple of its bound. None if none was judged."""
+    pattern: str
+    """Where the wrong elements lie, such as "rows 32 and up". The wording may change."""
+    notes: dict[str, int]
+    """A number of elements for each kind of note, such as "exact_sums"."""
+    text: str
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Checks:
+    """The methods of a client that judge tensors."""
+
+    _connection: Transport
+
+    def check(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
+        """Raises AssertionError, with an explanation, unless `actual` is close enough.
+
+            tw.check(kernel(tw.fill(a), tw.fill(b)), a @ b, accumulate="float32")
+
+        It warns if the bound is so wide that a pass means little.
+
+        Args:
+            actual: An array, or a PyTorch tensor on any device.
+            expected: The spec of what it should be.
+            accumulate: For a product: the dtype in which the kernel adds. An element may then be
+                off by what rounding in that dtype, and to its own, explains.
+            proven: With `accumulate`: allows for the worst case of rounding.
+            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32" or "bf16".
+            flush_to_zero: With `accumulate`: the kernel may flush subnormals.
+            ulps: Without `accumulate`: how many values of its dtype an element may be away.
+            sample: Judges only about this many elements.
+        """
+        __tracebackhide__ = True  # pytest then shows the caller's line.
+        verdict = self.compare(actual, expected, **tolerance)
+        if not verdict.passed:
+            raise AssertionError(verdict.text)
+        if _WEAK_PASS & verdict.notes.keys():
+            warnings.warn(f"this check says little: {verdict.text}", stacklevel=2)
+        return verdict
+
+    def compare(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
+        """The verdict of `check`, whether the tensor passes or not."""
+        spec = getattr(expected, "spec", expected)  # A lazy tensor stays unfetched.
+        if not isinstance(spec, Spec):
+            hint = "; convert(array, dtype=...) of tensorwell.spec makes one" * is_array(spec)
+            raise TypeError(f"expected must be a Spec, not {type(spec).__name__}{hint}")
+        request = _api.CheckRequest(spec=spec._whole_message())
+        return judge(self._connection, request, Packed.of(actual), tolerance)
+
+
+def judge(
+    transport: Transport, request: _api.Message, actual: Packed, tolerance: Tolerance
+) -> Verdict:
+    """`request` says what is expected. After a broken stream, it starts over."""
+    if unknown := tolerance.keys() - Tolerance.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    options: dict[str, Any] = dict(tolerance)
+    if (accumulate := options.pop("accumulate", None)) is not None:
+        request.options.accumulate = _dtypes.code_of(accumulate)
+    set_fields(request.options, options)
+    request.actual.shape.extend(actual.shape)
+    request.actual.dtype = actual.dtype_code
+
+    def requests() -> Iterator[bytes]:
+        step = _UPLOAD_BYTES // actual.item_size
+        for first in range(0, math.prod(actual.shape), step) or [0]:
+            message = _api.CheckRequest() if first else request
+            message.actual.data = actual.elements(first, first + step)
+            yield message.SerializeToString()
+
+    with closing(transport.start_call().exchange("Check", requests, lambda: 0)) as responses:
+        *_, encoded = responses
+    return _verdict_of(_api.CheckResponse.FromString(encoded))
+
+
+def _verdict_of(response: _api.Message) -> Verdict:
+    def number(parts: Any) -> float | complex:
+        return complex(*parts) if len(parts) == 2 else float(parts[0])
+
+    worst = None
+    if response.HasField("worst"):
+        element = response.worst
+        worst = CheckedElement(
+            tuple(element.index), number(element.actual), number(element.exact), element.bound
+        )
+    return Verdict(
+        passed=response.passed,
+        total=response.total,
+        checked=response.checked,
+        wrong=response.wrong,
+        worst=worst,
+        pattern=response.pattern,
+        notes={_api.enum_name(note, "kind"): note.count for note in response.notes},
+        text=response.text,
+    )

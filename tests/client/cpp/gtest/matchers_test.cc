@@ -1,0 +1,50 @@
+#include "client/cpp/gtest/matchers.h"
+
+#include <gtest/gtest-spi.h>
+
+#include <vector>
+
+#include "client/cpp/gtest/tensor_test.h"
+#include "matcher_example.h"
+#include "tests/support/expect.h"
+
+namespace tensorwell {
+namespace {
+
+using AgreesWithTest = TensorTest;
+
+TEST_F(AgreesWithTest, ExplainsAWrongRow) {
+  Eigen::MatrixXd a(20, 50);
+  RowMajorMatrix<double> b(50, 12);
+  Fill(a, "normal");
+  Fill(b, "normal");
+  const auto is_product =
+      AgreesWith(ProductOf(a, b), {.accumulate = v1::FLOAT64});
+  Eigen::MatrixXd c = a * b;
+  EXPECT_THAT(c, is_product);
+  c.row(17) *= 1 + 1e-11;
+  EXPECT_THAT(c, testing::Not(is_product));
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT(c, is_product), "pattern: row 17");
+}
+
+TEST_F(AgreesWithTest, TakesTensorsAndFlatContainers) {
+  const auto spec = FromJson<v1::TensorSpec>(R"({"shape":[2,2],"range":{}})");
+  EXPECT_THAT(Must(client().Fill(spec)), AgreesWith(spec));
+  EXPECT_THAT(Eigen::Vector4f(0, 1, 2, 3), AgreesWith(spec));
+  EXPECT_THAT((std::vector<float>{2, 3, 6, 11}),
+              AgreesWith(ProductOf(spec, spec)));
+  const std::vector<float> close = {0, 1, 2, std::nextafter(3.0F, 4.0F)};
+  EXPECT_THAT(close, testing::Not(AgreesWith(spec)));
+  EXPECT_THAT(close, AgreesWith(spec, {.ulps = 1}));
+}
+
+TEST_F(AgreesWithTest, FailsTheTestOnARefusalEvenUnderNot) {
+  const auto spec =
+      FromJson<v1::TensorSpec>(R"({"shape":[2,2],"dtype":"INT8"})");
+  EXPECT_NONFATAL_FAILURE(
+      EXPECT_THAT(std::vector<float>(4), testing::Not(AgreesWith(spec))),
+      "the spec is int8");
+}
+
+}  // namespace
+}  // namespace tensorwell
