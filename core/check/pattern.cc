@@ -15,6 +15,7 @@ namespace {
 struct Region {
   std::string words;
   double share = 1;
+  int64_t fitted = 1;  // The numbers in it that were read off the positions.
 };
 
 // Whether so many wrong elements, if they were scattered, would hardly all fall
@@ -72,7 +73,7 @@ Region PartOfEachPeriod(const Positions& wrong, const Positions& checked,
     if (share < best.share) {
       best = {absl::StrCat(noun, "s ", hit.front(), " to ", hit.back(),
                            " of every ", period),
-              share};
+              share, 3};
     }
   }
   return best;
@@ -98,19 +99,20 @@ Region RegionOf(const Positions& wrong, const Positions& checked,
     sorted.pop_back();
     return {absl::StrCat(noun, "s ", absl::StrJoin(sorted, ", "), " and ",
                          wrong.last),
-            share};
+            share, std::ssize(wrong.few)};
   }
   if (wrong.step > checked.step) {
     return {absl::StrCat("every ", Ordinal(wrong.step), " ", noun, " from ",
                          wrong.first,
                          reaches_end ? "" : absl::StrCat(" to ", wrong.last)),
-            share};
+            share, reaches_end ? 2 : 3};
   }
   const Region range = {absl::StrCat(noun, "s ", wrong.first,
                                      wrong.last == checked.last
                                          ? " and up"
                                          : absl::StrCat(" to ", wrong.last)),
-                        SpanOf(wrong) / SpanOf(checked)};
+                        SpanOf(wrong) / SpanOf(checked),
+                        wrong.last == checked.last ? 1 : 2};
   const Region periodic = PartOfEachPeriod(wrong, checked, noun);
   return periodic.share < range.share ? periodic : range;
 }
@@ -178,9 +180,8 @@ std::string Pattern::Describe() const {
     const char* noun = is_batch || rank == 1 ? "position"
                        : k + 2 == rank       ? "row"
                                              : "column";
-    const Positions& wrong = axes_[k].wrong;
-    const Region region = RegionOf(wrong, axes_[k].checked, noun);
-    if (!IsBeyondChance(region.share, wrong_, std::ssize(wrong.few))) continue;
+    const Region region = RegionOf(axes_[k].wrong, axes_[k].checked, noun);
+    if (!IsBeyondChance(region.share, wrong_, region.fitted)) continue;
     parts.push_back(is_batch ? absl::StrCat(region.words, " of axis ", k)
                              : region.words);
     if (!is_batch) share_of_matrix *= region.share;

@@ -1,11 +1,13 @@
 #include "core/check/product_bound.h"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "core/base/status.h"
+#include "core/tensor/element.h"
 
 namespace tensorwell::check {
 namespace {
@@ -57,7 +59,15 @@ absl::StatusOr<ProductBound> ProductBound::Create(
   bound.out_ = &out;
   bound.accumulator_ = &accumulator;
   bound.depth_ = depth;
-  bound.allowances_ = {options.proven(), options.flush_to_zero()};
+  // The bfloat16 instructions of x86 flush, whatever a kernel asks.
+  const bool has_bfloat16 =
+      std::ranges::any_of(
+          std::array{&a, &b, &out, &accumulator},
+          [](const DTypeInfo* type) { return IsUpperHalfOfFloat32(*type); }) ||
+      options.input_precision() == v1::CheckOptions::BF16;
+  const bool must_flush =
+      has_bfloat16 && accumulator.min_exponent == FLT_MIN_EXP - 1;
+  bound.allowances_ = {options.proven(), options.flush_to_zero() || must_flush};
   bound.input_precision_ = options.input_precision();
   bound.out_unit_ = HalfUlpOfOne(out);
   bound.out_floor_ = HalfLeastStep(out);
@@ -136,9 +146,14 @@ long double ProductBound::Of(long double exact, const Terms& terms,
   const long double from_rounding =
       (allowances.proven ? k : likely_roundings_) * accumulator_unit_ *
       (terms.magnitude + from_inputs);
-  // Both the product and the sum of each step can be flushed.
-  const long double from_underflow =
-      k * (allowances.flush_to_zero ? 2 * least_normal_ : accumulator_floor_);
+  long double from_underflow = k * accumulator_floor_;
+  if (allowances.flush_to_zero) {
+    // Each flush drops some of the terms, which no later one can drop again. At
+    // worst all those of one sign go.
+    from_underflow += std::min<long double>(
+        k * least_normal_,
+        (terms.magnitude + std::abs(exact)) / 2 + from_inputs);
+  }
   const long double before_storing =
       from_inputs + from_rounding + from_underflow;
   if (!std::isfinite(before_storing)) return INFINITY;

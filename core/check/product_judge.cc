@@ -210,7 +210,8 @@ class TileJudge final : public product::Settler {
     };
     if (passes_with({true, allowed.flush_to_zero})) {
       ++tally_.notes[Note::WITHIN_PROVEN_BOUND];
-    } else if (passes_with({allowed.proven, true})) {
+    }
+    if (passes_with({allowed.proven, true})) {
       ++tally_.notes[Note::FLUSHED_TO_ZERO];
     }
   }

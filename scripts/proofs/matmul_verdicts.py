@@ -37,10 +37,13 @@ EIGEN_SOURCE = """
 template <typename T>
 void Multiply(const T* a, const T* b, T* c, int m, int k, int n) {
   using Matrix = Eigen::Matrix<T, -1, -1, Eigen::RowMajor>;
-  Eigen::Map<Matrix>(c, m, n).noalias() = Eigen::Map<const Matrix>(a, m, k) * Eigen::Map<const Matrix>(b, k, n);
+  Eigen::Map<Matrix>(c, m, n).noalias() =
+      Eigen::Map<const Matrix>(a, m, k) * Eigen::Map<const Matrix>(b, k, n);
 }
 #define KERNEL(name, T) \\
-  extern "C" void name(const T* a, const T* b, T* c, int m, int k, int n) { Multiply(a, b, c, m, k, n); }
+  extern "C" void name(const T* a, const T* b, T* c, int m, int k, int n) { \\
+    Multiply(a, b, c, m, k, n); \\
+  }
 KERNEL(float32, float) KERNEL(float16, Eigen::half) KERNEL(bfloat16, Eigen::bfloat16)
 """
 
@@ -158,7 +161,7 @@ def main() -> int:
     tw = tensorwell.Client.in_process()
     with tempfile.TemporaryDirectory() as folder:
         kernels = {"PyTorch": with_torch, "NumPy": np.dot, "Eigen": eigen_kernel(folder)}
-    alarms, by_bug, by_depth = (defaultdict[str, Counter[str]](Counter) for _ in range(3))
+    alarms, by_bug, by_depth, by_data = (defaultdict[str, Counter[str]](Counter) for _ in range(4))
     for dtype, data, depth in itertools.product(DTYPES, DATA, DEPTHS):
         factors = operand(data, dtype, (ROWS, depth), 1), operand(data, dtype, (depth, COLUMNS), 2)
         product = spec.product(*factors, dtype=dtype)
@@ -169,9 +172,8 @@ def main() -> int:
             counts = rejections(tw, c := kernel(a, b), product, reference, **options)
             alarms[f"{name}, {dtype}"] += counts
             if counts[JUDGES[0]]:
-                print(
-                    f"false alarm: {name}, {dtype}, {data}, K = {depth}\n{tw.compare(c, product, **options)}"
-                )
+                print(f"false alarm: {name}, {dtype}, {data}, K = {depth}")
+                print(tw.compare(c, product, **options))
         a, b = a.astype("f4"), b.astype("f4")
         sound = (a @ b).astype(DTYPES[dtype])
         for name, bug in BUGS.items():
@@ -179,10 +181,12 @@ def main() -> int:
             if (c := bug(a, b, DTYPES[dtype]).astype(DTYPES[dtype])).tobytes() != sound.tobytes():
                 counts = rejections(tw, c, product, reference, accumulate="float32")
                 by_bug[name] += counts
+                by_data[data] += counts
                 by_depth[str(depth)] += counts
     right = print_table("Correct kernels rejected", dict(sorted(alarms.items())))
     wrong = print_table("Bugs caught", {name: by_bug[name] for name in BUGS})
     print_table("Bugs caught, by K", by_depth)
+    print_table("Bugs caught, by data", by_data)
     share = wrong[JUDGES[0]] / wrong["cases"]
     print(f"\n{right[JUDGES[0]]} false alarms; {share:.1%} of the bugs caught")
     return 0 if right[JUDGES[0]] == 0 and share >= LEAST_CAUGHT else 1

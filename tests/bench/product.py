@@ -56,10 +56,8 @@ def against_numpy(
     mine, theirs = seconds_of(ours, lambda: np.matmul(x, y, out=out))
     is_met = most is None or mine <= most * theirs
     target = "" if most is None else f" (at most {most}){'' if is_met else ' MISSED'}"
-    print(
-        f"{name:<36} {mine / theirs:6.2f} times NumPy's{target}  {mine:.3f} s against {theirs:.3f} s",
-        flush=True,
-    )
+    times = f"{mine:.3f} s against {theirs:.3f} s"
+    print(f"{name:<36} {mine / theirs:6.2f} times NumPy's{target}  {times}", flush=True)
     return is_met
 
 

@@ -125,7 +125,7 @@ def test_an_accumulator_that_stalls_is_no_error_but_proves_little(local):
 
 
 @pytest.mark.parametrize("precision, dropped", [("tf32", 13), ("bf16", 16)])
-@pytest.mark.parametrize("scale", [1, 1e-40])
+@pytest.mark.parametrize("scale", [1, 1e-38])
 def test_inputs_that_the_kernel_truncates(local, precision, dropped, scale):
     def cut(array, bits):
         return (array.view("u4") >> bits << bits).view("f4")
@@ -154,6 +154,12 @@ def test_a_kernel_that_flushes_subnormals(local):
     verdict = local.compare(zeros, a @ b, **F32)
     assert verdict.wrong == verdict.notes["flushed_to_zero"] > 0
     assert local.compare(zeros, a @ b, **F32, flush_to_zero=True)
+
+
+def test_bfloat16_may_always_flush_but_gains_nothing_by_it(local):
+    a, b = (spec.uniform(shape, dtype="bfloat16", high=1e-20) for shape in [(4, 64), (64, 4)])
+    assert local.compare(np.zeros((4, 4), "f4"), a @ b, **F32)
+    assert local.compare(3 * local.fill(a @ b), a @ b, **F32).wrong == 16
 
 
 @pytest.mark.parametrize(
