@@ -95,6 +95,22 @@ void LoadEach(const std::byte* elements, absl::Span<double> out) {
   LoadEach<Stored>(elements, out, [](Stored value) { return value; });
 }
 
+// For a float of 16 bits. The fields of a normal value only have to be moved.
+void LoadHalves(const std::byte* elements, const DTypeInfo& type,
+                absl::Span<double> out) {
+  const int shift = kDoubleMantissaBits - type.mantissa_bits;
+  const uint64_t first_normal = uint64_t{1} << type.mantissa_bits;
+  const uint64_t normals = FirstNonFinite(type) - first_normal;
+  const auto least_normal =
+      std::bit_cast<uint64_t>(PowerOfTwo(type.min_exponent));
+  LoadEach<uint16_t>(elements, out, [&](uint64_t bits) {
+    const uint64_t rank = (bits & 0x7fff) - first_normal;
+    if (rank >= normals) return DecodeFloat(bits, type);
+    return std::bit_cast<double>(bits >> 15 << 63 |
+                                 (least_normal + (rank << shift)));
+  });
+}
+
 void LoadFloats(const std::byte* elements, const DTypeInfo& type,
                 absl::Span<double> out) {
   if (type.bits == 64) return LoadEach<double>(elements, out);
@@ -104,11 +120,9 @@ void LoadFloats(const std::byte* elements, const DTypeInfo& type,
       return std::bit_cast<float>(bits << 16);
     });
   }
-  const auto decode = [&type](uint64_t bits) {
-    return DecodeFloat(bits, type);
-  };
-  if (type.size == 2) return LoadEach<uint16_t>(elements, out, decode);
-  LoadEach<uint8_t>(elements, out, decode);
+  if (type.size == 2) return LoadHalves(elements, type, out);
+  LoadEach<uint8_t>(elements, out,
+                    [&type](uint64_t bits) { return DecodeFloat(bits, type); });
 }
 
 template <typename Signed>

@@ -44,7 +44,7 @@ void ExactSum::AddProducts(const Dyadic* a, const Dyadic* b, int64_t count) {
   }
   terms_since_carry_ += count;
   if (terms_since_carry_ >= int64_t{1} << 20) {
-    PassOnCarries(digits_);
+    PassOnCarries(absl::MakeSpan(digits_));
     terms_since_carry_ = 0;
   }
 }
@@ -55,40 +55,51 @@ void ExactSum::Add(double finite) {
   AddProducts(&number, &one, 1);
 }
 
-void ExactSum::PassOnCarries(Digits& digits) {
+void ExactSum::PassOnCarries(absl::Span<__int128> digits) {
   __int128 carry = 0;
-  for (size_t k = 0; k + 1 < kDigits; ++k) {
-    carry += digits[k];
-    digits[k] = static_cast<uint32_t>(carry);
+  for (__int128& digit : digits.first(digits.size() - 1)) {
+    carry += digit;
+    digit = static_cast<uint32_t>(carry);
     carry >>= kDigitBits;
   }
   digits.back() += carry;
 }
 
 LeadingBits ExactSum::Leading() const {
-  Digits digits = digits_;
+  // Most sums use only a few digits, and those that take their carries.
+  const auto is_used = [](__int128 digit) { return digit != 0; };
+  const auto* first = std::ranges::find_if(digits_, is_used);
+  if (first == digits_.end()) return {};
+  const auto* end =
+      std::find_if(digits_.rbegin(), digits_.rend(), is_used).base();
+  Digits copy;
+  const absl::Span<__int128> digits(
+      copy.data(),
+      std::min(end - first + kDigitsIn128Bits, digits_.end() - first));
+  std::copy_n(first, digits.size(), digits.begin());
   PassOnCarries(digits);
   LeadingBits leading = {.negative = digits.back() < 0};
   if (leading.negative) {
     for (__int128& digit : digits) digit = -digit;
     PassOnCarries(digits);
   }
-  int top = kDigits - 1;
+  auto top = static_cast<int>(digits.size()) - 1;
   while (top >= 0 && digits[top] == 0) --top;
   if (top < 0) return {};
   const auto digit = [&](int k) {
     return k < 0 ? 0 : static_cast<uint32_t>(digits[k]);
   };
-  constexpr int kKept = 128 / kDigitBits;
-  for (int k = 0; k < kKept; ++k) {
+  for (int k = 0; k < kDigitsIn128Bits; ++k) {
     leading.magnitude = leading.magnitude << kDigitBits | digit(top - k);
   }
-  const bool has_rest =
-      std::any_of(digits.begin(), digits.begin() + std::max(top + 1 - kKept, 0),
-                  [](__int128 rest) { return rest != 0; });
+  const bool has_rest = std::any_of(
+      digits.begin(), digits.begin() + std::max(top + 1 - kDigitsIn128Bits, 0),
+      is_used);
   const int shift = std::countl_zero(digit(top));
   leading.magnitude = leading.magnitude << shift | uint64_t{has_rest};
-  leading.exponent = kLeastExponent + (top + 1 - kKept) * kDigitBits - shift;
+  const int last_kept =
+      static_cast<int>(first - digits_.begin()) + top + 1 - kDigitsIn128Bits;
+  leading.exponent = kLeastExponent + last_kept * kDigitBits - shift;
   return leading;
 }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "absl/numeric/int128.h"
+#include "absl/types/span.h"
 #include "core/fill/derived/dyadic.h"
 #include "core/tensor/dtype.h"
 
@@ -50,6 +51,7 @@ class ExactSum {
 
  private:
   static constexpr int kDigitBits = 32;
+  static constexpr int kDigitsIn128Bits = 128 / kDigitBits;
   // Of the product of the two least subnormals, rounded down to a digit.
   static constexpr int kLeastExponent = -2176;
   // Room for 2^63 products of the two largest doubles, and for a sign.
@@ -60,7 +62,7 @@ class ExactSum {
   using Digits = std::array<__int128, kDigits>;
 
   // Leaves each digit but the last from 0 to 2^kDigitBits - 1.
-  static void PassOnCarries(Digits& digits);
+  static void PassOnCarries(absl::Span<__int128> digits);
 
   Digits digits_ = {};
   int64_t terms_since_carry_ = 0;

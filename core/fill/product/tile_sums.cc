@@ -13,7 +13,8 @@ constexpr int64_t kElementsPerExactSum = 32;
 // tile or, where few are open, of several.
 constexpr TileSize kPatch = {32, 64};
 constexpr int64_t kMostExactSums = kPatch.rows * kPatch.columns;
-constexpr int64_t kExactPartLength = 128;
+// No power of two, which would put all lines in one set of the cache.
+constexpr int64_t kExactPartLength = 124;
 
 // Those of a tile's lines that some sums need, each once.
 class NeededLines {
