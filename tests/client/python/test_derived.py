@@ -65,7 +65,8 @@ def test_a_client_asks_its_own_engine_for_a_shape(tw, dead_address, monkeypatch)
 
 
 def test_a_failed_test_gets_commands_that_rebuild_derived_tensors(run_pytest, tmp_path, ml_dtypes):
-    source = """def test_it(tw):
+    source = """def test_it(tensorwell):
+        tw = tensorwell
         tw.rearrange(tw.spec.normal((2, 3), dtype="bfloat16"), axes=(1, 0))
         tw.random(3, dtype="int4")
         tw.ragged([1, 2], "offsets")
@@ -100,7 +101,10 @@ def test_a_quantised_tensor_is_exact_and_has_its_deviation(tw, ml_dtypes, scheme
     codes = q.values.view("u1")
     if q.packed is not None:
         assert np.array_equal(q.packed, codes[:, ::2] | codes[:, 1::2] << 4)
-    assert len(np.unique(codes)) >= (190 if q.packed is None else 16)
+    # The codes of float8 crowd around 0. Any other is expected 10 times in the smallest tensor.
+    every = np.arange(256 if q.packed is None else 16, dtype="u1")
+    common = every[abs(every.view(q.values.dtype).astype("f4")) >= 8] if "fp8" in scheme else every
+    assert np.isin(common, codes).all()
     if q.scales.size >= 40:
         assert len(np.unique(np.frexp(q.scales.astype("f8"))[1])) >= 4
 
