@@ -119,7 +119,8 @@ void AddSpecFlags(Command& command) {
   std::vector<Flag> flags = {
       {.name = "--shape",
        .value = "N,...",
-       .help = "Extents, such as 1024,768 or 1e6. Default: a scalar."},
+       .help = "Extents, such as 1024,768 or 1e6. Default: a scalar, or what "
+               "follows from the operands."},
       {.name = "--dtype",
        .value = "NAME",
        .help = absl::StrCat("One of ", DTypeNames(),

@@ -12,6 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/formats/element_order.h"
+#include "client/formats/packing.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -188,6 +189,11 @@ absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
   if (header.descr.front() == '>') {
     elements =
         SwapBytes(std::move(elements), PartOf(InfoOf(header.info.dtype)).size);
+  }
+  if (const DTypeInfo& type = InfoOf(header.info.dtype);
+      type.is_integer() && type.bits == 4) {
+    // Arithmetic in ml_dtypes leaves anything in the upper bits.
+    elements = LowNibbles(std::move(elements));
   }
   TW_ASSIGN_OR_RETURN(TensorReader stored,
                       TensorReader::Create(header.info, std::move(elements)));

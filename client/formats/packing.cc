@@ -39,6 +39,22 @@ class UnpackedSource final : public ByteSource {
   int64_t elements_;
 };
 
+class LowNibbleSource final : public ByteSource {
+ public:
+  explicit LowNibbleSource(SharedSource bytes) : bytes_(std::move(bytes)) {}
+
+  int64_t size() const override { return bytes_->size(); }
+
+ private:
+  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
+    TW_RETURN_IF_ERROR(bytes_->Read(offset, out));
+    for (std::byte& element : out) element &= std::byte{0xF};
+    return absl::OkStatus();
+  }
+
+  SharedSource bytes_;
+};
+
 class PackingSink final : public ByteSink {
  public:
   explicit PackingSink(ByteSink& out) : out_(out) {}
@@ -87,6 +103,10 @@ absl::StatusOr<TensorReader> ReadPacked(TensorInfo info, SharedSource stored) {
         std::make_shared<UnpackedSource>(std::move(stored), *ByteSizeOf(info));
   }
   return TensorReader::Create(std::move(info), std::move(stored));
+}
+
+SharedSource LowNibbles(SharedSource elements) {
+  return std::make_shared<LowNibbleSource>(std::move(elements));
 }
 
 absl::Status WritePacked(const TensorInfo& info, ElementProducer produce,

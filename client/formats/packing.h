@@ -20,6 +20,9 @@ absl::Status CheckPackedSize(const TensorInfo& info, int64_t stored_bytes);
 // TensorReader::Create, for elements as such a file holds them.
 absl::StatusOr<TensorReader> ReadPacked(TensorInfo info, SharedSource stored);
 
+// 4-bit elements that have a byte each, without whatever its upper bits hold.
+SharedSource LowNibbles(SharedSource elements);
+
 // ProduceExactly, packing the elements on their way to `out`.
 absl::Status WritePacked(const TensorInfo& info, ElementProducer produce,
                          ByteSink& out);

@@ -112,6 +112,15 @@ def test_we_read_what_numpy_saves(cli, dtype):
     cli.ok("verify", "a.npy", *normal(dtype))
 
 
+@pytest.mark.parametrize("dtype", FOUR_BITS[1:])
+def test_the_upper_bits_of_a_saved_four_bit_integer_mean_nothing(cli, dtype):
+    array = drawn(cli, dtype)
+    dirty = (array.view("u1") | 0xF0).view(array.dtype)
+    assert (dirty == array).all()
+    np.save("a.npy", dirty)
+    cli.ok("verify", "a.npy", *normal(dtype))
+
+
 @pytest.mark.parametrize("dtype", COMPLEX)
 def test_complex_files_of_numpy_and_scipy(cli, dtype):
     want, io = drawn(cli, dtype), pytest.importorskip("scipy.io")

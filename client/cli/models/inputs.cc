@@ -53,7 +53,7 @@ absl::Status Review(const v1::ModelPlan& wanted, const PlannedTensors& plan,
     if (input.dtype() == v1::DTYPE_UNSPECIFIED && !ruled) {
       return Invalid("input ", Quote(input.name()),
                      " is not a tensor of a dtype ",
-                     "that Tensorwell has; leave it out with --rule ",
+                     "that plans fill; leave it out with --rule ",
                      Quote(input.name() + "=keep"));
     }
     if (const auto doubt = doubts.find(input.name());

@@ -186,6 +186,9 @@ class Packed:
             array = _as_numpy(values)
             native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
             array = array.astype(native, order="C", copy=False)
+            if array.dtype.name in ("int4", "uint4"):
+                # Arithmetic in ml_dtypes leaves anything in the upper bits of a byte.
+                array = np.asarray(array.view(np.uint8) & np.uint8(0xF)).view(array.dtype)
         code = _dtypes.code_of(array.dtype)
         return cls(tuple(array.shape), code, item_size(array), _bytes_of_packed(array))
 

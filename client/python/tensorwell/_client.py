@@ -171,9 +171,9 @@ class Client(Strategies[NDArray[Any]]):
     ) -> dict[str, Spec | None]:
         """Refills a `torch.nn.Module`, or a dict of arrays or tensors, in place.
 
-        The values are those that `tensorwell reinit` writes to a file with the same names. Bools
-        and dtypes that Tensorwell lacks are kept. Tied tensors go by their first name, but a
-        rule may match any of their names.
+        The values are those that `tensorwell reinit` writes to a file with the same names. Bool,
+        complex, 4-bit, fnuz and fnu tensors are kept, like those of dtypes that Tensorwell lacks.
+        Tied tensors go by their first name, but a rule may match any of their names.
 
         Args:
             target: The module or dict.

@@ -157,6 +157,12 @@ def test_pytorch_gets_four_bit_integers_in_eight_bits(tw, torch, ml_dtypes, name
     assert got.dtype == wide and np.array_equal(got, want)
 
 
+def test_four_bit_integers_may_come_from_arithmetic(tw, ml_dtypes):
+    numbers = np.array([1, 2, 7], ml_dtypes.int4)
+    assert tw.convert(-numbers).tolist() == [-1, -2, -7]
+    assert tw.convert(-numbers[0]) == -1
+
+
 def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
     array = tw.normal((3, 8), std=3, dtype="float4_e2m1fn")
     codes = array.view("u1")
