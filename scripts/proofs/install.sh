@@ -136,8 +136,8 @@ with tensorwell.LocalServer() as server:
 }
 
 prove_pip() {
-  # With the same relative paths as in the ordinary build, ccache has most of the objects.
-  CCACHE_BASEDIR=$repo CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CMAKE_ARGS:-}" \
+  # With the compiler's name and the relative paths of the ordinary build, ccache has the objects.
+  CXX=${CXX:-c++} CCACHE_BASEDIR=$repo CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CMAKE_ARGS:-}" \
     pip_install local --config-settings build-dir="$repo/build-wheel" "$repo"
   check_package local "pip from a checkout"
 }

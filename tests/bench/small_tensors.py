@@ -64,9 +64,8 @@ def test_calls(tensorwell):
             [lambda t=t, c=case: seconds_per_call(t.randn, *c) for t in libraries], 15
         )
         missed += [case] * (peer / ours < target)
-        print(
-            f"{case}: {peer / ours:.2f}x (target {target}x), {ours * 1e6:.1f} and {peer * 1e6:.1f} us"
-        )
+        times = f"{ours * 1e6:.1f} and {peer * 1e6:.1f} us"
+        print(f"{case}: {peer / ours:.2f}x (target {target}x), {times}")
     assert not missed
 
 

@@ -28,7 +28,7 @@ def repo():
 
 @pytest.fixture(scope="module", autouse=True)
 def environment():
-    """Child processes see the package, its engine and the programs, and no server of the developer's."""
+    """Child processes see the package, its engine and programs, and no developer's server."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("TENSORWELL_")]:
             if name not in ("TENSORWELL_BIN", "TENSORWELL_SIMD"):

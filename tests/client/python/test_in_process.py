@@ -76,7 +76,7 @@ def test_limits_come_from_the_environment_and_apply_before_memory_is_taken(local
 
 def test_a_timeout_ends_the_call(monkeypatch):
     monkeypatch.setenv("TENSORWELL_TIMEOUT", "50ms")
-    with pytest.raises(TimeoutError, match="0.05 s"):
+    with pytest.raises(TimeoutError, match=r"0\.05 s"):
         tensorwell.Client.in_process().describe(ENDLESS, sha256=True)
 
 

@@ -93,7 +93,8 @@ class Filler:
         """Autograd does not see the write."""
         dtype = tensor.dtype
         if dtype.is_complex:
-            return self.fill(torch.view_as_real(tensor.detach()), law, stream)
+            self.fill(torch.view_as_real(tensor.detach()), law, stream)
+            return
         drawn = torch.int64 if law.strategy == "permutation" else dtype
         request = _unkeyed_request(law, drawn, tensor.shape) + stream
         engine = self._engine

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class TorchTensors(DropIns, Strategies[torch.Tensor]):
-    """PyTorch's calls, such as `randn`, which advance a counter; and the strategies, which do not."""
+    """PyTorch's calls, such as `randn`, which advance a counter, and the stateless strategies."""
 
     def __init__(self, client: Client) -> None:
         super().__init__(Filler(client), client._first_torch_seed())
