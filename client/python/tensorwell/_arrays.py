@@ -64,7 +64,8 @@ def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
 
 def _is_packed(array: Array) -> bool:
     if is_torch(array):
-        return bool(array.device.type == "cpu" and array.is_contiguous() and not array.is_conj())
+        is_lazy = array.is_conj() or array.is_neg()  # Its memory does not hold its values.
+        return bool(array.device.type == "cpu" and array.is_contiguous() and not is_lazy)
     return bool(array.flags.c_contiguous and array.dtype.isnative)
 
 

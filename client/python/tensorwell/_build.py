@@ -65,6 +65,10 @@ def build_spec(
             if value is None or not _operands.is_operand(fields.DESCRIPTOR.fields_by_name[name]):
                 set_fields(fields, {name: value})
             elif _operands.is_list(fields, name):
+                if not isinstance(value, list | tuple):
+                    raise TypeError(
+                        f"{name}: give a list of operands, not a {type(value).__name__}"
+                    )
                 for item in value:
                     _set_operand(_operands.append(fields, name), item)
             else:

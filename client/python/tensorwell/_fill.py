@@ -37,8 +37,12 @@ def into(out: Array, what: str) -> Allocator:
 
     def allocate(shape: Shape, dtype: str) -> Array:
         held = _arrays.shape_in_elements(out), _dtypes.name_of(out.dtype)
-        if held != (shape, _dtypes.torch_name(dtype) if _arrays.is_torch(out) else dtype):
-            raise ValueError(f"{what} is {held[1]} {held[0]}, but the tensor is {dtype} {shape}")
+        holder = _dtypes.torch_name(dtype) if _arrays.is_torch(out) else dtype
+        if held != (shape, holder):
+            advice = "" if holder == dtype else f", which takes torch.{holder}"
+            raise ValueError(
+                f"{what} is {held[1]} {held[0]}, but the tensor is {dtype} {shape}{advice}"
+            )
         return out
 
     return allocate

@@ -42,6 +42,8 @@ def test_an_operand_is_a_spec_a_lazy_tensor_an_array_or_a_list(tw):
     assert np.array_equal(tw.convert(halves, out=np.empty((3, 4))), want)
     assert tw.record([np.uint8([1]), spec.constant(1, 258, dtype="int16")]).tolist() == [1, 2, 1]
     assert tw.dequantize([1, 2, 3], [0.5, 4], [1, 0], block=2).tolist() == [0, 0.5, 12]
+    with pytest.raises(TypeError, match="a list of operands"):
+        tw.record(np.ones((2, 3)))
 
 
 def test_a_derived_spec_knows_its_shape_and_can_be_sliced(tw):
@@ -148,6 +150,7 @@ def test_a_conjugate_view_is_read_and_written_by_its_values(tw, torch):
     want = tw.torch.normal(3, dtype="complex64")
     view = tw.torch.normal(out=torch.empty(3, dtype=torch.complex64).conj())
     assert torch.equal(view, want) and torch.equal(tw.torch.convert(view, dtype="complex64"), want)
+    assert tw.torch.constant(value=3, out=view[:1].imag).tolist() == [3]
 
 
 @pytest.mark.parametrize(("name", "wide"), [("int4", "int8"), ("uint4", "uint8")])
@@ -174,6 +177,8 @@ def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
     assert np.array_equal(tw.convert(pairs), array.astype("f4"))
     with pytest.raises(ValueError, match="even"):
         tw.torch.normal(3, dtype="float4_e2m1fn")
+    with pytest.raises(NotImplementedError, match="float4_e2m1fn_x2"):
+        tw.torch.randn(3, 4, dtype=torch.float4_e2m1fn_x2)
 
 
 def test_reinit_keeps_complex_and_four_bit_tensors(tw, ml_dtypes):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import _api, _direct, _fill
+from .. import _api, _direct, _dtypes, _fill
 from .._arrays import Shape
 from .._build import build_spec
 from .._draws import Draw, Draws
@@ -36,6 +36,10 @@ _BEFORE_NAME = [b""] + [_encoded(name="0" * length)[:-length] for length in rang
 
 @functools.lru_cache(maxsize=256)
 def _law_part(law: Law, dtype: torch.dtype) -> bytes:
+    if _dtypes.name_of(dtype) in (_dtypes.TORCH_PAIRS, "int4", "uint4"):
+        raise NotImplementedError(
+            f"PyTorch's random calls do not take {dtype}; use a strategy such as normal"
+        )
     spec = build_spec(law.strategy, dict(law.parameters), None, {"dtype": dtype}, None)
     encoded: bytes = _api.FillRequest(spec=spec._message()).SerializeToString()
     return encoded
