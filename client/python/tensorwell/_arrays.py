@@ -64,7 +64,8 @@ def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
 
 def _is_packed(array: Array) -> bool:
     if is_torch(array):
-        return bool(array.device.type == "cpu" and array.is_contiguous() and not array.is_conj())
+        is_lazy = array.is_conj() or array.is_neg()  # Its memory does not hold its values.
+        return bool(array.device.type == "cpu" and array.is_contiguous() and not is_lazy)
     return bool(array.flags.c_contiguous and array.dtype.isnative)
 
 
@@ -186,6 +187,9 @@ class Packed:
             array = _as_numpy(values)
             native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
             array = array.astype(native, order="C", copy=False)
+            if array.dtype.name in ("int4", "uint4"):
+                # Arithmetic in ml_dtypes leaves anything in the upper bits of a byte.
+                array = np.asarray(array.view(np.uint8) & np.uint8(0xF)).view(array.dtype)
         code = _dtypes.code_of(array.dtype)
         return cls(tuple(array.shape), code, item_size(array), _bytes_of_packed(array))
 

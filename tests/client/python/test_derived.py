@@ -42,6 +42,8 @@ def test_an_operand_is_a_spec_a_lazy_tensor_an_array_or_a_list(tw):
     assert np.array_equal(tw.convert(halves, out=np.empty((3, 4))), want)
     assert tw.record([np.uint8([1]), spec.constant(1, 258, dtype="int16")]).tolist() == [1, 2, 1]
     assert tw.dequantize([1, 2, 3], [0.5, 4], [1, 0], block=2).tolist() == [0, 0.5, 12]
+    with pytest.raises(TypeError, match="a list of operands"):
+        tw.record(np.ones((2, 3)))
 
 
 def test_a_derived_spec_knows_its_shape_and_can_be_sliced(tw):
@@ -65,7 +67,8 @@ def test_a_client_asks_its_own_engine_for_a_shape(tw, dead_address, monkeypatch)
 
 
 def test_a_failed_test_gets_commands_that_rebuild_derived_tensors(run_pytest, tmp_path, ml_dtypes):
-    source = """def test_it(tw):
+    source = """def test_it(tensorwell):
+        tw = tensorwell
         tw.rearrange(tw.spec.normal((2, 3), dtype="bfloat16"), axes=(1, 0))
         tw.random(3, dtype="int4")
         tw.ragged([1, 2], "offsets")
@@ -100,7 +103,10 @@ def test_a_quantised_tensor_is_exact_and_has_its_deviation(tw, ml_dtypes, scheme
     codes = q.values.view("u1")
     if q.packed is not None:
         assert np.array_equal(q.packed, codes[:, ::2] | codes[:, 1::2] << 4)
-    assert len(np.unique(codes)) >= (190 if q.packed is None else 16)
+    # The codes of float8 crowd around 0. Any other is expected 10 times in the smallest tensor.
+    every = np.arange(256 if q.packed is None else 16, dtype="u1")
+    common = every[abs(every.view(q.values.dtype).astype("f4")) >= 8] if "fp8" in scheme else every
+    assert np.isin(common, codes).all()
     if q.scales.size >= 40:
         assert len(np.unique(np.frexp(q.scales.astype("f8"))[1])) >= 4
 
@@ -144,6 +150,7 @@ def test_a_conjugate_view_is_read_and_written_by_its_values(tw, torch):
     want = tw.torch.normal(3, dtype="complex64")
     view = tw.torch.normal(out=torch.empty(3, dtype=torch.complex64).conj())
     assert torch.equal(view, want) and torch.equal(tw.torch.convert(view, dtype="complex64"), want)
+    assert tw.torch.constant(value=3, out=view[:1].imag).tolist() == [3]
 
 
 @pytest.mark.parametrize(("name", "wide"), [("int4", "int8"), ("uint4", "uint8")])
@@ -151,6 +158,12 @@ def test_pytorch_gets_four_bit_integers_in_eight_bits(tw, torch, ml_dtypes, name
     want = tw.random(99, dtype=name).astype(wide)
     got = tw.torch.random(99, dtype=name).numpy()
     assert got.dtype == wide and np.array_equal(got, want)
+
+
+def test_four_bit_integers_may_come_from_arithmetic(tw, ml_dtypes):
+    numbers = np.array([1, 2, 7], ml_dtypes.int4)
+    assert tw.convert(-numbers).tolist() == [-1, -2, -7]
+    assert tw.convert(-numbers[0]) == -1
 
 
 def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
@@ -164,6 +177,8 @@ def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
     assert np.array_equal(tw.convert(pairs), array.astype("f4"))
     with pytest.raises(ValueError, match="even"):
         tw.torch.normal(3, dtype="float4_e2m1fn")
+    with pytest.raises(NotImplementedError, match="float4_e2m1fn_x2"):
+        tw.torch.randn(3, 4, dtype=torch.float4_e2m1fn_x2)
 
 
 def test_reinit_keeps_complex_and_four_bit_tensors(tw, ml_dtypes):
