@@ -1,7 +1,8 @@
 """The laws and top-k ids in the core against NumPy and PyTorch, on one thread.
 
 Our elements go into a warm buffer, and so do those of every peer that can take one. The last rows
-show the peak memory of the command line. Arguments, if any, pick the rows whose name contains one of them.
+show the peak memory of the command line. Arguments, if any, pick the rows whose name contains one
+of them.
 """
 
 import sys

@@ -1,6 +1,6 @@
 // beta: one gamma value's share of its sum with another.
 #include "core/base/status.h"
-#include "core/fill/laws/law_filler.h"
+#include "core/fill/law_filler.h"
 #include "core/fill/laws/strategies.h"
 #include "core/random/gamma.h"
 

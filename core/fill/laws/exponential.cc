@@ -2,7 +2,7 @@
 #include "core/random/exponential.h"
 
 #include "core/base/status.h"
-#include "core/fill/laws/law_filler.h"
+#include "core/fill/law_filler.h"
 #include "core/fill/laws/strategies.h"
 
 namespace tensorwell {

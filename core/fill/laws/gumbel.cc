@@ -1,6 +1,6 @@
 // gumbel: loc + scale * -log(-log(u)).
 #include "core/base/status.h"
-#include "core/fill/laws/law_filler.h"
+#include "core/fill/law_filler.h"
 #include "core/fill/laws/strategies.h"
 #include "core/random/exponential.h"
 

@@ -1,7 +1,7 @@
 // log_normal: exp(mean + std * z), where z is the standard normal quantile at
 // u.
 #include "core/base/status.h"
-#include "core/fill/laws/law_filler.h"
+#include "core/fill/law_filler.h"
 #include "core/fill/laws/strategies.h"
 #include "core/random/from_normals.h"
 #include "core/random/normal.h"

@@ -1,6 +1,6 @@
 // student_t: a standard normal over the root of a chi-square value's mean.
 #include "core/base/status.h"
-#include "core/fill/laws/law_filler.h"
+#include "core/fill/law_filler.h"
 #include "core/fill/laws/strategies.h"
 #include "core/random/gamma.h"
 

@@ -1,5 +1,5 @@
-#ifndef TENSORWELL_CORE_FILL_LAWS_LAW_FILLER_H_
-#define TENSORWELL_CORE_FILL_LAWS_LAW_FILLER_H_
+#ifndef TENSORWELL_CORE_FILL_LAW_FILLER_H_
+#define TENSORWELL_CORE_FILL_LAW_FILLER_H_
 
 #include <memory>
 #include <utility>
@@ -61,4 +61,4 @@ FillerPtr MakeLawFillerInOwnPrecision(const FillContext& context,
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CORE_FILL_LAWS_LAW_FILLER_H_
+#endif  // TENSORWELL_CORE_FILL_LAW_FILLER_H_
