@@ -50,7 +50,7 @@ struct Bits256 {
     if (shift < 128) return {x >> shift, x << (128 - shift)};
     if (shift >= 256) return {0, x != 0};
     const uint128 kept = x >> (shift - 128);
-    return {0, kept | uint128{kept << (shift - 128) != x}};
+    return {0, kept | uint128{(kept << (shift - 128)) != x}};
   }
 
   Bits256 operator+(Bits256 other) const {
@@ -73,7 +73,8 @@ Dyadic LeadingBits(bool negative, Bits256 bits, int exponent) {
   }
   const int shift = LeadingZeros(bits.high);
   const uint128 top = bits.high << shift | bits.low >> 1 >> (127 - shift);
-  const bool has_rest = absl::Uint128Low64(top) != 0 || bits.low << shift != 0;
+  const bool has_rest =
+      absl::Uint128Low64(top) != 0 || (bits.low << shift) != 0;
   return {negative, absl::Uint128High64(top) | uint64_t{has_rest},
           exponent + 192 - shift};
 }
