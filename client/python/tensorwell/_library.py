@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import os
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from typing import Any
 
@@ -11,6 +12,8 @@ from . import _programs
 
 # The events of tensorwell_call_wait.
 FINISHED, REPLY, WANTS_REQUEST, TIMED_OUT = range(4)
+
+_ANY_PROTOBUF_SYMBOL = "_ZN6google8protobuf23ShutdownProtobufLibraryEv"
 
 # The result and then the arguments of each function, as client/c/tensorwell.h declares them.
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -41,7 +44,10 @@ def load() -> ctypes.CDLL:
 
 @functools.cache
 def _load(path: str) -> ctypes.CDLL:
-    library = ctypes.CDLL(path)
+    # A Protobuf that was loaded with RTLD_GLOBAL, as TensorFlow's is, would take the place of the
+    # library's own. Deep binding prevents that, but sanitizers and preloaded allocators dislike it.
+    protobuf_is_global = hasattr(ctypes.CDLL(None), _ANY_PROTOBUF_SYMBOL)
+    library = ctypes.CDLL(path, os.RTLD_DEEPBIND if protobuf_is_global else os.RTLD_LOCAL)
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, f"tensorwell_{name}")
         function.restype, function.argtypes = result, arguments

@@ -39,10 +39,11 @@ def test_the_library_exports_its_header_and_nothing_else(repo):
 
 @pytest.mark.parametrize("other", ["grpc", "onnx", "onnxruntime", "torch"])
 @pytest.mark.parametrize("ours_first", [False, True])
-def test_it_loads_beside_other_users_of_protobuf(other, ours_first):
+@pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
+def test_it_loads_beside_other_users_of_protobuf(other, ours_first, scope):
     pytest.importorskip(other)
     steps = [
-        f"import {other}",
+        f"import os, sys; sys.setdlopenflags(os.RTLD_NOW | os.{scope}); import {other}",
         "import tensorwell; tw = tensorwell.Client.in_process(); tw.range(1)",
     ]
     source = "\n".join([*steps[:: -1 if ours_first else 1], "print(tw.det([[14, 2], [10, 0]]))"])
