@@ -139,7 +139,7 @@ def test_we_read_what_pytorch_prints(cli):
     torch = pytest.importorskip("torch")
     weight = torch.nn.Parameter(torch.tensor([[2.5, 7], [1, 5]]))
     for tensor in (weight, weight.double(), weight.bfloat16()):
-        assert det(cli, "-", input=str(tensor).encode())["det"] == [5.5]
+        assert det(cli, "-", "--exact", input=str(tensor).encode())["det"] == [5.5]
     assert "left out" in cli.refuses("det", "-", input=str(torch.eye(40)).encode())
 
 
