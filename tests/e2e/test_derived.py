@@ -55,7 +55,10 @@ def test_a_slice_of_a_huge_derived_tensor_costs_the_slice(cli):
         ({"convert": {}}, "`of` is required"),
         ({"convert": {"of": of([2], "COMPLEX64")}}, "imaginary"),
         ({"shape": [3], "convert": {"of": of([2])}}, "shape [2], not [3]"),
-        ({"convert": {"of": {"tensor": {"shape": [1], "dtype": "INT4", "data": "EQ=="}}}}, "packed"),
+        (
+            {"convert": {"of": {"tensor": {"shape": [1], "dtype": "INT4", "data": "EQ=="}}}},
+            "packed",
+        ),
         (
             {"dequantize": {"values": of([4]), "scales": of([4], normal={"std": -1})}},
             "dequantize: scales: normal: std (-1)",
@@ -127,7 +130,9 @@ def test_a_server_reads_lengths_within_its_memory(cli, start_server):
     server = start_server("--max-memory-bytes=8MiB", "--max-sequences=2000000")
 
     def last_offset(count):
-        spec = {"ragged": {"lengths": of([count], "INT8", constant={"value": 3}), "part": "OFFSETS"}}
+        spec = {
+            "ragged": {"lengths": of([count], "INT8", constant={"value": 3}), "part": "OFFSETS"}
+        }
         return "fill", "--spec", json.dumps(spec), "--slice=-1", "--server", server.address
 
     assert cli.text(*last_offset(1000)) == "3000\n"
@@ -137,14 +142,18 @@ def test_a_server_reads_lengths_within_its_memory(cli, start_server):
 @pytest.mark.parametrize("order", [1, 2, 70])
 def test_complex_matrices_have_their_properties(cli, order):
     def matrix(kind, *flags, shape=f"{order},{order}"):
-        return cli.array("fill", "matrix", "--kind", kind, "--shape", shape, "--dtype=complex128", *flags)
+        return cli.array(
+            "fill", "matrix", "--kind", kind, "--shape", shape, "--dtype=complex128", *flags
+        )
 
     error = 16 * order * 2**-53  # Of `order` reflections.
     wide = matrix("orthogonal", shape=f"{order},{order + 3}")
     assert abs(wide @ wide.conj().T - np.eye(order)).max() < 4 * error
     condition = 100 if order > 1 else 1
     positive, hermitian = matrix("spd", f"--condition={condition}"), matrix("symmetric")
-    assert np.array_equal(positive, positive.conj().T) and np.array_equal(hermitian, hermitian.conj().T)
+    assert np.array_equal(positive, positive.conj().T) and np.array_equal(
+        hermitian, hermitian.conj().T
+    )
     spectrum = np.geomspace(condition**-0.5, condition**0.5, order)
     assert abs(np.linalg.eigvalsh(positive) - spectrum).max() < error * condition**0.5
 
@@ -152,7 +161,9 @@ def test_complex_matrices_have_their_properties(cli, order):
 def test_unitary_matrices_are_uniform(cli):
     """Under Haar's measure a trace has mean 0 and mean square 1, and the determinant any phase."""
     count = 20000
-    q = cli.array("fill", "matrix", "--kind=orthogonal", f"--shape={count},4,4", "--dtype=complex128")
+    q = cli.array(
+        "fill", "matrix", "--kind=orthogonal", f"--shape={count},4,4", "--dtype=complex128"
+    )
     traces = np.trace(q, axis1=1, axis2=2)
     for centred in (traces, abs(traces) ** 2 - 1, traces**2, np.linalg.det(q)):
         assert abs(centred.mean()) < 6 * centred.std() / math.sqrt(count)
@@ -160,7 +171,15 @@ def test_unitary_matrices_are_uniform(cli):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_quantised_plan_fits_safetensors(cli, scheme):
-    cli.ok("quantized", "--scheme", scheme, "--shape=130,200", "-o", "w.safetensors", "--manifest=w.json")
+    cli.ok(
+        "quantized",
+        "--scheme",
+        scheme,
+        "--shape=130,200",
+        "-o",
+        "w.safetensors",
+        "--manifest=w.json",
+    )
     cli.ok("verify", "w.safetensors", "--manifest=w.json")
     assert "dequantized" in Path("w.json").read_text()
 

@@ -4,7 +4,14 @@ from .dtypes import DTYPES
 
 # These refuse many of the parameters below, so they are tried on whichever they accept.
 CHOOSY = [
-    "FLOAT8_E4M3FNUZ", "FLOAT8_E5M2FNUZ", "FLOAT8_E8M0FNU", "FLOAT4_E2M1FN", "INT4", "UINT4", "COMPLEX64", "COMPLEX128",
+    "FLOAT8_E4M3FNUZ",
+    "FLOAT8_E5M2FNUZ",
+    "FLOAT8_E8M0FNU",
+    "FLOAT4_E2M1FN",
+    "INT4",
+    "UINT4",
+    "COMPLEX64",
+    "COMPLEX128",
 ]
 ALL = [name for name in DTYPES if name not in CHOOSY]
 NUMBERS = ALL[1:]

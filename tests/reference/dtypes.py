@@ -126,7 +126,9 @@ class Float:
         below, above = -self.ceil(-x), self.ceil(x)
         excess = 2 * x - Fraction(below) - Fraction(above)
         is_even = self.encode([below])[0] % 2 == 0
-        return math.copysign(below if excess < 0 or (excess == 0 and is_even) else above, 1 if x > 0 else -1)
+        return math.copysign(
+            below if excess < 0 or (excess == 0 and is_even) else above, 1 if x > 0 else -1
+        )
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,9 @@ def plan(scheme, shape, std, seed, name):
         return {"shape": shape, "dtype": dtype, **stream, **strategy}
 
     def scales(x, dtype=scale_dtype):
-        return drawn("scales", dtype, grid, log_uniform={"low": x, "high": 16 * x, "inclusive": True})
+        return drawn(
+            "scales", dtype, grid, log_uniform={"low": x, "high": 16 * x, "inclusive": True}
+        )
 
     first = np.array(numbers(Operand({"spec": scales(1)}), range(min(4096, math.prod(grid)))))
     low = std / (v * math.sqrt(sum_in_order(first * first) / len(first)))
@@ -43,7 +45,10 @@ def plan(scheme, shape, std, seed, name):
         specs, v = {"scales": scales(p)}, v * (low / p)
     elif scale_dtype == "FLOAT8_E4M3FN":
         bit = power_below(low / 28) / 2**15
-        specs = {"scales": scales(28), "global_scale": {"constant": {"value": low / 28 // bit * bit}}}
+        specs = {
+            "scales": scales(28),
+            "global_scale": {"constant": {"value": low / 28 // bit * bit}},
+        }
     elif scale_dtype == "FLOAT32":
         bit = power_below(16 * low) / 2**15
         factors = {"values": scales(low // bit, "UINT16"), "scales": {"constant": {"value": bit}}}

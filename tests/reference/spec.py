@@ -134,7 +134,10 @@ class Operand:
             return rows_of(fill(self.spec, indices) if len(indices) else b"", self.dtype)
         if "data" in self.tensor:
             return rows_of(base64.b64decode(self.tensor["data"]), self.dtype)[indices]
-        listed = [*map(int, self.tensor.get("ints", [])), *map(float, self.tensor.get("doubles", []))]
+        listed = [
+            *map(int, self.tensor.get("ints", [])),
+            *map(float, self.tensor.get("doubles", [])),
+        ]
         return rows_of(self.dtype.encode(listed), self.dtype)[indices]
 
 

@@ -49,7 +49,9 @@ def operand(rng, dtype, shape):
 
 def check_with_a_slice(tw, rng, spec):
     check(tw, spec)
-    axes = [{"start": rng.randrange(-2, 2), "step": rng.choice([1, 2, -1, -3])} for _ in shape_of(spec)]
+    axes = [
+        {"start": rng.randrange(-2, 2), "step": rng.choice([1, 2, -1, -3])} for _ in shape_of(spec)
+    ]
     index = ",".join(f"{axis['start']}::{axis['step']}" for axis in axes) or "..."
     done = cli("fill", "--spec", json.dumps(spec), f"--slice={index}", "--format=raw")
     assert done.stdout == fill(spec, indices_of(spec, axes)), (spec, index, done.stderr)
@@ -133,7 +135,12 @@ def test_rearrange(tw, dtype):
         view = [f for extent in padded for f in ([2, extent // 2] if extent % 2 == 0 else [extent])]
         rng.shuffle(view)
         axes = rng.sample(range(len(view)), len(view))
-        parameters = {"of": operand(rng, dtype, shape), "padded": padded, "view": view, "axes": axes}
+        parameters = {
+            "of": operand(rng, dtype, shape),
+            "padded": padded,
+            "view": view,
+            "axes": axes,
+        }
         check_with_a_slice(tw, rng, {"dtype": dtype, "rearrange": parameters})
 
 
@@ -143,7 +150,9 @@ def test_record(tw):
         rows = [rng.randrange(1, 9) for _ in range(rng.randrange(3))]
         fields = [
             operand(rng, dtype, [*rows, width])
-            for dtype, width in zip(rng.sample(list(DTYPES), 4), rng.sample(range(6), 4), strict=True)
+            for dtype, width in zip(
+                rng.sample(list(DTYPES), 4), rng.sample(range(6), 4), strict=True
+            )
         ]
         check_with_a_slice(tw, rng, {"dtype": "UINT8", "record": {"fields": fields}})
 
@@ -157,16 +166,28 @@ def test_ragged(tw, part, options):
     for count in (0, 1, 9):
         lengths = {"spec": {"shape": [count], "dtype": "UINT8", "uniform": {"high": 11}}}
         parameters = {"lengths": lengths, "part": part, **options}
-        check_with_a_slice(tw, rng, {"dtype": "INT32", "seed": 3, "name": "k", "ragged": parameters})
+        check_with_a_slice(
+            tw, rng, {"dtype": "INT32", "seed": 3, "name": "k", "ragged": parameters}
+        )
 
 
 def test_nested_specs_that_span_several_blocks(tw):
     rng = random.Random(1)
     codes = drawn(rng, "FLOAT4_E2M1FN", [12, 250])
     scales = drawn(rng, "FLOAT8_E8M0FNU", [3, 8])
-    wide = {"dtype": "BFLOAT16", "dequantize": {"values": codes, "scales": scales, "block": [5, 32]}}
-    turned = {"dtype": "BFLOAT16", "rearrange": {"of": {"spec": wide}, "padded": [13, 256], "axes": [1, 0]}}
-    complex_ = {"dtype": "COMPLEX64", "convert": {"of": {"spec": turned}}, "specials": {"rate": 0.1}}
+    wide = {
+        "dtype": "BFLOAT16",
+        "dequantize": {"values": codes, "scales": scales, "block": [5, 32]},
+    }
+    turned = {
+        "dtype": "BFLOAT16",
+        "rearrange": {"of": {"spec": wide}, "padded": [13, 256], "axes": [1, 0]},
+    }
+    complex_ = {
+        "dtype": "COMPLEX64",
+        "convert": {"of": {"spec": turned}},
+        "specials": {"rate": 0.1},
+    }
     packed = {"dtype": "UINT8", "pack": {"of": codes}}
     both = {"dtype": "UINT8", "record": {"fields": [{"spec": packed}, {"spec": wide}]}}
     for spec in (complex_, both):

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tensorwell._testing import seed_of, session_client
+from tensorwell._testing import seed_of
 
 from ._items import draws_of, id_of
 
@@ -25,7 +25,7 @@ class PatchTorch:
         self._run_seed = config.getoption("tensorwell_seed")
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        self._patch = stack.enter_context(Patch(stack.enter_context(session_client())))
+        self._patch = stack.enter_context(Patch(stack.enter_context(_default_engine.client())))
         self._seed("")
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, SupportsIndex, TypeAlias, TypeVar
@@ -159,7 +159,7 @@ class Derived(ABC, Generic[T]):
             "last_page": ragged("last_page", page=page),
             "lengths": build_spec("convert", {"of": lengths}, None, {"dtype": dtype}, None),
         }
-        return self._make_all(PagedBatch, specs)
+        return PagedBatch(**self._make_all(specs))
 
     def quantized(
         self,
@@ -194,7 +194,7 @@ class Derived(ABC, Generic[T]):
                     for response in responses
                     for planned in _api.PlanResponse.FromString(response).tensors
                 }
-        return self._make_all(Quantized, specs)
+        return Quantized(**self._make_all(specs))
 
     def _draw(
         self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
@@ -212,8 +212,8 @@ class Derived(ABC, Generic[T]):
     def _seed_for(self, seed: int | None, name: str | None) -> int | None:
         return self._implicit_seed() if seed is None and name is None else seed
 
-    def _make_all(self, result: Callable[..., Any], specs: dict[str, Spec]) -> Any:
-        return result(**{name: self._make(spec, None) for name, spec in specs.items()})
+    def _make_all(self, specs: dict[str, Spec]) -> dict[str, T]:
+        return {name: self._make(spec, None) for name, spec in specs.items()}
 
     @abstractmethod
     def _implicit_seed(self) -> int | None:

@@ -115,13 +115,16 @@ std::vector<std::string> ExampleInputs() {
   return inputs;
 }
 
-// A change inside a nested spec nearly always breaks the lengths of the messages
-// around it. So this takes a FillRequest apart, and mutates one spec by itself.
+// A change inside a nested spec nearly always breaks the lengths of the
+// messages around it. So this takes a FillRequest apart, and mutates one spec
+// by itself.
 void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
   auto* params = MutableStrategyParams(spec);
-  const auto fields = params != nullptr ? OperandField::AllIn(*params) : std::vector<OperandField>();
+  const auto fields = params != nullptr ? OperandField::AllIn(*params)
+                                        : std::vector<OperandField>();
   if (!fields.empty() && random() % 4 != 0) {
-    return MutateNested(fields[random() % fields.size()].mutable_spec(*params), random);
+    return MutateNested(fields[random() % fields.size()].mutable_spec(*params),
+                        random);
   }
   if (random() % 3 == 0) {
     // The spec becomes an operand of an example.
@@ -130,7 +133,8 @@ void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
     auto* outer_params = MutableStrategyParams(outer);
     if (outer_params != nullptr) {
       const auto places = OperandField::AllIn(*outer_params);
-      if (!places.empty()) places[random() % places.size()].mutable_spec(*outer_params) = spec;
+      if (!places.empty())
+        places[random() % places.size()].mutable_spec(*outer_params) = spec;
     }
     spec = std::move(outer);
     return;
@@ -139,8 +143,10 @@ void MutateNested(v1::TensorSpec& spec, std::minstd_rand& random) {
   std::string bytes = spec.SerializeAsString();
   const size_t size = bytes.size();
   bytes.resize(size + kRoomToGrow);
-  bytes.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(bytes.data()), size, bytes.size()));
-  if (v1::TensorSpec mutated; mutated.ParseFromString(bytes)) spec = std::move(mutated);
+  bytes.resize(LLVMFuzzerMutate(reinterpret_cast<uint8_t*>(bytes.data()), size,
+                                bytes.size()));
+  if (v1::TensorSpec mutated; mutated.ParseFromString(bytes))
+    spec = std::move(mutated);
 }
 
 }  // namespace
@@ -152,11 +158,13 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
     size = examples[seed / 64 % examples.size()].copy(
         reinterpret_cast<char*>(data), max_size);
   }
-  if (v1::FillRequest request; seed % 2 == 1 && size > 0 && data[0] == kFill &&
+  if (v1::FillRequest request;
+      seed % 2 == 1 && size > 0 && data[0] == kFill &&
       request.ParseFromArray(data + 1, static_cast<int>(size - 1))) {
     std::minstd_rand random(seed);
     MutateNested(*request.mutable_spec(), random);
-    return 1 + request.SerializeAsString().copy(reinterpret_cast<char*>(data + 1), max_size - 1);
+    return 1 + request.SerializeAsString().copy(
+                   reinterpret_cast<char*>(data + 1), max_size - 1);
   }
   return LLVMFuzzerMutate(data, size, max_size);
 }
