@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tensorwell import _default_engine
 from tensorwell._testing import seed_of
 
 from ._items import draws_of, id_of
