@@ -77,7 +77,8 @@ struct CheckOptions {
   DType accumulate = v1::DTYPE_UNSPECIFIED;
   bool proven = false;
   v1::CheckOptions::Precision input_precision = {};
-  bool flush_to_zero = false;
+  // Absent: true where bfloat16 takes part.
+  std::optional<bool> flush_to_zero = {};
   // Otherwise: how many values of the dtype an element may be away.
   uint64_t ulps = 0;
   // Judges about this many elements. 0: all.

@@ -65,9 +65,11 @@ absl::StatusOr<ProductBound> ProductBound::Create(
           std::array{&a, &b, &out, &accumulator},
           [](const DTypeInfo* type) { return IsUpperHalfOfFloat32(*type); }) ||
       options.input_precision() == v1::CheckOptions::BF16;
-  const bool must_flush =
+  const bool is_likely_to_flush =
       has_bfloat16 && accumulator.min_exponent == FLT_MIN_EXP - 1;
-  bound.allowances_ = {options.proven(), options.flush_to_zero() || must_flush};
+  bound.allowances_ = {options.proven(), options.has_flush_to_zero()
+                                             ? options.flush_to_zero()
+                                             : is_likely_to_flush};
   bound.input_precision_ = options.input_precision();
   bound.out_unit_ = HalfUlpOfOne(out);
   bound.out_floor_ = HalfLeastStep(out);
@@ -128,8 +130,8 @@ bool ProductBound::MayOverflow(const Terms& terms) const {
                 : static_cast<double>(accumulator_->max_integer())));
 }
 
-long double ProductBound::Of(long double exact, const Terms& terms,
-                             Allowances allowances) const {
+long double ProductBound::Of(long double actual, long double exact,
+                             const Terms& terms, Allowances allowances) const {
   const auto k = static_cast<double>(depth_);
   long double from_inputs = 0;
   if (input_ulp_ > 0 || allowances.flush_to_zero) {
@@ -148,11 +150,13 @@ long double ProductBound::Of(long double exact, const Terms& terms,
       (terms.magnitude + from_inputs);
   long double from_underflow = k * accumulator_floor_;
   if (allowances.flush_to_zero) {
-    // Each flush drops some of the terms, which no later one can drop again. At
-    // worst all those of one sign go.
-    from_underflow += std::min<long double>(
-        k * least_normal_,
-        (terms.magnitude + std::abs(exact)) / 2 + from_inputs);
+    // Each flush drops some of the terms, which no later one can drop again.
+    // The sum rises only by the loss of negative terms, and falls only by that
+    // of positive ones.
+    const long double droppable =
+        std::max(0.0L, terms.magnitude + (actual > exact ? -exact : exact)) / 2;
+    from_underflow +=
+        std::min<long double>(k * least_normal_, droppable + from_inputs);
   }
   const long double before_storing =
       from_inputs + from_rounding + from_underflow;

@@ -49,8 +49,9 @@ class ProductBound {
   // Whether a partial sum, in some order, is past the accumulator's range.
   bool MayOverflow(const Terms& terms) const;
 
-  // The most that a result may differ from `exact`, unless IsExact.
-  long double Of(long double exact, const Terms& terms,
+  // The most that a result may differ from `exact` towards `actual`, unless
+  // IsExact.
+  long double Of(long double actual, long double exact, const Terms& terms,
                  Allowances allowances) const;
 
   // In words, such as "the rounding of 64 terms in float32, and ...".

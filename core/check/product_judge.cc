@@ -158,7 +158,8 @@ class TileJudge final : public product::Settler {
       if (is_finite) ++tally_.notes[Note::EXACT_SUMS];
       DemandEquality(comparison);
     } else {
-      comparison.bound = bound_.Of(sum.high, terms, bound_.allowances());
+      comparison.bound =
+          bound_.Of(comparison.actual[0], sum.high, terms, bound_.allowances());
       if (std::isinf(comparison.bound)) {
         examined_.SetOutcome(place, Outcome::kNoBound);
         return true;
@@ -198,7 +199,8 @@ class TileJudge final : public product::Settler {
     if (comparison.error > comparison.bound && !allowed.proven &&
         repetition_.TermsRepeat(row, column)) {
       allowed.proven = true;
-      comparison.bound = bound_.Of(sum.high, terms, allowed);
+      comparison.bound =
+          bound_.Of(comparison.actual[0], sum.high, terms, allowed);
       ++tally_.notes[Note::REPEATED_TERMS];
     }
     if (comparison.bound > std::abs(sum.high) && terms.magnitude > 0) {
@@ -206,7 +208,8 @@ class TileJudge final : public product::Settler {
     }
     if (comparison.error <= comparison.bound) return;
     const auto passes_with = [&](Allowances more) {
-      return comparison.error <= bound_.Of(sum.high, terms, more);
+      return comparison.error <=
+             bound_.Of(comparison.actual[0], sum.high, terms, more);
     };
     if (passes_with({true, allowed.flush_to_zero})) {
       ++tally_.notes[Note::WITHIN_PROVEN_BOUND];

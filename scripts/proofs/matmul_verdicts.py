@@ -162,6 +162,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         kernels = {"PyTorch": with_torch, "NumPy": np.dot, "Eigen": eigen_kernel(folder)}
     alarms, by_bug, by_depth, by_data = (defaultdict[str, Counter[str]](Counter) for _ in range(4))
+    caught_without_flushing = 0
     for dtype, data, depth in itertools.product(DTYPES, DATA, DEPTHS):
         factors = operand(data, dtype, (ROWS, depth), 1), operand(data, dtype, (depth, COLUMNS), 2)
         product = spec.product(*factors, dtype=dtype)
@@ -181,6 +182,8 @@ def main() -> int:
             if (c := bug(a, b, DTYPES[dtype]).astype(DTYPES[dtype])).tobytes() != sound.tobytes():
                 counts = rejections(tw, c, product, reference, accumulate="float32")
                 by_bug[name] += counts
+                strict = tw.compare(c, product, accumulate="float32", flush_to_zero=False)
+                caught_without_flushing += not strict.passed
                 by_data[data] += counts
                 by_depth[str(depth)] += counts
     right = print_table("Correct kernels rejected", dict(sorted(alarms.items())))
@@ -189,6 +192,7 @@ def main() -> int:
     print_table("Bugs caught, by data", by_data)
     share = wrong[JUDGES[0]] / wrong["cases"]
     print(f"\n{right[JUDGES[0]]} false alarms; {share:.1%} of the bugs caught")
+    print(f"{caught_without_flushing / wrong['cases']:.1%} with flush_to_zero=False")
     return 0 if right[JUDGES[0]] == 0 and share >= LEAST_CAUGHT else 1
 
 

@@ -40,6 +40,22 @@ def test_every_flag_reaches_the_engine(cli, c):
         assert words in text
 
 
+def test_flushing_can_be_forbidden(cli):
+    tiny = json.dumps({"shape": [1, 1], "dtype": "bfloat16", "constant": {"value": 1e-20}})
+    np.save("c.npy", np.zeros((1, 1), "f4"))
+    words = [
+        "verify",
+        "c.npy",
+        "product",
+        "--a-spec",
+        tiny,
+        "--b-spec",
+        tiny,
+        "--accumulate=float32",
+    ]
+    assert [cli.run(*words, *more).returncode for more in ([], ["--flush-to-zero=false"])] == [0, 1]
+
+
 def test_operands_from_files_and_a_raw_result(cli):
     a = np.arange(6, dtype="f4").reshape(2, 3)
     np.save("a.npy", a)

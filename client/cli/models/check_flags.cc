@@ -24,7 +24,9 @@ std::vector<Flag> CheckFlags() {
       flag("--proven", "", "With it: allow for the worst case of rounding."),
       flag("--input-precision", "NAME",
            "With it: the kernel cuts its inputs to tf32 or bf16."),
-      flag("--flush-to-zero", "", "With it: the kernel may flush subnormals."),
+      flag("--flush-to-zero", "",
+           "With it: the kernel may flush subnormals. The default for "
+           "bfloat16, unless it is given as =false."),
       flag("--ulps", "N", "Allow an element to be this many values away."),
       flag("--sample", "N", "Judge only about this many elements.")};
 }
@@ -51,8 +53,10 @@ bool GivesCheckFlags(const Arguments& arguments) {
 }
 
 absl::StatusOr<CheckOptions> ReadCheckFlags(const Arguments& arguments) {
-  CheckOptions options = {.proven = arguments.Has("--proven"),
-                          .flush_to_zero = arguments.Has("--flush-to-zero")};
+  CheckOptions options = {.proven = arguments.Has("--proven")};
+  if (arguments.Has("--flush-to-zero")) options.flush_to_zero = true;
+  if (arguments.switched_off.contains("--flush-to-zero"))
+    options.flush_to_zero = false;
   TW_ASSIGN_OR_RETURN(options.accumulate,
                       arguments.Parse("--accumulate", ParseDType));
   TW_ASSIGN_OR_RETURN(options.input_precision,

@@ -67,7 +67,7 @@ absl::StatusOr<v1::CheckResponse> RunCheck(Connection& connection,
   chosen.set_accumulate(options.accumulate);
   chosen.set_proven(options.proven);
   chosen.set_input_precision(options.input_precision);
-  chosen.set_flush_to_zero(options.flush_to_zero);
+  if (options.flush_to_zero) chosen.set_flush_to_zero(*options.flush_to_zero);
   chosen.set_ulps(options.ulps);
   chosen.set_sample(options.sample);
   CheckConversation conversation(std::move(expected), actual, size, per_upload);

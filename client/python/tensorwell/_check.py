@@ -29,7 +29,7 @@ class Tolerance(TypedDict, total=False):
     accumulate: object
     proven: bool
     input_precision: Literal["tf32", "bf16"] | None
-    flush_to_zero: bool
+    flush_to_zero: bool | None
     ulps: int
     sample: int | None
 
@@ -86,7 +86,8 @@ class Checks:
                 off by what rounding in that dtype, and to its own, explains.
             proven: With `accumulate`: allows for the worst case of rounding.
             input_precision: With `accumulate`: the kernel cuts its inputs to "tf32" or "bf16".
-            flush_to_zero: With `accumulate`: the kernel may flush subnormals.
+            flush_to_zero: With `accumulate`: the kernel may flush subnormals. By default it may
+                where bfloat16 takes part.
             ulps: Without `accumulate`: how many values of its dtype an element may be away.
             sample: Judges only about this many elements.
         """

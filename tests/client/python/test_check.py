@@ -135,8 +135,9 @@ def test_inputs_that_the_kernel_truncates(local, precision, dropped, scale):
         cut(local.fill(a), bits) @ cut(local.fill(b), bits) for bits in (dropped, dropped + 4)
     )
     assert not local.compare(c, a @ b, **F32)
-    assert local.compare(c, a @ b, **F32, input_precision=precision)
-    assert not local.compare(coarser, a @ b, **F32, input_precision=precision)
+    options = {**F32, "input_precision": precision, "flush_to_zero": False}
+    assert local.compare(c, a @ b, **options)
+    assert not local.compare(coarser, a @ b, **options)
 
 
 def test_small_integers_stay_exact_in_tf32(local):
@@ -156,10 +157,24 @@ def test_a_kernel_that_flushes_subnormals(local):
     assert local.compare(zeros, a @ b, **F32, flush_to_zero=True)
 
 
-def test_bfloat16_may_always_flush_but_gains_nothing_by_it(local):
+def test_bfloat16_may_flush_by_default_but_gains_nothing_by_it(local):
     a, b = (spec.uniform(shape, dtype="bfloat16", high=1e-20) for shape in [(4, 64), (64, 4)])
     assert local.compare(np.zeros((4, 4), "f4"), a @ b, **F32)
-    assert local.compare(3 * local.fill(a @ b), a @ b, **F32).wrong == 16
+    assert not local.compare(np.zeros((4, 4), "f4"), a @ b, **F32, flush_to_zero=False)
+    assert local.compare(1.01 * local.fill(a @ b), a @ b, **F32).wrong == 16
+
+
+@pytest.mark.parametrize("std", [3e-20, 1e-19, 1e-18])
+@pytest.mark.parametrize("depth", [1, 3, 40])
+def test_flushing_at_every_step_stays_within_its_bound(local, std, depth):
+    def flushed(x):
+        return np.where(abs(x) < np.finfo("f4").tiny, np.float32(0), x)
+
+    a, b = map(local.fill, normals(50, depth, 50, std=std))
+    c = np.zeros((50, 50), "f4")
+    for k in range(depth):
+        c = flushed(c + flushed(np.outer(a[:, k], b[k])))
+    assert local.compare(c, spec.product(a, b), **F32, flush_to_zero=True)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,10 @@ TEST(Element, SixteenBitFloatsDecodeAsEigenDoes) {
     const auto half =
         static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(bits));
     ASSERT_TRUE(Same(DecodeFloat(bits, InfoOf(v1::FLOAT16)), half)) << code;
+    double loaded = 0;
+    LoadDoubles(reinterpret_cast<const std::byte*>(&bits), InfoOf(v1::FLOAT16),
+                {&loaded, 1});
+    ASSERT_TRUE(Same(loaded, half)) << code;
     ASSERT_TRUE(Same(DecodeFloat(bits, InfoOf(v1::BFLOAT16)),
                      std::bit_cast<float>(code << 16)));
     if (code % 256 == 0) {
