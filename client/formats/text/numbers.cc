@@ -188,7 +188,9 @@ absl::Status NumberCollector::Add(absl::string_view text, int64_t line) {
       elements.reset();
       continue;
     }
-    unwritten.append(reinterpret_cast<const char*>(&*bits), type->size);
+    std::byte element[sizeof *bits];
+    StoreBits(*bits, *type, element);
+    unwritten.append(reinterpret_cast<const char*>(element), type->size);
     if (std::ssize(unwritten) >= kStreamChunkBytes) {
       TW_RETURN_IF_ERROR(elements->Write(AsBytes(unwritten)));
       unwritten.clear();

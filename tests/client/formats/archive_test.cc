@@ -44,7 +44,7 @@ std::string Rewritten(Format format, const std::string& file,
 }
 
 constexpr char kHeader[] =
-    R"({"z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]},)"
+    R"({"z":{"dtype":"C65","shape":[1],"data_offsets":[2,10],"note":[1]},)"
     R"( "__metadata__":{"format":"pt"},)"
     R"( "w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]}})";
 
@@ -69,7 +69,7 @@ TEST(Safetensors, AHeaderIsReadWithoutItsData) {
         Safetensors(
             R"({"__metadata__":{"format":"pt"},)"
             R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},)"
-            R"("z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]}})"
+            R"("z":{"dtype":"C65","shape":[1],"data_offsets":[2,10],"note":[1]}})"
             "      ",
             "wwzzzzzzzz"));
   }

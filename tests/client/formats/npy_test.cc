@@ -98,7 +98,7 @@ TEST(Npy, SizesAreCheckedAgainstTheFile) {
 TEST(Npy, OtherDTypesAreNamed) {
   EXPECT_TRUE(
       Refused(Refusal(Npy(Dictionary("'|O'", "(1,)"), "")), {"pickle"}));
-  EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'<c8'", "(0,)"), "")), {"<c8"}));
+  EXPECT_TRUE(Refused(Refusal(Npy(Dictionary("'<U3'", "(0,)"), "")), {"<U3"}));
   EXPECT_TRUE(
       Refused(Refusal(Npy(Dictionary("'<V2'", "(0,)"), "")), {"safetensors"}));
   EXPECT_TRUE(Refused(

@@ -17,12 +17,11 @@ namespace {
 
 // Any bit patterns, except that a NaN is the one that text can name.
 std::string RandomElements(const TensorInfo& info) {
-  const DTypeInfo& type = InfoOf(info.dtype);
+  const DTypeInfo& type = PartOf(InfoOf(info.dtype));
   std::mt19937_64 random(info.dtype);
   std::string elements(Must(ByteSizeOf(info)), '\0');
   for (size_t at = 0; at < elements.size(); at += type.size) {
-    uint64_t bits =
-        random() >> (type.dtype == v1::BOOL ? 63 : 64 - 8 * type.size);
+    uint64_t bits = random() >> (type.dtype == v1::BOOL ? 63 : 64 - type.bits);
     if (type.is_float()) bits = EncodeFloat(DecodeFloat(bits, type), type);
     StoreBits(bits, type, &AsWritableBytes(elements)[at]);
   }
@@ -35,10 +34,13 @@ TEST(TensorFile, BinaryFormatsKeepEveryDTypeAndShape) {
     for (const DTypeInfo& type : AllDTypes()) {
       const bool numpy = format == Format::kNpy || format == Format::kNpz;
       if (numpy && type.npy_code.empty()) continue;
+      const bool safetensors = format == Format::kSafetensors;
+      if (safetensors && type.safetensors_name.empty()) continue;
       for (const Shape& shape : std::vector<Shape>{
                {}, {0}, {5}, {3, 0, 2}, {2, 3, 4}, Shape(kMaxRank, 1)}) {
         const TensorInfo info = {"t", type.dtype, shape};
         const std::string elements = RandomElements(info);
+        if (safetensors && type.bits == 4 && elements.size() % 2 != 0) continue;
         EXPECT_TRUE(Holds(Decode(format, Encode(format, info, elements)),
                           type.dtype, shape, elements))
             << NameOf(format) << " " << type.name << FormatShape(shape);
@@ -52,6 +54,9 @@ TEST(TensorFile, TextFormatsKeepEveryValueGivenTheDType) {
        {Format::kText, Format::kJson, Format::kCsv, Format::kTsv,
         Format::kMatrixMarket, Format::kRaw}) {
     for (const DTypeInfo& type : AllDTypes()) {
+      const bool has_complex =
+          format == Format::kMatrixMarket || format == Format::kRaw;
+      if (!type.is_real() && !has_complex) continue;
       const TensorInfo info = {"", type.dtype, {27, 37}};
       const std::string elements = RandomElements(info);
       const ReadOptions options = {format, {}, type.dtype, info.shape};

@@ -440,7 +440,8 @@ TEST(MatrixMarket, Refusals) {
   ExpectRefusals(
       Format::kMatrixMarket,
       {{"2 2\n", "line 1: expected a banner"},
-       {Market("array complex general\n"), "complex"},
+       {Market("array quaternion general\n"), "quaternion"},
+       {Market("array complex general\n1 1\n2\n"), "imaginary"},
        {Market("array real general\n1000000 1000000\n1\n"),
         "line 3: cut short"},
        {Market("array real general\n1 1\n1\n2\n"), "line 4: more entries"},

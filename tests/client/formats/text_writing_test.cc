@@ -40,10 +40,15 @@ TEST(ElementText, IsPythonsWithTheDigitsOfTheDType) {
 TEST(ElementText, EveryNarrowFloatReadsBackAndNoShorterTextDoes) {
   for (const DTypeInfo& type : AllDTypes()) {
     if (!type.is_float() || type.size > 2) continue;
-    for (uint64_t bits = 1; std::isfinite(DecodeFloat(bits, type)); ++bits) {
+    for (uint64_t bits = 1; DecodeFloat(bits - 1, type) < type.max_finite;
+         ++bits) {
       const double value = DecodeFloat(bits, type);
       const std::string text = TextOf(value, type.dtype);
       ASSERT_EQ(EncodeFloat(std::stod(text), type), bits) << text;
+      if (type.is_exponent_only()) {
+        ASSERT_EQ(std::stod(text), value);  // These are shown in full.
+        continue;
+      }
 
       std::string digits = text.substr(0, text.find('e'));
       std::erase(digits, '.');

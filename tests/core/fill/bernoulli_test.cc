@@ -19,9 +19,10 @@ Values Below(int64_t count, const std::function<double(int64_t)>& p) {
   return values;
 }
 
-TEST(Bernoulli, IsUBelowPInEveryDType) {
+TEST(Bernoulli, IsUBelowPInEveryRealDTypeWithAZero) {
   const Values expected = Below(1031, [](int64_t) { return 0.3; });
   for (const DTypeInfo& type : AllDTypes()) {
+    if (!type.is_real() || type.is_exponent_only()) continue;
     OnEveryTarget([&] {
       EXPECT_EQ(FillDoubles(absl::StrFormat(
                     R"({"shape":[1031],"dtype":%d,"bernoulli":{"p":0.3}})",

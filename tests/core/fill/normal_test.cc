@@ -81,13 +81,18 @@ TEST(Normal, OtherDTypesAreFloat32OrFloat64Rounded) {
     const auto narrow = FillDoubles(Spec(2003, v1::FLOAT32, params));
     const auto wide = FillDoubles(Spec(2003, v1::FLOAT64, params));
     for (const DTypeInfo& type : AllDTypes()) {
+      if (!type.is_real()) {
+        EXPECT_TRUE(FillBytes(Spec(1000, type.dtype, params)) ==
+                    FillBytes(Spec(2000, type.part, params)));
+        continue;
+      }
       if (type.dtype == v1::BOOL || type.dtype == v1::FLOAT64) continue;
       std::vector<std::byte> expected(2003 * type.size);
       for (size_t i = 0; i < wide.size(); ++i) {
         const auto whole = static_cast<absl::int128>(
             std::clamp(std::nearbyint(wide[i]), -1e30, 1e30));
         StoreBits(type.is_float()
-                      ? EncodeFloat(std::clamp(narrow[i], -type.max_finite,
+                      ? EncodeFloat(std::clamp(narrow[i], type.min_finite(),
                                                type.max_finite),
                                     type)
                       : absl::Int128Low64(std::clamp(whole, type.min_integer(),

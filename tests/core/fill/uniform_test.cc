@@ -88,11 +88,14 @@ TEST(Uniform, DefaultSpansEachIntegerDTypeAndTheUnitInterval) {
     const std::string spec = absl::StrFormat(R"({"shape":[2],"dtype":%d})",
                                              static_cast<int>(type.dtype));
     const auto options = Scripted(Fractions({{0}, {kOnes}}));
+    if (!type.is_real()) continue;
     if (type.is_float()) {
       const std::vector<double> ends = FillDoubles(spec, 0, -1, options);
       EXPECT_LE(ends[0], 0x1p-33);
       EXPECT_FALSE(std::signbit(ends[0]));
-      EXPECT_EQ(ends[1], 1 - std::ldexp(1, -type.mantissa_bits - 1));
+      // In float4_e2m1fn, the values below 1 are subnormal.
+      EXPECT_EQ(ends[1], 1 - std::max(std::ldexp(1, -type.mantissa_bits - 1),
+                                      type.min_positive()));
     } else {
       EXPECT_EQ(FillIntegers(spec, 0, -1, options),
                 (Integers{type.min_integer(), type.max_integer()}));

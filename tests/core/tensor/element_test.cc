@@ -45,7 +45,7 @@ TEST(Element, E4m3HasOneNanAndNoInfinity) {
 
 TEST(Element, NarrowFloatsRoundToNearestEven) {
   for (const DTypeInfo& type : AllDTypes()) {
-    if (!type.is_float() || type.size > 2) continue;
+    if (!type.is_float() || type.size > 2 || type.is_exponent_only()) continue;
     for (uint64_t code = 0; DecodeFloat(code, type) < type.max_finite; ++code) {
       const double middle =
           (DecodeFloat(code, type) + DecodeFloat(code + 1, type)) / 2;
@@ -53,6 +53,17 @@ TEST(Element, NarrowFloatsRoundToNearestEven) {
       ASSERT_EQ(EncodeFloat(middle, type), code + code % 2);
       ASSERT_EQ(EncodeFloat(std::nextafter(middle, INFINITY), type), code + 1);
     }
+  }
+}
+
+TEST(Element, PowersOfTwoRoundTiesUp) {
+  const DTypeInfo& type = InfoOf(v1::FLOAT8_E8M0FNU);
+  EXPECT_EQ(EncodeFloat(0x1p-127, type), 0U);
+  EXPECT_EQ(EncodeFloat(std::nextafter(0x1p-127, 1), type), 1U);
+  for (int code = 1; code < 254; ++code) {
+    const double middle = std::ldexp(1.5, code - 127);
+    ASSERT_EQ(EncodeFloat(std::nextafter(middle, 0), type), code + 0U);
+    ASSERT_EQ(EncodeFloat(middle, type), code + 1U);
   }
 }
 
@@ -79,11 +90,13 @@ TEST(DType, NamesParseInAnyCase) {
 TEST(Wire, ReadableListsRoundTripInEveryDType) {
   for (const DTypeInfo& type : AllDTypes()) {
     std::vector<std::byte> raw(2 * type.size);
-    StoreBits(type.is_float() ? EncodeFloat(-type.max_finite, type)
-                              : absl::Int128Low64(type.min_integer()),
-              type, raw.data());
-    StoreBits(type.is_float() ? 1 : absl::Int128Low64(type.max_integer()), type,
-              &raw[type.size]);
+    const DTypeInfo& part = PartOf(type);
+    const uint64_t lowest = part.is_float()
+                                ? EncodeFloat(part.min_finite(), part)
+                                : absl::Int128Low64(part.min_integer());
+    StoreBits(lowest, part, raw.data());
+    StoreBits(part.is_float() ? 1 : absl::Int128Low64(part.max_integer()), part,
+              &raw[raw.size() - part.size]);
     v1::Tensor tensor;
     AppendReadable(raw, type, tensor);
     std::string storage;

@@ -85,9 +85,12 @@ TEST(IntegerMatrixTest, EveryDTypeHoldsTheSameMatrix) {
   const std::vector<double> expected = FillDoubles(Spec({50, 3, 3}, -2));
   for (const DTypeInfo& type : AllDTypes()) {
     if (type.kind != DTypeInfo::kSigned && !type.is_float()) continue;
-    EXPECT_EQ(FillDoubles(Spec({50, 3, 3}, -2, v1::DType_Name(type.dtype))),
-              expected)
-        << type.name;
+    const std::string spec = Spec({50, 3, 3}, -2, v1::DType_Name(type.dtype));
+    if (type.is_exponent_only() || type.dtype == v1::FLOAT4_E2M1FN) {
+      EXPECT_TRUE(Refused(CompileStatus(spec), {type.name}));
+    } else {
+      EXPECT_EQ(FillDoubles(spec), expected) << type.name;
+    }
   }
 }
 

@@ -8,9 +8,11 @@
 namespace tensorwell {
 namespace {
 
-TEST(IdentityTest, HasOnesOnTheDiagonalInEveryNumericDType) {
+TEST(IdentityTest, HasOnesOnTheDiagonalInEveryRealDTypeWithAZero) {
   for (const DTypeInfo& type : AllDTypes()) {
-    if (type.kind == DTypeInfo::kBool) continue;
+    if (type.kind == DTypeInfo::kBool || !type.is_real() ||
+        type.is_exponent_only())
+      continue;
     const std::string dtype(v1::DType_Name(type.dtype));
     EXPECT_EQ(FillDoubles(MatrixSpec("IDENTITY", {2, 2, 3}, "", dtype)),
               (std::vector<double>{1, 0, 0, 0, 1, 0, 1, 0, 0, 0, 1, 0}));
