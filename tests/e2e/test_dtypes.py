@@ -150,6 +150,11 @@ def test_a_format_refuses_what_it_cannot_hold(cli, dtype, shape, name, advice):
     assert not Path(name).exists()
 
 
+def test_negative_four_bit_integers_in_text(cli):
+    words = ["--input-dtype=int4", "--dtype=int4", "--format=raw"]
+    assert cli.ok("det", "-", *words, input=b"-2 0\n0 3") == bytes([-6 & 15])
+
+
 def test_text_is_not_saturated_in_silence(cli):
     for dtype, text in [
         ("float4_e2m1fn", "100"),

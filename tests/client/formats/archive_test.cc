@@ -44,7 +44,7 @@ std::string Rewritten(Format format, const std::string& file,
 }
 
 constexpr char kHeader[] =
-    R"({"z":{"dtype":"C65","shape":[1],"data_offsets":[2,10],"note":[1]},)"
+    R"({"z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]},)"
     R"( "__metadata__":{"format":"pt"},)"
     R"( "w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]}})";
 
@@ -54,7 +54,7 @@ TEST(Safetensors, AHeaderIsReadWithoutItsData) {
     const auto header = Must(ReadSafetensorsHeader(MemorySource(file)));
     ASSERT_EQ(header->tensors().size(), 2);
     EXPECT_EQ(header->tensors()[0].dtype, v1::FLOAT8_E4M3FN);
-    EXPECT_EQ(header->tensors()[1].dtype, v1::DTYPE_UNSPECIFIED);
+    EXPECT_EQ(header->tensors()[1].dtype, v1::COMPLEX64);
     EXPECT_TRUE(Refused(header->Open(0).status(), {"no data"}));
 
     StringSink out;
@@ -69,7 +69,7 @@ TEST(Safetensors, AHeaderIsReadWithoutItsData) {
         Safetensors(
             R"({"__metadata__":{"format":"pt"},)"
             R"("w":{"dtype":"F8_E4M3","shape":[2],"data_offsets":[0,2]},)"
-            R"("z":{"dtype":"C65","shape":[1],"data_offsets":[2,10],"note":[1]}})"
+            R"("z":{"dtype":"C64","shape":[1],"data_offsets":[2,10],"note":[1]}})"
             "      ",
             "wwzzzzzzzz"));
   }

@@ -86,8 +86,8 @@ TEST(IntegerMatrixTest, EveryDTypeHoldsTheSameMatrix) {
   for (const DTypeInfo& type : AllDTypes()) {
     if (type.kind != DTypeInfo::kSigned && !type.is_float()) continue;
     const std::string spec = Spec({50, 3, 3}, -2, v1::DType_Name(type.dtype));
-    if (type.is_exponent_only() || type.dtype == v1::FLOAT4_E2M1FN) {
-      EXPECT_TRUE(Refused(CompileStatus(spec), {type.name}));
+    if (type.is_exponent_only() || type.bits == 4) {
+      EXPECT_TRUE(Refused(CompileStatus(spec), {std::string(type.name)}));
     } else {
       EXPECT_EQ(FillDoubles(spec), expected) << type.name;
     }
