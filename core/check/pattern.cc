@@ -136,6 +136,7 @@ Pattern::Pattern(ShapeView shape) {
 void Pattern::Add(int64_t row, int64_t column,
                   absl::Span<const Outcome> outcomes) {
   if (axes_.empty()) return;
+  checked_ += std::ssize(outcomes);
   const int64_t wrong_before = wrong_;
   const int64_t row_in_matrix =
       axes_.size() < 2 ? 0 : row % axes_.end()[-2].extent;
@@ -172,19 +173,29 @@ std::string Pattern::DescribeDiagonal() const {
 
 std::string Pattern::Describe() const {
   if (wrong_ == 0) return "";
-  std::vector<std::string> parts;
   const size_t rank = axes_.size();
+  const auto is_batch = [rank](size_t axis) { return axis + 2 < rank; };
+  std::vector<Region> regions;
+  auto inside = static_cast<double>(checked_);
+  for (size_t k = 0; k < rank; ++k) {
+    const char* noun = is_batch(k) || rank == 1 ? "position"
+                       : k + 2 == rank          ? "row"
+                                                : "column";
+    regions.push_back(RegionOf(axes_[k].wrong, axes_[k].checked, noun));
+    inside *= regions.back().share;
+  }
+  // Nor is it chance if the regions of all axes hold nothing but wrong
+  // elements.
+  const bool is_filled =
+      wrong_ > 1 && std::round(inside) == static_cast<double>(wrong_);
+  std::vector<std::string> parts;
   double share_of_matrix = 1;
   for (size_t k = 0; k < rank; ++k) {
-    const bool is_batch = k + 2 < rank;
-    const char* noun = is_batch || rank == 1 ? "position"
-                       : k + 2 == rank       ? "row"
-                                             : "column";
-    const Region region = RegionOf(axes_[k].wrong, axes_[k].checked, noun);
-    if (!IsBeyondChance(region.share, wrong_, region.fitted)) continue;
-    parts.push_back(is_batch ? absl::StrCat(region.words, " of axis ", k)
-                             : region.words);
-    if (!is_batch) share_of_matrix *= region.share;
+    const auto& [words, share, fitted] = regions[k];
+    if (!(is_filled && share < 1) && !IsBeyondChance(share, wrong_, fitted))
+      continue;
+    parts.push_back(is_batch(k) ? absl::StrCat(words, " of axis ", k) : words);
+    if (!is_batch(k)) share_of_matrix *= share;
   }
   // A triangle leaves out a row and a column, which says less than its shape.
   if (rank >= 2 && share_of_matrix > 0.5) {

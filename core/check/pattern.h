@@ -51,6 +51,7 @@ class Pattern {
 
   std::vector<Axis> axes_;
   Positions diagonals_;  // Column less row, of the wrong elements.
+  int64_t checked_ = 0;
   int64_t wrong_ = 0;
 };
 

@@ -130,6 +130,21 @@ bool ProductBound::MayOverflow(const Terms& terms) const {
                 : static_cast<double>(accumulator_->max_integer())));
 }
 
+long double ProductBound::RoundedAmount(const Terms& terms,
+                                        long double from_inputs,
+                                        Allowances allowances) const {
+  const auto k = static_cast<long double>(depth_);
+  const long double magnitude = terms.magnitude + from_inputs;
+  if (allowances.proven) return k * magnitude;
+  if (!allowances.terms_repeat) return likely_roundings_ * magnitude;
+  // In any order, the products and the partial sums hold at most K (K + 3) / 2
+  // terms between them. For equal terms that halves the proven bound.
+  const long double all_rounded =
+      k * (k + 3) / 2 * terms.a.largest * terms.b.largest + k * from_inputs;
+  return std::clamp(all_rounded * (1 + k * accumulator_unit_),
+                    likely_roundings_ * magnitude, k * magnitude);
+}
+
 long double ProductBound::Of(long double actual, long double exact,
                              const Terms& terms, Allowances allowances) const {
   const auto k = static_cast<double>(depth_);
@@ -146,8 +161,7 @@ long double ProductBound::Of(long double actual, long double exact,
       from_inputs += b.absolute * root_of_depth_ * terms.a.norm;
   }
   const long double from_rounding =
-      (allowances.proven ? k : likely_roundings_) * accumulator_unit_ *
-      (terms.magnitude + from_inputs);
+      accumulator_unit_ * RoundedAmount(terms, from_inputs, allowances);
   long double from_underflow = k * accumulator_floor_;
   if (allowances.flush_to_zero) {
     // Each flush drops some of the terms, which no later one can drop again.

@@ -29,6 +29,7 @@ struct Terms {
 struct Allowances {
   bool proven;
   bool flush_to_zero;
+  bool terms_repeat = false;  // So their rounding errors are not independent.
 };
 
 class ProductBound {
@@ -65,6 +66,10 @@ class ProductBound {
   };
 
   ProductBound() = default;
+
+  // What the accumulator's roundings may lose, in units of half an ulp of 1.
+  long double RoundedAmount(const Terms& terms, long double from_inputs,
+                            Allowances allowances) const;
 
   InputError InputErrorOf(const Terms::Line& line, const DTypeInfo& type,
                           bool flush_to_zero) const;

@@ -198,7 +198,7 @@ class TileJudge final : public product::Settler {
     Allowances allowed = bound_.allowances();
     if (comparison.error > comparison.bound && !allowed.proven &&
         repetition_.TermsRepeat(row, column)) {
-      allowed.proven = true;
+      allowed.terms_repeat = true;
       comparison.bound =
           bound_.Of(comparison.actual[0], sum.high, terms, allowed);
       ++tally_.notes[Note::REPEATED_TERMS];
@@ -214,7 +214,7 @@ class TileJudge final : public product::Settler {
     if (passes_with({true, allowed.flush_to_zero})) {
       ++tally_.notes[Note::WITHIN_PROVEN_BOUND];
     }
-    if (passes_with({allowed.proven, true})) {
+    if (passes_with({allowed.proven, true, allowed.terms_repeat})) {
       ++tally_.notes[Note::FLUSHED_TO_ZERO];
     }
   }

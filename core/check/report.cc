@@ -21,7 +21,7 @@ constexpr NoteWords kNotes[] = {
     {v1::CheckNote::EXACT_SUMS,
      "the inputs make every sum exact, so only equality passes"},
     {v1::CheckNote::REPEATED_TERMS,
-     "the terms of the sum repeat, so the proven bound applies"},
+     "the terms of the sum repeat, so the bound is for their worst rounding"},
     {v1::CheckNote::WIDE_BOUND,
      "the bound is larger than the value, so 0 would pass"},
     {v1::CheckNote::NO_BOUND, "no bound can be given, so nothing is known"},

@@ -109,6 +109,13 @@ def test_repeated_terms_get_the_proven_bound(local):
         assert verdict.notes["repeated_terms"] == verdict.total
 
 
+@pytest.mark.parametrize("dtype, depth", [("f2", 300), ("f2", 900), ("f4", 5000)])
+def test_no_constant_raises_an_alarm(local, dtype, depth):
+    a = local.uniform((200, 1), low=0.5, high=2, dtype=dtype).repeat(depth, axis=1)
+    b = np.full((depth, 1), 1.1, dtype)
+    assert local.compare(one_by_one(a, b, dtype), spec.product(a, b), accumulate=dtype)
+
+
 def test_a_failure_between_the_two_bounds_says_so(local):
     a, b = normals(4, 4096, 4)
     c = local.fill(a @ b) + 1000 * 2.0**-24 * local.product(a, b, absolute=True)
@@ -256,6 +263,7 @@ ROWS, COLUMNS = np.indices((48, 100))
         ((ROWS % 2 == 1) & (ROWS < 20), "every 2nd row from 1 to 19"),
         (COLUMNS % 16 >= 8, "columns 8 to 15 of every 16"),
         ((ROWS >= 32) & (COLUMNS >= 96), "rows 32 and up, columns 96 and up"),
+        (((ROWS >= 2) & (COLUMNS == 1))[:6, :3], "rows 2 and up, column 1"),
         ((ROWS == COLUMNS)[:, :48], "the diagonal"),
         ((ROWS < COLUMNS)[:, :48], "above the diagonal, rows 0 to 46, columns 1 and up"),
         (np.stack([ROWS < 0, ROWS >= 0, ROWS < 0]), "position 1 of axis 0"),
