@@ -103,16 +103,19 @@ void Factor::ReadExactly(Lines lines, Run part, std::vector<std::byte>& raw,
   const bool by_lines = step_ == 1;
   const int64_t rows = by_lines ? std::ssize(lines) : part.count;
   std::vector<double> values(by_lines ? part.count : lines.size());
+  const int64_t stride = by_lines ? 1 : part.count;
   for (int64_t row = 0; row < rows; ++row) {
     const std::byte* elements = &raw[row * values.size() * type().size];
-    const bool are_wide = outgrows_double();
-    if (!are_wide) loader_.Load(elements, absl::MakeSpan(values));
-    for (int64_t k = 0; k < std::ssize(values); ++k) {
-      Dyadic& number =
-          out[by_lines ? row * part.count + k : k * part.count + row];
-      number = are_wide ? Dyadic::Of(elements + k * type().size, type())
-                        : DyadicOf(values[k]);
-      if (absolute_) number.negative = false;
+    Dyadic* first = out + (by_lines ? row * part.count : row);
+    if (outgrows_double()) {
+      for (int64_t k = 0; k < std::ssize(values); ++k) {
+        first[k * stride] = Dyadic::Of(elements + k * type().size, type());
+        if (absolute_) first[k * stride].negative = false;
+      }
+    } else {
+      Widen(elements, absl::MakeSpan(values));
+      for (int64_t k = 0; k < std::ssize(values); ++k)
+        first[k * stride] = DyadicOf(values[k]);
     }
   }
 }

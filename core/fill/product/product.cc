@@ -103,7 +103,7 @@ class Rounding final : public Settler {
     const double overflow = overflow_;
     for (double& value : values) {
       if (std::abs(value) >= overflow) {
-        value *= std::numeric_limits<double>::infinity();
+        value = std::copysign(HUGE_VAL, value);
       }
     }
     StoreConverted(values, type_, out);
