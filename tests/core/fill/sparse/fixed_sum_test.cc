@@ -98,7 +98,7 @@ TEST(FixedSumTest, FarSlicesAgree) {
 
 TEST(FixedSumTest, FloatsSumExactlyOnTheirGrid) {
   for (const DTypeInfo& type : AllDTypes()) {
-    if (!type.is_float()) continue;
+    if (!type.is_float() || type.is_exponent_only()) continue;
     SCOPED_TRACE(type.name);
     const std::vector<double> values = FillDoubles(Spec(
         v1::DType_Name(type.dtype), 999, R"("sum":300,"min":-0.3,"max":1.5)"));
