@@ -269,8 +269,8 @@ absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensors(SharedSource source) {
                                               std::move(header));
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the table's signature.
 absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensorsHeader(
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): the table's type.
     SharedSource source) {
   TW_ASSIGN_OR_RETURN(const std::string start, source->ReadStart(kLengthBytes));
   int64_t offset = 0;

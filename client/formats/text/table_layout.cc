@@ -58,7 +58,8 @@ size_t UnnamedColumns(const Cells& header, const Cells& row) {
     if (corner == 0 && header[0].text == "Unnamed: 0") corner = 1;
     const bool fits =
         row.size() <= header.size() && row.written >= header.size() &&
-        std::none_of(header.begin() + corner, header.end(),
+        std::none_of(header.begin() + static_cast<ptrdiff_t>(corner),
+                     header.end(),
                      [](const Cell& cell) { return cell.text.empty(); });
     return fits && corner < header.size() && NamesColumns(header, corner, row)
                ? corner
@@ -69,7 +70,8 @@ size_t UnnamedColumns(const Cells& header, const Cells& row) {
   const bool aligned =
       header[0].end - header[0].text.size() > row[corner - 1].end &&
       std::ranges::equal(header.rbegin(), header.rend(), row.rbegin(),
-                         row.rend() - corner, {}, &Cell::end, &Cell::end);
+                         row.rbegin() + std::ssize(header), {}, &Cell::end,
+                         &Cell::end);
   return aligned && NamesColumns(header, 0, row) ? corner : 0;
 }
 
