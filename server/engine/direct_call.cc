@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
-#include <tuple>
 #include <utility>
 
 #include "server/engine/engine.h"
@@ -57,6 +56,7 @@ class DirectCall::Mailbox final : public Wire {
 
   Call* call = nullptr;
   std::unique_ptr<Request> first_request;
+  std::shared_ptr<Call> abandoned;  // In a fork's child, never to be destroyed.
 
   std::mutex mutex;  // Guards all below.
   std::condition_variable changed;
@@ -84,8 +84,7 @@ DirectCall::~DirectCall() {
   if (forked()) {
     // The parent's workers may have held their locks, so both are left as they
     // are.
-    std::ignore = mailbox_.release();
-    std::ignore = new auto(std::move(call_));
+    mailbox_.release()->abandoned = std::move(call_);
     return;
   }
   if (!finished_) {
