@@ -29,6 +29,7 @@ ROWS, COLUMNS = 33, 40
 DEPTHS = [16, 64, 256, 1024, 4096, 16384, 65536]
 DTYPES = {"float32": np.float32, "float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
 DATA = ["normal", "positive", "constant", "nearly subnormal"]
+FINFO: Callable[[Any], Any] = ml_dtypes.finfo
 LEAST_CAUGHT = 0.9
 JUDGES = ["`check`", "`assert_close`", "`allclose(1e-2)`"]
 
@@ -54,7 +55,7 @@ def operand(data: str, dtype: str, shape: tuple[int, int], seed: int) -> Spec:
     if data == "constant":
         return spec.constant(shape, dtype=dtype, value=0.1 if seed == 1 else 1)
     # A term of nearly subnormal data is about the dtype's least normal value.
-    std = 1 if data == "normal" else float(ml_dtypes.finfo(DTYPES[dtype]).tiny) ** 0.5
+    std = 1 if data == "normal" else float(FINFO(DTYPES[dtype]).tiny) ** 0.5
     return spec.normal(shape, dtype=dtype, std=std, seed=seed)
 
 
@@ -107,7 +108,7 @@ def changed(c: Array, place: Any, values: Any) -> Array:
 
 
 def cut_to_half_its_bits(array: Array, dtype: Any) -> Array:
-    dropped = 23 - ml_dtypes.finfo(dtype).nmant // 2
+    dropped = 23 - FINFO(dtype).nmant // 2
     return (array.view("u4") >> dropped << dropped).view("f4")
 
 
@@ -160,7 +161,11 @@ def print_table(title: str, rows: dict[str, Counter[str]]) -> Counter[str]:
 def main() -> int:
     tw = tensorwell.Client.in_process()
     with tempfile.TemporaryDirectory() as folder:
-        kernels = {"PyTorch": with_torch, "NumPy": np.dot, "Eigen": eigen_kernel(folder)}
+        kernels: dict[str, Kernel] = {
+            "PyTorch": with_torch,
+            "NumPy": np.dot,
+            "Eigen": eigen_kernel(folder),
+        }
     alarms, by_bug, by_depth, by_data = (defaultdict[str, Counter[str]](Counter) for _ in range(4))
     caught_without_flushing = 0
     for dtype, data, depth in itertools.product(DTYPES, DATA, DEPTHS):
@@ -169,7 +174,7 @@ def main() -> int:
         a, b, reference = map(tw.fill, (*factors, product))
         for name, kernel in kernels.items():
             # Eigen adds in the dtype of its matrices.
-            options = {"accumulate": dtype if name == "Eigen" else "float32"}
+            options: Any = {"accumulate": dtype if name == "Eigen" else "float32"}
             counts = rejections(tw, c := kernel(a, b), product, reference, **options)
             alarms[f"{name}, {dtype}"] += counts
             if counts[JUDGES[0]]:
