@@ -46,9 +46,7 @@ def build_spec(
     message = _api.TensorSpec()
     if shape is not None:
         with _naming("shape"):
-            is_one_extent = isinstance(shape, Integral) or getattr(shape, "ndim", None) == 0
-            extents: Any = [shape] if is_one_extent else _in_order(shape)
-            message.shape.extend(operator.index(extent) for extent in extents)
+            message.shape.extend(map(operator.index, _in_order(as_extents(shape))))
     if dtype is not None:
         message.dtype = _dtypes.code_of(dtype)
     seed = options.get("seed")
@@ -74,6 +72,11 @@ def build_spec(
             else:
                 windowed = _set_operand(_operands.Operand(fields, name), value) or windowed
     return Spec(message, windowed, seeded=seed is not None)
+
+
+def as_extents(given: Any) -> Any:
+    """A list of one extent for an integer or a 0-d tensor. Anything else stays as it is."""
+    return [given] if isinstance(given, Integral) or getattr(given, "ndim", None) == 0 else given
 
 
 def set_fields(message: _api.Message, values: Mapping[str, Any]) -> None:

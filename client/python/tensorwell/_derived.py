@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, SupportsIndex, TypeAlia
 
 from . import _api
 from ._arrays import Array
-from ._build import Options, ShapeLike, build_spec, set_fields
+from ._build import Options, ShapeLike, as_extents, build_spec, set_fields
 from ._spec import Spec
 from ._transport import Transport
 
@@ -79,7 +79,7 @@ class Derived(ABC, Generic[T]):
 
         There is a scale and a zero for each `block` of the last axes, or one for all.
         """
-        extents: Any = block if block is None or hasattr(block, "__len__") else [block]
+        extents = None if block is None else as_extents(block)
         operands = {"values": values, "scales": scales, "zeros": zeros}
         return self._derive("dequantize", options, block=extents, **operands)
 

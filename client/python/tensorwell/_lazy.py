@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._arrays import Shape
+from ._arrays import Shape, is_torch
 from ._index import Box, select
 from ._spec import Spec
 
@@ -59,6 +59,8 @@ class LazyTensor:
         """Against numbers or an array it compares elements, as NumPy does, and so fetches all."""
         if isinstance(other, LazyTensor) and other is not self:
             raise TypeError("compare two lazy tensors by their .spec, or index them first")
+        if is_torch(other):
+            raise TypeError("to compare a lazy tensor with one of PyTorch's, index it first")
         return self[...] == other if isinstance(other, _ELEMENTS) else NotImplemented
 
     def __ne__(self, other: object) -> Any:

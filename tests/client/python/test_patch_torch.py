@@ -76,6 +76,13 @@ def test_refusals_and_autograd():
         assert torch.nn.init.trunc_normal_(torch.randn(2)).is_meta
         assert torch.randn(2, device="cpu").isfinite().all()
 
+def test_initializers_take_what_pytorchs_take():
+    draw = lambda x: torch.nn.init.trunc_normal_(x.clone())
+    first, second = torch.vmap(draw, randomness="different")(torch.zeros(2, 9))
+    assert not first.equal(second)
+    assert torch.nn.init.trunc_normal_(torch.empty(99), a=torch.tensor(1.0).numpy()).min() >= 1
+    assert torch.nn.init.orthogonal_.__name__ == "orthogonal_"
+
 def noisy(x):
     return x + torch.randn(9) + torch.rand_like(x)
 
@@ -93,7 +100,7 @@ def test_transformed_code_stays_random(transform):
 
 def test_pytorchs_calls_keep_their_meaning(run_pytest):
     done = run_pytest(MEANINGS, FLAG)
-    assert "7 passed" in done.stdout and done.returncode == 0, done.stdout + done.stderr
+    assert "8 passed" in done.stdout and done.returncode == 0, done.stdout + done.stderr
 
 
 def test_a_failure_names_the_users_line_and_a_command(run_pytest, tmp_path):

@@ -24,6 +24,7 @@ CALLS = {
     "no permutation": lambda t: t.randperm(0),
     "like": lambda t: t.randn_like(IMAGE),
     "like, packed": lambda t: t.rand_like(IMAGE, memory_format=torch.contiguous_format),
+    "a tensor as high": lambda t: t.randint_like(IMAGE, torch.tensor(5.0)),
     "like, strided": lambda t: t.randint_like(IMAGE[..., ::2].mT, 2, 5, dtype=torch.int16),
 }
 
@@ -95,12 +96,74 @@ def test_integers_in_a_float_dtype_are_whole_and_in_range(local, high, step):
         lambda t: t.randint(3, 3, (2,)),
         lambda t: t.randint(300, (2,), dtype=torch.uint8),
         lambda t: t.randperm(3000, dtype=torch.half),
+        lambda t: t.randperm(3, dtype=torch.cfloat),
     ],
 )
 def test_what_pytorch_refuses_is_refused(local, call):
     for library in (torch, local.torch):
         with pytest.raises(RuntimeError):
             call(library)
+
+
+def test_a_low_bound_is_not_taken_for_a_high_one(local):
+    for library in (torch, local.torch):
+        with pytest.raises(TypeError):
+            library.randint(low=2, size=(3,))
+        with pytest.raises(TypeError):
+            library.randint_like(IMAGE, 1, low=2)
+
+
+def test_autograd_notices_that_out_was_overwritten(local):
+    saved = torch.ones(3)
+    loss = (torch.ones(3, requires_grad=True) * saved).sum()
+    local.torch.randn(3, out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_out_may_be_a_conjugate_view(local):
+    out = torch.empty(3, dtype=torch.cfloat).conj()
+    assert local.torch.rand(3, out=out).equal(local.torch.uniform(3, dtype=out.dtype, name="0"))
+
+
+def test_a_bound_in_a_tensor_is_read_at_each_call(local):
+    low = torch.tensor(-8.0)
+    local.torch.make_tensor(99, low=low)
+    assert local.torch.make_tensor(99, low=low.fill_(8)).min() >= 8
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("layout", [torch.strided, torch.jagged])
+def test_a_nested_tensor_is_filled_as_its_values(local, layout):
+    nested = torch.nested.nested_tensor([torch.zeros(2, 3), torch.zeros(1, 3)], layout=layout)
+    drawn = local.torch.randn_like(nested)
+    assert torch.cat(drawn.unbind()).equal(local.torch.normal((3, 3), name="0"))
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        torch.func.functionalize,
+        lambda f: torch.func.grad(lambda x: f(x).sum()),
+        lambda f: lambda x: torch.vmap(f)(x.expand(2, -1))[1],
+        lambda f: torch.compile(f, backend="eager"),
+    ],
+    ids=["functionalize", "grad", "vmap", "compile"],
+)
+def test_transformed_code_draws_as_other_code_does(local, transform):
+    t = local.torch
+    transformed = transform(lambda x: x * t.randn_like(x) * t.randint(1, 9, (9,)))
+    for first in (0, 2):
+        want = t.normal(9, name=f"{first}") * t.integers(9, 1, 9, name=f"{first + 1}")
+        assert transformed(torch.ones(9)).equal(want)
+
+
+def test_a_failure_reports_a_complex_tensor_as_complex(run_pytest):
+    source = """import torch
+def test(tensorwell):
+    assert tensorwell.torch.randn(3, dtype=torch.cfloat) is None
+"""
+    assert '"shape":["3"],"dtype":"COMPLEX64"' in run_pytest(source).stdout
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -144,6 +207,17 @@ def test_guards_show_a_write_on_either_side_or_in_a_gap(local, dtype):
             local.torch.check_guards(strided, tensor)
 
 
+def test_four_bit_floats_are_guarded_by_a_sentinel(local):
+    pairs = local.torch.normal(8, dtype="float4_e2m1fn")
+    tensor = local.torch.guarded(pairs)
+    local.torch.check_guards(tensor)
+    codes = tensor.view(torch.uint8).as_strided((5,), (1,))
+    assert codes.tolist() == [*pairs.view(torch.uint8).tolist(), 0xA5]
+    codes.zero_()
+    with pytest.raises(AssertionError, match="1 after it"):
+        local.torch.check_guards(tensor)
+
+
 def test_arithmetic_on_a_guard_shows_although_it_stays_nan(local):
     tensor = local.torch.guarded(torch.zeros(4))
     tensor.as_strided((5,), (1,)).add_(1)
@@ -163,5 +237,11 @@ def test_sizes_that_read_as_a_mean_get_a_warning(local, recwarn):
         assert local.torch.normal(4, 8).shape == (4,)
 
 
+def test_a_lazy_tensor_is_not_silently_unequal_to_a_tensor(local):
+    with pytest.raises(TypeError, match="index it first"):
+        _ = local.lazy(local.spec.constant(2, 1)) == torch.ones(2)
+
+
 def test_a_0d_tensor_is_a_shape(local):
+    assert local.dequantize([1, 2, 3], [2, 3], block=torch.tensor(2)).tolist() == [2, 4, 9]
     assert local.normal(torch.tensor(3)).shape == (3,)

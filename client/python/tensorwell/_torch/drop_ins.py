@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -35,15 +36,11 @@ class DropIns:
 
     def randn(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randn`."""
-        tensor = torch.empty(*size, **keywords)
-        self._fill(tensor, _standard_normal(tensor.dtype), self._next_stream(generator))
-        return tensor
+        return self._sample(_empty(*size, **keywords), generator, _standard_normal)
 
     def rand(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.rand`."""
-        tensor = torch.empty(*size, **keywords)
-        self._fill(tensor, _unit_uniform(tensor.dtype), self._next_stream(generator))
-        return tensor
+        return self._sample(_empty(*size, **keywords), generator, _unit_uniform)
 
     def randint(self, *arguments: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randint(low=0, high, size)`."""
@@ -51,40 +48,31 @@ class DropIns:
             *bounds, keywords["size"] = arguments
             arguments = tuple(bounds)
         low, high = _take_bounds(arguments, keywords)
-        tensor = torch.empty(**_int64_by_default(keywords))
-        self._fill(tensor, _integers(tensor.dtype, low, high), self._next_stream(generator))
-        return tensor
+        return self._sample(_empty(**_int64_by_default(keywords)), generator, _integers, low, high)
 
     def randperm(self, n: int, *, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randperm`."""
-        tensor = torch.empty(n, **_int64_by_default(keywords))
-        self._fill(tensor, laws.permutation(tensor.dtype, n), self._next_stream(generator))
-        return tensor
+        tensor = _empty(n, **_int64_by_default(keywords))
+        return self._sample(tensor, generator, laws.permutation, n)
 
     def randn_like(
         self, input: torch.Tensor, *, generator: Any = None, **keywords: Any
     ) -> torch.Tensor:
         """As `torch.randn_like`."""
-        tensor = torch.empty_like(input, **keywords)
-        self._fill(tensor, _standard_normal(tensor.dtype), self._next_stream(generator))
-        return tensor
+        return self._sample(torch.empty_like(input, **keywords), generator, _standard_normal)
 
     def rand_like(
         self, input: torch.Tensor, *, generator: Any = None, **keywords: Any
     ) -> torch.Tensor:
         """As `torch.rand_like`."""
-        tensor = torch.empty_like(input, **keywords)
-        self._fill(tensor, _unit_uniform(tensor.dtype), self._next_stream(generator))
-        return tensor
+        return self._sample(torch.empty_like(input, **keywords), generator, _unit_uniform)
 
     def randint_like(
         self, input: torch.Tensor, *bounds: Any, generator: Any = None, **keywords: Any
     ) -> torch.Tensor:
         """As `torch.randint_like(input, low=0, high)`."""
         low, high = _take_bounds(bounds, keywords)
-        tensor = torch.empty_like(input, **keywords)
-        self._fill(tensor, _integers(tensor.dtype, low, high), self._next_stream(generator))
-        return tensor
+        return self._sample(torch.empty_like(input, **keywords), generator, _integers, low, high)
 
     def make_tensor(
         self,
@@ -104,13 +92,12 @@ class DropIns:
         tensor = torch.empty(
             *shape or [()], dtype=dtype, device=device, memory_format=memory_format
         )
-        is_integral = not (tensor.is_floating_point() or tensor.is_complex())
+        is_integral = laws.is_integral(tensor.dtype)
         if requires_grad and is_integral:
             raise ValueError(f"requires_grad needs a float or complex dtype, not {tensor.dtype}")
-        law = _law_of_make_tensor(tensor.dtype, is_integral, low, high)
         if noncontiguous and tensor.numel() > 1:
             tensor = guards.poisoned(tensor, tuple(2 * stride for stride in tensor.stride()))
-        self._fill(tensor, law, self._next_stream(None))
+        self._sample(tensor, None, _law_of_make_tensor, low, high)
         if exclude_zero:
             tiny = 1 if is_integral else torch.finfo(tensor.dtype).tiny
             nonzero = tensor.new_full((), complex(tiny, tiny) if tensor.is_complex() else tiny)
@@ -132,19 +119,41 @@ class DropIns:
         for number, tensor in enumerate(tensors, 1):
             guards.check(tensor, f"tensor {number}" if len(tensors) > 1 else "the tensor")
 
-    def _next_stream(self, generator: torch.Generator | None) -> bytes:
-        if generator is not None:
-            return stream_from(generator)
-        stream, numbers = self._counter
-        return numbered(stream, next(numbers))
+    def _sample(
+        self,
+        tensor: torch.Tensor,
+        generator: torch.Generator | None,
+        law_for: Callable[..., laws.Law],
+        *parameters: Any,
+    ) -> torch.Tensor:
+        """Fills a new tensor from the next stream, by `law_for(its dtype, *parameters)`."""
+        if torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(self._sample)(tensor, generator, law_for, *parameters)
+        law = law_for(tensor.dtype, *parameters)
+        if generator is None:
+            stream, numbers = self._counter
+            self._fill(tensor, law, numbered(stream, next(numbers)))
+        else:
+            self._fill(tensor, law, stream_from(generator))
+        return tensor
+
+
+def _empty(*size: Any, **keywords: Any) -> torch.Tensor:
+    """`torch.empty`, which also tells autograd that an `out` tensor is about to change."""
+    tensor = torch.empty(*size, **keywords)
+    if keywords.get("out") is not None and not tensor.is_inference():
+        torch.autograd.graph.increment_version(tensor)
+    return tensor
 
 
 def _take_bounds(given: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[int, int]:
     """`high`, or `low` and `high`. Those given by name are taken out of `keywords`."""
-    bounds = [*given, *(keywords.pop(name) for name in ("low", "high") if name in keywords)]
-    if len(bounds) not in (1, 2):
+    names = [name for name in ("low", "high") if name in keywords]
+    bounds = [*given, *map(keywords.pop, names)]
+    if len(bounds) not in (1, 2) or names == ["low"]:
         raise TypeError("give high, or low and high; randint takes the size after them, as a tuple")
-    return operator.index(bounds[0]) if len(bounds) == 2 else 0, operator.index(bounds[-1])
+    whole = [int(bound) if torch.is_tensor(bound) else operator.index(bound) for bound in bounds]
+    return whole[0] if len(whole) == 2 else 0, whole[-1]
 
 
 def _int64_by_default(keywords: dict[str, Any]) -> dict[str, Any]:
@@ -153,10 +162,9 @@ def _int64_by_default(keywords: dict[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-def _law_of_make_tensor(
-    dtype: torch.dtype, is_integral: bool, low: float | None, high: float | None
-) -> laws.Law:
+def _law_of_make_tensor(dtype: torch.dtype, low: float | None, high: float | None) -> laws.Law:
     """Bounds past the dtype's range are moved to it."""
+    is_integral = laws.is_integral(dtype)
     low = -9 if low is None else low
     high = (10 if is_integral else 9) if high is None else high
     least, most = laws.bounds_of(dtype)

@@ -77,12 +77,21 @@ def _draw_of(request: bytes) -> Draw:
 
 
 def is_observed() -> bool:
-    """Whether a tracer is recording operations. It would not see a write to raw memory."""
-    return bool(torch._C._get_tracing_state() or torch._C._len_torch_dispatch_stack())
+    """Whether a tracer or a `torch.func` transform is at work, and would miss a raw write."""
+    return bool(
+        torch._C._get_tracing_state()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+    )
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:
-    return type(tensor) in _PLAIN_TYPES and tensor.is_contiguous() and not is_observed()
+    """Whether its memory holds its values in order, and may be written to directly."""
+    return (
+        type(tensor) in _PLAIN_TYPES
+        and tensor.is_contiguous()
+        and not (tensor.is_conj() or tensor.is_neg() or is_observed())
+    )
 
 
 class Filler:
@@ -96,7 +105,11 @@ class Filler:
     def fill(self, tensor: torch.Tensor, law: Law, stream: bytes) -> None:
         """Autograd does not see the write."""
         dtype = tensor.dtype
-        if dtype.is_complex:
+        if tensor.is_nested:
+            self.fill(tensor.detach().values(), law, stream)
+            return
+        # The engine has no complex32, and its complex constants have no imaginary part.
+        if dtype.is_complex and (dtype is torch.complex32 or law.strategy == "constant"):
             self.fill(torch.view_as_real(tensor.detach()), law, stream)
             return
         drawn = torch.int64 if law.strategy == "permutation" else dtype

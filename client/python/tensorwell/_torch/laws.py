@@ -16,14 +16,23 @@ class Law(NamedTuple):
 
 
 def _law(strategy: str, **parameters: Any) -> Law:
-    # Adding 0 turns -0 into +0, which a cache would take it for.
-    return Law(
-        strategy, tuple((k, v + 0 if type(v) is float else v) for k, v in parameters.items())
-    )
+    return Law(strategy, tuple((name, _as_key(value)) for name, value in parameters.items()))
+
+
+def _as_key(value: Any) -> Any:
+    """Equal keys must mean equal specs. But a 0-d tensor can change, and -0.0 equals +0.0."""
+    if value is None or isinstance(value, int | str):
+        return value
+    return float(value) + 0.0  # The sum of -0.0 and +0.0 is +0.0.
+
+
+def is_integral(dtype: torch.dtype) -> bool:
+    """Whether it is an integer dtype or bool."""
+    return not (dtype.is_floating_point or dtype.is_complex)
 
 
 def _check_not_integral(dtype: torch.dtype, what: str) -> None:
-    if not (dtype.is_floating_point or dtype.is_complex):
+    if is_integral(dtype):
         raise NotImplementedError(f"{what} is not implemented for {dtype}")
 
 
@@ -63,6 +72,8 @@ def integers(dtype: torch.dtype, low: int, high: int) -> Law:
 
 def permutation(dtype: torch.dtype, count: int) -> Law:
     """It is drawn in int64, and then converted."""
+    if dtype.is_complex:
+        raise NotImplementedError(f"a permutation is not implemented for {dtype}")
     if count - 1 > greatest_whole(dtype):
         raise RuntimeError(f"{dtype} cannot hold every integer below {count}")
     return _law("permutation")

@@ -7,6 +7,7 @@ PyTorch's. Each draw takes its seed from PyTorch's generator, so that keeps its 
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -64,6 +65,7 @@ class Patch:
         """`ours` returns whether it could fill the tensor."""
         theirs = getattr(torch.nn.init, name)
 
+        @functools.wraps(theirs)
         def initializer(tensor: torch.Tensor, *arguments: Any, **keywords: Any) -> torch.Tensor:
             if (
                 not torch.compiler.is_compiling()
