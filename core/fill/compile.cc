@@ -46,7 +46,7 @@ absl::Status CheckDType(Strategy::Accepts accepts, const DTypeInfo& type) {
   if ((int{accepts} & int{type.kind}) != 0) return absl::OkStatus();
   if (accepts == Strategy::kIntegers) {
     return Invalid(
-        "it yields ids or counts, so it needs an integer dtype such as int64, "
+        "it yields whole numbers, so it needs an integer dtype such as int64, "
         "not ",
         type.name);
   }

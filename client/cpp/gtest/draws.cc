@@ -15,12 +15,27 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/digest/sha256.h"
+#include "core/tensor/operand_field.h"
 
 namespace tensorwell {
 namespace {
 
 // So many draws are reported from the start of a test, and from its end.
 constexpr size_t kReportedAtEachEnd = 10;
+
+// Of a file that can hold any tensor of the dtype.
+absl::string_view ExtensionFor(const DTypeInfo& type) {
+  if (!type.npy_code.empty()) return ".npy";
+  return type.bits == 4 ? ".pb" : ".safetensors";
+}
+
+// Whether the spec's shape follows from its operands. One that takes windows is
+// broadcast to any shape instead.
+bool IsDerived(const v1::TensorSpec& spec) {
+  const google::protobuf::Message* params = StrategyParams(spec);
+  return params != nullptr && !OperandField::AllIn(*params).empty() &&
+         !OperandField::WindowedIn(spec).has_value();
+}
 
 std::string CommandFor(const v1::TensorSpec& spec, int64_t number) {
   google::protobuf::util::JsonPrintOptions options;
@@ -31,8 +46,7 @@ std::string CommandFor(const v1::TensorSpec& spec, int64_t number) {
   }
   return absl::StrCat(
       "tensorwell fill --spec '", absl::StrReplaceAll(json, {{"'", "'\\''"}}),
-      "' -o tensor", number,
-      InfoOf(spec.dtype()).npy_code.empty() ? ".safetensors" : ".npy");
+      "' -o tensor", number, ExtensionFor(InfoOf(spec.dtype())));
 }
 
 }  // namespace
@@ -79,15 +93,27 @@ absl::StatusOr<uint64_t> TestDraws::NextSeed() {
 absl::Status TestDraws::Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
                              absl::Span<std::byte> out, std::string source) {
   TW_RETURN_IF_ERROR(SharedClient().status());
-  if (spec.shape().empty())
+  const bool takes_any_dtype = dtype == kDTypeOf<std::byte>;
+  if (spec.dtype() == v1::DTYPE_UNSPECIFIED) {
+    spec.set_dtype(takes_any_dtype ? v1::UINT8 : dtype);
+  }
+  if (!takes_any_dtype) {
+    TW_RETURN_IF_ERROR(CheckElementType(spec.dtype(), dtype));
+  }
+  if (spec.shape().empty() && IsDerived(spec)) {
+    v1::DescribeRequest request;
+    *request.mutable_spec() = spec;
+    TW_ASSIGN_OR_RETURN(const v1::DescribeResponse described,
+                        SharedClient()->Describe(request));
+    *spec.mutable_shape() = described.spec().shape();
+  } else if (spec.shape().empty()) {
     spec.mutable_shape()->Add(shape.begin(), shape.end());
+  }
   // A flat buffer takes any shape of its size.
   if (shape.size() != 1 && ShapeView(spec.shape()) != shape) {
     return Invalid("the spec has the shape ", FormatShape(spec.shape()),
                    ", but its target has ", FormatShape(shape));
   }
-  if (spec.dtype() == v1::DTYPE_UNSPECIFIED) spec.set_dtype(dtype);
-  TW_RETURN_IF_ERROR(CheckElementType(spec.dtype(), dtype));
   TW_RETURN_IF_ERROR(SharedClient()->FillInto(spec, out));
   if (draws_.size() == 2 * kReportedAtEachEnd) {
     draws_.erase(draws_.begin() + kReportedAtEachEnd);

@@ -31,7 +31,8 @@ class TestDraws {
   absl::StatusOr<uint64_t> NextSeed();
 
   // `shape` and `dtype` are those of `out`, and the defaults of the spec's.
-  // `source` names the caller's line in the report.
+  // The dtype of std::byte takes any. `source` names the caller's line in the
+  // report.
   absl::Status Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
                     absl::Span<std::byte> out, std::string source);
 

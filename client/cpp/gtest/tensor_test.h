@@ -71,7 +71,8 @@ class TestTensors {
   TestTensors& operator=(const TestTensors&) = delete;
 
   // A span, a vector, an array, or an Eigen matrix, array, map or block. Values
-  // follow the row-major index, whatever the layout.
+  // follow the row-major index, whatever the layout. Elements of std::byte take
+  // the dtypes that have no C++ type, such as the 8-bit floats.
   template <typename Target>
   void Fill(Target&& out, const Filling& filling) {
     if constexpr (requires { out.rows(); }) {
@@ -88,7 +89,7 @@ class TestTensors {
   }
 
   // A new vector that holds a tensor of `shape`.
-  template <Element T>
+  template <typename T>
   std::vector<T> Draw(const Shape& shape, const Filling& filling) {
     const absl::StatusOr<int64_t> count = ElementCount(shape);
     const auto values = std::make_unique<T[]>(count.value_or(0));
@@ -115,9 +116,10 @@ class TestTensors {
                : absl::StrCat(test->test_suite_name(), ".", test->name());
   }
 
-  template <Element T>
+  template <typename T>
   void FillElements(T* out, const Shape& shape, size_t count,
                     const Filling& filling) {
+    static_assert(Element<T> || std::is_same_v<T, std::byte>);
     absl::StatusOr<v1::TensorSpec> spec =
         filling.spec != nullptr ? *filling.spec : draws_.NextSpec(filling.text);
     const absl::Status status =

@@ -78,6 +78,7 @@ def _extension(spec: Spec) -> str:
     message = spec._message()
     dtype = _dtypes.NAMES.get(_operands.inherited(message, "dtype"))
     if dtype is None and _operands.is_derived(message):
-        with suppress(ValueError):  # The command will show what is wrong with the spec.
+        # A wrong spec or a server that has gone must not cost the test its report.
+        with suppress(ValueError, OSError):
             _, dtype = spec._resolved
     return "npy" if dtype is None else _dtypes.extension_for(dtype)

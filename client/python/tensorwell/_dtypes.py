@@ -90,11 +90,16 @@ def torch_name(name: str) -> str:
 
 def to_numpy(name: str) -> np.dtype[Any]:
     """The NumPy dtype of that name. Only those that NumPy lacks import another module."""
-    found: np.dtype[Any] = np.dtype(
-        name if fits_npy(name) else getattr(import_module(_TABLE[name].module), name)
-    )
+    found: np.dtype[Any] = np.dtype(name if fits_npy(name) else _find(_TABLE[name].module, name))
     return found
 
 
 def to_torch(name: str) -> Any:
-    return getattr(import_module("torch"), _TABLE[name].torch)
+    return _find("torch", _TABLE[name].torch)
+
+
+def _find(module_name: str, dtype: str) -> Any:
+    module = import_module(module_name)
+    if not hasattr(module, dtype):
+        raise ImportError(f"{module_name} {module.__version__} has no {dtype}; upgrade it")
+    return getattr(module, dtype)

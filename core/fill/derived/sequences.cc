@@ -13,7 +13,9 @@ namespace {
 
 absl::Status AdmitLengths(const CompiledSpec& lengths,
                           const FillContext& context) {
-  if (lengths.shape.size() != 1 || !lengths.type->is_integer()) {
+  // An empty list has no numbers to tell its dtype by, and is read as floats.
+  const bool are_integers = lengths.type->is_integer() || lengths.elements == 0;
+  if (lengths.shape.size() != 1 || !are_integers) {
     return Invalid("lengths must be integers along one axis, not ",
                    lengths.type->name, FormatShape(lengths.shape));
   }

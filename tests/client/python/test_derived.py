@@ -79,6 +79,22 @@ def test_a_failed_test_gets_commands_that_rebuild_derived_tensors(run_pytest, tm
     assert np.load(tmp_path / "tensor3.npy").tolist() == [0, 1, 3]
 
 
+def test_a_report_survives_a_server_that_has_gone(run_pytest, dead_address):
+    source = f"""import os, tensorwell as package
+def test_it(tensorwell):
+    tensorwell.fill(package.spec.convert([1]))
+    os.environ["TENSORWELL_SERVER"] = "{dead_address}"
+    assert False"""
+    done = run_pytest(source)
+    assert done.returncode == 1 and "tensorwell fill --spec" in done.stdout, done.stdout
+
+
+def test_a_library_too_old_for_a_dtype_is_named(tw, ml_dtypes, monkeypatch):
+    monkeypatch.delattr(ml_dtypes, "float4_e2m1fn")
+    with pytest.raises(ImportError, match=r"ml_dtypes .* has no float4_e2m1fn; upgrade"):
+        tw.normal(2, dtype="float4_e2m1fn")
+
+
 def test_a_paged_batch_fits_together(tw):
     batch = tw.paged_batch(spec.integers(40, 0, 50), 8, pages=400, width=9, seed=3)
     lengths, table = batch.lengths, batch.block_table
@@ -89,6 +105,11 @@ def test_a_paged_batch_fits_together(tw):
     assert np.array_equal(batch.slots, table[batch.segments, pages] * 8 + places)
     assert len(set(batch.slots)) == lengths.sum()
     assert np.array_equal(np.maximum((table >= 0).sum(1) - 1, 0) * 8 + batch.last_page, lengths)
+
+
+def test_an_empty_list_is_a_batch_of_no_sequences(tw):
+    batch = tw.paged_batch([], 8)
+    assert batch.offsets.tolist() == [0] and batch.block_table.shape == (0, 0)
 
 
 @pytest.mark.parametrize("scheme", BLOCKS)

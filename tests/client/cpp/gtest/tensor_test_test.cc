@@ -40,6 +40,23 @@ TEST_F(Fixture, ValuesFollowTheRowMajorIndexInAnyLayout) {
   EXPECT_EQ(static_cast<float>(halves[2]), 2);
 }
 
+TEST_F(Fixture, ADerivedSpecHasTheShapeOfItsOperands) {
+  constexpr char kTransposed[] = R"({"rearrange": {"axes": [1, 0], "of":
+      {"spec": {"shape": [2, 3], "dtype": "INT32", "range": {}}}}})";
+  std::vector<int32_t> flat(6);
+  Fill(flat, kTransposed);
+  EXPECT_THAT(flat, ElementsAre(0, 3, 1, 4, 2, 5));
+  EXPECT_EQ(Draw<int32_t>({3, 2}, kTransposed), flat);
+}
+
+TEST_F(Fixture, BytesTakeTheNarrowDTypes) {
+  EXPECT_THAT(Draw<std::byte>({2}, R"({"dtype": "FLOAT8_E8M0FNU",
+                                       "constant": {"value": 2}})"),
+              ElementsAre(std::byte{128}, std::byte{128}));
+  EXPECT_THAT(Draw<std::byte>({2}, "range"),
+              ElementsAre(std::byte{0}, std::byte{1}));
+}
+
 TEST_F(Fixture, SeedsAreAsDocumented) {
   // printf '0\0Fixture.SeedsAreAsDocumented\0%d' 0 | sha256sum, and so with 1.
   const auto first = Draw<float>({4}, "normal");
@@ -80,6 +97,14 @@ TEST(TestTensors, AFailedTestPrintsItsCommands) {
                      HasSubstr(R"(tensorwell fill --spec '{"shape":["2"],)"
                                R"("dtype":"BFLOAT16","name":"it'\''s"}' )"
                                "-o tensor1.safetensors\n")));
+}
+
+TEST(TestDraws, ACommandNamesAFileThatHoldsTheDType) {
+  TestDraws draws("any");
+  v1::TensorSpec spec;
+  spec.set_dtype(v1::INT4);
+  Must(draws.Fill(spec, {0}, kDTypeOf<std::byte>, {}, "here"));
+  EXPECT_THAT(draws.Report(), HasSubstr("-o tensor1.pb\n"));
 }
 
 TEST(TestDraws, AReportIsBounded) {
