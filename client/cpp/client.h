@@ -69,6 +69,11 @@ struct DetOptions {
   std::optional<bool> exact = {};
   // Also estimates each matrix's reciprocal condition number.
   bool rcond = false;
+  // Also gives each determinant's condition number, which scaling rows or
+  // columns does not change.
+  bool condition = false;
+  // The float dtype that determinants are rounded to; exact ones only once.
+  DType round_to = v1::FLOAT64;
 };
 
 // Consumers run on the calling thread, in order, and at least once. An error

@@ -8,15 +8,11 @@
 #include <vector>
 
 #include "core/base/status.h"
-#include "core/det/scaled_double.h"
 
 namespace tensorwell::det {
 namespace {
 
-// The exponent of the common size. It leaves room for a panel's growth above,
-// and the rest of the range for what cancellation leaves below.
-constexpr int64_t kBalancedExponent = 512;
-
+constexpr int64_t kRowsPerTask = 256;
 constexpr int64_t kUnreachable = std::numeric_limits<int64_t>::max();
 constexpr int64_t kNone = -1;
 
@@ -24,9 +20,10 @@ constexpr int64_t kNone = -1;
 // Its dual variables are the scaling (Olschowka and Neumaier, 1996):
 // throughout, exponent(i, j) + row_shift(i) + column_shift(j) is at most 0 in
 // the rows that are matched, and is 0 at their matches.
+template <typename T>
 class Assignment {
  public:
-  explicit Assignment(const MatrixView& a)
+  explicit Assignment(const View<T>& a)
       : a_(a),
         row_shift_(a.rows, 0),
         column_shift_(a.rows, 0),
@@ -39,7 +36,7 @@ class Assignment {
     std::vector<double> largest(a.columns, 0);
     for (int64_t i = 0; i < a.rows; ++i) {
       for (int64_t j = 0; j < a.columns; ++j) {
-        largest[j] = std::max(largest[j], std::abs(a[i][j]));
+        largest[j] = std::max(largest[j], Size(a[i][j]));
       }
     }
     for (int64_t j = 0; j < a.columns; ++j) {
@@ -82,13 +79,13 @@ class Assignment {
   // Extends the paths through `row`, reached at `length`. Returns the place in
   // columns_ of the nearest open column, a free one if there is a tie.
   int64_t Relax(int64_t row, int64_t length, int64_t open) {
-    const double* entries = a_[row];
+    const T* entries = a_[row];
     const int64_t base = length - row_shift_[row];
     int64_t nearest = 0;
     int64_t least = kUnreachable;
     for (int64_t k = 0; k < open; ++k) {
       const int64_t j = columns_[k];
-      if (entries[j] != 0) {
+      if (entries[j] != 0.0) {
         const int64_t distance =
             base - column_shift_[j] - ExponentOf(entries[j]);
         if (distance < distance_[j]) {
@@ -105,7 +102,7 @@ class Assignment {
     return nearest;
   }
 
-  MatrixView a_;
+  View<T> a_;
   std::vector<int64_t> row_shift_;
   std::vector<int64_t> column_shift_;
   std::vector<int64_t> column_of_;
@@ -119,24 +116,39 @@ class Assignment {
 
 }  // namespace
 
-absl::StatusOr<int64_t> Balance(const MatrixView& a, Cancelled cancelled) {
-  Assignment assignment(a);
-  bool matched = true;
-  for (int64_t i = 0; i < a.rows && matched; ++i) {
-    TW_RETURN_IF_ERROR(CheckCancelled(cancelled));
-    matched = assignment.Match(i);
-  }
-  int64_t exponent = 0;
-  for (int64_t i = 0; i < a.rows; ++i) {
-    const int64_t shift = assignment.row_shift(i) + kBalancedExponent;
-    exponent -= shift + assignment.column_shift(i);
-    for (int64_t j = 0; j < a.columns; ++j) {
-      a[i][j] =
-          matched ? TimesPowerOfTwo(a[i][j], shift + assignment.column_shift(j))
-                  : 0;
-    }
-  }
-  return exponent;
+int64_t Scaling::Sum() const {
+  return std::accumulate(rows.begin(), rows.end(), int64_t{0}) +
+         std::accumulate(columns.begin(), columns.end(), int64_t{0});
 }
+
+template <typename T>
+absl::StatusOr<bool> Balance(const View<T>& a, int64_t first, Scaling& scaling,
+                             const Execution& execution) {
+  Assignment<T> assignment(a.Corner(first));
+  for (int64_t i = 0; i < a.rows - first; ++i) {
+    TW_RETURN_IF_ERROR(execution.CheckCancelled());
+    if (!assignment.Match(i)) return false;
+  }
+  Scaling more(a.rows);
+  for (int64_t k = first; k < a.rows; ++k) {
+    more.rows[k] = assignment.row_shift(k - first);
+    more.columns[k] = assignment.column_shift(k - first) + kBalancedExponent;
+    scaling.rows[k] += more.rows[k];
+    scaling.columns[k] += more.columns[k];
+  }
+  execution.RunInParts(0, a.rows, kRowsPerTask, [&](int64_t top, int64_t count) {
+    for (int64_t i = top; i < top + count; ++i) {
+      for (int64_t j = i < first ? first : 0; j < a.columns; ++j) {
+        a[i][j] = TimesPowerOfTwo(a[i][j], more.rows[i] + more.columns[j]);
+      }
+    }
+  });
+  return true;
+}
+
+template absl::StatusOr<bool> Balance(const View<double>&, int64_t, Scaling&,
+                                      const Execution&);
+template absl::StatusOr<bool> Balance(const View<Complex>&, int64_t, Scaling&,
+                                      const Execution&);
 
 }  // namespace tensorwell::det

@@ -6,19 +6,22 @@
 #include <cstdint>
 #include <optional>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "core/det/execution.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
 #include "tensorwell/v1/det.pb.h"
 
 namespace tensorwell {
 
+// The options of a DetRequest.
 struct DetSettings {
   // Absent: on for integer and bool matrices, off for floats.
   std::optional<bool> exact = std::nullopt;
   bool rcond = false;
+  bool condition = false;
+  DType round_to = v1::FLOAT64;
 };
 
 struct DetLimits {
@@ -35,7 +38,8 @@ struct DetLimits {
 class DetBatch {
  public:
   // Refuses a shape that is not one of square matrices, an order past the
-  // limit, and exact work that is past the limit whatever the elements are.
+  // limit, exact work that is past the limit whatever the elements are, and
+  // settings that do not suit the dtype.
   static absl::StatusOr<DetBatch> Create(ShapeView shape, const DTypeInfo& type,
                                          const DetSettings& options = {},
                                          const DetLimits& limits = {});
@@ -52,48 +56,41 @@ class DetBatch {
   // bytes that open each list.
   int64_t max_answer_bytes() const;
   // About the most that one call of Compute allocates besides its answers,
-  // however many matrices it is given.
-  int64_t working_bytes() const;
+  // however many matrices it is given, when up to `threads` run its tasks.
+  int64_t working_bytes(int threads = 1) const;
   // A rough time for one matrix, for cutting a batch into tasks. Exact work
   // depends on the elements, and is taken for ones that fill their dtype.
   double seconds_per_matrix() const;
 
   // Appends the answers for `count` consecutive matrices to the lists of `out`,
-  // and leaves its shape, offset and total alone. `elements` needs no
-  // alignment. An answer depends on its own matrix only.
+  // and adds their warnings, which count matrices from its offset. `elements`
+  // needs no alignment. An answer depends on its own matrix only.
   //
   // Fails with RESOURCE_EXHAUSTED at a matrix whose exact work is past the
-  // limit, and with CANCELLED once `cancelled` returns true; `out` is then of
-  // no use. `cancelled` is called often, on this thread, and must be cheap.
+  // limit, and with CANCELLED; `out` is then of no use.
   absl::Status Compute(const std::byte* elements, int64_t count,
                        v1::DetResponse& out,
-                       absl::FunctionRef<bool()> cancelled = Never) const;
-
-  // Says which of the answers in `response`, whose offset is set, not to take
-  // at face value.
-  void AddWarnings(v1::DetResponse& response) const;
+                       const det::Execution& execution = {}) const;
 
  private:
   DetBatch() = default;
 
-  static bool Never() { return false; }
+  bool is_exact() const { return *settings_.exact; }
+  bool has_digits() const { return is_exact() && !type_->is_float(); }
 
-  bool has_digits() const { return exact_ && !type_->is_float(); }
-
-  void AppendEmptyProducts(int64_t count, v1::DetResponse& out) const;
+  template <typename T>
   absl::Status ComputeFloating(const std::byte* elements, int64_t count,
                                v1::DetResponse& out,
-                               absl::FunctionRef<bool()> cancelled) const;
+                               const det::Execution& execution) const;
   absl::Status ComputeExact(const std::byte* elements, int64_t count,
                             v1::DetResponse& out,
-                            absl::FunctionRef<bool()> cancelled) const;
+                            const det::Execution& execution) const;
 
   Shape shape_;
   int64_t size_ = 0;
   int64_t order_ = 0;
   const DTypeInfo* type_ = nullptr;
-  bool exact_ = false;
-  bool rcond_ = false;
+  DetSettings settings_;  // With `exact` set.
   double max_exact_seconds_ = 0;
 };
 

@@ -47,16 +47,24 @@ absl::uint128 RoundOff(absl::uint128 value, int64_t dropped) {
   return (value + half - 1 + (value >> shift & 1)) >> shift;
 }
 
-Answer Rounded(const LeadingBits& integer, int64_t exponent) {
+// value / 2^dropped, with its last bit set if that is not whole.
+absl::uint128 RoundToOdd(absl::uint128 value, int64_t dropped) {
+  if (dropped >= 128) return value != 0 ? 1 : 0;
+  const auto shift = static_cast<int>(dropped);
+  return value >> shift | (TrailingZeros(value) < shift ? 1 : 0);
+}
+
+Answer<double> Rounded(const LeadingBits& integer, int64_t exponent, bool to_odd) {
+  const auto round = to_odd ? RoundToOdd : RoundOff;
   exponent += integer.shift;
   const auto without = [&](int64_t dropped) {
     ScaledDouble value{integer.negative ? -1.0 : 1.0, exponent + dropped};
     value.MultiplyBy(static_cast<double>(
-        absl::Uint128Low64(RoundOff(integer.leading, dropped))));
+        absl::Uint128Low64(round(integer.leading, dropped))));
     return value;
   };
   const int64_t excess = std::max(0, BitWidth(integer.leading) - 53);
-  Answer answer = AnswerFor(without(excess));
+  Answer<double> answer = AnswerFor(without(excess));
   // A subnormal keeps fewer bits, and must not be rounded twice.
   if (const int64_t tiny = -1074 - exponent; tiny > excess) {
     answer.det = std::copysign(AnswerFor(without(tiny)).det, answer.sign);
@@ -66,20 +74,20 @@ Answer Rounded(const LeadingBits& integer, int64_t exponent) {
 
 }  // namespace
 
-absl::StatusOr<Answer> ExactSolver::Det(const std::byte* elements,
+absl::StatusOr<Answer<double>> ExactSolver::Det(const std::byte* elements,
                                         std::string* decimal) {
   if (!matrix_.Load(elements)) return AnswerFor(ScaledDouble::Nan());
   const ExactSize& size = matrix_.size();
   TW_RETURN_IF_ERROR(CheckExactWork(size.order, ExactWork(size), max_work_));
   if (size.det_bits > 127 || size.order > kMaxWrappedOrder) {
     TW_ASSIGN_OR_RETURN(const LeadingBits det,
-                        FlintDet(matrix_, max_work_, cancelled_, decimal));
-    return Rounded(det, matrix_.exponent());
+                        FlintDet(matrix_, max_work_, execution_, decimal));
+    return Rounded(det, matrix_.exponent(), round_to_odd_);
   }
   const absl::int128 det = WrappedDet();
   if (decimal != nullptr) *decimal = FormatInteger(det);
   return Rounded({static_cast<absl::uint128>(det < 0 ? -det : det), 0, det < 0},
-                 matrix_.exponent());
+                 matrix_.exponent(), round_to_odd_);
 }
 
 // The determinant modulo 2^128, which is the determinant if that is known to

@@ -8,9 +8,9 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
-#include "core/det/cancellation.h"
+#include "core/det/execution.h"
 #include "core/det/integer_matrix.h"
-#include "core/det/scaled_double.h"
+#include "core/det/scaled.h"
 #include "core/tensor/dtype.h"
 
 namespace tensorwell::det {
@@ -19,19 +19,23 @@ namespace tensorwell::det {
 // keeps its memory from one matrix to the next.
 class ExactSolver {
  public:
-  ExactSolver(const DTypeInfo& type, int64_t order, double max_work,
-              Cancelled cancelled)
-      : matrix_(type, order), max_work_(max_work), cancelled_(cancelled) {}
+  // With `round_to_odd`, a determinant that a double cannot hold becomes the
+  // neighbour whose last bit is 1. Rounding that to float32 or a narrower dtype
+  // gives the same as rounding the true value to it.
+  ExactSolver(const DTypeInfo& type, int64_t order, bool round_to_odd, double max_work,
+              const Execution& execution)
+      : matrix_(type, order), round_to_odd_(round_to_odd), max_work_(max_work), execution_(execution) {}
 
   // `decimal` receives the digits. It must be null for a float dtype.
-  absl::StatusOr<Answer> Det(const std::byte* elements, std::string* decimal);
+  absl::StatusOr<Answer<double>> Det(const std::byte* elements, std::string* decimal);
 
  private:
   absl::int128 WrappedDet();
 
   IntegerMatrix matrix_;
+  bool round_to_odd_;
   double max_work_;
-  Cancelled cancelled_;
+  const Execution& execution_;
   std::vector<absl::uint128> wrapped_;
 };
 

@@ -1,6 +1,7 @@
 #include "core/det/flint_det.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <numeric>
@@ -49,9 +50,12 @@ using Matrix = Owned<fmpz_mat_struct, fmpz_mat_init, fmpz_mat_clear>;
 using Residues = Owned<nmod_mat_struct, nmod_mat_init, nmod_mat_clear>;
 
 // FLINT keeps a pool of integers per thread.
-struct ThreadCleanup {
-  ~ThreadCleanup() { flint_cleanup(); }
-};
+void CleanUpWhenThreadEnds() {
+  struct Cleanup {
+    ~Cleanup() { flint_cleanup(); }
+  };
+  thread_local const Cleanup cleanup;
+}
 
 uint64_t NextPrime(uint64_t after = uint64_t{1} << kPrimeBits) {
   return n_nextprime(after, /*proved=*/1);
@@ -92,13 +96,13 @@ bool HasNullVector(const fmpz_mat_t a, const std::vector<slong>& rows,
 // Sets `divisor` to a positive divisor of the determinant, or to 0 with proof
 // that the determinant is 0. Given a singular matrix, fmpz_mat_det_divisor
 // would try every prime up to the bound.
-absl::Status FindDivisor(const fmpz_mat_t a, Cancelled cancelled,
+absl::Status FindDivisor(const fmpz_mat_t a, const Execution& execution,
                          fmpz_t divisor) {
   Residues residues(a->r, a->r, NextPrime());
   fmpz_mat_get_nmod_mat(residues, a);
   slong rank = 0;
   const std::vector<slong> rows = OrderRows(residues, rank);
-  TW_RETURN_IF_ERROR(CheckCancelled(cancelled));
+  TW_RETURN_IF_ERROR(execution.CheckCancelled());
   if (rank == a->r) {
     fmpz_mat_det_divisor(divisor, a);
     return absl::OkStatus();
@@ -110,12 +114,32 @@ absl::Status FindDivisor(const fmpz_mat_t a, Cancelled cancelled,
   return absl::OkStatus();
 }
 
+// Primes whose product passes 2^bits, none of them a factor of `divisor`.
+std::vector<uint64_t> PrimesFor(int64_t bits, const fmpz_t divisor) {
+  std::vector<uint64_t> primes;
+  for (uint64_t prime = NextPrime(); std::ssize(primes) * kPrimeBits < bits;
+       prime = NextPrime(prime)) {
+    if (fmpz_fdiv_ui(divisor, prime) != 0) primes.push_back(prime);
+  }
+  return primes;
+}
+
+// The residue of determinant / divisor.
+uint64_t QuotientModulo(uint64_t prime, const fmpz_mat_t a, const fmpz_t divisor) {
+  CleanUpWhenThreadEnds();
+  Residues residues(a->r, a->r, prime);
+  fmpz_mat_get_nmod_mat(residues, a);
+  return n_mulmod2_preinv(nmod_mat_det(residues),
+                          n_invmod(fmpz_fdiv_ui(divisor, prime), prime), prime,
+                          n_preinvert_limb(prime));
+}
+
 // Finds determinant / divisor modulo enough primes to prove it.
 absl::Status ModularDet(const fmpz_mat_t a, const ExactSize& size,
-                        double max_work, Cancelled cancelled, fmpz_t det) {
+                        double max_work, const Execution& execution, fmpz_t det) {
   Integer divisor(1);
   if (IsDivisorWorthwhile(size)) {
-    TW_RETURN_IF_ERROR(FindDivisor(a, cancelled, divisor));
+    TW_RETURN_IF_ERROR(FindDivisor(a, execution, divisor));
   }
   fmpz_zero(det);
   if (fmpz_is_zero(divisor)) return absl::OkStatus();
@@ -125,21 +149,23 @@ absl::Status ModularDet(const fmpz_mat_t a, const ExactSize& size,
       size.det_bits - static_cast<int64_t>(fmpz_bits(divisor)) + 1;
   TW_RETURN_IF_ERROR(
       CheckExactWork(size.order, ResidueWork(size, bits), max_work));
+  const std::vector<uint64_t> primes = PrimesFor(bits + 2, divisor);
+  std::vector<uint64_t> quotients(primes.size());
+  std::atomic<bool> cancelled = false;
+  execution.Run(std::ssize(primes), [&](int64_t k) {
+    if (cancelled || execution.cancelled()) {
+      cancelled = true;
+    } else {
+      quotients[k] = QuotientModulo(primes[k], a, divisor);
+    }
+  });
+  if (cancelled) return CancelledDet();
   Integer modulus(1), combined(0);
-  for (uint64_t prime = NextPrime();
-       static_cast<int64_t>(fmpz_bits(modulus)) < bits + 2;
-       prime = NextPrime(prime)) {
-    TW_RETURN_IF_ERROR(CheckCancelled(cancelled));
-    const uint64_t divisor_residue = fmpz_fdiv_ui(divisor, prime);
-    if (divisor_residue == 0) continue;
-    Residues residues(a->r, a->r, prime);
-    fmpz_mat_get_nmod_mat(residues, a);
-    const uint64_t quotient = n_mulmod2_preinv(nmod_mat_det(residues),
-                                               n_invmod(divisor_residue, prime),
-                                               prime, n_preinvert_limb(prime));
-    fmpz_CRT_ui(combined, det, modulus, quotient, prime, /*sign=*/1);
+  for (size_t k = 0; k < primes.size(); ++k) {
+    TW_RETURN_IF_ERROR(execution.CheckCancelled());
+    fmpz_CRT_ui(combined, det, modulus, quotients[k], primes[k], /*sign=*/1);
     fmpz_swap(det, combined);
-    fmpz_mul_ui(modulus, modulus, prime);
+    fmpz_mul_ui(modulus, modulus, primes[k]);
   }
   fmpz_mul(det, det, divisor);
   return absl::OkStatus();
@@ -165,9 +191,9 @@ std::string DecimalOf(const fmpz_t value) {
 }  // namespace
 
 absl::StatusOr<LeadingBits> FlintDet(const IntegerMatrix& matrix,
-                                     double max_work, Cancelled cancelled,
+                                     double max_work, const Execution& execution,
                                      std::string* decimal) {
-  thread_local const ThreadCleanup cleanup;
+  CleanUpWhenThreadEnds();
   const int64_t order = matrix.order();
   Matrix a(order, order);
   for (int64_t i = 0; i < order; ++i) {
@@ -183,7 +209,7 @@ absl::StatusOr<LeadingBits> FlintDet(const IntegerMatrix& matrix,
   if (order <= kMaxDirectOrder) {
     fmpz_mat_det(det, a);
   } else {
-    TW_RETURN_IF_ERROR(ModularDet(a, matrix.size(), max_work, cancelled, det));
+    TW_RETURN_IF_ERROR(ModularDet(a, matrix.size(), max_work, execution, det));
   }
   if (decimal != nullptr) *decimal = DecimalOf(det);
   return LeadingBitsOf(det);

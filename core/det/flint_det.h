@@ -6,7 +6,7 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
-#include "core/det/cancellation.h"
+#include "core/det/execution.h"
 #include "core/det/integer_matrix.h"
 
 namespace tensorwell::det {
@@ -22,7 +22,7 @@ struct LeadingBits {
 // The determinant of the integers, and its digits if `decimal` is not null.
 // Refuses work past `max_work`.
 absl::StatusOr<LeadingBits> FlintDet(const IntegerMatrix& matrix,
-                                     double max_work, Cancelled cancelled,
+                                     double max_work, const Execution& execution,
                                      std::string* decimal);
 
 }  // namespace tensorwell::det

@@ -3,53 +3,40 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/types/span.h"
-#include "core/det/cancellation.h"
-#include "core/det/lu.h"
-#include "core/det/scaled_double.h"
+#include "core/det/elimination.h"
+#include "core/det/execution.h"
+#include "core/det/scaled.h"
 #include "core/tensor/dtype.h"
 
 namespace tensorwell::det {
 
-// Determinants and condition estimates in float64, of matrices of one dtype and
-// one order above 0. It keeps its memory from one matrix to the next.
+// Determinants in float64 of matrices of one dtype and one order above 0: small
+// real ones in SIMD lanes, and the others one at a time.
+template <typename T>
 class FloatingSolver {
  public:
-  FloatingSolver(const DTypeInfo& type, int64_t order, Cancelled cancelled)
-      : type_(type), order_(order), cancelled_(cancelled) {}
+  FloatingSolver(const DTypeInfo& type, int64_t order,
+                 const Execution& execution)
+      : type_(type), order_(order), elimination_(type, order, execution) {}
 
   // The most matrices that Dets takes at once.
   int64_t block_size() const;
 
-  absl::Status Dets(const std::byte* matrices, int64_t count, Answer* out);
+  absl::Status Dets(const std::byte* matrices, int64_t count, Answer<T>* out);
 
-  // Reuses the factorisation if Dets has just made it for the same matrix.
-  absl::StatusOr<double> Rcond(const std::byte* matrix);
+  Elimination<T>& elimination() { return elimination_; }
 
  private:
-  absl::Status SmallDets(const std::byte* matrices, int64_t count, Answer* out);
-  absl::StatusOr<ScaledDouble> LargeDet(const std::byte* matrix);
-  absl::StatusOr<ScaledDouble> BalancedDet(const std::byte* matrix);
-
-  // Copies small matrices into entries_.
-  absl::Span<const double> Widen(const std::byte* matrices, int64_t count);
-  // Copies a matrix into lu_.
-  const MatrixView& Load(const std::byte* matrix);
-  absl::Status Factor();
+  absl::Status DetsInLanes(const std::byte* matrices, int64_t count,
+                           Answer<T>* out);
 
   const DTypeInfo& type_;
   int64_t order_;
-  Cancelled cancelled_;
-  std::vector<double> entries_;
-  std::optional<Lu> lu_;
-  // The matrix whose plain factorisation lu_ holds, if any, and its 1-norm.
-  const std::byte* factored_ = nullptr;
-  double factored_norm_ = 0;
+  Elimination<T> elimination_;
+  std::vector<double> widened_;
 };
 
 }  // namespace tensorwell::det

@@ -8,7 +8,7 @@
 
 #include "absl/numeric/int128.h"
 #include "absl/types/span.h"
-#include "core/det/scaled_double.h"
+#include "core/det/scaled.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell::det {

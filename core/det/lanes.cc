@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/det/verdict.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/det/lanes.cc"
 #include <hwy/foreach_target.h>
@@ -80,14 +82,22 @@ class Group {
     const Vector one = hn::Set(kDoubles, 1);
     const Vector exponent_bits =
         hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
-    const Vector norm = SumOfMagnitudes();
+    Column columns[kMaxLaneOrder];
+    const Vector norm = MeasureColumns(columns);
     Vector smallest = norm;
+    Mask small_pivot = hn::FirstN(kDoubles, 0);
     Vector mantissa = one;
     auto exponent = hn::Set(kIntegers, -1023 * order_);
 #pragma GCC unroll 4
     for (int64_t k = 0; k < order_; ++k) {
-      const Vector factor = EliminateColumn(k);
-      smallest = hn::Min(smallest, hn::Abs(factor));
+      const Vector factor = EliminateColumn(k, columns);
+      const Vector size = hn::Abs(factor);
+      smallest = hn::Min(smallest, size);
+      // Order 2 is accurate whichever row is chosen.
+      if (order_ > 2 && k > 0) {
+        small_pivot = hn::Or(small_pivot, hn::Lt(size, Share(kLeastPivotOfColumn, columns[k].sum)));
+      }
+      if (can_grow()) columns[k].largest = hn::Max(columns[k].largest, size);
       const Vector product = hn::Mul(mantissa, factor);
       exponent =
           hn::Add(exponent, hn::ShiftRight<52>(hn::BitCast(
@@ -99,11 +109,40 @@ class Group {
 
     hn::Store(mantissa, kDoubles, out.mantissa + first);
     hn::Store(exponent, kIntegers, out.exponent + first);
-    hn::Store(smallest, kDoubles, out.smallest_pivot + first);
-    hn::Store(norm, kDoubles, out.norm + first);
+    small_pivot = hn::Or(small_pivot, hn::Lt(smallest, Share(kLeastPivotOfNorm, norm)));
+    hn::Store(Verdicts(IsStable(norm, columns), small_pivot), kIntegers, out.verdict + first);
   }
 
  private:
+  struct Column {
+    Vector sum;      // Of its magnitudes in the matrix.
+    Vector largest;  // Of its magnitudes in U, if can_grow().
+  };
+
+  static HWY_INLINE Vector Share(double share, Vector whole) {
+    return hn::Mul(hn::Set(kDoubles, share), whole);
+  }
+
+  static HWY_INLINE hn::Vec<decltype(kIntegers)> Verdicts(Mask stable, Mask small_pivot) {
+    return hn::IfThenElse(
+        hn::RebindMask(kIntegers, stable),
+        hn::IfThenElse(hn::RebindMask(kIntegers, small_pivot),
+                       hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSmallPivot)),
+                       hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSound))),
+        hn::Set(kIntegers, static_cast<int64_t>(Verdict::kUnstable)));
+  }
+
+  HWY_INLINE bool can_grow() const { return order_ > kMaxOrderWithoutGrowth; }
+
+  HWY_INLINE Mask IsStable(Vector norm, const Column* columns) const {
+    Mask stable = hn::And(hn::Gt(norm, hn::Set(kDoubles, kLeastNorm)),
+                          hn::Lt(norm, hn::Set(kDoubles, kMostNorm)));
+    for (int64_t j = kMaxOrderWithoutGrowth; j < order_; ++j) {
+      stable = hn::And(stable, hn::Le(columns[j].largest, Share(kMostGrowth, columns[j].sum)));
+    }
+    return stable;
+  }
+
   HWY_INLINE double* At(int64_t i, int64_t j) const {
     return entries_ + (i * order_ + j) * kLanes;
   }
@@ -111,13 +150,16 @@ class Group {
     return hn::Load(kDoubles, At(i, j));
   }
 
-  HWY_INLINE Vector SumOfMagnitudes() const {
+  // Returns the sum of all magnitudes, which is not finite if an entry is not.
+  HWY_INLINE Vector MeasureColumns(Column* columns) const {
     Vector total = hn::Zero(kDoubles);
     for (int64_t j = 0; j < order_; ++j) {
       Vector column = hn::Zero(kDoubles);
       for (int64_t i = 0; i < order_; ++i) {
         column = hn::Add(column, hn::Abs(Get(i, j)));
       }
+      columns[j].sum = column;
+      if (can_grow()) columns[j].largest = hn::Zero(kDoubles);
       total = hn::Add(total, column);
     }
     return total;
@@ -126,7 +168,7 @@ class Group {
   // Returns the pivot, negated in the lanes that exchanged two rows. Lanes
   // choose different rows, so an exchange is a blend on the way through the
   // update.
-  HWY_INLINE Vector EliminateColumn(int64_t k) const {
+  HWY_INLINE Vector EliminateColumn(int64_t k, Column* columns) const {
     const Vector top = Get(k, k);
     Vector pivot = top;
     Vector largest = hn::Abs(top);
@@ -150,14 +192,14 @@ class Group {
     }
 
     int64_t j = k + 1;
-    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row);
-    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row);
+    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row, columns);
+    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row, columns);
     return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
   }
 
   // Applies step k to kWidth columns from column j on.
   template <int kWidth>
-  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row) const {
+  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row, Column* columns) const {
     Vector top[kWidth], pivot_row[kWidth];
 #pragma GCC unroll 4
     for (int c = 0; c < kWidth; ++c) top[c] = pivot_row[c] = Get(k, j + c);
@@ -166,6 +208,14 @@ class Group {
       for (int c = 0; c < kWidth; ++c) {
         pivot_row[c] =
             hn::IfThenElse(is_pivot_row[i], Get(i, j + c), pivot_row[c]);
+      }
+    }
+    // The first rows of U, and so its first columns, cannot have grown much.
+    if (k >= kMaxOrderWithoutGrowth) {
+#pragma GCC unroll 4
+      for (int c = 0; c < kWidth; ++c) {
+        Vector& largest = columns[j + c].largest;
+        largest = hn::Max(largest, hn::Abs(pivot_row[c]));
       }
     }
     for (int64_t i = k + 1; i < order_; ++i) {

@@ -10,15 +10,14 @@ namespace tensorwell::det {
 inline constexpr int64_t kMaxLaneOrder = 32;
 inline constexpr int64_t kMaxLaneMatrices = 128;
 
-// What plain elimination gave for each matrix, and what is needed to judge it.
+// What partial pivoting gave for each matrix.
 struct alignas(64) LaneResults {
   // The determinant, as the fields of a ScaledDouble.
   double mantissa[kMaxLaneMatrices];
   int64_t exponent[kMaxLaneMatrices];
   // Of use only where the determinant is a normal double.
   double log_abs_det[kMaxLaneMatrices];
-  double smallest_pivot[kMaxLaneMatrices];  // Its magnitude.
-  double norm[kMaxLaneMatrices];            // Not finite if an entry is not.
+  int64_t verdict[kMaxLaneMatrices];  // A Verdict.
 };
 
 // LU with partial pivoting of up to kMaxLaneMatrices row-major float64 matrices

@@ -1,45 +1,73 @@
+// LU factorisations in place, and the two ways to choose their pivots.
 #ifndef TENSORWELL_CORE_DET_LU_H_
 #define TENSORWELL_CORE_DET_LU_H_
-
-#include <hwy/aligned_allocator.h>
 
 #include <cstdint>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/det/cancellation.h"
-#include "core/det/matrix_view.h"
+#include "core/det/execution.h"
+#include "core/det/matrix.h"
+#include "core/det/scaled.h"
 
 namespace tensorwell::det {
 
-// Room for one square matrix, and its LU factorisation with partial pivoting in
-// place: panels from left to right, each one split recursively.
-class Lu {
- public:
-  // A panel's entries grow by 2^kPanelWidth at most.
-  static constexpr int64_t kPanelWidth = 256;
+// The columns that are factorised together, and that one task updates.
+inline constexpr int64_t kPanelWidth = 256;
 
-  explicit Lu(int64_t order);
+// A square matrix; then U on and above the diagonal, and L below it. A zero
+// pivot stays on the diagonal and eliminates nothing.
+template <typename T>
+struct Lu {
+  explicit Lu(int64_t order)
+      : matrix(order, order),
+        pivot_rows(order),
+        pivot_columns(order),
+        leaf(1, WholeLines(order) * kLineWidth) {}
 
-  // The matrix; then U on and above the diagonal, and L below it.
-  const MatrixView& matrix() const { return matrix_; }
-  // Step k exchanged rows k and pivot_rows()[k].
-  const std::vector<int64_t>& pivot_rows() const { return pivot_rows_; }
+  int64_t order() const { return matrix.view().rows; }
 
-  // Factorises the panel that starts at column `first`, and updates the corner
-  // that is left. A zero pivot stays on the diagonal and eliminates nothing.
-  absl::Status EliminatePanel(int64_t first, Cancelled cancelled);
+  // NaN if an entry of the diagonal is not finite.
+  Scaled<T> DiagonalProduct() const {
+    Scaled<T> product;
+    for (int64_t k = 0; k < order(); ++k) {
+      if (!IsFinite(matrix.view()[k][k])) return Scaled<T>::Nan();
+      product.MultiplyBy(matrix.view()[k][k]);
+    }
+    return product;
+  }
 
- private:
-  // Factorises columns [first, middle) and updates columns [middle, end).
-  absl::Status Eliminate(int64_t first, int64_t middle, int64_t end,
-                         Cancelled cancelled);
+  // Of the matrix that was factorised.
+  Scaled<T> Det() const {
+    Scaled<T> det = DiagonalProduct();
+    for (int64_t k = 0; k < order(); ++k) {
+      // Unlike negation, this leaves an imaginary part of +0 as it is.
+      if ((pivot_rows[k] != k) != (pivot_columns[k] != k)) {
+        det.mantissa = T{0} - det.mantissa;
+      }
+    }
+    return det;
+  }
 
-  hwy::AlignedFreeUniquePtr<double[]> storage_;
-  MatrixView matrix_;
-  double* leaf_;
-  std::vector<int64_t> pivot_rows_;
+  Matrix<T> matrix;
+  // Step k exchanged rows k and pivot_rows[k], and columns likewise.
+  std::vector<int64_t> pivot_rows;
+  std::vector<int64_t> pivot_columns;
+  Matrix<double> leaf;  // Scratch for FactorLeaf.
 };
+
+// Partial pivoting: each pivot is the largest entry of its column. It is the
+// fastest way, but entries can double at every step.
+template <typename T>
+absl::Status FactorWithPartialPivoting(Lu<T>& lu, const Execution& execution);
+
+// Steps [first, end) of partial rook pivoting (Foster, 1998). A pivot is chosen
+// as above unless its row has an entry past `ceiling`. Then it is one that is
+// the largest of both its row and its column, which stops the growth.
+template <typename T>
+absl::Status EliminateWithRookPivoting(Lu<T>& lu, int64_t first, int64_t end,
+                                       double ceiling,
+                                       const Execution& execution);
 
 }  // namespace tensorwell::det
 

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "core/det/verdict.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/det/lu_kernels.cc"
 #include <hwy/foreach_target.h>
@@ -52,7 +54,7 @@ class PivotSearch {
 // row goes back to the matrix and leaves zeros, so no loop needs a mask.
 class Leaf {
  public:
-  Leaf(const MatrixView& corner, double* scratch)
+  Leaf(const View<double>& corner, double* scratch)
       : corner_(corner), scratch_(scratch) {}
 
   HWY_INLINE void Factor(int64_t* pivot_rows) const {
@@ -120,7 +122,7 @@ class Leaf {
     }
   }
 
-  MatrixView corner_;
+  View<double> corner_;
   double* scratch_;
 };
 
@@ -132,7 +134,7 @@ HWY_INLINE void Exchange(double* a, double* b, int64_t begin, int64_t end) {
   }
 }
 
-void FactorLeafKernel(const MatrixView& a, int64_t first, double* scratch,
+void FactorLeafKernel(const View<double>& a, int64_t first, double* scratch,
                       int64_t* pivot_rows) {
   Leaf(a.Corner(first), scratch).Factor(pivot_rows + first);
   for (int64_t k = first; k < std::min(first + kLeafWidth, a.rows); ++k) {
@@ -143,10 +145,10 @@ void FactorLeafKernel(const MatrixView& a, int64_t first, double* scratch,
   }
 }
 
-void SolveLeafKernel(const MatrixView& lower_view, const MatrixView& b_view) {
+void SolveLeafKernel(const View<double>& lower_view, const View<double>& b_view) {
   // Copies, which the stores below cannot alias.
-  const MatrixView lower = lower_view;
-  const MatrixView b = b_view;
+  const View<double> lower = lower_view;
+  const View<double> b = b_view;
   for (int64_t j = 0; j < b.columns; j += kLanes) {
     Vector x[kLeafWidth];
 #pragma GCC unroll 8
@@ -161,29 +163,49 @@ void SolveLeafKernel(const MatrixView& lower_view, const MatrixView& b_view) {
   }
 }
 
-double OneNormKernel(const MatrixView& a) {
-  constexpr int64_t kStrip = 512;
-  double norm = 0;
-  for (int64_t first = 0; first < a.columns; first += kStrip) {
-    const int64_t width = std::min(kStrip, a.columns - first);
-    HWY_ALIGN double sums[kStrip];
-    for (int64_t j = 0; j < width; j += kLanes) {
-      hn::Store(hn::Zero(kTag), kTag, sums + j);
-    }
+void ExchangeRowsKernel(const View<double>& a, int64_t first, int64_t end,
+                        const int64_t* pivot_rows) {
+  for (int64_t k = first; k < end; ++k) {
+    if (pivot_rows[k] != k) Exchange(a[k], a[pivot_rows[k]], 0, a.columns);
+  }
+}
+
+void AddColumnSumsKernel(const View<double>& a_view, double* sums) {
+  const View<double> a = a_view;
+  for (int64_t j = 0; j < a.columns; j += kLanes) {
+    Vector sum = hn::LoadU(kTag, sums + j);
     for (int64_t i = 0; i < a.rows; ++i) {
-      const double* row = a[i] + first;
-      for (int64_t j = 0; j < width; j += kLanes) {
-        const Vector magnitudes = hn::Abs(hn::Load(kTag, row + j));
-        hn::Store(hn::Add(hn::Load(kTag, sums + j), magnitudes), kTag,
-                  sums + j);
-      }
+      sum = hn::Add(sum, hn::Abs(hn::Load(kTag, a[i] + j)));
     }
-    for (int64_t j = 0; j < width; ++j) {
-      if (std::isnan(sums[j])) return sums[j];
-      norm = std::max(norm, sums[j]);
+    hn::StoreU(sum, kTag, sums + j);
+  }
+}
+
+bool HasGrownKernel(const View<double>& factors, int64_t first, int64_t count,
+                    const double* column_sums) {
+  // A few rows at a time are read from left to right, as the cache likes it.
+  constexpr int64_t kRows = 32;
+  auto grown = hn::FirstN(kTag, 0);
+  for (int64_t top = first; top < first + count; top += kRows) {
+    const int64_t bottom = std::min(top + kRows, first + count);
+    for (int64_t j = top; j < factors.columns; j += kLanes) {
+      Vector largest = hn::Zero(kTag);
+      int64_t i = top;
+      for (; i < std::min(bottom, j); ++i) {
+        largest = hn::Max(largest, hn::Abs(hn::Load(kTag, factors[i] + j)));
+      }
+      // Left of the diagonal lie the multipliers.
+      for (; i < std::min(bottom, j + kLanes); ++i) {
+        const Vector entries = hn::IfThenZeroElse(
+            hn::FirstN(kTag, i - j), hn::Load(kTag, factors[i] + j));
+        largest = hn::Max(largest, hn::Abs(entries));
+      }
+      const Vector limit =
+          hn::Mul(hn::LoadU(kTag, column_sums + j), hn::Set(kTag, kMostGrowth));
+      grown = hn::Or(grown, hn::Not(hn::Le(largest, limit)));
     }
   }
-  return norm;
+  return !hn::AllFalse(kTag, grown);
 }
 
 }  // namespace
@@ -195,19 +217,31 @@ namespace tensorwell::det {
 
 HWY_EXPORT(FactorLeafKernel);
 HWY_EXPORT(SolveLeafKernel);
-HWY_EXPORT(OneNormKernel);
+HWY_EXPORT(ExchangeRowsKernel);
+HWY_EXPORT(AddColumnSumsKernel);
+HWY_EXPORT(HasGrownKernel);
 
-void FactorLeaf(const MatrixView& a, int64_t first, double* scratch,
+void FactorLeaf(const View<double>& a, int64_t first, double* scratch,
                 int64_t* pivot_rows) {
   HWY_DYNAMIC_DISPATCH(FactorLeafKernel)(a, first, scratch, pivot_rows);
 }
 
-void SolveLeaf(const MatrixView& lower, const MatrixView& b) {
+void SolveLeaf(const View<double>& lower, const View<double>& b) {
   HWY_DYNAMIC_DISPATCH(SolveLeafKernel)(lower, b);
 }
 
-double OneNorm(const MatrixView& a) {
-  return HWY_DYNAMIC_DISPATCH(OneNormKernel)(a);
+void ExchangeRows(const View<double>& a, int64_t first, int64_t end,
+                  const int64_t* pivot_rows) {
+  HWY_DYNAMIC_DISPATCH(ExchangeRowsKernel)(a, first, end, pivot_rows);
+}
+
+void AddColumnSums(const View<double>& a, double* sums) {
+  HWY_DYNAMIC_DISPATCH(AddColumnSumsKernel)(a, sums);
+}
+
+bool HasGrown(const View<double>& factors, int64_t first, int64_t count,
+              const double* column_sums) {
+  return HWY_DYNAMIC_DISPATCH(HasGrownKernel)(factors, first, count, column_sums);
 }
 
 }  // namespace tensorwell::det

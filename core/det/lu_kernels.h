@@ -1,28 +1,37 @@
-// The steps of the recursive LU that are no matrix product. Rows are aligned to
-// kLeafWidth doubles and padded to a multiple of it; the padding may be
-// written.
+// The steps of the recursive LU that are no matrix product. Their arguments are
+// blocks of a Matrix that start at a multiple of kLeafWidth columns, and end at
+// one or in its padding, which may be written.
 #ifndef TENSORWELL_CORE_DET_LU_KERNELS_H_
 #define TENSORWELL_CORE_DET_LU_KERNELS_H_
 
 #include <cstdint>
 
-#include "core/det/matrix_view.h"
+#include "core/det/matrix.h"
 
 namespace tensorwell::det {
 
-inline constexpr int64_t kLeafWidth = 8;
+inline constexpr int64_t kLeafWidth = kLineWidth;
 
-// Factorises up to kLeafWidth columns of the square `a` from column `first` on,
+// Factorises up to kLeafWidth columns of `a` from entry (first, first) on,
 // exchanges whole rows, and notes them at the same places of `pivot_rows`.
 // `scratch` is aligned and holds kLeafWidth padded columns.
-void FactorLeaf(const MatrixView& a, int64_t first, double* scratch,
+void FactorLeaf(const View<double>& a, int64_t first, double* scratch,
                 int64_t* pivot_rows);
 
 // b = inverse(L) * b, for the unit lower triangle L of a leaf's square.
-void SolveLeaf(const MatrixView& lower, const MatrixView& b);
+void SolveLeaf(const View<double>& lower, const View<double>& b);
 
-// The largest sum of magnitudes in a column: NaN if an entry is.
-double OneNorm(const MatrixView& a);
+// Exchanges rows k and pivot_rows[k], for each k in [first, end).
+void ExchangeRows(const View<double>& a, int64_t first, int64_t end,
+                  const int64_t* pivot_rows);
+
+// Adds the magnitudes in each column to `sums`, which is padded like a row.
+void AddColumnSums(const View<double>& a, double* sums);
+
+// Whether an entry of U, in `count` rows from `first` on, passes kMostGrowth
+// times the sum of its column.
+bool HasGrown(const View<double>& factors, int64_t first, int64_t count,
+              const double* column_sums);
 
 }  // namespace tensorwell::det
 

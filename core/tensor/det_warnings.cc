@@ -9,6 +9,7 @@ void MergeWarning(const v1::DetWarning& later, DetWarnings& warnings) {
     if (warning.kind() != later.kind()) continue;
     warning.set_count(warning.count() + later.count());
     warning.set_digits(std::min(warning.digits(), later.digits()));
+    warning.set_condition(std::max(warning.condition(), later.condition()));
     return;
   }
   *warnings.Add() = later;

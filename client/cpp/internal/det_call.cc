@@ -47,7 +47,7 @@ class DetConversation : public Conversation {
     next_ += response_.det_size();
     for (auto* list :
          {response_.mutable_det(), response_.mutable_sign(),
-          response_.mutable_log_abs_det(), response_.mutable_rcond()}) {
+          response_.mutable_log_abs_det(), response_.mutable_rcond(), response_.mutable_condition(), response_.mutable_det_imag(), response_.mutable_sign_imag()}) {
       DropFirst(repeated, *list);
     }
     DropFirst(repeated, *response_.mutable_exact());
@@ -68,6 +68,9 @@ class DetConversation : public Conversation {
     request_.Clear();
     if (options_.exact) request_.set_exact(*options_.exact);
     request_.set_rcond(options_.rcond);
+    request_.set_condition(options_.condition);
+    // A server refuses a field that it does not know, so the default is unsaid.
+    if (options_.round_to != v1::FLOAT64) request_.set_round_to(options_.round_to);
     return request_;
   }
 
@@ -103,6 +106,9 @@ class DetConversation : public Conversation {
     if (response_.sign_size() != count ||
         response_.log_abs_det_size() != count ||
         response_.rcond_size() != (options_.rcond ? count : 0) ||
+        response_.condition_size() != (options_.condition ? count : 0) ||
+        response_.sign_imag_size() != response_.det_imag_size() ||
+        (response_.det_imag_size() != count && !response_.det_imag().empty()) ||
         (response_.exact_size() != count && !response_.exact().empty())) {
       return BadAnswer("its lists differ in length");
     }
@@ -168,6 +174,8 @@ class UploadedDet final : public DetConversation {
     if (!std::exchange(opening_, false)) {
       request().clear_exact();
       request().clear_rcond();
+      request().clear_condition();
+      request().clear_round_to();
       tensor.clear_shape();
       tensor.clear_dtype();
     }

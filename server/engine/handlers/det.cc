@@ -13,6 +13,7 @@
 #include "server/engine/handlers/matrix_upload.h"
 #include "server/engine/handlers/messages.h"
 #include "server/engine/handlers/slice_reader.h"
+#include "server/engine/pool_crew.h"
 
 namespace tensorwell::server {
 namespace {
@@ -24,6 +25,18 @@ absl::Status TooLongForDet() {
   return OverLimit(
       "the answers would pass 1 MiB, the most that Det returns; call StreamDet "
       "with the same request");
+}
+
+// Idle workers help with a matrix that takes long by itself: all of them, unless
+// their buffers would take the call past half of the memory.
+Crew CrewFor(const DetBatch& batch, const Resources& resources) {
+  if (batch.seconds_per_matrix() < kChunkSeconds) return {};
+  Crew crew = LongPoolCrew(resources);
+  while (crew.size > 1 && batch.working_bytes(crew.size) + 2 * batch.matrix_bytes() >
+                              resources.limits.max_memory_bytes / 2) {
+    --crew.size;
+  }
+  return crew;
 }
 
 class DetHandler final : public Handler {
@@ -88,6 +101,8 @@ class DetHandler final : public Handler {
   absl::Status Begin(v1::DetRequest& request) {
     if (request.has_exact()) options_.exact = request.exact();
     options_.rcond = request.rcond();
+    options_.condition = request.condition();
+    if (request.round_to() != v1::DTYPE_UNSPECIFIED) options_.round_to = request.round_to();
     if (request.has_spec()) {
       TW_ASSIGN_OR_RETURN(
           slice_, SliceReader::Open(std::move(*request.mutable_spec()), {},
@@ -127,13 +142,16 @@ class DetHandler final : public Handler {
     task_matrices_ = std::max<int64_t>(
         1, std::min({batch_->size(), in_time, kChunkBytes / matrix_bytes,
                      kChunkBytes / batch_->max_answer_bytes()}));
+    crew_ = CrewFor(*batch_, resources_);
     return absl::OkStatus();
   }
 
   absl::Status CheckLaterRequest(const v1::DetRequest& request) const {
     if (request.has_spec() ||
         (request.has_exact() && options_.exact != request.exact()) ||
-        (request.rcond() && !options_.rcond)) {
+        (request.rcond() && !options_.rcond) ||
+        (request.condition() && !options_.condition) ||
+        (request.round_to() != v1::DTYPE_UNSPECIFIED && request.round_to() != options_.round_to)) {
       return Invalid(
           "only the first message of StreamDet may give a spec or choose "
           "options; start a new call for a new batch");
@@ -146,7 +164,7 @@ class DetHandler final : public Handler {
     if (slice_) footprint.held += slice_->HeldBytes();
     if (batch_->size() == 0) return footprint;
     footprint.per_task =
-        batch_->working_bytes() + (slice_ ? slice_->spec().working_bytes : 0) +
+        batch_->working_bytes(crew_.size) + (slice_ ? slice_->spec().working_bytes : 0) +
         task_matrices_ *
             (batch_->matrix_bytes() + 2 * batch_->max_answer_bytes());
     // The next matrix arrives while one is worked on.
@@ -178,14 +196,13 @@ class DetHandler final : public Handler {
           slice_->ReadLong(first * area, matrices.count * area));
     }
     v1::DetResponse response;
-    TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count,
-                                       response,
-                                       [this] { return cancelled(); }));
     response.mutable_shape()->Add(batch_->shape().begin(),
                                   batch_->shape().end());
     response.set_offset(first);
     response.set_total(batch_->size());
-    batch_->AddWarnings(response);
+    const auto is_cancelled = [this] { return cancelled(); };
+    TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count,
+                                       response, {is_cancelled, crew_}));
     if (streaming_) return Send({Reply{response.SerializeAsString()}});
     return [this, response = std::move(response)]() mutable {
       return Gather(std::move(response));
@@ -204,6 +221,7 @@ class DetHandler final : public Handler {
   DetSettings options_;
   std::optional<DetBatch> batch_;
   int64_t task_matrices_ = 1;
+  Crew crew_;
   std::string subject_;
 
   // One of these two.

@@ -1,0 +1,91 @@
+#include "core/det/blocks.h"
+
+#include <cstdint>
+
+#include "core/det/lu_kernels.h"
+#include "core/det/product.h"
+
+namespace tensorwell::det {
+namespace {
+
+// Row `i` of `b` loses `factor` times row `k`.
+template <typename T>
+void SubtractRow(const View<T>& b, int64_t i, T factor, int64_t k) {
+  T* to = b[i];
+  const T* from = b[k];
+  for (int64_t j = 0; j < b.columns; ++j) to[j] -= Times(factor, from[j]);
+}
+
+}  // namespace
+
+void SubtractTimes(const View<double>& a, const View<double>& b,
+                   const View<double>& c) {
+  SubtractProduct({a.data, a.rows, a.columns, a.stride},
+                  {b.data, b.rows, b.columns, b.stride},
+                  {c.data, c.rows, c.columns, c.stride});
+}
+
+// One real product does it, with no operation wasted: the real part of an entry
+// of `a` meets a row of `b`, and its imaginary part meets that row times i.
+void SubtractTimes(const View<Complex>& a, const View<Complex>& b,
+                   const View<Complex>& c) {
+  const Matrix<Complex> storage(2 * b.rows, b.columns);
+  const View<Complex>& both = storage.view();
+  for (int64_t k = 0; k < b.rows; ++k) {
+    for (int64_t j = 0; j < b.columns; ++j) {
+      const Complex entry = b[k][j];
+      both[2 * k][j] = entry;
+      both[2 * k + 1][j] = {-entry.imag(), entry.real()};
+    }
+  }
+  SubtractTimes(a.Parts(), both.Parts(), c.Parts());
+}
+
+template <typename T>
+void SolveLower(const View<T>& factors, const View<T>& b) {
+  if constexpr (!kIsComplex<T>) {
+    if (b.rows == kLeafWidth) return SolveLeaf(factors, b);
+  }
+  if (b.rows <= kLeafWidth) {
+    for (int64_t i = 1; i < b.rows; ++i) {
+      for (int64_t k = 0; k < i; ++k) SubtractRow(b, i, factors[i][k], k);
+    }
+    return;
+  }
+  const int64_t half = WholeLines(b.rows / 2);
+  const int64_t rest = b.rows - half;
+  const View<T> top = b.Block(0, 0, half, b.columns);
+  const View<T> bottom = b.Block(half, 0, rest, b.columns);
+  SolveLower(factors, top);
+  SubtractTimes(factors.Block(half, 0, rest, half), top, bottom);
+  SolveLower(factors.Corner(half), bottom);
+}
+
+template <typename T>
+void SolveUpper(const View<T>& factors, const View<T>& b) {
+  if (b.rows <= kLeafWidth) {
+    for (int64_t i = b.rows - 1; i >= 0; --i) {
+      for (int64_t k = i + 1; k < b.rows; ++k) {
+        SubtractRow(b, i, factors[i][k], k);
+      }
+      for (int64_t j = 0; j < b.columns; ++j) {
+        b[i][j] = Over(b[i][j], factors[i][i]);
+      }
+    }
+    return;
+  }
+  const int64_t half = WholeLines(b.rows / 2);
+  const int64_t rest = b.rows - half;
+  const View<T> top = b.Block(0, 0, half, b.columns);
+  const View<T> bottom = b.Block(half, 0, rest, b.columns);
+  SolveUpper(factors.Corner(half), bottom);
+  SubtractTimes(factors.Block(0, half, half, rest), bottom, top);
+  SolveUpper(factors, top);
+}
+
+template void SolveLower(const View<double>&, const View<double>&);
+template void SolveLower(const View<Complex>&, const View<Complex>&);
+template void SolveUpper(const View<double>&, const View<double>&);
+template void SolveUpper(const View<Complex>&, const View<Complex>&);
+
+}  // namespace tensorwell::det

@@ -1,0 +1,26 @@
+// Operations on blocks of a Matrix, most of whose work is Eigen's product. The
+// first column of a block that is written is a multiple of kLineWidth.
+#ifndef TENSORWELL_CORE_DET_BLOCKS_H_
+#define TENSORWELL_CORE_DET_BLOCKS_H_
+
+#include "core/det/matrix.h"
+
+namespace tensorwell::det {
+
+// c -= a * b. `c` overlaps neither factor, and may start at any column.
+void SubtractTimes(const View<double>& a, const View<double>& b,
+                   const View<double>& c);
+void SubtractTimes(const View<Complex>& a, const View<Complex>& b,
+                   const View<Complex>& c);
+
+// b = inverse(L) * b, for the unit lower triangle L of `factors`.
+template <typename T>
+void SolveLower(const View<T>& factors, const View<T>& b);
+
+// b = inverse(U) * b, for the upper triangle U of `factors`.
+template <typename T>
+void SolveUpper(const View<T>& factors, const View<T>& b);
+
+}  // namespace tensorwell::det
+
+#endif  // TENSORWELL_CORE_DET_BLOCKS_H_

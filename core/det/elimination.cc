@@ -1,0 +1,261 @@
+#include "core/det/elimination.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/base/status.h"
+#include "core/det/condition.h"
+#include "core/det/lu_kernels.h"
+
+namespace tensorwell::det {
+namespace {
+
+// Rook pivoting steps in when a row passes this many times the largest entry
+// that elimination started with.
+constexpr double kRookCeiling = 8;
+
+// Whether the entries other than 0 are of like size. Balancing such a small
+// matrix would change nothing but the rounding.
+template <typename T>
+bool IsLevel(const View<T>& a) {
+  const double least = 0x1p-16 * LargestEntry(a);
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < a.columns; ++j) {
+      if (a[i][j] != 0.0 && Size(a[i][j]) < least) return false;
+    }
+  }
+  return true;
+}
+
+// The complex forms of two kernels in lu_kernels.h.
+void AddColumnSums(const View<Complex>& a, double* sums) {
+  for (int64_t i = 0; i < a.rows; ++i) {
+    for (int64_t j = 0; j < a.columns; ++j) sums[j] += Modulus(a[i][j]);
+  }
+}
+
+bool HasGrown(const View<Complex>& factors, int64_t first, int64_t count,
+              const double* column_sums) {
+  for (int64_t i = first; i < first + count; ++i) {
+    for (int64_t j = i; j < factors.columns; ++j) {
+      if (Size(factors[i][j]) > kMostGrowth * column_sums[j]) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+template <typename T>
+absl::StatusOr<Scaled<T>> Elimination<T>::Det(const std::byte* matrix) {
+  const View<T>& a = Load(matrix);
+  // Pivoting would make a lower triangle dense, and lose digits to it. The lanes
+  // do not look for one, and an Assessment must be of what they did.
+  if (!IsModerate(norm_) || (!suits_lanes() && IsTriangular(a))) {
+    return StableDet(matrix);
+  }
+  TW_RETURN_IF_ERROR(FactorWithPartialPivoting(*lu_, execution_));
+  if (!Accepts(JudgeFactors(), matrix)) return StableDet(matrix);
+  return Found(matrix, Method::kPartialPivoting, lu_->Det());
+}
+
+template <typename T>
+bool Elimination<T>::Accepts(Verdict verdict, const std::byte* matrix) {
+  if (verdict != Verdict::kSmallPivot || order_ > kMaxLaneOrder) {
+    return verdict == Verdict::kSound;
+  }
+  if (!copy_) copy_.emplace(order_, order_);
+  copy_->Load(matrix, type_, 0, order_);
+  return IsLevel(copy_->view()) && !IsTriangular(copy_->view());
+}
+
+// Balances what is left before each panel, since over many panels entries can
+// decay past the whole range.
+template <typename T>
+absl::StatusOr<Scaled<T>> Elimination<T>::StableDet(const std::byte* matrix) {
+  const View<T>& a = Load(matrix);
+  if (!std::isfinite(norm_) && std::isnan(LargestEntry(a))) {
+    return Found(matrix, Method::kNotFinite, Scaled<T>::Nan());
+  }
+  if (IsTriangular(a)) {
+    return Found(matrix, Method::kTriangle, lu_->DiagonalProduct());
+  }
+  const double ceiling = TimesPowerOfTwo(kRookCeiling, kBalancedExponent + 1);
+  scaling_ = Scaling(order_);
+  for (int64_t first = 0; first < order_; first += kPanelWidth) {
+    TW_ASSIGN_OR_RETURN(const bool matched,
+                        Balance(a, first, scaling_, execution_));
+    if (!matched) {
+      return Found(matrix, first == 0 ? Method::kZeros : Method::kRookPivoting,
+                   Scaled<T>::Zero());
+    }
+    const int64_t end = std::min(first + kPanelWidth, order_);
+    TW_RETURN_IF_ERROR(
+        EliminateWithRookPivoting(*lu_, first, end, ceiling, execution_));
+    for (int64_t k = first; k < end; ++k) {
+      std::swap(scaling_.rows[k], scaling_.rows[lu_->pivot_rows[k]]);
+      std::swap(scaling_.columns[k], scaling_.columns[lu_->pivot_columns[k]]);
+    }
+  }
+  Scaled<T> det = lu_->Det();
+  det.exponent -= scaling_.Sum();
+  return Found(matrix, Method::kRookPivoting, det);
+}
+
+template <typename T>
+Scaled<T> Elimination<T>::Found(const std::byte* matrix, Method method,
+                                Scaled<T> det) {
+  solved_ = matrix;
+  method_ = method;
+  is_singular_ = det.mantissa == 0.0;
+  return det;
+}
+
+template <typename T>
+const View<T>& Elimination<T>::Load(const std::byte* matrix) {
+  if (!lu_) lu_.emplace(order_);
+  solved_ = nullptr;
+  const View<T>& a = lu_->matrix.view();
+  // Each task has its own line of sums, and the first line ends as the total.
+  const int64_t line = WholeLines(order_);
+  column_sums_.assign(((order_ - 1) / kPanelWidth + 1) * line, 0);
+  execution_.RunInParts(
+      0, order_, kPanelWidth, [&](int64_t first, int64_t count) {
+        double* sums = &column_sums_[first / kPanelWidth * line];
+        constexpr int64_t kRowsInCache = 32;
+        for (int64_t i = first; i < first + count; i += kRowsInCache) {
+          const int64_t rows = std::min(kRowsInCache, first + count - i);
+          lu_->matrix.Load(matrix, type_, i, rows);
+          AddColumnSums(a.Block(i, 0, rows, order_), sums);
+        }
+      });
+  norm_ = 0;
+  for (int64_t j = 0; j < order_; ++j) {
+    double& sum = column_sums_[j];
+    for (int64_t k = line + j; k < std::ssize(column_sums_); k += line) {
+      sum += column_sums_[k];
+    }
+    norm_ = std::isnan(sum) ? kInfinite : std::max(norm_, sum);
+  }
+  return a;
+}
+
+template <typename T>
+Verdict Elimination<T>::JudgeFactors() const {
+  const View<T>& factors = lu_->matrix.view();
+  std::atomic<bool> has_grown = false;
+  execution_.RunInParts(
+      0, order_, kPanelWidth, [&](int64_t first, int64_t count) {
+        if (HasGrown(factors, first, count, column_sums_.data())) {
+          has_grown = true;
+        }
+      });
+  if (has_grown) return Verdict::kUnstable;
+  for (int64_t k = 0; k < order_; ++k) {
+    const double least = std::max(kLeastPivotOfNorm * norm_,
+                                  kLeastPivotOfColumn * column_sums_[k]);
+    if (!(Size(factors[k][k]) >= least)) return Verdict::kSmallPivot;
+  }
+  return Verdict::kSound;
+}
+
+template <typename T>
+absl::StatusOr<Assessment> Elimination<T>::Assess(const std::byte* matrix,
+                                                  const Questions& questions) {
+  if (matrix != solved_) TW_RETURN_IF_ERROR(Det(matrix).status());
+  if (method_ == Method::kNotFinite) {
+    return Assessment{kNotANumber, kNotANumber, kNotANumber};
+  }
+  std::optional<double> rcond;
+  double most_magnification = kInfinite;
+  if (questions.rcond && method_ == Method::kPartialPivoting) {
+    TW_ASSIGN_OR_RETURN(rcond, EstimateRcond(*lu_, norm_, execution_));
+    // The condition is at most order * the largest entry * the inverse's norm.
+    // The margin is for an rcond that is too high, and for some growth.
+    constexpr double kMargin = 64;
+    most_magnification = kMargin * static_cast<double>(order_) *
+                         LargestOf(matrix) / norm_ / *rcond;
+  }
+  Assessment assessment;
+  if (questions.least_magnification < most_magnification) {
+    TW_ASSIGN_OR_RETURN(assessment, Magnification(matrix));
+  }
+  if (questions.rcond && !rcond) {
+    TW_ASSIGN_OR_RETURN(rcond, StableRcond(matrix));
+  }
+  assessment.rcond = rcond.value_or(0);
+  return assessment;
+}
+
+template <typename T>
+absl::StatusOr<Assessment> Elimination<T>::Magnification(
+    const std::byte* matrix) {
+  // Only StableDet tells a 0 that is certain from one that rounding made.
+  if (is_singular_ && method_ == Method::kPartialPivoting) {
+    TW_RETURN_IF_ERROR(StableDet(matrix).status());
+    is_singular_ = true;
+  }
+  solved_ = nullptr;
+  const bool factorised =
+      method_ == Method::kPartialPivoting || method_ == Method::kRookPivoting;
+  if (is_singular_) {
+    return Assessment{.condition = kInfinite,
+                      .magnification = factorised ? kInfinite : 0};
+  }
+  if (!factorised) {
+    const auto order = static_cast<double>(order_);
+    return Assessment{.condition = order, .magnification = order};
+  }
+  TW_ASSIGN_OR_RETURN(
+      const Sensitivity sensitivity,
+      MeasureSensitivity(
+          matrix, type_, *lu_,
+          method_ == Method::kRookPivoting ? scaling_ : Scaling(order_),
+          execution_));
+  return Assessment{.condition = sensitivity.condition,
+                    .magnification = std::max(sensitivity.condition,
+                                              sensitivity.elimination)};
+}
+
+// `rcond` is of the matrix as it is given, so balanced factors are of no use.
+template <typename T>
+absl::StatusOr<double> Elimination<T>::StableRcond(const std::byte* matrix) {
+  const View<T>& a = Load(matrix);
+  const double largest = LargestEntry(a);
+  if (largest == 0) return 0.0;
+  // One factor for all entries keeps the condition number.
+  const int shift = -ExponentOf(largest);
+  for (int64_t i = 0; i < order_; ++i) {
+    for (int64_t j = 0; j < order_; ++j) {
+      a[i][j] = TimesPowerOfTwo(a[i][j], shift);
+    }
+  }
+  std::vector<double> sums(WholeLines(order_), 0);
+  AddColumnSums(a, sums.data());
+  TW_RETURN_IF_ERROR(
+      EliminateWithRookPivoting(*lu_, 0, order_, 2 * kRookCeiling, execution_));
+  return EstimateRcond(*lu_, *std::max_element(sums.begin(), sums.end()),
+                       execution_);
+}
+
+template <typename T>
+double Elimination<T>::LargestOf(const std::byte* matrix) {
+  if (!copy_) copy_.emplace(order_ <= kMaxLaneOrder ? order_ : 1, order_);
+  const int64_t rows = copy_->view().rows;
+  double largest = 0;
+  for (int64_t i = 0; i < order_; i += rows) {
+    copy_->Load(matrix + i * order_ * type_.size, type_, 0, rows);
+    largest = std::max(largest, LargestEntry(copy_->view()));
+  }
+  return largest;
+}
+
+template class Elimination<double>;
+template class Elimination<Complex>;
+
+}  // namespace tensorwell::det
