@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from . import _dtypes
+from . import _default_engine, _dtypes
 from ._arrays import Array
-from ._build import Options, ShapeLike, build_spec
+from ._build import Options, ShapeLike
+from ._derived import Derived
 from ._spec import Spec
+from ._transport import Transport
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -19,11 +21,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MatrixKind = Literal[
-    "identity", "lower", "upper", "orthogonal", "spd", "conditioned", "low_rank", "integer"
+    "identity",
+    "lower",
+    "upper",
+    "symmetric",
+    "orthogonal",
+    "spd",
+    "conditioned",
+    "low_rank",
+    "integer",
 ]
 
 
-class Strategies(ABC, Generic[T]):
+class Strategies(Derived[T]):
     """The ways to fill a tensor. Each takes a shape (none: a scalar) and these keywords:
 
     dtype: a name, or a NumPy or PyTorch dtype. Default float32, or int64 for ids and counts.
@@ -123,10 +133,14 @@ class Strategies(ABC, Generic[T]):
         *,
         min: float | None = None,
         max: float | None = None,
+        per_row: bool = False,
         **options: Unpack[Options],
     ) -> T:
-        """Random values from `min` (default 0) to `max`, both included, with exactly that sum."""
-        return self._draw("fixed_sum", shape, options, sum=sum, min=min, max=max)
+        """Random values from `min` (default 0) to `max`, both included, with exactly that sum.
+
+        With `per_row`, each run of the last axis has the sum.
+        """
+        return self._draw("fixed_sum", shape, options, sum=sum, min=min, max=max, per_row=per_row)
 
     def sparse_lengths(
         self, shape: ShapeLike, total: int, *, allow_empty: bool = False, **options: Unpack[Options]
@@ -187,6 +201,50 @@ class Strategies(ABC, Generic[T]):
         """Positive values in [low, high) whose logarithm is evenly distributed."""
         return self._draw("log_uniform", shape, options, low=low, high=high, inclusive=inclusive)
 
+    def exponential(
+        self, shape: ShapeLike = None, scale: float | None = None, **options: Unpack[Options]
+    ) -> T:
+        """Exponentially distributed with the mean `scale` (default 1), which is 1 over the rate."""
+        return self._draw("exponential", shape, options, scale=scale)
+
+    def log_normal(
+        self,
+        shape: ShapeLike = None,
+        mean: float | None = None,
+        std: float | None = None,
+        **options: Unpack[Options],
+    ) -> T:
+        """Values whose logarithm is normal, by default with mean 0 and standard deviation 1."""
+        return self._draw("log_normal", shape, options, mean=mean, std=std)
+
+    def gumbel(
+        self,
+        shape: ShapeLike = None,
+        loc: float | None = None,
+        scale: float | None = None,
+        **options: Unpack[Options],
+    ) -> T:
+        """Gumbel noise, `loc - scale * log(-log(u))`, by default with `loc` 0 and `scale` 1."""
+        return self._draw("gumbel", shape, options, loc=loc, scale=scale)
+
+    def student_t(self, shape: ShapeLike, df: float, **options: Unpack[Options]) -> T:
+        """Student's t with `df` degrees of freedom: the fewer, the heavier the tails."""
+        return self._draw("student_t", shape, options, df=df)
+
+    def gamma(
+        self, shape: ShapeLike, alpha: float, scale: float | None = None, **options: Unpack[Options]
+    ) -> T:
+        """Gamma distributed with the mean `alpha * scale`. `scale` (default 1) is not a rate."""
+        return self._draw("gamma", shape, options, alpha=alpha, scale=scale)
+
+    def beta(self, shape: ShapeLike, alpha: float, beta: float, **options: Unpack[Options]) -> T:
+        """Beta distributed over [0, 1], with the mean `alpha / (alpha + beta)`."""
+        return self._draw("beta", shape, options, alpha=alpha, beta=beta)
+
+    def poisson(self, shape: ShapeLike, rate: float, **options: Unpack[Options]) -> T:
+        """Poisson distributed counts with the mean `rate`."""
+        return self._draw("poisson", shape, options, rate=rate)
+
     def categorical(
         self, shape: ShapeLike, weights: Iterable[float], **options: Unpack[Options]
     ) -> T:
@@ -226,10 +284,19 @@ class Strategies(ABC, Generic[T]):
         return self._draw("variance_scaling", shape, options, gain=gain, fan=fan, uniform=uniform)
 
     def permutation(
-        self, shape: ShapeLike = None, n: int | None = None, **options: Unpack[Options]
+        self,
+        shape: ShapeLike = None,
+        n: int | None = None,
+        *,
+        per_row: bool = False,
+        **options: Unpack[Options],
     ) -> T:
-        """Distinct ids in [0, n), in random order. `n` defaults to the number of elements."""
-        return self._draw("permutation", shape, options, n=n)
+        """Distinct ids in [0, n), in random order. `n` defaults to the number of elements.
+
+        With `per_row`, each run of the last axis is drawn by itself, as top-k ids are, and `n`
+        defaults to its length.
+        """
+        return self._draw("permutation", shape, options, n=n, per_row=per_row)
 
     def matrix(
         self,
@@ -248,28 +315,17 @@ class Strategies(ABC, Generic[T]):
         answers = {"condition": condition, "det": det, "rank": rank}
         return self._draw("matrix", shape, options, kind=kind, **answers)
 
-    def _draw(
-        self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
-    ) -> T:
-        selects_stream = options.get("seed") is not None or options.get("name") is not None
-        implicit_seed = None if selects_stream else self._implicit_seed()
-        spec = build_spec(strategy, parameters, shape, options, implicit_seed)
-        return self._make(spec, options.get("out"))
-
-    @abstractmethod
-    def _implicit_seed(self) -> int | None:
-        """The seed of a call that selects no stream itself."""
-
-    @abstractmethod
-    def _make(self, spec: Spec, out: Array | None) -> T:
-        """What a method returns for its spec."""
-
 
 class SpecFactory(Strategies[Spec]):
     """The strategies, returning specs."""
 
-    def __init__(self, implicit_seed: Callable[[], int | None] = lambda: None) -> None:
+    def __init__(
+        self,
+        implicit_seed: Callable[[], int | None] = lambda: None,
+        transport: Transport | None = None,
+    ) -> None:
         self._next_seed = implicit_seed
+        self._transport = transport
 
     def _implicit_seed(self) -> int | None:
         return self._next_seed()
@@ -277,4 +333,8 @@ class SpecFactory(Strategies[Spec]):
     def _make(self, spec: Spec, out: Array | None) -> Spec:
         if out is not None:
             raise TypeError("a spec takes no out; pass it to fill()")
+        spec._transport = self._transport
         return spec
+
+    def _planner(self) -> AbstractContextManager[Transport]:
+        return _default_engine.unless_given(self._transport)

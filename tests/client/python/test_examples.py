@@ -9,15 +9,25 @@ from pathlib import Path
 import pytest
 
 REPO = Path(__file__).resolve().parents[3]
+PAGES = [
+    "README.md",
+    "client/python/README.md",
+    *sorted(f"docs/{p.name}" for p in REPO.glob("docs/*.md")),
+]
 EXAMPLES = {
     f"{page}-{number}": source
-    for page in ("README.md", "client/python/README.md", "docs/python.md", "docs/derived.md", "docs/quantized.md", "docs/recipes.md")
-    if (REPO / page).exists()
+    for page in PAGES
     for number, source in enumerate(
         re.findall(r"^```python\n(.*?)^```", (REPO / page).read_text(), re.M | re.S), 1
     )
 }
-OPTIONAL = {"bfloat16": "ml_dtypes", "mxfp4": "ml_dtypes", "fp8": "ml_dtypes", "torch": "torch", "dask": "dask.array"}
+OPTIONAL = {
+    "bfloat16": "ml_dtypes",
+    "mxfp4": "ml_dtypes",
+    "fp8": "ml_dtypes",
+    "torch": "torch",
+    "dask": "dask.array",
+}
 
 
 @pytest.mark.parametrize("source", EXAMPLES.values(), ids=EXAMPLES.keys())
@@ -39,8 +49,9 @@ def test_example(source, server, run_pytest, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def test_a_failure_is_reported_as_the_manual_shows(run_pytest):
+def test_a_failure_is_reported_as_the_manual_shows(run_pytest, tmp_path):
     pytest.importorskip("ml_dtypes")
+    (tmp_path / "pytest.ini").touch()
     page = (REPO / "docs/python.md").read_text()
     title, commands = re.search(r"^```console\n-+( .* )-+\n([^`]*)```", page, re.M).groups()
     report = run_pytest(EXAMPLES["docs/python.md-1"] + "    assert False\n").stdout
