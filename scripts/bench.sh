@@ -19,11 +19,13 @@ export PYTHONPATH=$PWD/client/python TENSORWELL_BENCH_RESULTS=$PWD/build/bench.j
 rm -f "$TENSORWELL_BENCH_RESULTS"
 
 names=("$@")
-(($#)) || names=(fills laws fixed_sum det quantized python_client small_tensors reinit engine wire latency)
+(($#)) || names=(fills laws fixed_sum det det_threads quantized python_client small_tensors reinit engine wire latency)
 status=0
 for name in "${names[@]}"; do
   if [[ -e tests/bench/$name.py ]]; then
     "$peers/bin/python" "tests/bench/$name.py" || status=1
+  elif [[ $name == det_threads ]]; then
+    build/bin/det_bench || status=1
   elif [[ $name == engine ]]; then
     build/bin/engine_bench || status=1
   else

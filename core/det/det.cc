@@ -194,7 +194,7 @@ absl::Status DetBatch::ComputeExact(const std::byte* elements, int64_t count,
   det::AnswerWriter writer(settings_, out);
   if (order_ == 0) {
     AddEmptyProducts<double>(count, writer);
-    for (int64_t m = 0; has_digits() && m < count; ++m) out.add_exact("1");
+    for (int64_t m = 0; has_digits() && m < count; ++m) out.add_exact()->push_back('1');
     return absl::OkStatus();
   }
   det::ExactSolver solver(*type_, order_, settings_.round_to != v1::FLOAT64,

@@ -46,7 +46,7 @@ class Owned {
 };
 
 using Integer = Owned<fmpz, fmpz_init_set_ui, fmpz_clear>;
-using Matrix = Owned<fmpz_mat_struct, fmpz_mat_init, fmpz_mat_clear>;
+using BigMatrix = Owned<fmpz_mat_struct, fmpz_mat_init, fmpz_mat_clear>;
 using Residues = Owned<nmod_mat_struct, nmod_mat_init, nmod_mat_clear>;
 
 // FLINT keeps a pool of integers per thread.
@@ -73,7 +73,7 @@ std::vector<slong> OrderRows(nmod_mat_t residues, slong& rank) {
 // first `rank` rows and columns must cross in a regular matrix.
 bool HasNullVector(const fmpz_mat_t a, const std::vector<slong>& rows,
                    const std::vector<slong>& columns, slong rank) {
-  Matrix regular(rank, rank), target(rank, 1), weights(rank, 1);
+  BigMatrix regular(rank, rank), target(rank, 1), weights(rank, 1);
   for (slong i = 0; i < rank; ++i) {
     for (slong j = 0; j < rank; ++j) {
       fmpz_set(fmpz_mat_entry(regular, i, j),
@@ -82,7 +82,7 @@ bool HasNullVector(const fmpz_mat_t a, const std::vector<slong>& rows,
     fmpz_neg(fmpz_mat_entry(target, i, 0),
              fmpz_mat_entry(a, rows[i], columns[rank]));
   }
-  Matrix vector(a->r, 1), image(a->r, 1);
+  BigMatrix vector(a->r, 1), image(a->r, 1);
   fmpz* denominator = fmpz_mat_entry(vector, columns[rank], 0);
   if (fmpz_mat_solve(weights, denominator, regular, target) == 0) return false;
   for (slong j = 0; j < rank; ++j) {
@@ -195,7 +195,7 @@ absl::StatusOr<LeadingBits> FlintDet(const IntegerMatrix& matrix,
                                      std::string* decimal) {
   CleanUpWhenThreadEnds();
   const int64_t order = matrix.order();
-  Matrix a(order, order);
+  BigMatrix a(order, order);
   for (int64_t i = 0; i < order; ++i) {
     for (int64_t j = 0; j < order; ++j) {
       const IntegerMatrix::Entry& entry = matrix.at(i, j);

@@ -48,7 +48,8 @@ HWY_INLINE hn::Vec<D> LoadPairs(D d, const std::byte* const* starts,
 // kLanes matrices, one vector per entry.
 class Group {
  public:
-  Group(double* entries, int64_t order) : entries_(entries), order_(order) {}
+  Group(double* entries, int64_t order, bool watch_growth = false)
+      : entries_(entries), order_(order), watch_growth_(watch_growth && order > kRowsWithoutGrowth) {}
 
   // Lanes past `count` repeat the last matrix.
   HWY_INLINE void Fill(const std::byte* matrices, int64_t count) const {
@@ -97,7 +98,7 @@ class Group {
       if (order_ > 2 && k > 0) {
         small_pivot = hn::Or(small_pivot, hn::Lt(size, Share(kLeastPivotOfColumn, columns[k].sum)));
       }
-      if (can_grow()) columns[k].largest = hn::Max(columns[k].largest, size);
+      if (watch_growth_) columns[k].largest = hn::Max(columns[k].largest, size);
       const Vector product = hn::Mul(mantissa, factor);
       exponent =
           hn::Add(exponent, hn::ShiftRight<52>(hn::BitCast(
@@ -116,7 +117,7 @@ class Group {
  private:
   struct Column {
     Vector sum;      // Of its magnitudes in the matrix.
-    Vector largest;  // Of its magnitudes in U, if can_grow().
+    Vector largest;  // Of its magnitudes in U, if growth is watched.
   };
 
   static HWY_INLINE Vector Share(double share, Vector whole) {
@@ -132,12 +133,10 @@ class Group {
         hn::Set(kIntegers, static_cast<int64_t>(Verdict::kUnstable)));
   }
 
-  HWY_INLINE bool can_grow() const { return order_ > kMaxOrderWithoutGrowth; }
-
   HWY_INLINE Mask IsStable(Vector norm, const Column* columns) const {
     Mask stable = hn::And(hn::Gt(norm, hn::Set(kDoubles, kLeastNorm)),
                           hn::Lt(norm, hn::Set(kDoubles, kMostNorm)));
-    for (int64_t j = kMaxOrderWithoutGrowth; j < order_; ++j) {
+    for (int64_t j = kRowsWithoutGrowth; watch_growth_ && j < order_; ++j) {
       stable = hn::And(stable, hn::Le(columns[j].largest, Share(kMostGrowth, columns[j].sum)));
     }
     return stable;
@@ -159,7 +158,7 @@ class Group {
         column = hn::Add(column, hn::Abs(Get(i, j)));
       }
       columns[j].sum = column;
-      if (can_grow()) columns[j].largest = hn::Zero(kDoubles);
+      if (watch_growth_) columns[j].largest = hn::Zero(kDoubles);
       total = hn::Add(total, column);
     }
     return total;
@@ -210,8 +209,7 @@ class Group {
             hn::IfThenElse(is_pivot_row[i], Get(i, j + c), pivot_row[c]);
       }
     }
-    // The first rows of U, and so its first columns, cannot have grown much.
-    if (k >= kMaxOrderWithoutGrowth) {
+    if (watch_growth_ && k >= kRowsWithoutGrowth) {
 #pragma GCC unroll 4
       for (int c = 0; c < kWidth; ++c) {
         Vector& largest = columns[j + c].largest;
@@ -232,6 +230,7 @@ class Group {
 
   double* entries_;
   int64_t order_;
+  bool watch_growth_;
 };
 
 HWY_INLINE void Prefetch(const std::byte* doubles, int64_t count) {
@@ -242,7 +241,7 @@ HWY_INLINE void Prefetch(const std::byte* doubles, int64_t count) {
 // Fills several groups before it eliminates them: a vector load that closely
 // follows the stores of its lanes stalls.
 HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
-                             int64_t count, LaneResults& out) {
+                             int64_t count, LaneResults& out, bool watch_growth = false) {
   constexpr int64_t kCapacity = kMaxLaneOrder * kMaxLaneOrder;
   HWY_ALIGN double entries[kCapacity * kLanes];
   const int64_t size = order * order;
@@ -257,7 +256,7 @@ HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
       if (m + round < count)
         Prefetch(matrices + (m + round) * size * sizeof(double),
                  std::min(kLanes, count - m - round) * size);
-      Group(entries + (m - first) * size, order).Eliminate(m, out);
+      Group(entries + (m - first) * size, order, watch_growth).Eliminate(m, out);
     }
   }
 }
@@ -275,7 +274,7 @@ void TakeLogarithms(int64_t count, LaneResults& out) {
 }
 
 void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
-                       LaneResults& out) {
+                       LaneResults& out, bool watch_growth) {
   // A constant order unrolls the loops.
   switch (order) {
     case 2:
@@ -288,7 +287,7 @@ void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
       EliminateAll(matrices, 4, count, out);
       break;
     default:
-      EliminateAll(matrices, order, count, out);
+      EliminateAll(matrices, order, count, out, watch_growth);
   }
   TakeLogarithms(count, out);
 }
@@ -303,8 +302,8 @@ namespace tensorwell::det {
 HWY_EXPORT(EliminateAnyOrder);
 
 void EliminateInLanes(const std::byte* matrices, int64_t order, int64_t count,
-                      LaneResults& out) {
-  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)(matrices, order, count, out);
+                      LaneResults& out, bool watch_growth) {
+  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)(matrices, order, count, out, watch_growth);
 }
 
 }  // namespace tensorwell::det

@@ -22,8 +22,9 @@ struct alignas(64) LaneResults {
 
 // LU with partial pivoting of up to kMaxLaneMatrices row-major float64 matrices
 // of an order from 1 to kMaxLaneOrder. `matrices` needs no alignment.
+// `watch_growth` is there so that the benchmark can tell what that costs.
 void EliminateInLanes(const std::byte* matrices, int64_t order, int64_t count,
-                      LaneResults& out);
+                      LaneResults& out, bool watch_growth = true);
 
 }  // namespace tensorwell::det
 

@@ -66,6 +66,8 @@ void FactorColumns(const View<T>& panel, int64_t first, int64_t end,
   }
 }
 
+}  // namespace
+
 // A matrix as panels of columns. Each method writes to one panel alone.
 template <typename T>
 class Panels {
@@ -170,8 +172,6 @@ absl::Status FactorPanels(const Panels<T>& panels, const Execution& execution) {
   const bool finished = steps.Await(panels.count() - 1, panels.count());
   return finished ? absl::OkStatus() : CancelledDet();
 }
-
-}  // namespace
 
 template <typename T>
 absl::Status FactorWithPartialPivoting(Lu<T>& lu, const Execution& execution) {

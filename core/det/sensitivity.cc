@@ -52,6 +52,8 @@ bool NormalisePivots(const View<T>& factors, Scaling& scaling) {
   return true;
 }
 
+}  // namespace
+
 // Adds up both measures, for a strip of rows of the matrix at a time.
 template <typename T>
 class SensitivitySums {
@@ -137,8 +139,6 @@ class SensitivitySums {
   std::vector<int64_t> column_origins_;
   Matrix<double> upper_squares_;
 };
-
-}  // namespace
 
 template <typename T>
 absl::StatusOr<Sensitivity> MeasureSensitivity(const std::byte* elements,

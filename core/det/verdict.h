@@ -30,7 +30,7 @@ inline constexpr double kLeastPivotOfColumn = 0x1p-20;
 inline constexpr double kMostGrowth = 64;
 
 // So many first rows of U cannot pass kMostGrowth, even if entries double.
-inline constexpr int64_t kMaxOrderWithoutGrowth = 8;
+inline constexpr int64_t kRowsWithoutGrowth = 8;
 
 inline bool IsModerate(double norm) {
   return norm > kLeastNorm && norm < kMostNorm;

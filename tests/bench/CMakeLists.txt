@@ -7,6 +7,8 @@ set_target_properties(tensorwell_bench PROPERTIES
 target_link_options(tensorwell_bench PRIVATE LINKER:--exclude-libs,ALL)
 
 tensorwell_program(engine_bench SOURCES engine_bench.cc PRIVATE tensorwell::engine)
+tensorwell_program(det_bench SOURCES det_bench.cc
+  PRIVATE tensorwell::det tensorwell::engine tensorwell::simd)
 
 if(NOT TENSORWELL_CORE_ONLY)
   add_subdirectory(service)

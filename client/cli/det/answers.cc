@@ -29,6 +29,13 @@ void AppendReal(double value, const DTypeInfo& type, std::string& text) {
   AppendRounded(value, type.is_float() ? type : InfoOf(v1::FLOAT64), text);
 }
 
+// Appends the imaginary part to the real one in `text`, as in "1.5-2.0j".
+void AppendImaginary(double value, const DTypeInfo& type, std::string& text) {
+  std::string number;
+  AppendReal(value, type, number);
+  absl::StrAppend(&text, number.front() == '-' ? "" : "+", number, "j");
+}
+
 // The items of a JSON list, with a comma before each but the list's first.
 absl::Status WriteItems(absl::Span<const double> values, const DTypeInfo& type,
                         bool first, ByteSink& out) {
@@ -58,6 +65,7 @@ Row HeadingOf(const AnswerLayout& layout) {
   row.emplace_back("det");
   if (layout.log) row.insert(row.end(), {"sign", "log_abs_det"});
   if (layout.rcond) row.emplace_back("rcond");
+  if (layout.condition) row.emplace_back("condition");
   return row;
 }
 
@@ -68,14 +76,17 @@ Row RowOf(const AnswerLayout& layout, const v1::DetResponse& part, int i) {
   }
   if (part.exact().empty()) {
     AppendReal(part.det(i), layout.type, row.emplace_back());
+    if (layout.complex) AppendImaginary(part.det_imag(i), layout.type, row.back());
   } else {
     row.push_back(part.exact(i));
   }
   if (layout.log) {
     row.push_back(FormatDouble(part.sign(i)));
+    if (layout.complex) AppendImaginary(part.sign_imag(i), InfoOf(v1::FLOAT64), row.back());
     AppendReal(part.log_abs_det(i), InfoOf(v1::FLOAT64), row.emplace_back());
   }
   if (layout.rcond) row.push_back(absl::StrFormat("%.3g", part.rcond(i)));
+  if (layout.condition) row.push_back(absl::StrFormat("%.3g", part.condition(i)));
   return row;
 }
 
@@ -126,6 +137,9 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
   Scratch log;
   Scratch digits;
   Scratch rcond;
+  Scratch condition;
+  Scratch det_imag;
+  Scratch sign_imag;
   const DTypeInfo& wide = InfoOf(v1::FLOAT64);
   std::string opening =
       absl::StrCat(R"({"shape": )", FormatShape(layout.batch), R"(, "det": [)");
@@ -136,13 +150,17 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
     TW_RETURN_IF_ERROR(WriteItems(part.sign(), wide, first, sign));
     TW_RETURN_IF_ERROR(WriteItems(part.log_abs_det(), wide, first, log));
     TW_RETURN_IF_ERROR(WriteDigits(part, digits));
+    TW_RETURN_IF_ERROR(WriteItems(part.det_imag(), layout.type, first, det_imag));
+    TW_RETURN_IF_ERROR(WriteItems(part.sign_imag(), wide, first, sign_imag));
+    TW_RETURN_IF_ERROR(WriteItems(part.condition(), wide, first, condition));
     return layout.rcond ? WriteItems(part.rcond(), wide, first, rcond)
                         : absl::OkStatus();
   }));
   for (const auto& [name, items, wanted] :
        {std::tuple{"sign", &sign, true}, std::tuple{"log_abs_det", &log, true},
         std::tuple{"exact", &digits, layout.digits},
-        std::tuple{"rcond", &rcond, layout.rcond}}) {
+        std::tuple{"rcond", &rcond, layout.rcond}, std::tuple{"condition", &condition, layout.condition},
+ std::tuple{"det_imag", &det_imag, layout.complex}, std::tuple{"sign_imag", &sign_imag, layout.complex}}) {
     if (!wanted) continue;
     TW_RETURN_IF_ERROR(
         out.Write(AsBytes(absl::StrCat("], \"", name, "\": ["))));
@@ -173,14 +191,17 @@ absl::Status WriteAnswerTable(const AnswerLayout& layout,
 
 absl::Status WriteAnswerTensor(const AnswerLayout& layout,
                                AnswerProducer produce, ByteSink& out) {
-  const DTypeInfo& type = layout.type;
+  const DTypeInfo& type = layout.tensor_type;
   const auto write_elements = [&](ByteSink& elements) {
     std::vector<std::byte> bytes;
     return produce([&](const v1::DetResponse& part) {
       bytes.resize(static_cast<size_t>(part.det_size()) * type.size);
       for (int i = 0; i < part.det_size(); ++i) {
         TW_ASSIGN_OR_RETURN(const uint64_t bits, Encode(layout, part, i));
-        StoreBits(bits, type, &bytes[static_cast<size_t>(i) * type.size]);
+        std::byte* element = &bytes[static_cast<size_t>(i) * type.size];
+        StoreBits(bits, layout.type, element);
+        if (type.is_real()) continue;
+        StoreBits(EncodeFloat(part.det_imag(i), layout.type), layout.type, element + layout.type.size);
       }
       return elements.Write(bytes);
     });
@@ -199,7 +220,7 @@ absl::Status WriteAnswers(const AnswerLayout& layout, AnswerProducer produce,
   if (report == Codec::Report::kJson)
     return WriteAnswerJson(layout, produce, out);
   if (report == Codec::Report::kTable &&
-      (layout.digits || layout.log || layout.rcond)) {
+      (layout.digits || layout.log || layout.rcond || layout.condition)) {
     return WriteAnswerTable(layout, produce, out);
   }
   return WriteAnswerTensor(layout, produce, out);

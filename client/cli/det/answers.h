@@ -18,10 +18,14 @@ namespace tensorwell::cli {
 struct AnswerLayout {
   Format format;
   Shape batch;
-  const DTypeInfo& type;  // That determinants are rounded to.
+  const DTypeInfo& type;  // That determinants, or their parts, are rounded to.
+  // Of the tensor that holds the determinants, or their logarithms.
+  const DTypeInfo& tensor_type;
+  bool complex;  // The answers have imaginary parts.
   bool digits;            // The answers have exact decimal strings.
   bool log;               // Logarithms are wanted.
   bool rcond;             // Reciprocal condition numbers are wanted.
+  bool condition;  // The determinants' condition numbers are wanted.
 };
 
 // Hands all answers to a consumer, in order.

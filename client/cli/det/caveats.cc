@@ -34,20 +34,11 @@ Caveats::Caveats(const AnswerLayout& layout)
 void Caveats::Observe(const v1::DetResponse& part) {
   for (const v1::DetWarning& warning : part.warnings())
     MergeWarning(warning, from_engine_);
-  const DTypeInfo& type = layout_.type;
-  const double smallest = std::ldexp(1, type.min_exponent);
-  const double last_whole = std::ldexp(2, type.mantissa_bits);
+  if (!layout_.digits || layout_.log || shows_digits_) return;
+  const double last_whole = std::ldexp(2, layout_.type.mantissa_bits);
   for (int i = 0; i < part.det_size(); ++i) {
-    const int64_t index = part.offset() + i;
-    const double size = std::abs(part.det(i));
-    if (std::isnan(size)) continue;
-    if (!part.rcond().empty())
-      worst_rcond_ = std::min(worst_rcond_, part.rcond(i));
-    if (layout_.log || shows_digits_ || part.sign(i) == 0) continue;
-    if (size > type.max_finite || size < smallest) {
-      CountMatrix(index, out_of_range_);
-    } else if (layout_.digits && size >= last_whole) {
-      CountMatrix(index, rounded_);
+    if (std::isfinite(part.det(i)) && std::abs(part.det(i)) >= last_whole) {
+      CountMatrix(part.offset() + i, rounded_);
     }
   }
 }
@@ -68,19 +59,21 @@ std::vector<std::string> Caveats::Warnings() const {
   };
   warn(WarningOfKind(v1::DetWarning::NOT_FINITE, from_engine_),
        " has a NaN or an infinite entry, so its determinant is NaN");
-  warn(out_of_range_, " has a determinant that overflows or underflows ",
-       layout_.type.name, "; --log gives its logarithm");
+  if (!layout_.log && !shows_digits_) {
+  warn(WarningOfKind(v1::DetWarning::OUT_OF_RANGE, from_engine_), " has a determinant that overflows or underflows ",
+       layout_.tensor_type.name, "; --log gives its logarithm");
+  }
   warn(rounded_, " has a determinant with more digits than ", layout_.type.name,
        " keeps; --format json gives them all");
   const v1::DetWarning ill_conditioned =
       WarningOfKind(v1::DetWarning::ILL_CONDITIONED, from_engine_);
   const int digits = ill_conditioned.digits();
   warn(ill_conditioned,
-       absl::StrFormat(" is ill-conditioned (rcond %.1e): ", worst_rcond_),
+       absl::StrFormat(" is ill-conditioned (condition %.1e): ", ill_conditioned.condition()),
        digits < 1 ? "perhaps no digit of its determinant is"
                   : absl::StrCat("perhaps only ", digits,
                                  " of its determinant's digits are"),
-       " meaningful; --exact gives the true value");
+       " meaningful", layout_.complex ? "" : "; --exact gives the true value");
   return warnings;
 }
 

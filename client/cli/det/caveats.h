@@ -11,8 +11,7 @@
 namespace tensorwell::cli {
 
 // Watches answers go by, and says which of them not to take at face value:
-// those that the engine warns of, and those that the output's dtype cannot
-// hold.
+// those that the engine warns of, and whole numbers that the output rounds.
 class Caveats {
  public:
   // `layout` must outlive this.
@@ -30,9 +29,7 @@ class Caveats {
   // The output keeps every digit of an integer determinant.
   const bool shows_digits_;
   DetWarnings from_engine_;
-  v1::DetWarning out_of_range_;
   v1::DetWarning rounded_;
-  double worst_rcond_ = 1;
 };
 
 }  // namespace tensorwell::cli

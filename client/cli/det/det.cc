@@ -72,29 +72,43 @@ absl::StatusOr<Matrices> ResolveMatrices(const Arguments& arguments,
   return Matrices{{shape, described.spec().dtype(), nullptr}, request.spec()};
 }
 
-absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
-                                        Format format, ShapeView matrices,
-                                        bool digits) {
-  TW_ASSIGN_OR_RETURN(Shape batch, BatchShapeOf(matrices));
+// The dtype that --dtype asks for, if it suits the answers.
+absl::StatusOr<DType> ReadAnswerDType(const Arguments& arguments, bool complex, bool digits) {
   TW_ASSIGN_OR_RETURN(const DType dtype,
-                      arguments.Parse("--dtype", ParseDType, v1::FLOAT64));
+                      arguments.Parse("--dtype", ParseDType, complex ? v1::COMPLEX128 : v1::FLOAT64));
+  const DTypeInfo& type = InfoOf(dtype);
   const bool log = arguments.Has("--log");
-  if (!InfoOf(dtype).is_real() || InfoOf(dtype).is_exponent_only()) {
-    return Invalid(
-        "--dtype ", InfoOf(dtype).name,
-        " does not suit determinants, which are real and have a sign");
+  if (complex && type.is_real() && !log) {
+    return Invalid("--dtype ", type.name, " cannot hold the determinants of complex matrices; use complex64 or complex128");
   }
-  if (!InfoOf(dtype).is_float() && (!digits || log)) {
-    return Invalid("--dtype ", InfoOf(dtype).name, " holds only the exact ",
+  if ((!complex && !type.is_real()) || type.is_exponent_only()) {
+    return Invalid("--dtype ", type.name, " does not suit these determinants, which ",
+                   complex ? "have a sign" : "are real and have a sign");
+  }
+  if (!PartOf(type).is_float() && (!digits || log)) {
+    return Invalid("--dtype ", type.name, " holds only the exact ",
                    "determinants of integer matrices; use a float dtype");
   }
-  if (arguments.Has("--rcond") &&
-      CodecOf(format).report == Codec::Report::kNone) {
-    return Invalid(NameOf(format),
-                   " has no place for --rcond; use --format json");
+  return dtype;
+}
+
+absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
+                                        Format format, const TensorSource& matrices,
+                                        bool digits) {
+  TW_ASSIGN_OR_RETURN(Shape batch, BatchShapeOf(matrices.shape));
+  const bool complex = !InfoOf(matrices.dtype).is_real();
+  TW_ASSIGN_OR_RETURN(const DType dtype, ReadAnswerDType(arguments, complex, digits));
+  for (const char* flag : {"--rcond", "--condition"}) {
+    if (arguments.Has(flag) && CodecOf(format).report == Codec::Report::kNone) {
+      return Invalid(NameOf(format), " has no place for ", flag, "; use --format json");
+    }
   }
-  return AnswerLayout{format, std::move(batch),        InfoOf(dtype), digits,
-                      log,    arguments.Has("--rcond")};
+  const DTypeInfo& part = PartOf(InfoOf(dtype));
+  const bool log = arguments.Has("--log");
+  return AnswerLayout{.format = format, .batch = std::move(batch), .type = part,
+                      .tensor_type = log ? part : InfoOf(dtype), .complex = complex,
+                      .digits = digits, .log = log, .rcond = arguments.Has("--rcond"),
+                      .condition = arguments.Has("--condition")};
 }
 
 absl::Status RunDetCommand(const Arguments& arguments) {
@@ -109,19 +123,18 @@ absl::Status RunDetCommand(const Arguments& arguments) {
                           ? ResolveMatrices(arguments, client)
                           : OpenMatrices(arguments));
   const DTypeInfo& type = InfoOf(matrices.source.dtype);
-  if (!type.is_real())
-    return Invalid("det: the matrices must be real, not ", type.name);
+  const bool whole = type.is_real() && !type.is_float();
   const bool exact = arguments.Has("--exact") ||
-                     (!type.is_float() && !arguments.Has("--no-exact"));
+                     (whole && !arguments.Has("--no-exact"));
   TW_ASSIGN_OR_RETURN(
       const AnswerLayout layout,
-      ReadLayout(arguments, destination.format, matrices.source.shape,
-                 exact && !type.is_float()));
+      ReadLayout(arguments, destination.format, matrices.source, exact && whole));
   TW_ASSIGN_OR_RETURN(const int64_t count, ElementCount(layout.batch));
   const int64_t order = matrices.source.shape.back();
   const bool cheap =
       count <= kMostConditionsUnasked || order >= kOrderOfCheapCondition;
-  const DetOptions options = {exact, layout.rcond || (!exact && cheap)};
+  const DetOptions options = {.exact = exact, .rcond = layout.rcond || (!exact && cheap),
+      .condition = layout.condition, .round_to = layout.type.is_float() ? layout.type.dtype : v1::FLOAT64};
 
   Caveats caveats(layout);
   const auto produce = [&](DetConsumer consume) {
@@ -170,6 +183,8 @@ Command DetCommand() {
                     "logarithms in place of the determinants."},
            {.name = "--rcond",
             .help = "Estimate each reciprocal condition number."},
+           {.name = "--condition",
+            .help = "Give each determinant's condition number, which scaling rows or columns does not change."},
            input("--spec", "SPEC",
                  "Generate the matrices from a spec: JSON, or a file of it."),
            input("--tensor", "NAME", "Which tensor, if FILE has several."),
@@ -179,7 +194,7 @@ Command DetCommand() {
            input("--input-shape", "N,...", "For raw bytes and text."),
            {.name = "--dtype",
             .value = "NAME",
-            .help = "Round the determinants to this. Default float64.",
+            .help = "Round the determinants to this. Default float64, or complex128 for complex matrices.",
             .group = "Output"}},
       .examples =
           {"echo '[[14, 2], [10, 0]]' | tensorwell det",

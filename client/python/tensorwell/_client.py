@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arrays, _describe, _det, _direct, _dtypes, _fill, _reinit
+from . import _api, _arrays, _describe, _det, _direct, _dtypes, _fill, _reinit
 from ._arrays import Allocator, Array, Packed
 from ._describe import Description
 from ._det import Determinants, SlogdetResult
@@ -132,9 +132,9 @@ class Client(Strategies[NDArray[Any]]):
         measures = {"sha256": sha256, "statistics": statistics, "histogram_bins": bins}
         return _describe.describe(self._connection, _checked(spec), measures)
 
-    def det(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> Any:
-        """The float64 determinants of matrices [..., M, M], like `numpy.linalg.det`."""
-        return self.determinants(matrices, exact=exact).det
+    def det(self, matrices: ArrayLike | Spec, *, exact: bool | None = None, round_to: object = None) -> Any:
+        """The determinants of matrices [..., M, M], like `numpy.linalg.det` in double precision."""
+        return self.determinants(matrices, exact=exact, round_to=round_to).det
 
     def slogdet(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> SlogdetResult:
         """Signs and logarithms of magnitudes of determinants, like `numpy.linalg.slogdet`."""
@@ -142,7 +142,7 @@ class Client(Strategies[NDArray[Any]]):
         return SlogdetResult(answers.sign, answers.log_abs_det)
 
     def determinants(
-        self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False
+        self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False, condition: bool = False, round_to: object = None
     ) -> Determinants:
         """All answers for matrices [..., M, M], or for a spec that the server generates them from.
 
@@ -151,11 +151,18 @@ class Client(Strategies[NDArray[Any]]):
             exact: Computes the true determinant and rounds it once. By default on for integer
                 and bool matrices, and off for floats.
             rcond: Also estimates each matrix's reciprocal condition number.
+            condition: Also gives each determinant's condition number, which scaling rows or
+                columns does not change.
+            round_to: A float dtype that `det` is rounded to, an exact one only once. The array
+                is still float64, and converts to that dtype without loss.
         """
         if isinstance(matrices, LazyTensor):
             matrices = matrices.spec
         source = matrices if isinstance(matrices, Spec) else Packed.of(matrices)
-        return _det.determinants(self._connection, source, exact, rcond)
+        options = _api.DetRequest(exact=exact, rcond=rcond, condition=condition)
+        if round_to is not None:
+            options.round_to = _dtypes.code_of(round_to)
+        return _det.determinants(self._connection, source, options)
 
     def reinit(
         self,

@@ -18,6 +18,7 @@ from ._spec import Spec
 from ._transport import Transport
 
 _UPLOAD_BYTES = 1 << 20
+_LISTS = ("det", "sign", "log_abs_det", "exact", "rcond", "condition", "det_imag", "sign_imag")
 
 
 class SlogdetResult(NamedTuple):
@@ -38,14 +39,19 @@ class DetWarning:
     count: int
     digits: int
     """For "ill_conditioned": about how many digits of the worst answer are correct."""
+    condition: float = 0.0
+    """For "ill_conditioned": the largest `Determinants.condition` among these matrices."""
 
 
 @dataclass(frozen=True)
 class Determinants:
-    """The answers for matrices [..., M, M]: float64 arrays of shape [...], or scalars for one."""
+    """The answers for matrices [..., M, M]: float64 arrays of shape [...], or scalars for one.
+
+    For complex matrices, `det` and `sign` are complex128.
+    """
 
     det: Any
-    """Infinite or 0 past the range of a double, where `sign` and `log_abs_det` still hold."""
+    """Infinite or 0 past the range of its dtype, where `sign` and `log_abs_det` still hold."""
     sign: Any
     log_abs_det: Any
     exact: Any
@@ -54,18 +60,24 @@ class Determinants:
     """If asked for, estimates of the reciprocal condition number in the 1-norm; otherwise None."""
     warnings: tuple[DetWarning, ...] = ()
     """Which answers not to take at face value, each kind once."""
+    condition: Any = None
+    """If asked for, how many times a relative error of the entries can be magnified in `det`."""
 
 
 def determinants(
-    transport: Transport, matrices: Packed | Spec, exact: bool | None, rcond: bool
+    transport: Transport, matrices: Packed | Spec, options: _api.Message
 ) -> Determinants:
-    """After a broken stream, it sends only the unanswered matrices. A spec starts over."""
+    """After a broken stream, it sends only the unanswered matrices. A spec starts over.
+
+    `options` is a DetRequest with no input.
+    """
     answers = _Answers()
     first_sent = most_answered = 0
 
     def requests() -> Iterator[bytes]:
         nonlocal answers, first_sent
-        header = _api.DetRequest(exact=exact, rcond=rcond)
+        header = _api.DetRequest()
+        header.CopyFrom(options)
         if isinstance(matrices, Spec):
             answers = _Answers()
             header.spec.CopyFrom(matrices._whole_message())
@@ -90,13 +102,20 @@ def determinants(
     def column(name: str) -> Any:
         return np.concatenate(answers.columns[name]).reshape(shape)[()]
 
-    has_exact = any(part.size for part in answers.columns["exact"])
+    def number(name: str) -> Any:
+        if not answers.has(name + "_imag"):
+            return column(name)
+        # Adding 1j times an infinite part would make NaN of the other.
+        parts = np.stack([column(name), column(name + "_imag")], axis=-1)
+        return parts.view(np.complex128)[..., 0][()]
+
     return Determinants(
-        det=column("det"),
-        sign=column("sign"),
+        det=number("det"),
+        sign=number("sign"),
         log_abs_det=column("log_abs_det"),
-        exact=column("exact") if has_exact else None,
-        rcond=column("rcond") if rcond else None,
+        exact=column("exact") if answers.has("exact") else None,
+        rcond=column("rcond") if options.rcond else None,
+        condition=column("condition") if options.condition else None,
         warnings=tuple(answers.warnings.values()),
     )
 
@@ -119,10 +138,11 @@ class _Answers:
 
     def __init__(self) -> None:
         self.count = 0
-        self.columns: dict[str, list[NDArray[Any]]] = {
-            name: [] for name in ("det", "sign", "log_abs_det", "exact", "rcond")
-        }
+        self.columns: dict[str, list[NDArray[Any]]] = {name: [] for name in _LISTS}
         self.warnings: dict[int, DetWarning] = {}
+
+    def has(self, name: str) -> bool:
+        return any(part.size for part in self.columns[name])
 
     def add(self, response: _api.Message, first_sent: int) -> None:
         """The response counts matrices from number `first_sent` of the batch."""
@@ -145,5 +165,5 @@ class _Answers:
             kind, first_sent + warning.first, 0, warning.digits
         )
         self.warnings[warning.kind] = replace(
-            so_far, count=so_far.count + warning.count, digits=min(so_far.digits, warning.digits)
+            so_far, count=so_far.count + warning.count, digits=min(so_far.digits, warning.digits), condition=max(so_far.condition, warning.condition)
         )
