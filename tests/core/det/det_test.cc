@@ -42,6 +42,18 @@ TEST(DetBatch, RefusesWhatIsNotSquare) {
   EXPECT_TRUE(Refused(Check({-2, -2}), {"-2"}));
 }
 
+TEST(DetBatch, RefusesSettingsThatDoNotSuit) {
+  EXPECT_TRUE(Refused(Check({2, 2}, v1::COMPLEX64, {.exact = true}),
+                      {"exact", "complex64"}));
+  for (const DType dtype : {v1::INT32, v1::COMPLEX64, v1::FLOAT8_E8M0FNU}) {
+    EXPECT_TRUE(Refused(Check({2, 2}, v1::FLOAT64, {.round_to = dtype}),
+                        {"round_to", std::string(InfoOf(dtype).name)}));
+  }
+  EXPECT_TRUE(
+      Refused(Check({2, 2}, v1::FLOAT64, {.round_to = static_cast<DType>(99)}),
+              {"round_to", "99"}));
+}
+
 TEST(DetBatch, RefusesAnOrderPastTheLimit) {
   Must(Check({8192, 8192}));
   EXPECT_TRUE(Refused(Check({8193, 8193}), {"8193", "8192", "--max-order"},
@@ -134,8 +146,9 @@ TEST(DetBatch, StopsInsideOneMatrixWhenCancelled) {
         Must(DetBatch::Create({n, n}, InfoOf(v1::FLOAT64), {.exact = exact}));
     v1::DetResponse out;
     int looks = 0;
-    const absl::Status status = batch.Compute(BytesOf(a.entries.data()), 1, out,
-                                              [&] { return ++looks == 3; });
+    const auto cancelled = [&] { return ++looks == 3; };
+    const absl::Status status =
+        batch.Compute(BytesOf(a.entries.data()), 1, out, {cancelled});
     EXPECT_EQ(status.code(), absl::StatusCode::kCancelled);
     EXPECT_EQ(looks, 3);
   }

@@ -104,6 +104,35 @@ Reals Vandermonde(int order) {
           }};
 }
 
+Reals Wilkinson(int order, int columns, std::mt19937_64& random) {
+  return {order, [&](int i, int j) {
+            if (j < order - columns) return i == j ? 1.0 : j < i ? -1.0 : 0.0;
+            return 0.5 + static_cast<double>(random() >> 12) * 0x1p-53;
+          }};
+}
+
+int64_t Grade(Reals& a, int spread, std::mt19937_64& random) {
+  int64_t exponent = 0;
+  for (int k = 0; k < a.order; ++k) {
+    const int row = static_cast<int>(random() % (2 * spread)) - spread;
+    const int column = static_cast<int>(random() % (2 * spread)) - spread;
+    for (int m = 0; m < a.order; ++m) {
+      a.at(k, m) = std::ldexp(a.at(k, m), row);
+      a.at(m, k) = std::ldexp(a.at(m, k), column);
+    }
+    exponent += row + column;
+  }
+  return exponent;
+}
+
+const v1::DetWarning* WarningOf(const v1::DetResponse& answer,
+                                v1::DetWarning::Kind kind) {
+  for (const v1::DetWarning& warning : answer.warnings()) {
+    if (warning.kind() == kind) return &warning;
+  }
+  return nullptr;
+}
+
 mpq_class TrueDet(const Reals& a) {
   std::vector<mpz_class> scales(a.order, 1);
   mpz_class denominator = 1;

@@ -54,6 +54,18 @@ Integers RandomIntegers(int order, int bits, std::mt19937_64& random);
 Reals Hilbert(int order);
 Reals Vandermonde(int order);
 
+// Well-conditioned, but partial pivoting doubles its last `columns` columns,
+// which are random, at every step.
+Reals Wilkinson(int order, int columns, std::mt19937_64& random);
+
+// Scales rows and columns by up to 2^spread each. Returns the sum of the
+// exponents.
+int64_t Grade(Reals& a, int spread, std::mt19937_64& random);
+
+// The warning of this kind in `answer`, or null.
+const v1::DetWarning* WarningOf(const v1::DetResponse& answer,
+                                v1::DetWarning::Kind kind);
+
 mpq_class TrueDet(const Reals& a);
 mpq_class TrueDet(const Integers& a);
 mpq_class TimesTwoTo(const mpq_class& value, int64_t exponent);

@@ -45,16 +45,26 @@ double DetErrorBound(const Reals& a) {
                   EliminationErrorBound(Balanced(a).matrix));
 }
 
+// Complete pivoting stands in for rook pivoting: both keep the factors small.
+double StableErrorBound(const Reals& a) {
+  const Eigen::FullPivLU<Eigen::MatrixXd> lu(ToEigen(a));
+  const Eigen::MatrixXd inverse = lu.inverse();
+  // Rook pivoting lets rows reach 8 times the largest entry before it acts.
+  const double factors = 8 * a.order * lu.matrixLU().cwiseAbs().maxCoeff();
+  return 2 * Gamma(a.order) * (factors * inverse.cwiseAbs().sum() + 1);
+}
+
 double FactorGrowth(const Reals& a) {
   const Eigen::MatrixXd matrix = ToEigen(a);
   return FactorMagnitudes(EigenLu(matrix)).colwise().sum().maxCoeff() /
          matrix.cwiseAbs().colwise().sum().maxCoeff();
 }
 
-Balanced::Balanced(const Reals& a)
-    : matrix(a),
-      exponent(
-          Must(det::Balance({matrix.entries.data(), a.order, a.order, a.order},
-                            [] { return false; }))) {}
+Balanced::Balanced(const Reals& a) : matrix(a) {
+  det::Scaling scaling(a.order);
+  Must(det::Balance<double>({matrix.entries.data(), a.order, a.order, a.order},
+                            0, scaling, {}));
+  exponent = -scaling.Sum();
+}
 
 }  // namespace tensorwell

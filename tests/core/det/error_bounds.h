@@ -29,6 +29,10 @@ double EliminationErrorBound(const Reals& a);
 // The same for the solver, which may balance `a` and so pick other pivots.
 double DetErrorBound(const Reals& a);
 
+// The same for any elimination in which entries do not grow, of a matrix whose
+// entries are of the order of 1.
+double StableErrorBound(const Reals& a);
+
 // The 1-norm of |L| |U| over that of `a`.
 double FactorGrowth(const Reals& a);
 

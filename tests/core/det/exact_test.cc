@@ -103,6 +103,63 @@ TEST(Exact, RoundsEntriesOfAnyMagnitude) {
   }
 }
 
+// The multiple of the dtype's spacing at `value` that is nearest, ties to even.
+double NearestIn(const DTypeInfo& type, const mpq_class& value) {
+  if (value == 0) return 0;
+  // GMP truncates, which keeps the exponent.
+  const int exponent = std::max(std::ilogb(value.get_d()), type.min_exponent) -
+                       type.mantissa_bits;
+  const mpq_class steps = TimesTwoTo(abs(value), -exponent);
+  mpz_class whole(steps);
+  const int side = cmp(2 * (steps - whole), 1);
+  if (side > 0 || (side == 0 && whole % 2 == 1)) ++whole;
+  const double nearest = std::ldexp(whole.get_d(), exponent);
+  return sgn(value) * (nearest > type.max_finite ? HUGE_VAL : nearest);
+}
+
+// Each determinant is a tie in the dtype, or beside one by less than a double
+// can show. The ties run from the subnormals to the edge of overflow.
+TEST(Exact, RoundsOnceToANarrowDType) {
+  std::mt19937_64 random(6);
+  for (const DTypeInfo& type : AllDTypes()) {
+    if (!type.is_float() || type.is_exponent_only() || type.bits == 64)
+      continue;
+    SCOPED_TRACE(std::string(type.name));
+    const int top = std::ilogb(type.max_finite);
+    std::vector<double> ties = {
+        type.min_positive() / 2, 1.5 * type.min_positive(),
+        type.max_finite + std::ldexp(0.5, top - type.mantissa_bits)};
+    while (ties.size() < 60) {
+      const auto octave =
+          static_cast<int>(random() % (top - type.min_exponent + 1));
+      const auto steps =
+          static_cast<double>(random() % (2 << type.mantissa_bits));
+      ties.push_back(std::ldexp(
+          steps + 0.5, type.min_exponent + octave - type.mantissa_bits));
+    }
+    for (const double tie : ties) {
+      for (const double nudge : {0.0, 0x1p-54, -0x1p-54, 0x1p-700, -0x1p-700}) {
+        const double sign = random() % 2 == 0 ? 1 : -1;
+        const Reals a(2, {tie, tie, sign * nudge, sign});
+        EXPECT_EQ(Solve(a, {.exact = true, .round_to = type.dtype}).det(0),
+                  NearestIn(type, TrueDet(a)))
+            << tie << " " << nudge;
+      }
+    }
+  }
+}
+
+TEST(Exact, WarnsOfTheRangeOfTheDTypeAskedFor) {
+  for (const double size : {1e-300, 1e-3, 1e3, 1e300}) {
+    const v1::DetResponse got =
+        Solve(Reals(2, {-size, 0, 0, size}),
+              {.exact = true, .round_to = v1::FLOAT8_E4M3FN});
+    EXPECT_EQ(got.det(0), size < 1 ? 0 : -HUGE_VAL);
+    EXPECT_EQ(got.sign(0), -1);
+    EXPECT_NE(WarningOf(got, v1::DetWarning::OUT_OF_RANGE), nullptr);
+  }
+}
+
 TEST(Exact, IsSafeOnManyThreads) {
   std::mt19937_64 random(5);
   const Integers a = RandomIntegers(30, 64, random);

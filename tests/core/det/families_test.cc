@@ -13,22 +13,6 @@
 namespace tensorwell {
 namespace {
 
-// Scales rows and columns by up to 2^spread each. Returns the sum of the
-// exponents.
-int64_t Grade(Reals& a, int spread, std::mt19937_64& random) {
-  int64_t exponent = 0;
-  for (int k = 0; k < a.order; ++k) {
-    const int row = static_cast<int>(random() % (2 * spread)) - spread;
-    const int column = static_cast<int>(random() % (2 * spread)) - spread;
-    for (int m = 0; m < a.order; ++m) {
-      a.at(k, m) = std::ldexp(a.at(k, m), row);
-      a.at(m, k) = std::ldexp(a.at(m, k), column);
-    }
-    exponent += row + column;
-  }
-  return exponent;
-}
-
 class Family : public testing::TestWithParam<int> {
  protected:
   void ExpectDet(const Reals& a, const mpq_class& truth, double tolerance) {

@@ -75,9 +75,10 @@ TEST(Floating, AnEntryThatIsNotFiniteGivesNan) {
         for (const bool exact : {false, true}) {
           OnEveryTarget([&] {
             const v1::DetResponse got =
-                Solve(a, {.exact = exact, .rcond = true});
+                Solve(a, {.exact = exact, .rcond = true, .condition = true});
             for (const double value :
-                 {got.det(0), got.sign(0), got.log_abs_det(0), got.rcond(0)}) {
+                 {got.det(0), got.sign(0), got.log_abs_det(0), got.rcond(0),
+                  got.condition(0)}) {
               EXPECT_EQ(std::bit_cast<uint64_t>(value),
                         std::bit_cast<uint64_t>(kNan));
             }
@@ -102,13 +103,16 @@ TEST(Floating, AnAnswerDependsOnItsMatrixAlone) {
       std::memcpy(&unaligned[1 + m * bytes], a.entries.data(), bytes);
     }
     OnEveryTarget([&] {
+      const DetSettings settings = {.rcond = true, .condition = true};
+      const DetBatch batch =
+          Must(DetBatch::Create({n, n}, InfoOf(v1::FLOAT64), settings));
       v1::DetResponse alone;
       for (int m = 0; m < count; ++m) {
-        alone.MergeFrom(Solve(&unaligned[1 + m * bytes], v1::FLOAT64, n, 1,
-                              {.rcond = true}));
+        Must(batch.Compute(&unaligned[1 + m * bytes], 1, alone));
       }
-      EXPECT_TRUE(Solve(&unaligned[1], v1::FLOAT64, n, count, {.rcond = true})
-                      .SerializeAsString() == alone.SerializeAsString())
+      const v1::DetResponse together =
+          Solve(&unaligned[1], v1::FLOAT64, n, count, settings);
+      EXPECT_TRUE(together.SerializeAsString() == alone.SerializeAsString())
           << n;
     });
   }
@@ -180,6 +184,16 @@ TEST(Rcond, IsInTheOneNormAtAnyScale) {
           << n << " " << scale;
     }
   }
+}
+
+TEST(Rcond, IsNotMisledByGrowth) {
+  std::mt19937_64 random(5);
+  const Reals a = Wilkinson(20, 2, random);
+  const double ratio = Solve(a, {.rcond = true}).rcond(0) / TrueRcond(a);
+  EXPECT_GT(ratio, 0.99);
+  EXPECT_LT(ratio, 3);
+  // The inverse of such a matrix has entries of the order of 1.
+  EXPECT_GT(Solve(Wilkinson(200, 2, random), {.rcond = true}).rcond(0), 1e-6);
 }
 
 TEST(Rcond, IsZeroForASingularMatrixAndPastTheRange) {

@@ -9,6 +9,7 @@
 #include <random>
 #include <vector>
 
+#include "core/det/balance.h"
 #include "core/det/lanes.h"
 #include "tests/core/det/det_testing.h"
 #include "tests/core/det/error_bounds.h"
@@ -17,26 +18,39 @@
 namespace tensorwell {
 namespace {
 
-det::Lu Factorise(const Reals& a) {
-  det::Lu lu(a.order);
-  for (int i = 0; i < a.order; ++i) {
-    std::copy_n(&a.at(i, 0), a.order, lu.matrix()[i]);
-  }
-  for (int first = 0; first < a.order; first += det::Lu::kPanelWidth) {
-    Must(lu.EliminatePanel(first, [] { return false; }));
-  }
+using Lu = det::Lu<double>;
+
+Lu Holding(const Reals& a) {
+  Lu lu(a.order);
+  lu.matrix.Load(BytesOf(a.entries.data()), InfoOf(v1::FLOAT64), 0, a.order);
   return lu;
 }
 
-testing::AssertionResult AreFactorsOf(const det::Lu& lu, Reals a) {
+Lu Factorise(const Reals& a) {
+  Lu lu = Holding(a);
+  Must(det::FactorWithPartialPivoting(lu, {}));
+  return lu;
+}
+
+Lu FactoriseByRook(const Reals& a, double ceiling) {
+  Lu lu = Holding(a);
+  Must(det::EliminateWithRookPivoting(lu, 0, a.order, ceiling, {}));
+  return lu;
+}
+
+testing::AssertionResult AreFactorsOf(const Lu& lu, Reals a) {
   const int n = a.order;
-  const det::MatrixView& factors = lu.matrix();
+  const det::View<double>& factors = lu.matrix.view();
+  for (int j = 0; j < n; ++j) {
+    const auto pivot_column = static_cast<int>(lu.pivot_columns[j]);
+    for (int i = 0; i < n; ++i) std::swap(a.at(i, j), a.at(i, pivot_column));
+  }
   // The second term is for the rounding of this check itself.
   const long double allowed =
       Gamma(n) + n * std::numeric_limits<long double>::epsilon();
   const Reals columns(n, [&](int j, int k) { return factors[k][j]; });
   for (int i = 0; i < n; ++i) {
-    const auto pivot_row = static_cast<int>(lu.pivot_rows()[i]);
+    const auto pivot_row = static_cast<int>(lu.pivot_rows[i]);
     for (int j = 0; j < n; ++j) {
       std::swap(a.at(i, j), a.at(pivot_row, j));
       if (j < i && std::abs(factors[i][j]) > 1) {
@@ -61,10 +75,12 @@ testing::AssertionResult AreFactorsOf(const det::Lu& lu, Reals a) {
   return testing::AssertionSuccess();
 }
 
-mpq_class SignedPivotProduct(const det::Lu& lu) {
+mpq_class SignedPivotProduct(const Lu& lu) {
   mpq_class product = 1;
-  for (int k = 0; k < lu.matrix().rows; ++k) {
-    product *= lu.pivot_rows()[k] == k ? lu.matrix()[k][k] : -lu.matrix()[k][k];
+  for (int k = 0; k < lu.order(); ++k) {
+    product *= lu.matrix.view()[k][k];
+    if (lu.pivot_rows[k] != k) product = -product;
+    if (lu.pivot_columns[k] != k) product = -product;
   }
   return product;
 }
@@ -78,6 +94,23 @@ TEST(Lu, FactorsMultiplyToTheMatrixAroundEveryBlockSize) {
   }
 }
 
+TEST(Lu, RookPivotsAreTheLargestOfTheirRowsPastTheCeiling) {
+  std::mt19937_64 random(2);
+  for (const int n : {1, 2, 9, 31, 32, 33, 65, 300}) {
+    for (const Reals& a : {RandomReals(n, random), Wilkinson(n, 2, random)}) {
+      for (const double ceiling : {0.0, 8.0}) {
+        const Lu lu = FactoriseByRook(a, ceiling);
+        EXPECT_TRUE(AreFactorsOf(lu, a)) << n;
+        const det::View<double>& factors = lu.matrix.view();
+        for (int k = 0; k < n; ++k) {
+          ASSERT_LE(det::LargestEntry(factors.Block(k, k, 1, n - k)),
+                    std::max(ceiling, std::abs(factors[k][k])));
+        }
+      }
+    }
+  }
+}
+
 // Few digits of these determinants are certain, or none. Yet the answer must be
 // the determinant of a matrix that differs from the given one only by rounding.
 TEST(Lu, IllConditionedAnswersComeFromGoodFactors) {
@@ -86,8 +119,9 @@ TEST(Lu, IllConditionedAnswersComeFromGoodFactors) {
     for (const Reals& a : {Hilbert(n), Vandermonde(n)}) {
       const Balanced balanced(a);
       OnEveryTarget([&] {
-        const det::Lu plain = Factorise(a);
-        const det::Lu scaled = Factorise(balanced.matrix);
+        const Lu plain = Factorise(a);
+        const Lu scaled = FactoriseByRook(
+            balanced.matrix, std::ldexp(16, det::kBalancedExponent));
         EXPECT_TRUE(AreFactorsOf(plain, a));
         EXPECT_TRUE(AreFactorsOf(scaled, balanced.matrix));
         const v1::DetResponse answer = Solve(a);

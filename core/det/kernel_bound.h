@@ -1,0 +1,38 @@
+// How far rounding can move a determinant that someone else's kernel computes.
+#ifndef TENSORWELL_CORE_DET_KERNEL_BOUND_H_
+#define TENSORWELL_CORE_DET_KERNEL_BOUND_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "core/det/execution.h"
+#include "core/tensor/dtype.h"
+
+namespace tensorwell::det {
+
+struct KernelArithmetic {
+  double unit;  // The largest relative error of one rounding.
+  // Allows for roundings that all err the same way, and not only for
+  // independent ones.
+  bool worst_case = false;
+};
+
+// The kernel's determinant is within relative * |determinant| + absolute.
+struct KernelBound {
+  double relative = 0;
+  double absolute = 0;
+};
+
+// For a kernel that eliminates with partial pivoting, on the matrix or on its
+// transpose, and multiplies the pivots or adds their logarithms. Up to order 4
+// it may also expand in cofactors. The bound is 0 if an entry is not finite.
+absl::StatusOr<KernelBound> BoundKernelError(const std::byte* matrix,
+                                             const DTypeInfo& type,
+                                             int64_t order,
+                                             const KernelArithmetic& arithmetic,
+                                             const Execution& execution = {});
+
+}  // namespace tensorwell::det
+
+#endif  // TENSORWELL_CORE_DET_KERNEL_BOUND_H_

@@ -1,0 +1,94 @@
+#!/usr/bin/env python3
+"""An inexact determinant is right or comes with a warning, on matrices from the literature.
+
+Compares each answer with the exact one, beside NumPy's, as given and with rows and columns in
+random units. Needs SciPy, and the Python client on PYTHONPATH. Takes under a minute.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.stats
+
+import tensorwell
+
+
+def wright(intervals: int) -> Any:
+    """Multiple shooting for y' = M y (Wright, SIAM J. Sci. Comput. 14, 1993)."""
+    step = scipy.linalg.expm(0.3 * np.array([[-1 / 6, 1], [1, -1 / 6]]))
+    matrix = np.eye(2 * intervals + 2) - np.kron(np.eye(intervals + 1, k=-1), step)
+    matrix[:2, -2:] = np.eye(2)
+    return matrix
+
+
+def foster(order: int) -> Any:
+    """A boundary-value problem as a Volterra equation (Foster, SIAM J. Matrix Anal. 15, 1994)."""
+    step, c = 40 / (order - 1), 6
+    weights = step * (np.tri(order) - np.eye(order) / 2)
+    weights[:, 0] /= 2
+    weights[0] = 0
+    matrix = np.eye(order) - weights
+    matrix[:, -1] -= 1 / c
+    return matrix
+
+
+def matrices(order: int, random: np.random.Generator) -> Iterator[tuple[str, Any]]:
+    values = random.standard_normal(order)
+    yield "Wright", wright(order)
+    yield "Foster", foster(order)
+    # With a second dense column, the growth cancels.
+    yield "Wright, bordered", np.c_[wright(order)[:, :-3], random.random((2 * order + 2, 3))]
+    yield "Foster, bordered", np.c_[foster(order)[:, :-2], random.random((order, 2))]
+    yield "circulant", scipy.linalg.circulant(values)
+    yield "companion", scipy.linalg.companion(values)
+    yield "fiedler", scipy.linalg.fiedler(values)
+    yield "fiedler_companion", scipy.linalg.fiedler_companion(values)
+    yield "hadamard", scipy.linalg.hadamard(1 << order.bit_length() - 1)
+    yield "hankel", scipy.linalg.hankel(values)
+    yield "helmert", scipy.linalg.helmert(order, full=True)
+    yield "leslie", scipy.linalg.leslie(values**2, random.random(order - 1))
+    yield "toeplitz", scipy.linalg.toeplitz(0.999 ** np.arange(order))
+    yield "orthogonal", scipy.stats.ortho_group.rvs(order, random_state=random)
+    if order <= 32:
+        yield "hilbert", scipy.linalg.hilbert(order)
+        yield "invhilbert", scipy.linalg.invhilbert(order)
+        yield "pascal", scipy.linalg.pascal(order)
+        yield "invpascal", scipy.linalg.invpascal(order)
+        yield "vander", np.vander(np.arange(1.0, order + 1))
+
+
+def relative_error(sign: float, log: float, truth: tensorwell.Determinants) -> float:
+    return float(abs(sign * truth.sign * math.exp(min(log - truth.log_abs_det, 9)) - 1))
+
+
+def main() -> int:
+    tw = tensorwell.Client.in_process()
+    random = np.random.default_rng(0)
+    silent = needless = 0
+    print(f"{'matrix':<26}{'order':>6}{'error':>9}{'NumPy':>9}{'condition':>11}  warning")
+    for order in (6, 12, 30, 100):
+        for name, given in matrices(order, random):
+            units = 2.0 ** random.integers(-30, 30, (2, len(given)))
+            for suffix, scale in (("", 1), (", scaled", np.outer(*units))):
+                matrix = given.astype(float) * scale
+                truth = tw.determinants(matrix, exact=True)
+                got = tw.determinants(matrix, condition=True)
+                error = relative_error(got.sign, got.log_abs_det, truth)
+                alarms = [w.digits for w in got.warnings if w.kind == "ill_conditioned"]
+                silent += not alarms and error > 1e-6
+                needless += bool(alarms) and error < 1e-10
+                peer = relative_error(*np.linalg.slogdet(matrix), truth)
+                print(
+                    f"{name + suffix:<26}{len(matrix):>6}{error:>9.0e}{peer:>9.0e}"
+                    f"{got.condition:>11.1e}  {f'{alarms[0]} digits' if alarms else ''}"
+                )
+    print(f"wrong in silence: {silent}; warned of, yet right to 10 digits: {needless}")
+    return 1 if silent else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

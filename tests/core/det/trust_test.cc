@@ -1,0 +1,226 @@
+// An inexact determinant is right, or comes with a warning; and a right one of
+// a well-conditioned matrix has none.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "tests/core/det/det_testing.h"
+#include "tests/core/det/error_bounds.h"
+#include "tests/support/every_target.h"
+
+namespace tensorwell {
+namespace {
+
+const v1::DetWarning* Alarm(const v1::DetResponse& answer) {
+  return WarningOf(answer, v1::DetWarning::ILL_CONDITIONED);
+}
+
+void ExpectRightAndQuiet(const Reals& a, const mpq_class& truth, double bound) {
+  ASSERT_LT(bound, 1e-6);
+  OnEveryTarget([&] {
+    const v1::DetResponse answer = Solve(a, {.rcond = true});
+    EXPECT_TRUE(IsClose(answer, truth, bound));
+    EXPECT_EQ(Alarm(answer), nullptr);
+  });
+}
+
+// Orders in the lanes and past them.
+class Growth : public testing::TestWithParam<int> {
+ protected:
+  const int n_ = GetParam();
+  std::mt19937_64 random_{static_cast<uint64_t>(n_)};
+};
+
+INSTANTIATE_TEST_SUITE_P(Orders, Growth,
+                         testing::Values(12, 24, 32, 33, 54, 70));
+
+TEST_P(Growth, CostsNoDigits) {
+  for (const int columns : {1, 2, 5}) {
+    const Reals a = Wilkinson(n_, columns, random_);
+    ExpectRightAndQuiet(a, TrueDet(a), StableErrorBound(a));
+  }
+}
+
+// These columns end no larger than the others, and leave no pivot that is tiny
+// beside the norm.
+TEST_P(Growth, IsSeenInColumnsOfSmallNumbers) {
+  Reals a = Wilkinson(n_, 2, random_);
+  const double bound = StableErrorBound(a);
+  for (int i = 0; i < n_; ++i) {
+    for (int j = n_ - 2; j < n_; ++j) a.at(i, j) = std::ldexp(a.at(i, j), -28);
+  }
+  ExpectRightAndQuiet(a, TrueDet(a), bound);
+}
+
+// Multiple shooting for y' = M y with y(0) + y(end) given (Wright, 1993).
+TEST(Growth, OfABoundaryValueProblem) {
+  const double decay = std::exp(-0.3 / 6);
+  const int n = 300;
+  Reals a(n, [](int i, int j) { return i == j || j == i + n - 2 ? 1.0 : 0.0; });
+  const double same = decay * std::cosh(0.3), other = decay * std::sinh(0.3);
+  for (int i = 2; i < n; ++i) {
+    a.at(i, i - 2) = -same;
+    a.at(i, (i - 2) ^ 1) = -other;
+  }
+  // The blocks have the eigenvalues same + other and same - other.
+  mpq_class rising = 1, falling = 1;
+  for (int step = 1; step < n / 2; ++step) {
+    rising *= mpq_class(same) + other;
+    falling *= mpq_class(same) - other;
+  }
+  ExpectRightAndQuiet(a, (1 + rising) * (1 + falling), StableErrorBound(a));
+}
+
+// The first row wins the pivot only by its units, and swamps the other two.
+TEST(Units, DoNotMisleadThePivoting) {
+  for (const double unit : {1e8, 1e10, 1e12, 1e100}) {
+    const Reals a(3, {1.1, 0.7 * unit, 0.9 * unit, 1, 0.3, 0, 1, 0, 1.7});
+    ExpectRightAndQuiet(a, TrueDet(a),
+                        EliminationErrorBound(Balanced(a).matrix));
+  }
+}
+
+// By Cramer's rule, an entry times the inverse's is its term in the expansion
+// of the determinant, over the determinant.
+double TrueCondition(const Reals& a) {
+  mpq_class sum = 0;
+  for (int k = 0; k < a.order * a.order; ++k) {
+    const Reals minor(a.order - 1, [&](int i, int j) {
+      return a.at(i < k / a.order ? i : i + 1, j < k % a.order ? j : j + 1);
+    });
+    sum += abs(a.entries[k] * TrueDet(minor));
+  }
+  return mpq_class(sum / abs(TrueDet(a))).get_d();
+}
+
+TEST(Condition, IsTheTrueValueAtAnyScaling) {
+  std::mt19937_64 random(1);
+  for (int n = 1; n <= 12; ++n) {
+    for (const Reals& a : {RandomReals(n, random), Hilbert(std::min(n, 6)),
+                           Wilkinson(n, 2, random)}) {
+      const double truth = TrueCondition(a);
+      for (const int spread : {0, 10, 400}) {
+        Reals graded = a;
+        if (spread > 0) Grade(graded, spread, random);
+        // The inverse's error is of the order of the determinant's, and an
+        // accepted factorisation may lose 2^20 to the units of rows.
+        const double tolerance = Gamma(n) * std::max(n * truth, 0x1p20) * 64;
+        ASSERT_LT(tolerance, 1e-4);
+        for (const bool exact : {false, true}) {
+          EXPECT_NEAR(
+              Solve(graded, {.exact = exact, .condition = true}).condition(0) /
+                  truth,
+              1, tolerance)
+              << n << " " << spread;
+        }
+      }
+    }
+  }
+}
+
+// For tridiag(-1, 2, -1), the inverse's entry (i, j) is i * (n + 1 - j) /
+// (n + 1), where 1 <= i <= j.
+TEST(Condition, AddsUpOverStripsAndPanels) {
+  const int n = 300;
+  double truth = 0;
+  for (int i = 1; i <= n; ++i) truth += 2.0 * i * (2 * (n - i) + 1) / (n + 1);
+  std::mt19937_64 random(2);
+  Reals a(n, [](int i, int j) {
+    return i == j ? 2 : std::abs(i - j) == 1 ? -1 : 0;
+  });
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_NEAR(Solve(a, {.condition = true}).condition(0) / truth, 1,
+                Gamma(n) * truth);
+    Grade(a, 300, random);
+  }
+}
+
+TEST(Warning, TellsTheSameAtAnyScaling) {
+  std::mt19937_64 random(3);
+  for (const int n : {6, 9, 11}) {
+    const double condition = TrueCondition(Hilbert(n));
+    for (int round = 0; round < 10; ++round) {
+      Reals a = Hilbert(n);
+      if (round > 0) Grade(a, 40 * round, random);
+      const v1::DetResponse answer = Solve(a, {.rcond = true});
+      ASSERT_EQ(Alarm(answer) != nullptr, n > 6) << n << " " << round;
+      if (n == 6) continue;
+      EXPECT_NEAR(Alarm(answer)->condition() / condition, 1, 0.1);
+      EXPECT_EQ(Alarm(answer)->digits(),
+                static_cast<int>(-std::log10(0x1p-52 * condition)));
+    }
+  }
+}
+
+TEST(Warning, SparesTrianglesAndZerosThatAreCertain) {
+  std::mt19937_64 random(4);
+  for (const int n : {3, 32, 100}) {
+    const Reals dense = RandomReals(n, random);
+    const Reals upper(
+        n, [&](int i, int j) { return i <= j ? dense.at(i, j) : 0; });
+    const Reals lower(n, [&](int i, int j) { return upper.at(j, i); });
+    const Reals no_row(
+        n, [&](int i, int j) { return i == 1 ? 0 : dense.at(i, j); });
+    for (const Reals& a : {upper, lower, no_row}) {
+      EXPECT_EQ(Alarm(Solve(a, {.rcond = true})), nullptr) << n;
+    }
+    EXPECT_EQ(Solve(no_row, {.condition = true}).condition(0), HUGE_VAL);
+  }
+  // This 0 comes from rounding: the determinant is -2^-60.
+  const Reals a(2, {1 + 0x1p-30, 1, 1, 1 - 0x1p-30});
+  EXPECT_NE(Alarm(Solve(a, {.rcond = true})), nullptr);
+}
+
+// One of several kinds of matrix that are hard on elimination.
+Reals Awkward(int kind, int n, std::mt19937_64& random) {
+  Reals a = RandomReals(n, random);
+  const auto below = [&](int bound) {
+    return static_cast<int>(random() % bound);
+  };
+  if (kind == 0) return Wilkinson(n, 1 + below(3), random);
+  const int scale = below(60);
+  for (int i = 0; i < n; ++i) {
+    for (int j = 0; j < n; ++j) {
+      double& entry = a.at(i, j);
+      // The last row nearly repeats the first.
+      if (kind == 1 && i == n - 1)
+        entry = a.at(0, j) + std::ldexp(entry, -scale);
+      if (kind == 2) entry = std::ldexp(entry, below(2 * scale + 1) - scale);
+      if (kind == 3 && i != j && below(n) > 2) entry = 0;
+      if (kind == 4 && j > i) entry = 0;
+      if (kind == 4 && j == i) entry = std::ldexp(entry, -scale / 6);
+    }
+  }
+  // Exchanges hide the shape.
+  for (int i = 1; i < n; ++i) {
+    std::swap_ranges(&a.at(i, 0), &a.at(i, 0) + n, &a.at(below(i + 1), 0));
+  }
+  return a;
+}
+
+// "About" six digits, or as many as the warning says, is taken to within one.
+TEST(Warning, ComesWithEveryAnswerThatLacksSixDigits) {
+  std::mt19937_64 random(5);
+  int alarms = 0;
+  for (int round = 0; round < 1000; ++round) {
+    const int n = 2 + static_cast<int>(random() % (round % 20 < 5 ? 40 : 12));
+    Reals a = Awkward(round % 5, n, random);
+    mpq_class truth = TrueDet(a);
+    if (round % 3 > 0)
+      truth = TimesTwoTo(truth, Grade(a, round % 3 == 1 ? 12 : 400, random));
+    OnEveryTarget([&] {
+      const v1::DetResponse answer = Solve(a, {.rcond = true});
+      const int digits = Alarm(answer) != nullptr ? Alarm(answer)->digits() : 6;
+      if (digits > 1) {
+        EXPECT_TRUE(IsClose(answer, truth, std::pow(10, 1 - digits))) << round;
+      }
+      alarms += digits < 6 ? 1 : 0;
+    });
+  }
+  EXPECT_GT(alarms, 0);
+}
+
+}  // namespace
+}  // namespace tensorwell
