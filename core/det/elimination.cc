@@ -19,17 +19,22 @@ namespace {
 // that elimination started with.
 constexpr double kRookCeiling = 8;
 
-// Whether the entries other than 0 are of like size. Balancing such a small
-// matrix would change nothing but the rounding.
+// Whether the entries are of like size, with too few zeros to hide a triangle
+// of blocks. Balancing such a small matrix would change only the rounding.
 template <typename T>
 bool IsLevel(const View<T>& a) {
   const double least = 0x1p-16 * LargestEntry(a);
+  int64_t zeros = 0;
   for (int64_t i = 0; i < a.rows; ++i) {
     for (int64_t j = 0; j < a.columns; ++j) {
-      if (a[i][j] != 0.0 && Size(a[i][j]) < least) return false;
+      if (a[i][j] == 0.0) {
+        ++zeros;
+      } else if (Size(a[i][j]) < least) {
+        return false;
+      }
     }
   }
-  return true;
+  return zeros < a.rows - 1;
 }
 
 // The complex forms of two kernels in lu_kernels.h.
@@ -71,7 +76,7 @@ bool Elimination<T>::Accepts(Verdict verdict, const std::byte* matrix) {
   }
   if (!copy_) copy_.emplace(order_, order_);
   copy_->Load(matrix, type_, 0, order_);
-  return IsLevel(copy_->view()) && !IsTriangular(copy_->view());
+  return IsLevel(copy_->view());
 }
 
 // Balances what is left before each panel, since over many panels entries can

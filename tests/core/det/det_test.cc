@@ -96,16 +96,16 @@ TEST(DetBatch, ReadsEveryDType) {
     for (const int n : {3, 34}) {
       SCOPED_TRACE(std::string(type.name));
       std::vector<std::byte> elements(n * n * type.size);
-      const Reals a(n, [&](int i, int j) {
+      // The imaginary parts of a complex dtype stay 0.
+      const DTypeInfo& part = PartOf(type);
+      const Reals a(n, [&](int i, int j) -> double {
         std::byte* element = &elements[(i * n + j) * type.size];
-        const int least =
-            type.is_float() || type.kind == DTypeInfo::kSigned ? -7 : 0;
+        const int least = part.kind == DTypeInfo::kUnsigned || part.is_exponent_only() ? 1 : -7;
         const int value = type.kind == DTypeInfo::kBool
                               ? static_cast<int>(i == j || random() % 4 == 0)
                               : least + static_cast<int>(random() % 15);
-        StoreBits(type.is_float() ? EncodeFloat(value, type) : value, type,
-                  element);
-        return value;
+        StoreBits(part.is_float() ? EncodeFloat(value, part) : value, part, element);
+        return part.is_float() ? RoundToFloat(value, part) : value;
       });
       const mpq_class truth = TrueDet(a);
       const auto solve = [&](const DetSettings& options) {
@@ -114,6 +114,7 @@ TEST(DetBatch, ReadsEveryDType) {
       const double bound = DetErrorBound(a);
       ASSERT_LT(bound, 1e-7);
       EXPECT_TRUE(IsClose(solve({.exact = false}), truth, bound));
+      if (!type.is_real()) continue;
       EXPECT_TRUE(IsRounded(solve({.exact = true}), truth));
       EXPECT_EQ(solve({.exact = false}).exact_size(), 0);
       EXPECT_EQ(solve({}).exact_size(), type.is_float() ? 0 : 1);
