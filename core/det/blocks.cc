@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "core/det/lu_kernels.h"
-#include "core/det/product.h"
+#include "core/dense/product.h"
 
 namespace tensorwell::det {
 namespace {
