@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import _api, _direct, _fill
+from .. import _api, _direct, _dtypes, _fill
 from .._arrays import Shape
 from .._build import build_spec
 from .._draws import Draw, Draws
@@ -36,6 +36,10 @@ _BEFORE_NAME = [b""] + [_encoded(name="0" * length)[:-length] for length in rang
 
 @functools.lru_cache(maxsize=256)
 def _law_part(law: Law, dtype: torch.dtype) -> bytes:
+    if _dtypes.name_of(dtype) in (_dtypes.TORCH_PAIRS, "int4", "uint4"):
+        raise NotImplementedError(
+            f"PyTorch's random calls do not take {dtype}; use a strategy such as normal"
+        )
     spec = build_spec(law.strategy, dict(law.parameters), None, {"dtype": dtype}, None)
     encoded: bytes = _api.FillRequest(spec=spec._message()).SerializeToString()
     return encoded
@@ -93,7 +97,8 @@ class Filler:
         """Autograd does not see the write."""
         dtype = tensor.dtype
         if dtype.is_complex:
-            return self.fill(torch.view_as_real(tensor.detach()), law, stream)
+            self.fill(torch.view_as_real(tensor.detach()), law, stream)
+            return
         drawn = torch.int64 if law.strategy == "permutation" else dtype
         request = _unkeyed_request(law, drawn, tensor.shape) + stream
         engine = self._engine
