@@ -19,7 +19,7 @@ set(rows
   "core/dense             core/simd"
   "core/fill              ${common} core/simd core/random core/dense"
   "core/det               ${common} core/simd core/random core/dense"
-  "core/check             ${common} core/random core/dense core/fill"
+  "core/check             ${common} core/random core/dense core/fill core/det"
   "core/plan              ${common} core/fill"
   "server/engine          ${common} core/simd core/digest core/fill core/det core/check core/plan core/stats"
   "server                 core/base core/simd core/pem server/engine grpc"

@@ -173,6 +173,21 @@ absl::StatusOr<v1::CheckResponse> Client::Check(
   return RunCheck(*connection_, std::move(request), actual, options);
 }
 
+absl::StatusOr<v1::CheckResponse> Client::CheckDet(
+    const TensorView& actual, derived::Operand matrices,
+    const CheckOptions& options) const {
+  TW_ASSIGN_OR_RETURN(const TensorSource source, TensorSource::Of(actual));
+  return CheckDet(source, std::move(matrices), options);
+}
+
+absl::StatusOr<v1::CheckResponse> Client::CheckDet(
+    const TensorSource& actual, derived::Operand matrices,
+    const CheckOptions& options) const {
+  v1::CheckRequest request;
+  *request.mutable_det_of() = std::move(matrices).Release();
+  return RunCheck(*connection_, std::move(request), actual, options);
+}
+
 absl::StatusOr<std::vector<v1::PlannedTensor>> Client::Plan(
     const v1::PlanRequest& request) const {
   TW_ASSIGN_OR_RETURN(auto plan,

@@ -20,6 +20,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
+#include "client/cpp/derived.h"
 #include "client/cpp/parse.h"
 #include "client/cpp/tensor.h"
 #include "tensorwell/v1/service.pb.h"
@@ -161,6 +162,15 @@ class Client {
   absl::StatusOr<v1::CheckResponse> Check(
       const TensorSource& actual, const v1::TensorSpec& expected,
       const CheckOptions& options = {}) const;
+
+  // The same against the determinants of `matrices`, which are a spec or a
+  // tensor. `options.accumulate` is the dtype in which the kernel eliminates.
+  absl::StatusOr<v1::CheckResponse> CheckDet(const TensorView& actual,
+                                             derived::Operand matrices,
+                                             const CheckOptions& options) const;
+  absl::StatusOr<v1::CheckResponse> CheckDet(const TensorSource& actual,
+                                             derived::Operand matrices,
+                                             const CheckOptions& options) const;
 
   absl::StatusOr<std::vector<v1::PlannedTensor>> Plan(
       const v1::PlanRequest& request) const;

@@ -1,1 +1,1 @@
-tensorwell_library(check SOURCES *.cc PUBLIC tensorwell::fill)
+tensorwell_library(check SOURCES *.cc PUBLIC tensorwell::det tensorwell::fill)

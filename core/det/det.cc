@@ -46,9 +46,10 @@ absl::Status CheckSettings(const DetSettings& settings, const DTypeInfo& type) {
   }
   const DTypeInfo* result = FindDType(settings.round_to);
   if (result == nullptr || !result->is_float() || result->is_exponent_only()) {
-    return Invalid("det: round_to must be a real float dtype with a sign, such "
-                   "as float32, not ",
-                   result ? std::string(result->name) : absl::StrCat(settings.round_to));
+    return Invalid(
+        "det: round_to must be a real float dtype with a sign, such "
+        "as float32, not ",
+        result ? std::string(result->name) : absl::StrCat(settings.round_to));
   }
   return absl::OkStatus();
 }
@@ -87,7 +88,8 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
   batch.order_ = shape.back();
   batch.type_ = &InfoOf(type.dtype);
   batch.settings_ = options;
-  batch.settings_.exact = options.exact.value_or(type.is_real() && !type.is_float());
+  batch.settings_.exact =
+      options.exact.value_or(type.is_real() && !type.is_float());
   batch.max_exact_seconds_ = limits.max_exact_seconds;
 
   const int64_t max_order = std::min(limits.max_order, kHighestMaxOrder);
@@ -104,8 +106,9 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
 }
 
 int64_t DetBatch::max_answer_bytes() const {
-  const int64_t doubles =
-      int64_t{sizeof(double)} * (1 + 2 * type_->parts() + (settings_.rcond ? 1 : 0) + (settings_.condition ? 1 : 0));
+  const int64_t doubles = int64_t{sizeof(double)} *
+                          (1 + 2 * type_->parts() + (settings_.rcond ? 1 : 0) +
+                           (settings_.condition ? 1 : 0));
   if (!has_digits()) return doubles;
   constexpr int64_t kTagLengthAndSign = 8;
   const int64_t bits = DenseSize(order_, WidestEntry(*type_)).det_bits;
@@ -122,11 +125,13 @@ int64_t DetBatch::working_bytes(int threads) const {
   int64_t bytes = kSmallBuffers;
   if (!is_exact() || assesses) {
     // The padded matrix, and in each task the product's copies of two panels.
-    bytes += entry_bytes * (entries + order_ * (32 + tasks * 2 * det::kPanelWidth));
+    bytes +=
+        entry_bytes * (entries + order_ * (32 + tasks * 2 * det::kPanelWidth));
   }
   if (assesses) {
     // The squares of U, and in each task three strips.
-    bytes += 8 * entries + entry_bytes * order_ * tasks * 3 * det::kInverseStripWidth;
+    bytes += 8 * entries +
+             entry_bytes * order_ * tasks * 3 * det::kInverseStripWidth;
   }
   if (is_exact()) {
     // Two copies as big integers, and one word per word of them in residues.
@@ -143,13 +148,21 @@ double DetBatch::seconds_per_matrix() const {
   const double elimination = type_->is_real() ? real : 2e-7 + 6 * real;
   double assessment = 0;
   if (settings_.rcond) assessment += elimination + (300 + 8 * n * n) * 1e-9;
-  if (settings_.condition) assessment += 5 * elimination + (1000 + 8 * n * n) * 1e-9;
+  if (settings_.condition)
+    assessment += 5 * elimination + (1000 + 8 * n * n) * 1e-9;
   if (!is_exact()) return elimination + assessment;
   // The entries of a row of floats seldom span more than 16 octaves.
   const int64_t bits =
       type_->is_float() ? type_->mantissa_bits + 16 : WidestEntry(*type_);
   return 1e-7 + assessment +
          std::min(max_exact_seconds_, det::ExactWork(DenseSize(order_, bits)));
+}
+
+Crew DetBatch::UsefulPartOf(Crew crew, int64_t memory) const {
+  constexpr double kLeastSecondsToShare = 2e-3;
+  if (seconds_per_matrix() < kLeastSecondsToShare) return {};
+  while (crew.size > 1 && working_bytes(crew.size) > memory) --crew.size;
+  return crew;
 }
 
 absl::Status DetBatch::Compute(const std::byte* elements, int64_t count,
@@ -182,7 +195,8 @@ absl::Status DetBatch::ComputeFloating(const std::byte* elements, int64_t count,
     writer.Add(absl::MakeSpan(answers));
     if (!writer.wants_assessments()) continue;
     for (int64_t m = 0; m < std::ssize(answers); ++m) {
-      TW_RETURN_IF_ERROR(AddAssessment(solver.elimination(), block + m * matrix_bytes(), writer));
+      TW_RETURN_IF_ERROR(AddAssessment(solver.elimination(),
+                                       block + m * matrix_bytes(), writer));
     }
   }
   return absl::OkStatus();
@@ -194,7 +208,8 @@ absl::Status DetBatch::ComputeExact(const std::byte* elements, int64_t count,
   det::AnswerWriter writer(settings_, out);
   if (order_ == 0) {
     AddEmptyProducts<double>(count, writer);
-    for (int64_t m = 0; has_digits() && m < count; ++m) out.add_exact()->push_back('1');
+    for (int64_t m = 0; has_digits() && m < count; ++m)
+      out.add_exact()->push_back('1');
     return absl::OkStatus();
   }
   det::ExactSolver solver(*type_, order_, settings_.round_to != v1::FLOAT64,

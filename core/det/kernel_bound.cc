@@ -94,8 +94,7 @@ double HadamardBound(const View<T>& factors, const std::vector<double>& lengths,
 // Repeats the kernel's elimination of `entries`, in float64.
 template <typename T>
 absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
-                                             Lu<T>& lu,
-                                             const KernelArithmetic& arithmetic,
+                                             Lu<T>& lu, double unit,
                                              const Execution& execution) {
   const DTypeInfo& type = InfoOf(kIsComplex<T> ? v1::COMPLEX128 : v1::FLOAT64);
   const auto* elements = reinterpret_cast<const std::byte*>(entries.data());
@@ -106,9 +105,9 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
 
   const auto n = static_cast<double>(a.rows);
   // A complex product or quotient is off by up to about three roundings.
-  const double unit = (kIsComplex<T> ? 3 : 1) * arithmetic.unit;
-  const double error =
-      (arithmetic.worst_case ? n : std::min(n, 4 * std::sqrt(n))) * unit;
+  if (kIsComplex<T>) unit *= 3;
+  // An entry is rounded up to n times, and independent errors mostly cancel.
+  const double error = std::min(n, 4 * std::sqrt(n)) * unit;
   KernelBound bound;
   if (a.rows <= kMaxCofactorOrder) {
     bound.absolute =
@@ -143,7 +142,7 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
 template <typename T>
 absl::StatusOr<KernelBound> BoundBothWays(const std::byte* matrix,
                                           const DTypeInfo& type, int64_t order,
-                                          const KernelArithmetic& arithmetic,
+                                          double unit,
                                           const Execution& execution) {
   std::vector<T> entries(order * order);
   const View<T> a = {entries.data(), order, order, order};
@@ -152,12 +151,12 @@ absl::StatusOr<KernelBound> BoundBothWays(const std::byte* matrix,
   if (order == 0 || std::isnan(LargestEntry(a))) return KernelBound{};
   Lu<T> lu(order);
   TW_ASSIGN_OR_RETURN(const KernelBound given,
-                      BoundElimination(entries, lu, arithmetic, execution));
+                      BoundElimination(entries, lu, unit, execution));
   for (int64_t i = 0; i < order; ++i) {
     for (int64_t j = 0; j < i; ++j) std::swap(a[i][j], a[j][i]);
   }
   TW_ASSIGN_OR_RETURN(const KernelBound transposed,
-                      BoundElimination(entries, lu, arithmetic, execution));
+                      BoundElimination(entries, lu, unit, execution));
   return KernelBound{std::max(given.relative, transposed.relative),
                      std::max(given.absolute, transposed.absolute)};
 }
@@ -166,13 +165,12 @@ absl::StatusOr<KernelBound> BoundBothWays(const std::byte* matrix,
 
 absl::StatusOr<KernelBound> BoundKernelError(const std::byte* matrix,
                                              const DTypeInfo& type,
-                                             int64_t order,
-                                             const KernelArithmetic& arithmetic,
+                                             int64_t order, double unit,
                                              const Execution& execution) {
   const DefaultFloatEnvironment environment;
-  return (type.is_real() ? BoundBothWays<double>
-                         : BoundBothWays<Complex>)(matrix, type, order,
-                                                   arithmetic, execution);
+  return (type.is_real()
+              ? BoundBothWays<double>
+              : BoundBothWays<Complex>)(matrix, type, order, unit, execution);
 }
 
 }  // namespace tensorwell::det

@@ -11,13 +11,6 @@
 
 namespace tensorwell::det {
 
-struct KernelArithmetic {
-  double unit;  // The largest relative error of one rounding.
-  // Allows for roundings that all err the same way, and not only for
-  // independent ones.
-  bool worst_case = false;
-};
-
 // The kernel's determinant is within relative * |determinant| + absolute.
 struct KernelBound {
   double relative = 0;
@@ -26,11 +19,12 @@ struct KernelBound {
 
 // For a kernel that eliminates with partial pivoting, on the matrix or on its
 // transpose, and multiplies the pivots or adds their logarithms. Up to order 4
-// it may also expand in cofactors. The bound is 0 if an entry is not finite.
+// it may also expand in cofactors. `unit` is the largest relative error of one
+// of its roundings. The bound is 0 if an entry is not finite.
+// docs/determinants.md derives it.
 absl::StatusOr<KernelBound> BoundKernelError(const std::byte* matrix,
                                              const DTypeInfo& type,
-                                             int64_t order,
-                                             const KernelArithmetic& arithmetic,
+                                             int64_t order, double unit,
                                              const Execution& execution = {});
 
 }  // namespace tensorwell::det

@@ -8,6 +8,7 @@
 #include "client/cli/input.h"
 #include "client/cli/models/check_flags.h"
 #include "client/cli/models/commands.h"
+#include "client/cli/models/det_check.h"
 #include "client/cli/models/plan_output.h"
 #include "client/cli/models/plan_text.h"
 #include "client/cli/spec_flags.h"
@@ -89,6 +90,14 @@ absl::StatusOr<Verdict> Compare(const Arguments& arguments,
   return verdict;
 }
 
+absl::Status PrintVerdict(const Arguments& arguments,
+                          const v1::CheckResponse& verdict) {
+  TW_RETURN_IF_ERROR(Print(verdict.text() + "\n"));
+  if (verdict.passed()) return absl::OkStatus();
+  return absl::DataLossError(
+      absl::StrCat(Quote(arguments.Get("FILE")), " fails the check"));
+}
+
 // Has the engine judge the tensor, where RunVerify compares its bytes.
 absl::Status RunCheck(const Arguments& arguments) {
   if (arguments.Has("--manifest")) {
@@ -110,13 +119,28 @@ absl::Status RunCheck(const Arguments& arguments) {
                                               described.shape().end()}}));
   TW_ASSIGN_OR_RETURN(const auto verdict,
                       client.Check(SourceOf(stored), *expected.spec, options));
-  TW_RETURN_IF_ERROR(Print(verdict.text() + "\n"));
-  if (verdict.passed()) return absl::OkStatus();
-  return absl::DataLossError(
-      absl::StrCat(Quote(arguments.Get("FILE")), " fails the check"));
+  return PrintVerdict(arguments, verdict);
+}
+
+absl::Status RunDetCheck(const Arguments& arguments) {
+  if (arguments.Has("--manifest") || GivesSpec(arguments)) {
+    return Invalid(
+        "determinants take neither --manifest nor a spec of their own");
+  }
+  TW_ASSIGN_OR_RETURN(const CheckOptions options, ReadCheckFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  TW_ASSIGN_OR_RETURN(DetOf expected, ReadDetOfFlags(arguments, client));
+  expected.determinants.name = arguments.Get("--tensor");
+  TW_ASSIGN_OR_RETURN(const TensorReader stored,
+                      OpenStored(arguments, expected.determinants));
+  TW_ASSIGN_OR_RETURN(
+      const auto verdict,
+      client.CheckDet(SourceOf(stored), std::move(expected.matrices), options));
+  return PrintVerdict(arguments, verdict);
 }
 
 absl::Status RunVerify(const Arguments& arguments) {
+  if (GivesDetOfFlags(arguments)) return RunDetCheck(arguments);
   if (arguments.Has("--manifest") == GivesSpec(arguments)) {
     return Invalid(
         "compare with either --manifest or a spec (a strategy, or "
@@ -175,6 +199,7 @@ Command VerifyCommand() {
            "tensorwell verify c.npy --spec product.json --accumulate float32"},
       .run = RunVerify};
   AddCheckFlags(command);
+  AddDetOfFlags(command);
   AddSpecFlags(command);
   return command;
 }

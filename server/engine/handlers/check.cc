@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/check/det_judge.h"
 #include "core/check/judge.h"
 #include "core/check/report.h"
 #include "core/tensor/wire.h"
@@ -24,6 +25,7 @@ class CheckHandler final : public Handler {
   absl::StatusOr<Footprint> Accept(Request& bytes) override {
     v1::CheckRequest request;
     TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
+    if (request.has_det_of()) TW_RETURN_IF_ERROR(MakeSpecOfMatrices(request));
     return AcceptWithSpec(std::move(request), parsed_bytes,
                           [=, this](v1::CheckRequest& parsed) {
                             return Take(parsed, parsed_bytes);
@@ -57,6 +59,25 @@ class CheckHandler final : public Handler {
     return Invalid(
         "actual and spec are required, as in "
         R"({"actual":{"shape":[2],"floats":[0,1]},"spec":{"shape":[2],"range":{}}})");
+  }
+
+  // From here on, the matrices are the request's spec. Given ones become the
+  // spec that converts them to their own dtype.
+  absl::Status MakeSpecOfMatrices(v1::CheckRequest& request) {
+    v1::Operand matrices = std::move(*request.mutable_det_of());
+    v1::TensorSpec& spec = *request.mutable_spec();
+    expects_dets_ = true;
+    if (matrices.has_spec()) {
+      spec = std::move(*matrices.mutable_spec());
+      return absl::OkStatus();
+    }
+    if (!matrices.has_tensor())
+      return Invalid("det_of needs a spec or a tensor");
+    const absl::StatusOr<DType> dtype = DTypeOf(matrices.tensor());
+    TW_RETURN_IF_ERROR(InContext("det_of", dtype.status()));
+    spec.set_dtype(*dtype);
+    *spec.mutable_convert()->mutable_of() = std::move(matrices);
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Footprint> Take(v1::CheckRequest& request,
@@ -112,14 +133,21 @@ class CheckHandler final : public Handler {
         expected_, SliceReader::Open(std::move(*request.mutable_spec()), {},
                                      *this, resources_));
     const CompiledSpec& spec = expected_->spec();
+    subject_ = spec.Summary();
+    footprint_.held += expected_->HeldBytes();
+    if (expects_dets_) {
+      TW_RETURN_IF_ERROR(expected_->CheckRead(0, spec.elements));
+      return check::JudgeDeterminants(
+          shape, type, spec, request.options(),
+          {.max_order = resources_.limits.max_order},
+          CompileOptionsFor(*this, resources_));
+    }
     TW_ASSIGN_OR_RETURN(auto judge, check::JudgeAgainstSpec(shape, type, spec,
                                                             request.options()));
     TW_RETURN_IF_ERROR(
         spec.CheckRead(expected_->selection(), 0, spec.elements));
     TW_RETURN_IF_ERROR(
         spec.CheckTerms(sample.size(), resources_.limits.max_terms));
-    subject_ = spec.Summary();
-    footprint_.held += expected_->HeldBytes();
     return judge;
   }
 
@@ -142,6 +170,7 @@ class CheckHandler final : public Handler {
   Footprint footprint_;  // Without the latest message.
   std::string subject_;
   int64_t unreported_ = 0;  // Stripes whose tasks have started.
+  bool expects_dets_ = false;
   bool input_ended_ = false;
   bool answered_ = false;
 };

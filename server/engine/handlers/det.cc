@@ -27,18 +27,6 @@ absl::Status TooLongForDet() {
       "with the same request");
 }
 
-// Idle workers help with a matrix that takes long by itself: all of them, unless
-// their buffers would take the call past half of the memory.
-Crew CrewFor(const DetBatch& batch, const Resources& resources) {
-  if (batch.seconds_per_matrix() < kChunkSeconds) return {};
-  Crew crew = LongPoolCrew(resources);
-  while (crew.size > 1 && batch.working_bytes(crew.size) + 2 * batch.matrix_bytes() >
-                              resources.limits.max_memory_bytes / 2) {
-    --crew.size;
-  }
-  return crew;
-}
-
 class DetHandler final : public Handler {
  public:
   DetHandler(const Resources& resources, bool streaming)
@@ -102,7 +90,8 @@ class DetHandler final : public Handler {
     if (request.has_exact()) options_.exact = request.exact();
     options_.rcond = request.rcond();
     options_.condition = request.condition();
-    if (request.round_to() != v1::DTYPE_UNSPECIFIED) options_.round_to = request.round_to();
+    if (request.round_to() != v1::DTYPE_UNSPECIFIED)
+      options_.round_to = request.round_to();
     if (request.has_spec()) {
       TW_ASSIGN_OR_RETURN(
           slice_, SliceReader::Open(std::move(*request.mutable_spec()), {},
@@ -142,7 +131,8 @@ class DetHandler final : public Handler {
     task_matrices_ = std::max<int64_t>(
         1, std::min({batch_->size(), in_time, kChunkBytes / matrix_bytes,
                      kChunkBytes / batch_->max_answer_bytes()}));
-    crew_ = CrewFor(*batch_, resources_);
+    crew_ = batch_->UsefulPartOf(LongPoolCrew(resources_),
+                                 limits.max_memory_bytes / 2);
     return absl::OkStatus();
   }
 
@@ -151,7 +141,8 @@ class DetHandler final : public Handler {
         (request.has_exact() && options_.exact != request.exact()) ||
         (request.rcond() && !options_.rcond) ||
         (request.condition() && !options_.condition) ||
-        (request.round_to() != v1::DTYPE_UNSPECIFIED && request.round_to() != options_.round_to)) {
+        (request.round_to() != v1::DTYPE_UNSPECIFIED &&
+         request.round_to() != options_.round_to)) {
       return Invalid(
           "only the first message of StreamDet may give a spec or choose "
           "options; start a new call for a new batch");
@@ -163,10 +154,10 @@ class DetHandler final : public Handler {
     Footprint footprint = {.held = kCompiledCopies * parsed_bytes};
     if (slice_) footprint.held += slice_->HeldBytes();
     if (batch_->size() == 0) return footprint;
-    footprint.per_task =
-        batch_->working_bytes(crew_.size) + (slice_ ? slice_->spec().working_bytes : 0) +
-        task_matrices_ *
-            (batch_->matrix_bytes() + 2 * batch_->max_answer_bytes());
+    footprint.per_task = batch_->working_bytes(crew_.size) +
+                         (slice_ ? slice_->spec().working_bytes : 0) +
+                         task_matrices_ * (batch_->matrix_bytes() +
+                                           2 * batch_->max_answer_bytes());
     // The next matrix arrives while one is worked on.
     if (upload_ && batch_->size() > 1) footprint.held += batch_->matrix_bytes();
     return footprint;

@@ -9,8 +9,6 @@
 namespace tensorwell {
 namespace {
 
-constexpr det::KernelArithmetic kFloat32 = {.unit = 0x1p-24};
-
 struct Kernel {
   bool transposes = false;
   bool adds_logarithms = false;
@@ -54,7 +52,8 @@ double DetOf(const Reals& given, const Kernel& kernel) {
 
 det::KernelBound BoundOf(const Reals& a) {
   return Must(det::BoundKernelError(BytesOf(a.entries.data()),
-                                    InfoOf(v1::FLOAT64), a.order, kFloat32));
+                                    InfoOf(v1::FLOAT64), a.order,
+                                    /*unit=*/0x1p-24));
 }
 
 double AllowedFor(const Reals& a, double truth) {

@@ -1,0 +1,212 @@
+// Determinants that must be as close to the true ones as rounding explains.
+#include "core/check/det_judge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "core/base/float_environment.h"
+#include "core/base/status.h"
+#include "core/check/spec_judges.h"
+#include "core/det/kernel_bound.h"
+
+namespace tensorwell::check {
+namespace {
+
+// Up to here, an exact determinant is quick whatever its entries.
+constexpr int64_t kMaxExactOrder = 16;
+
+// Part `part` of the only determinant in `answer`, also past a double's range.
+long double PartOfDet(const v1::DetResponse& answer, int part) {
+  const double sign = part == 0 ? answer.sign(0) : answer.sign_imag(0);
+  if (answer.warnings().empty() || sign == 0) {
+    return part == 0 ? answer.det(0) : answer.det_imag(0);
+  }
+  // Any greater magnitude would be judged alike.
+  constexpr long double kMostLogarithm = 5000;
+  return sign *
+         std::exp(std::min<long double>(answer.log_abs_det(0), kMostLogarithm));
+}
+
+class DetJudge final : public Judge {
+ public:
+  // `reference` gives the true values, and `assessed` tells what a bound costs.
+  DetJudge(const CompiledSpec& matrices, const DTypeInfo& type,
+           const DTypeInfo& accumulator, DetBatch reference, DetBatch assessed,
+           const CompileOptions& work)
+      : matrices_(matrices),
+        type_(type),
+        accumulator_(accumulator),
+        reference_(std::move(reference)),
+        assessed_(std::move(assessed)),
+        crew_(assessed_.UsefulPartOf(work.crew, work.working_memory)),
+        cancelled_(work.cancelled ? work.cancelled : det::NeverCancelled) {}
+
+  absl::StatusOr<Findings> Examine(absl::Span<const Run> runs,
+                                   const std::byte* actual) const override {
+    const DefaultFloatEnvironment environment;
+    const int64_t area = reference_.order() * reference_.order();
+    Findings findings;
+    std::vector<std::byte> elements;
+    for (const Run& run : runs) {
+      elements.resize(run.count * reference_.matrix_bytes());
+      const Run entries = {run.first * area, run.count * area};
+      if (area > 0) matrices_.filler->Fill({&entries, 1}, elements.data());
+      for (int64_t k = 0; k < run.count; ++k, actual += type_.size) {
+        TW_ASSIGN_OR_RETURN(
+            Comparison comparison,
+            Compare(actual, elements.data() + k * reference_.matrix_bytes()));
+        comparison.index = run.first + k;
+        findings.outcomes.push_back(Decide(comparison, findings.tally));
+      }
+    }
+    return findings;
+  }
+
+  std::string Rule() const override {
+    return absl::StrCat("the rounding of elimination in ", accumulator_.name,
+                        ", times each determinant's condition");
+  }
+
+  int64_t StripeElements(int64_t /*row_length*/) const override {
+    constexpr double kStripeSeconds = 2e-3;
+    return 1 + static_cast<int64_t>(kStripeSeconds / SecondsPerMatrix());
+  }
+
+  int64_t WorkingBytes(int64_t count) const override {
+    const int64_t widened =
+        reference_.order() * reference_.order() * 8 * type_.parts();
+    return matrices_.working_bytes + count * (reference_.matrix_bytes() + 1) +
+           std::max(reference_.working_bytes(crew_.size),
+                    assessed_.working_bytes(crew_.size) + widened);
+  }
+
+  double SecondsFor(int64_t count) const override {
+    constexpr double kSecondsOfGranule = 1;  // Any time that counts as long.
+    return (matrices_.granule > 1 ? kSecondsOfGranule : 0) +
+           static_cast<double>(count) * SecondsPerMatrix();
+  }
+
+ private:
+  double SecondsPerMatrix() const {
+    const auto order = static_cast<double>(reference_.order());
+    return order * order * matrices_.cost.per_element +
+           reference_.seconds_per_matrix() + 2 * assessed_.seconds_per_matrix();
+  }
+
+  absl::StatusOr<Comparison> Compare(const std::byte* actual,
+                                     const std::byte* matrix) const {
+    const det::Execution execution = {cancelled_, crew_};
+    v1::DetResponse answer;
+    TW_RETURN_IF_ERROR(reference_.Compute(matrix, 1, answer, execution));
+    const DTypeInfo& part = PartOf(type_);
+    Comparison comparison;
+    bool is_finite = true;
+    for (int k = 0; k < type_.parts(); ++k, actual += part.size) {
+      const long double got = comparison.actual[k] = LoadNumber(actual, part);
+      const long double exact = comparison.exact[k] = PartOfDet(answer, k);
+      is_finite = is_finite && std::isfinite(got);
+      // An infinity stands for all that lies past the largest value.
+      const long double distance =
+          std::isinf(got)
+              ? std::max(0.0L, part.max_finite - (got > 0 ? exact : -exact))
+              : got - exact;
+      comparison.error =
+          std::hypot(comparison.error, std::isnan(got) ? INFINITY : distance);
+    }
+    if (std::isnan(answer.det(0))) {
+      // From an infinite entry, a kernel may make either NaN or an infinity.
+      comparison.error = is_finite ? INFINITY : 0;
+      return comparison;
+    }
+
+    // The reference has roundings of its own, in float64.
+    const double unit = std::ldexp(0.5, -accumulator_.mantissa_bits) + 0x1p-53;
+    TW_ASSIGN_OR_RETURN(
+        const det::KernelBound bound,
+        det::BoundKernelError(matrix, *matrices_.type, reference_.order(), unit,
+                              execution));
+    const long double size =
+        std::hypot(comparison.exact[0], comparison.exact[1]);
+    const long double unrounded =
+        bound.relative * size + bound.absolute +
+        accumulator_.min_positive() *
+            static_cast<long double>(reference_.order());
+    comparison.bound = unrounded +
+                       std::ldexp(size + unrounded, -part.mantissa_bits - 1) +
+                       0.5L * part.min_positive() * type_.parts();
+    return comparison;
+  }
+
+  static Outcome Decide(Comparison& comparison, Tally& tally) {
+    if (!std::isfinite(comparison.bound)) return Outcome::kNoBound;
+    const long double size =
+        std::hypot(comparison.exact[0], comparison.exact[1]);
+    if (comparison.bound > size && size > 0)
+      ++tally.notes[v1::CheckNote::WIDE_BOUND];
+    comparison.excess =
+        comparison.error == 0 ? 0 : comparison.error / comparison.bound;
+    tally.Consider(comparison);
+    return comparison.error > comparison.bound ? Outcome::kWrong
+                                               : Outcome::kRight;
+  }
+
+  const CompiledSpec& matrices_;
+  const DTypeInfo& type_;
+  const DTypeInfo& accumulator_;
+  const DetBatch reference_;
+  const DetBatch assessed_;
+  const Crew crew_;
+  const std::function<bool()> cancelled_;
+};
+
+// The dtype of the numbers in which the kernel computes.
+absl::StatusOr<DType> AccumulatorForDets(const v1::CheckOptions& options) {
+  if (options.proven() || options.flush_to_zero() || options.ulps() != 0 ||
+      options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
+    return Invalid("determinants take only the options accumulate and sample");
+  }
+  const DTypeInfo* accumulator = FindDType(options.accumulate());
+  if (accumulator == nullptr || !PartOf(*accumulator).has_infinity) {
+    return Invalid(
+        "determinants need accumulate: the float dtype in which the "
+        "kernel eliminates, such as float32");
+  }
+  return PartOf(*accumulator).dtype;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Judge>> JudgeDeterminants(
+    ShapeView shape, const DTypeInfo& type, const CompiledSpec& matrices,
+    const v1::CheckOptions& options, const DetLimits& limits,
+    const CompileOptions& work) {
+  TW_ASSIGN_OR_RETURN(const DType accumulator, AccumulatorForDets(options));
+  const DTypeInfo& entry = *matrices.type;
+  TW_ASSIGN_OR_RETURN(
+      DetBatch assessed,
+      DetBatch::Create(matrices.shape, entry,
+                       {.exact = false, .condition = true}, limits));
+  if (shape != ShapeView(assessed.shape())) {
+    return Invalid("the tensor has shape ", FormatShape(shape),
+                   ", but the determinants have ",
+                   FormatShape(assessed.shape()));
+  }
+  if (!PartOf(type).has_infinity || type.is_real() != entry.is_real()) {
+    return Invalid("the tensor is ", type.name, ", but determinants of ",
+                   entry.name, " matrices need a dtype such as ",
+                   entry.is_real() ? "float32" : "complex64");
+  }
+  const bool exact = entry.is_real() && assessed.order() <= kMaxExactOrder;
+  TW_ASSIGN_OR_RETURN(
+      DetBatch reference,
+      DetBatch::Create(matrices.shape, entry, {.exact = exact}, limits));
+  return std::make_unique<DetJudge>(matrices, type, InfoOf(accumulator),
+                                    std::move(reference), std::move(assessed),
+                                    work);
+}
+
+}  // namespace tensorwell::check
