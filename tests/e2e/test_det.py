@@ -93,6 +93,57 @@ def test_rcond_is_reported_on_request(cli):
     assert rcond == pytest.approx(1 / np.linalg.cond(hilbert(5), 1), rel=0.5)
 
 
+def test_the_condition_does_not_depend_on_units(cli):
+    # For order 2 it is 2 (|ad| + |bc|) / |ad - bc|.
+    np.save("m.npy", [[[1.0, 2], [3, 4]], [[1e-9, 2e9], [3e-18, 4]]])
+    answer = json.loads(cli.ok("det", "m.npy", "--rcond", "--condition", "--format=json"))
+    assert answer["condition"] == pytest.approx([10, 10], rel=1e-13)
+    assert answer["rcond"][0] > 1e9 * answer["rcond"][1]
+    assert cli.text("det", "m.npy", "--condition").split()[-1] == "10"
+
+
+def test_an_exact_determinant_is_rounded_once_in_every_form(cli):
+    # Just above a tie of float32, by less than a float64 can show.
+    np.save("m.npy", [[1 + 2.0**-24, -(2.0**-80)], [1, 1]])
+    words = ["det", "m.npy", "--exact", "--dtype=float32"]
+    assert cli.array(*words) == np.float32(1 + 2.0**-23)
+    assert json.loads(cli.ok(*words, "--format=json"))["det"] == [1.0000001]
+
+
+def test_complex_determinants_in_every_form(cli, server):
+    np.save("m.npy", np.array([[[1 + 2j, 1], [0, 2 + 1j]], [[0, 1j], [4j, 0]]], "c8"))
+    got = cli.array("det", "m.npy", "--server", server.address)
+    assert got.dtype == "c16" and got.tolist() == [5j, 4]
+    assert cli.array("det", "m.npy", "--dtype=complex64").tobytes() == got.astype("c8").tobytes()
+    assert cli.array("det", "m.npy", "--log") == pytest.approx(np.log([5, 4]))
+    answer = json.loads(cli.ok("det", "m.npy", "--format=json"))
+    lists = [answer[key] for key in ("det", "det_imag", "sign", "sign_imag")]
+    assert lists == [[0, 4], [5, 0], [0, 1], [1, 0]]
+    assert cli.text("det", "m.npy", "--log").splitlines()[1].split()[1:3] == ["0.0+5.0j", "0+1.0j"]
+
+
+def test_one_large_matrix_gives_the_same_bytes_on_any_number_of_threads(cli):
+    words = ["det", "--spec", '{"shape": [900, 900], "normal": {}}', "--condition", "--format=json"]
+    assert len({cli.ok(*words, env={"TENSORWELL_THREADS": count}) for count in "125"}) == 1
+
+
+def test_verify_judges_a_kernels_determinants(cli):
+    spec = '{"shape": [40, 6, 6], "normal": {}, "seed": 1}'
+    cli.ok("fill", "--spec", spec, "-o", "m.npy")
+    dets = np.linalg.det(np.load("m.npy"))
+    np.save("right.npy", dets)
+    dets[32:] *= -1
+    np.save("wrong.npy", dets)
+    for matrices in (["--det-of=m.npy"], ["--det-of-spec", spec]):
+        words = [*matrices, "--accumulate=float32"]
+        assert "none of 40 elements is wrong" in cli.text("verify", "right.npy", *words)
+        done = cli.run("verify", "wrong.npy", *words)
+        assert done.returncode == 1 and b"8 of 40" in done.stdout and b"32 and up" in done.stdout
+    assert "accumulate" in cli.refuses("verify", "right.npy", "--det-of=m.npy")
+    assert "not both" in cli.refuses("verify", "right.npy", "--det-of=m.npy", "--det-of-spec", spec)
+    assert "[40]" in cli.refuses("verify", "m.npy", "--det-of=m.npy", "--accumulate=float32")
+
+
 @pytest.mark.parametrize(
     ("matrices", "flags", "warning"),
     [
@@ -105,6 +156,10 @@ def test_rcond_is_reported_on_request(cli):
         (1e200 * np.eye(2), ["--log"], None),
         (1e20 * np.eye(2), ["--dtype=float32"], "float32"),
         (np.diag([math.inf, 1]), [], "NaN"),
+        (hilbert(4) * np.logspace(-30, 30, 4)[:, None], [], None),
+        (hilbert(11) * np.logspace(-30, 30, 11), ["--log"], "ill-conditioned"),
+        (1e20j * np.eye(2), ["--dtype=complex64"], "complex64"),
+        (1j * hilbert(13), [], "ill-conditioned"),
     ],
 )
 def test_warnings_name_the_remedy(cli, matrices, flags, warning):
@@ -123,11 +178,16 @@ def test_warnings_name_the_remedy(cli, matrices, flags, warning):
         ("m.npy --exact --no-exact", "not both"),
         ("m.npy --spec {}", "not both"),
         ("m.npy --dtype int32", "float dtype"),
+        ("m.npy --dtype complex64", "are real"),
+        ("m.npy --condition -o d.npy", "--condition"),
+        ("complex.npy --dtype float32", "complex64"),
+        ("complex.npy --exact", "real matrices"),
         ("m.npy m.npy", "m.npy"),
     ],
 )
 def test_refusals(cli, line, mention):
     np.save("m.npy", np.eye(9))
+    np.save("complex.npy", 1j * np.eye(2))
     np.save("wide.npy", np.ones((2, 3)))
     Path("cut.npy").write_bytes(Path("m.npy").read_bytes()[:-9])
     assert mention in cli.refuses("det", *line.split())

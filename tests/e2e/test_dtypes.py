@@ -169,12 +169,6 @@ def test_statistics_count_both_parts(cli):
     assert "NaN" in cli.text("describe", *words, "--stats")
 
 
-def test_determinants_of_complex_matrices_are_refused(cli):
-    np.save("m.npy", np.eye(2, dtype="c8"))
-    assert "must be real" in cli.refuses("det", "m.npy")
-    assert "real" in cli.refuses("det", "-", "--dtype=complex64", input=b"1")
-
-
 def test_a_plan_keeps_these_tensors_even_under_a_rule(cli):
     dtypes = [*FLOAT8[2:], "float4_e2m1fn", "complex64"]
     tensors = [

@@ -62,12 +62,34 @@ def test_warnings_count_matrices_across_responses(tw):
     matrices[[7, 199_999], 0, 0] = np.nan
     matrices[100_000] *= 1e200
     # The relative error is about 2.2e-16 times the condition number.
-    matrices[[9, 150_000], 0, 0] = 1e-11, 1e-13
-    assert set(tw.determinants(matrices, rcond=True).warnings) == {
+    matrices[9], matrices[150_000] = [[1, 1], [1, 1 + 2.0**-35]], [[1, 1], [1, 1 + 2.0**-41]]
+    matrices[11, 0, 0] = 1e-13  # A row in other units is no trouble.
+    assert sorted(tw.determinants(matrices, rcond=True).warnings, key=lambda w: w.first) == [
         DetWarning("not_finite", first=7, count=2, digits=0),
+        DetWarning("ill_conditioned", first=9, count=2, digits=2, condition=pytest.approx(2.0**43)),
         DetWarning("out_of_range", first=100_000, count=1, digits=0),
-        DetWarning("ill_conditioned", first=9, count=2, digits=2),
-    }
+    ]
+
+
+def test_condition_and_rounding(tw):
+    assert tw.determinants([[1e-9, 2e-9], [3, 4]], condition=True).condition == pytest.approx(10)
+    assert tw.determinants(np.eye(2)).condition is None
+    assert tw.det([[2**53 + 2**29 + 1]], round_to=np.float32) == 2**53 + 2**30
+    with pytest.raises(ValueError, match="round_to"):
+        tw.det(np.eye(2), round_to="int32")
+
+
+def test_complex_matrices(tw):
+    assert tw.det([[1j, 0], [0, 2]]) == 2j
+    assert isinstance(tw.det([[1j]]), np.complex128)
+    sign, logabsdet = tw.slogdet(np.array([1e300j * np.eye(3), np.zeros((3, 3))]))
+    assert sign.tolist() == [-1j, 0]
+    assert logabsdet.tolist() == [pytest.approx(900 * math.log(10)), -math.inf]
+    assert tw.det(1e300j * np.eye(3)) == complex(0, -math.inf)
+    unitary = spec.matrix((3, 9, 9), "orthogonal", dtype="complex128")
+    assert np.abs(tw.det(unitary)) == pytest.approx([1, 1, 1], rel=1e-12)
+    with pytest.raises(ValueError, match="complex128"):
+        tw.det([[1j]], exact=True)
 
 
 def test_a_spec_is_generated_on_the_server(tw):
@@ -77,7 +99,7 @@ def test_a_spec_is_generated_on_the_server(tw):
 
 @pytest.mark.parametrize(
     ("matrices", "message"),
-    [(np.ones((2, 3)), "square"), (np.ones(3), "shape"), (1.0, "shape"), ([[1j]], "complex128")],
+    [(np.ones((2, 3)), "square"), (np.ones(3), "shape"), (1.0, "shape")],
 )
 def test_bad_matrices(tw, matrices, message):
     with pytest.raises(ValueError, match=message):
