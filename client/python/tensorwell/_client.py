@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _api, _arrays, _describe, _det, _direct, _dtypes, _fill, _reinit
 from ._arrays import Allocator, Array, Packed
+from ._check import Checks
 from ._describe import Description
 from ._det import Determinants, SlogdetResult
 from ._index import Box
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 _Self = TypeVar("_Self", bound="Client")
 
 
-class Client(Strategies[NDArray[Any]]):
+class Client(Strategies[NDArray[Any]], Checks):
     """Fetches tensors, as writable NumPy arrays, and determinants from a server or in process.
 
     Methods block, are safe on many threads, and carry on where they were if the server goes away
@@ -132,7 +133,9 @@ class Client(Strategies[NDArray[Any]]):
         measures = {"sha256": sha256, "statistics": statistics, "histogram_bins": bins}
         return _describe.describe(self._connection, _checked(spec), measures)
 
-    def det(self, matrices: ArrayLike | Spec, *, exact: bool | None = None, round_to: object = None) -> Any:
+    def det(
+        self, matrices: ArrayLike | Spec, *, exact: bool | None = None, round_to: object = None
+    ) -> Any:
         """The determinants of matrices [..., M, M], like `numpy.linalg.det` in double precision."""
         return self.determinants(matrices, exact=exact, round_to=round_to).det
 
@@ -142,7 +145,13 @@ class Client(Strategies[NDArray[Any]]):
         return SlogdetResult(answers.sign, answers.log_abs_det)
 
     def determinants(
-        self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False, condition: bool = False, round_to: object = None
+        self,
+        matrices: ArrayLike | Spec,
+        *,
+        exact: bool | None = None,
+        rcond: bool = False,
+        condition: bool = False,
+        round_to: object = None,
     ) -> Determinants:
         """All answers for matrices [..., M, M], or for a spec that the server generates them from.
 
