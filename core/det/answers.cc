@@ -16,7 +16,7 @@ constexpr double kMagnificationOfSixDigits = 1e-6 / kEpsilon;
 
 // An overflow gives an infinity, whether or not `type` has one.
 double RoundedTo(double value, const DTypeInfo& type) {
-  if (!std::isfinite(value)) return value;
+  if (type.bits == 64 || !std::isfinite(value)) return value;
   const auto bits = EncodeFloatIfItFits(value, type);
   return bits ? DecodeFloat(*bits, type) : std::copysign(kInfinite, value);
 }
@@ -25,49 +25,52 @@ Complex RoundedTo(Complex value, const DTypeInfo& type) {
   return {RoundedTo(value.real(), type), RoundedTo(value.imag(), type)};
 }
 
-double* Extend(google::protobuf::RepeatedField<double>* list, int count) {
-  list->Reserve(list->size() + count);
-  return list->AddNAlreadyReserved(count);
+template <typename T>
+void AppendParts(const T* values, int64_t count,
+                 google::protobuf::RepeatedField<double>* real,
+                 google::protobuf::RepeatedField<double>* imaginary) {
+  if constexpr (kIsComplex<T>) {
+    for (int64_t m = 0; m < count; ++m) {
+      real->Add(values[m].real());
+      imaginary->Add(values[m].imag());
+    }
+  } else {
+    real->Reserve(real->size() + static_cast<int>(count));
+    std::copy_n(values, count,
+                real->AddNAlreadyReserved(static_cast<int>(count)));
+  }
 }
 
 }  // namespace
 
 template <typename T>
-void AnswerWriter::Add(absl::Span<Answer<T>> answers) {
-  const DTypeInfo& type = InfoOf(settings_.round_to);
-  if (type.dtype != v1::FLOAT64) {
-    for (Answer<T>& answer : answers) answer.det = RoundedTo(answer.det, type);
-  }
-  const int first = out_.det_size();
-  const auto count = static_cast<int>(answers.size());
-  double* det = Extend(out_.mutable_det(), count);
-  double* sign = Extend(out_.mutable_sign(), count);
-  double* log_abs_det = Extend(out_.mutable_log_abs_det(), count);
-  const double least_normal = TimesPowerOfTwo(1.0, type.min_exponent);
-  for (int m = 0; m < count; ++m) {
-    const Answer<T> answer = answers[m];
-    det[m] = std::real(answer.det);
-    sign[m] = std::real(answer.sign);
-    log_abs_det[m] = answer.log_abs_det;
-    if constexpr (kIsComplex<T>) {
-      out_.add_det_imag(answer.det.imag());
-      out_.add_sign_imag(answer.sign.imag());
+void AnswerWriter::Add(Answers<T>& answers, int64_t count) {
+  if (settings_.round_to != v1::FLOAT64 || !answers.are_all_normal) {
+    const DTypeInfo& type = InfoOf(settings_.round_to);
+    const double least_normal = TimesPowerOfTwo(1.0, type.min_exponent);
+    for (int m = 0; m < count; ++m) {
+      answers.det[m] = RoundedTo(answers.det[m], type);
+      const double size = Size(answers.det[m]);
+      if (std::isnan(size)) {
+        Warn(v1::DetWarning::NOT_FINITE, out_.det_size() + m);
+      } else if ((size < least_normal || size == kInfinite) &&
+                 answers.sign[m] != 0.0) {
+        Warn(v1::DetWarning::OUT_OF_RANGE, out_.det_size() + m);
+      }
     }
-    const double size = Size(answer.det);
-    if ((size >= least_normal && size < kInfinite) || answer.sign == 0.0) {
-      continue;
-    }
-    Warn(std::isnan(size) ? v1::DetWarning::NOT_FINITE
-                          : v1::DetWarning::OUT_OF_RANGE,
-         first + m);
   }
+  AppendParts(answers.det, count, out_.mutable_det(), out_.mutable_det_imag());
+  AppendParts(answers.sign, count, out_.mutable_sign(),
+              out_.mutable_sign_imag());
+  AppendParts(answers.log_abs_det, count, out_.mutable_log_abs_det(), nullptr);
 }
 
-template void AnswerWriter::Add(absl::Span<Answer<double>>);
-template void AnswerWriter::Add(absl::Span<Answer<Complex>>);
+template void AnswerWriter::Add(Answers<double>&, int64_t);
+template void AnswerWriter::Add(Answers<Complex>&, int64_t);
 
 Questions AnswerWriter::questions() const {
-  const double to_warn = *settings_.exact ? kInfinite : kMagnificationOfSixDigits;
+  const double to_warn =
+      *settings_.exact ? kInfinite : kMagnificationOfSixDigits;
   return {.rcond = settings_.rcond,
           .least_magnification = settings_.condition ? 0 : to_warn};
 }

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "absl/types/span.h"
 #include "core/det/det.h"
 #include "core/det/elimination.h"
 #include "core/det/scaled.h"
@@ -18,9 +17,9 @@ class AnswerWriter {
   AnswerWriter(const DetSettings& settings, v1::DetResponse& out)
       : settings_(settings), out_(out) {}
 
-  // It rounds their determinants in place.
+  // Adds the first `count`, whose determinants it rounds in place.
   template <typename T>
-  void Add(absl::Span<Answer<T>> answers);
+  void Add(Answers<T>& answers, int64_t count);
 
   // Whether each answer needs an Assessment too, and what that must tell.
   bool wants_assessments() const {

@@ -6,9 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
 
-#include "absl/types/span.h"
 #include "core/base/details.h"
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
@@ -66,10 +64,11 @@ absl::Status AddAssessment(det::Elimination<T>& elimination,
 // The answers for matrices of order 0.
 template <typename T>
 void AddEmptyProducts(int64_t count, det::AnswerWriter& writer) {
-  std::vector ones(count, det::AnswerFor<T>({}));
-  writer.Add(absl::MakeSpan(ones));
-  for (int64_t m = 0; writer.wants_assessments() && m < count; ++m) {
-    writer.AddAssessment({.rcond = 1});
+  det::Answers<T> one;
+  one.Set(0, det::AnswerFor<T>({}));
+  for (int64_t m = 0; m < count; ++m) {
+    writer.Add(one, 1);
+    if (writer.wants_assessments()) writer.AddAssessment({.rcond = 1});
   }
 }
 
@@ -186,15 +185,15 @@ absl::Status DetBatch::ComputeFloating(const std::byte* elements, int64_t count,
     return absl::OkStatus();
   }
   det::FloatingSolver<T> solver(*type_, order_, execution);
-  std::vector<det::Answer<T>> answers;
-  for (int64_t first = 0; first < count; first += std::ssize(answers)) {
+  det::Answers<T> answers;
+  const int64_t block_size = solver.block_size();
+  for (int64_t first = 0; first < count; first += block_size) {
     TW_RETURN_IF_ERROR(execution.CheckCancelled());
-    answers.resize(std::min(solver.block_size(), count - first));
+    const int64_t size = std::min(block_size, count - first);
     const std::byte* block = elements + first * matrix_bytes();
-    TW_RETURN_IF_ERROR(solver.Dets(block, std::ssize(answers), answers.data()));
-    writer.Add(absl::MakeSpan(answers));
-    if (!writer.wants_assessments()) continue;
-    for (int64_t m = 0; m < std::ssize(answers); ++m) {
+    TW_RETURN_IF_ERROR(solver.Dets(block, size, answers));
+    writer.Add(answers, size);
+    for (int64_t m = 0; writer.wants_assessments() && m < size; ++m) {
       TW_RETURN_IF_ERROR(AddAssessment(solver.elimination(),
                                        block + m * matrix_bytes(), writer));
     }
@@ -215,13 +214,15 @@ absl::Status DetBatch::ComputeExact(const std::byte* elements, int64_t count,
   det::ExactSolver solver(*type_, order_, settings_.round_to != v1::FLOAT64,
                           max_exact_seconds_, execution);
   det::Elimination<double> elimination(*type_, order_, execution);
+  det::Answers<double> answers;
   for (int64_t m = 0; m < count; ++m) {
     TW_RETURN_IF_ERROR(execution.CheckCancelled());
     const std::byte* matrix = elements + m * matrix_bytes();
     TW_ASSIGN_OR_RETURN(
-        det::Answer<double> answer,
+        const det::Answer<double> answer,
         solver.Det(matrix, has_digits() ? out.add_exact() : nullptr));
-    writer.Add(absl::MakeSpan(&answer, 1));
+    answers.Set(0, answer);
+    writer.Add(answers, 1);
     if (writer.wants_assessments()) {
       TW_RETURN_IF_ERROR(AddAssessment(elimination, matrix, writer));
     }

@@ -1,7 +1,6 @@
 #include "core/det/floating.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 
@@ -23,41 +22,34 @@ int64_t FloatingSolver<T>::block_size() const {
 
 template <typename T>
 absl::Status FloatingSolver<T>::Dets(const std::byte* matrices, int64_t count,
-                                     Answer<T>* out) {
-  if (elimination_.suits_lanes()) return DetsInLanes(matrices, count, out);
-  TW_ASSIGN_OR_RETURN(const Scaled<T> det, elimination_.Det(matrices));
-  *out = AnswerFor(det);
+                                     Answers<T>& out) {
+  if (!elimination_.suits_lanes()) {
+    TW_ASSIGN_OR_RETURN(const Scaled<T> det, elimination_.Det(matrices));
+    out.Set(0, AnswerFor(det));
+  } else if constexpr (!kIsComplex<T>) {
+    LaneResults results;
+    EliminateInLanes(Widen(matrices, count), order_, count, results, out);
+    for (int64_t m = 0; !out.are_all_normal && m < count; ++m) {
+      if (results.IsPlain(m)) continue;
+      ScaledDouble det{results.mantissa[m], results.exponent[m]};
+      const std::byte* matrix = matrices + m * order_ * order_ * type_.size;
+      if (!elimination_.Accepts(static_cast<Verdict>(results.verdict[m]),
+                                matrix)) {
+        TW_ASSIGN_OR_RETURN(det, elimination_.StableDet(matrix));
+      }
+      out.Set(m, AnswerFor(det));
+    }
+  }
   return absl::OkStatus();
 }
 
 template <typename T>
-absl::Status FloatingSolver<T>::DetsInLanes(const std::byte* matrices,
-                                            int64_t count, Answer<T>* out) {
-  const int64_t size = order_ * order_;
-  const std::byte* doubles = matrices;
-  if (type_.dtype != v1::FLOAT64) {
-    widened_.resize(count * size);
-    LoadDoubles(matrices, type_, absl::MakeSpan(widened_));
-    doubles = reinterpret_cast<const std::byte*>(widened_.data());
-  }
-  LaneResults results;
-  EliminateInLanes(doubles, order_, count, results);
-  for (int64_t m = 0; m < count; ++m) {
-    Scaled<T> det{results.mantissa[m], results.exponent[m]};
-    const auto verdict = static_cast<Verdict>(results.verdict[m]);
-    if (verdict == Verdict::kSound && det.exponent >= -1022 &&
-        det.exponent <= 1023) {
-      out[m] = {det.value(), std::copysign(1.0, results.mantissa[m]),
-                results.log_abs_det[m]};
-      continue;
-    }
-    const std::byte* matrix = matrices + m * size * type_.size;
-    if (!elimination_.Accepts(verdict, matrix)) {
-      TW_ASSIGN_OR_RETURN(det, elimination_.StableDet(matrix));
-    }
-    out[m] = AnswerFor(det);
-  }
-  return absl::OkStatus();
+const std::byte* FloatingSolver<T>::Widen(const std::byte* matrices,
+                                          int64_t count) {
+  if (type_.dtype == v1::FLOAT64) return matrices;
+  widened_.resize(count * order_ * order_);
+  LoadDoubles(matrices, type_, absl::MakeSpan(widened_));
+  return reinterpret_cast<const std::byte*>(widened_.data());
 }
 
 template class FloatingSolver<double>;

@@ -25,13 +25,13 @@ class FloatingSolver {
   // The most matrices that Dets takes at once.
   int64_t block_size() const;
 
-  absl::Status Dets(const std::byte* matrices, int64_t count, Answer<T>* out);
+  absl::Status Dets(const std::byte* matrices, int64_t count, Answers<T>& out);
 
   Elimination<T>& elimination() { return elimination_; }
 
  private:
-  absl::Status DetsInLanes(const std::byte* matrices, int64_t count,
-                           Answer<T>* out);
+  // Returns the matrices as float64.
+  const std::byte* Widen(const std::byte* matrices, int64_t count);
 
   const DTypeInfo& type_;
   int64_t order_;

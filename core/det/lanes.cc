@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <cstring>
 
-#include "core/det/verdict.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/det/lanes.cc"
 #include <hwy/foreach_target.h>
@@ -45,11 +43,39 @@ HWY_INLINE hn::Vec<D> LoadPairs(D d, const std::byte* const* starts,
 }
 #endif
 
+// A ScaledDouble in each lane. Its factors must be normal.
+class LaneProduct {
+ public:
+  HWY_INLINE LaneProduct()
+      : mantissa_(hn::Set(kDoubles, 1)), exponent_(hn::Zero(kIntegers)) {}
+
+  HWY_INLINE void MultiplyBy(Vector factor) {
+    const Vector exponent_bits =
+        hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
+    const Vector product = hn::Mul(mantissa_, factor);
+    const auto biased = hn::ShiftRight<52>(
+        hn::BitCast(kIntegers, hn::And(exponent_bits, product)));
+    exponent_ = hn::Add(exponent_, hn::Sub(biased, hn::Set(kIntegers, 1023)));
+    mantissa_ =
+        hn::Or(hn::AndNot(exponent_bits, product), hn::Set(kDoubles, 1));
+  }
+
+  HWY_INLINE void Store(Mask is_zero, int64_t first, LaneResults& out) const {
+    hn::Store(hn::IfThenZeroElse(is_zero, mantissa_), kDoubles,
+              out.mantissa + first);
+    hn::Store(exponent_, kIntegers, out.exponent + first);
+  }
+
+ private:
+  Vector mantissa_;
+  hn::Vec<decltype(kIntegers)> exponent_;
+};
+
 // kLanes matrices, one vector per entry.
 class Group {
  public:
   Group(double* entries, int64_t order, bool watch_growth = false)
-      : entries_(entries), order_(order), watch_growth_(watch_growth && order > kRowsWithoutGrowth) {}
+      : entries_(entries), order_(order), watch_growth_(watch_growth) {}
 
   // Lanes past `count` repeat the last matrix.
   HWY_INLINE void Fill(const std::byte* matrices, int64_t count) const {
@@ -78,66 +104,80 @@ class Group {
     }
   }
 
-  // Writes kLanes results from `first` on, all but their logarithms.
+  // Writes kLanes results from `first` on, but not their answers.
   HWY_INLINE void Eliminate(int64_t first, LaneResults& out) const {
-    const Vector one = hn::Set(kDoubles, 1);
-    const Vector exponent_bits =
-        hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
-    Column columns[kMaxLaneOrder];
-    const Vector norm = MeasureColumns(columns);
+    Vector sums[kMaxLaneOrder];  // Of the magnitudes in each column.
+    const Vector norm = SumColumns(sums);
+    if (order_ == 2) return CrossMultiply(norm, first, out);
     Vector smallest = norm;
     Mask small_pivot = hn::FirstN(kDoubles, 0);
-    Vector mantissa = one;
-    auto exponent = hn::Set(kIntegers, -1023 * order_);
+    LaneProduct det;
 #pragma GCC unroll 4
     for (int64_t k = 0; k < order_; ++k) {
-      const Vector factor = EliminateColumn(k, columns);
+      const Vector factor = EliminateColumn(k);
       const Vector size = hn::Abs(factor);
       smallest = hn::Min(smallest, size);
-      // Order 2 is accurate whichever row is chosen.
-      if (order_ > 2 && k > 0) {
-        small_pivot = hn::Or(small_pivot, hn::Lt(size, Share(kLeastPivotOfColumn, columns[k].sum)));
+      if (k > 0) {
+        small_pivot = hn::Or(small_pivot,
+                             hn::Lt(size, Share(kLeastPivotOfColumn, sums[k])));
       }
-      if (watch_growth_) columns[k].largest = hn::Max(columns[k].largest, size);
-      const Vector product = hn::Mul(mantissa, factor);
-      exponent =
-          hn::Add(exponent, hn::ShiftRight<52>(hn::BitCast(
-                                kIntegers, hn::And(exponent_bits, product))));
-      mantissa = hn::Or(hn::AndNot(exponent_bits, product), one);
+      NoteEntryOfU(k, k, size);
+      det.MultiplyBy(factor);
     }
-    mantissa =
-        hn::IfThenZeroElse(hn::Eq(smallest, hn::Zero(kDoubles)), mantissa);
-
-    hn::Store(mantissa, kDoubles, out.mantissa + first);
-    hn::Store(exponent, kIntegers, out.exponent + first);
-    small_pivot = hn::Or(small_pivot, hn::Lt(smallest, Share(kLeastPivotOfNorm, norm)));
-    hn::Store(Verdicts(IsStable(norm, columns), small_pivot), kIntegers, out.verdict + first);
+    det.Store(hn::Eq(smallest, hn::Zero(kDoubles)), first, out);
+    small_pivot =
+        hn::Or(small_pivot, hn::Lt(smallest, Share(kLeastPivotOfNorm, norm)));
+    hn::Store(Verdicts(IsStable(norm, sums), small_pivot), kIntegers,
+              out.verdict + first);
   }
 
  private:
-  struct Column {
-    Vector sum;      // Of its magnitudes in the matrix.
-    Vector largest;  // Of its magnitudes in U, if growth is watched.
-  };
+  // At order 2, ad - bc is as accurate as elimination and needs no division. A
+  // tiny result has cancelled or underflowed, and counts as a small pivot.
+  HWY_INLINE void CrossMultiply(Vector norm, int64_t first,
+                                LaneResults& out) const {
+    const Vector difference =
+        hn::Sub(hn::Mul(Get(0, 0), Get(1, 1)), hn::Mul(Get(0, 1), Get(1, 0)));
+    LaneProduct det;
+    det.MultiplyBy(difference);
+    det.Store(hn::Eq(difference, hn::Zero(kDoubles)), first, out);
+    const Mask tiny = hn::Lt(hn::Abs(difference),
+                             Share(kLeastPivotOfNorm, hn::Mul(norm, norm)));
+    hn::Store(Verdicts(IsModerate(norm), tiny), kIntegers, out.verdict + first);
+  }
+
+  static HWY_INLINE Mask IsModerate(Vector norm) {
+    return hn::And(hn::Gt(norm, hn::Set(kDoubles, kLeastNorm)),
+                   hn::Lt(norm, hn::Set(kDoubles, kMostNorm)));
+  }
 
   static HWY_INLINE Vector Share(double share, Vector whole) {
     return hn::Mul(hn::Set(kDoubles, share), whole);
   }
 
-  static HWY_INLINE hn::Vec<decltype(kIntegers)> Verdicts(Mask stable, Mask small_pivot) {
+  static HWY_INLINE hn::Vec<decltype(kIntegers)> Verdicts(Mask stable,
+                                                          Mask small_pivot) {
     return hn::IfThenElse(
         hn::RebindMask(kIntegers, stable),
-        hn::IfThenElse(hn::RebindMask(kIntegers, small_pivot),
-                       hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSmallPivot)),
-                       hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSound))),
+        hn::IfThenElse(
+            hn::RebindMask(kIntegers, small_pivot),
+            hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSmallPivot)),
+            hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSound))),
         hn::Set(kIntegers, static_cast<int64_t>(Verdict::kUnstable)));
   }
 
-  HWY_INLINE Mask IsStable(Vector norm, const Column* columns) const {
-    Mask stable = hn::And(hn::Gt(norm, hn::Set(kDoubles, kLeastNorm)),
-                          hn::Lt(norm, hn::Set(kDoubles, kMostNorm)));
+  // The first row is free after the first step, and keeps each column's
+  // largest.
+  HWY_INLINE void NoteEntryOfU(int64_t i, int64_t j, Vector entry) const {
+    if (watch_growth_ && i >= kRowsWithoutGrowth) {
+      hn::Store(hn::Max(Get(0, j), hn::Abs(entry)), kDoubles, At(0, j));
+    }
+  }
+
+  HWY_INLINE Mask IsStable(Vector norm, const Vector* sums) const {
+    Mask stable = IsModerate(norm);
     for (int64_t j = kRowsWithoutGrowth; watch_growth_ && j < order_; ++j) {
-      stable = hn::And(stable, hn::Le(columns[j].largest, Share(kMostGrowth, columns[j].sum)));
+      stable = hn::And(stable, hn::Le(Get(0, j), Share(kMostGrowth, sums[j])));
     }
     return stable;
   }
@@ -150,15 +190,14 @@ class Group {
   }
 
   // Returns the sum of all magnitudes, which is not finite if an entry is not.
-  HWY_INLINE Vector MeasureColumns(Column* columns) const {
+  HWY_INLINE Vector SumColumns(Vector* sums) const {
     Vector total = hn::Zero(kDoubles);
     for (int64_t j = 0; j < order_; ++j) {
       Vector column = hn::Zero(kDoubles);
       for (int64_t i = 0; i < order_; ++i) {
         column = hn::Add(column, hn::Abs(Get(i, j)));
       }
-      columns[j].sum = column;
-      if (watch_growth_) columns[j].largest = hn::Zero(kDoubles);
+      sums[j] = column;
       total = hn::Add(total, column);
     }
     return total;
@@ -167,7 +206,7 @@ class Group {
   // Returns the pivot, negated in the lanes that exchanged two rows. Lanes
   // choose different rows, so an exchange is a blend on the way through the
   // update.
-  HWY_INLINE Vector EliminateColumn(int64_t k, Column* columns) const {
+  HWY_INLINE Vector EliminateColumn(int64_t k) const {
     const Vector top = Get(k, k);
     Vector pivot = top;
     Vector largest = hn::Abs(top);
@@ -191,14 +230,14 @@ class Group {
     }
 
     int64_t j = k + 1;
-    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row, columns);
-    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row, columns);
+    for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row);
+    for (; j < order_; ++j) Update<1>(k, j, is_pivot_row);
     return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
   }
 
   // Applies step k to kWidth columns from column j on.
   template <int kWidth>
-  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row, Column* columns) const {
+  HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row) const {
     Vector top[kWidth], pivot_row[kWidth];
 #pragma GCC unroll 4
     for (int c = 0; c < kWidth; ++c) top[c] = pivot_row[c] = Get(k, j + c);
@@ -209,13 +248,8 @@ class Group {
             hn::IfThenElse(is_pivot_row[i], Get(i, j + c), pivot_row[c]);
       }
     }
-    if (watch_growth_ && k >= kRowsWithoutGrowth) {
 #pragma GCC unroll 4
-      for (int c = 0; c < kWidth; ++c) {
-        Vector& largest = columns[j + c].largest;
-        largest = hn::Max(largest, hn::Abs(pivot_row[c]));
-      }
-    }
+    for (int c = 0; c < kWidth; ++c) NoteEntryOfU(k, j + c, pivot_row[c]);
     for (int64_t i = k + 1; i < order_; ++i) {
       const Mask exchanged = is_pivot_row[i];
       const Vector multiplier = Get(i, k);
@@ -241,7 +275,8 @@ HWY_INLINE void Prefetch(const std::byte* doubles, int64_t count) {
 // Fills several groups before it eliminates them: a vector load that closely
 // follows the stores of its lanes stalls.
 HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
-                             int64_t count, LaneResults& out, bool watch_growth = false) {
+                             int64_t count, LaneResults& out,
+                             bool watch_growth = false) {
   constexpr int64_t kCapacity = kMaxLaneOrder * kMaxLaneOrder;
   HWY_ALIGN double entries[kCapacity * kLanes];
   const int64_t size = order * order;
@@ -256,40 +291,66 @@ HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
       if (m + round < count)
         Prefetch(matrices + (m + round) * size * sizeof(double),
                  std::min(kLanes, count - m - round) * size);
-      Group(entries + (m - first) * size, order, watch_growth).Eliminate(m, out);
+      Group(entries + (m - first) * size, order, watch_growth)
+          .Eliminate(m, out);
     }
   }
 }
 
-void TakeLogarithms(int64_t count, LaneResults& out) {
+void FinishAnswers(int64_t count, const LaneResults& results,
+                   Answers<double>& out) {
+  const auto whole = [](int64_t value) { return hn::Set(kIntegers, value); };
+  auto all_plain = hn::FirstN(kIntegers, kLanes);
   for (int64_t m = 0; m < count; m += kLanes) {
-    const auto mantissa =
-        hn::BitCast(kIntegers, hn::Load(kDoubles, out.mantissa + m));
-    const auto det = hn::Add(
-        mantissa, hn::ShiftLeft<52>(hn::Load(kIntegers, out.exponent + m)));
-    hn::Store(tensorwell::HWY_NAMESPACE::Log(
-                  kDoubles, hn::Abs(hn::BitCast(kDoubles, det))),
-              kDoubles, out.log_abs_det + m);
+    const Vector mantissa = hn::Load(kDoubles, results.mantissa + m);
+    const auto exponent = hn::Load(kIntegers, results.exponent + m);
+    const Vector det = hn::BitCast(
+        kDoubles,
+        hn::Add(hn::BitCast(kIntegers, mantissa), hn::ShiftLeft<52>(exponent)));
+    hn::Store(det, kDoubles, out.det + m);
+    hn::Store(hn::CopySign(hn::Set(kDoubles, 1), mantissa), kDoubles,
+              out.sign + m);
+    hn::Store(tensorwell::HWY_NAMESPACE::Log(kDoubles, hn::Abs(det)), kDoubles,
+              out.log_abs_det + m);
+    // As LaneResults::IsPlain.
+    const auto is_sound = hn::Eq(hn::Load(kIntegers, results.verdict + m),
+                                 whole(static_cast<int64_t>(Verdict::kSound)));
+    const auto is_normal =
+        hn::And(hn::Gt(exponent, whole(-1023)), hn::Lt(exponent, whole(1024)));
+    all_plain = hn::And(all_plain, hn::And(is_sound, is_normal));
   }
+  out.are_all_normal = hn::AllTrue(kIntegers, all_plain);
+}
+
+// A constant order unrolls the loops. Each order is a function of its own,
+// since GCC spills registers in the inner loops of a larger one.
+template <int64_t kOrder>
+HWY_NOINLINE void EliminateUnrolled(const std::byte* matrices, int64_t count,
+                                    LaneResults& out) {
+  EliminateAll(matrices, kOrder, count, out);
+}
+
+template <bool kWatchGrowth>
+HWY_NOINLINE void EliminateLooped(const std::byte* matrices, int64_t order,
+                                  int64_t count, LaneResults& out) {
+  EliminateAll(matrices, order, count, out, kWatchGrowth);
 }
 
 void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
-                       LaneResults& out, bool watch_growth) {
-  // A constant order unrolls the loops.
-  switch (order) {
-    case 2:
-      EliminateAll(matrices, 2, count, out);
-      break;
-    case 3:
-      EliminateAll(matrices, 3, count, out);
-      break;
-    case 4:
-      EliminateAll(matrices, 4, count, out);
-      break;
-    default:
-      EliminateAll(matrices, order, count, out, watch_growth);
+                       LaneResults& out, Answers<double>& answers,
+                       bool watch_growth) {
+  if (order == 2) {
+    EliminateUnrolled<2>(matrices, count, out);
+  } else if (order == 3) {
+    EliminateUnrolled<3>(matrices, count, out);
+  } else if (order == 4) {
+    EliminateUnrolled<4>(matrices, count, out);
+  } else if (watch_growth && order > kRowsWithoutGrowth) {
+    EliminateLooped<true>(matrices, order, count, out);
+  } else {
+    EliminateLooped<false>(matrices, order, count, out);
   }
-  TakeLogarithms(count, out);
+  FinishAnswers(count, out, answers);
 }
 
 }  // namespace
@@ -302,8 +363,10 @@ namespace tensorwell::det {
 HWY_EXPORT(EliminateAnyOrder);
 
 void EliminateInLanes(const std::byte* matrices, int64_t order, int64_t count,
-                      LaneResults& out, bool watch_growth) {
-  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)(matrices, order, count, out, watch_growth);
+                      LaneResults& out, Answers<double>& answers,
+                      bool watch_growth) {
+  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)
+  (matrices, order, count, out, answers, watch_growth);
 }
 
 }  // namespace tensorwell::det

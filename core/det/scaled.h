@@ -45,6 +45,24 @@ struct Answer {
   double log_abs_det;
 };
 
+inline constexpr int64_t kMostAnswers = 128;
+
+// Those of consecutive matrices, list by list as a response has them.
+template <typename T>
+struct alignas(64) Answers {
+  void Set(int64_t m, const Answer<T>& answer) {
+    det[m] = answer.det;
+    sign[m] = answer.sign;
+    log_abs_det[m] = answer.log_abs_det;
+  }
+
+  T det[kMostAnswers];
+  T sign[kMostAnswers];
+  double log_abs_det[kMostAnswers];
+  // If set, every determinant is known to be a normal double.
+  bool are_all_normal = false;
+};
+
 template <typename T>
 Answer<T> AnswerFor(Scaled<T> scaled) {
   if (!IsFinite(scaled.mantissa)) {

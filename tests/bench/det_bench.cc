@@ -31,7 +31,8 @@ using Work = std::function<void()>;
 double Seconds(const Work& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+      .count();
 }
 
 // The median of the time of `a` over that of `b`, which take turns.
@@ -45,7 +46,8 @@ double MedianRatio(int rounds, const Work& a, const Work& b) {
 class NormalMatrices {
  public:
   NormalMatrices(int64_t count, int64_t order)
-      : batch_(DetBatch::Create({count, order, order}, InfoOf(v1::FLOAT64)).value()),
+      : batch_(DetBatch::Create({count, order, order}, InfoOf(v1::FLOAT64))
+                   .value()),
         entries_(count * order * order) {
     std::mt19937_64 random(order);
     std::normal_distribution<double> normal;
@@ -58,7 +60,8 @@ class NormalMatrices {
 
   void Solve(const Crew& crew = {}) const {
     v1::DetResponse out;
-    if (!batch_.Compute(bytes(), batch_.size(), out, {.crew = crew}).ok()) std::abort();
+    if (!batch_.Compute(bytes(), batch_.size(), out, {.crew = crew}).ok())
+      std::abort();
   }
 
  private:
@@ -86,7 +89,9 @@ bool CompareThreads() {
   };
   const double core = MedianRatio(21, in_memory(one), in_memory(two));
   const double call = MedianRatio(21, whole_call(one), whole_call(two));
-  std::printf("order %d, two threads over one: %.2fx in memory, %.2fx as a call with a spec\n",
+  std::printf(
+      "order %d, two threads over one: %.2fx in memory, %.2fx as a call with a "
+      "spec\n",
       static_cast<int>(kLargeOrder), core, call);
   return std::min(core, call) >= kLeastSpeedUp;
 }
@@ -95,10 +100,11 @@ bool CompareThreads() {
 double GrowthShareInLanes(int64_t order) {
   const NormalMatrices matrices(det::kMaxLaneMatrices, order);
   det::LaneResults results;
+  det::Answers<double> answers;
   const auto eliminate = [&](bool watch_growth) {
     return [&, watch_growth] {
       det::EliminateInLanes(matrices.bytes(), order, det::kMaxLaneMatrices,
-                            results, watch_growth);
+                            results, answers, watch_growth);
     };
   };
   return MedianRatio(501, eliminate(true), eliminate(false)) - 1;
@@ -110,7 +116,8 @@ double GrowthShareOfLarge(int64_t order) {
   const det::Matrix<double> factors(order, order);
   factors.Load(matrix.bytes(), InfoOf(v1::FLOAT64), 0, order);
   const std::vector<double> sums(det::WholeLines(order), 1);
-  return MedianRatio(order > 256 ? 11 : 501,
+  return MedianRatio(
+      order > 256 ? 11 : 501,
       [&] { det::HasGrown(factors.view(), 0, order, sums.data()); },
       [&] { matrix.Solve(); });
 }
@@ -119,8 +126,9 @@ int RunDetBench() {
   if (!CapSimdTargetFromEnvironment().ok()) return 2;
   bool reached = CompareThreads();
   for (const int order : {8, 12, 16, 32, 33, 64, 256, 1024, 2048}) {
-    const double share = order <= det::kMaxLaneOrder ? GrowthShareInLanes(order)
-                                                     : GrowthShareOfLarge(order);
+    const double share = order <= det::kMaxLaneOrder
+                             ? GrowthShareInLanes(order)
+                             : GrowthShareOfLarge(order);
     std::printf("order %4d, growth check: %4.1f%%\n", order, 100 * share);
     reached = reached && share < kMostGrowthShare;
   }
