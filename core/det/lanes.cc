@@ -114,7 +114,9 @@ class Group {
     LaneProduct det;
 #pragma GCC unroll 4
     for (int64_t k = 0; k < order_; ++k) {
-      const Vector factor = EliminateColumn(k);
+      const Vector factor = watch_growth_
+                                ? EliminateWatchedColumn(entries_, order_, k)
+                                : EliminateColumn(k);
       const Vector size = hn::Abs(factor);
       smallest = hn::Min(smallest, size);
       if (k > 0) {
@@ -233,6 +235,12 @@ class Group {
     for (; j + 4 <= order_; j += 4) Update<4>(k, j, is_pivot_row);
     for (; j < order_; ++j) Update<1>(k, j, is_pivot_row);
     return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
+  }
+
+  // Inlined, its inner loops would lose registers to the caller's constants.
+  static HWY_NOINLINE Vector EliminateWatchedColumn(double* entries,
+                                                    int64_t order, int64_t k) {
+    return Group(entries, order, /*watch_growth=*/true).EliminateColumn(k);
   }
 
   // Applies step k to kWidth columns from column j on.
