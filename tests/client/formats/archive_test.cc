@@ -54,7 +54,7 @@ TEST(Safetensors, AHeaderIsReadWithoutItsData) {
     const auto header = Must(ReadSafetensorsHeader(MemorySource(file)));
     ASSERT_EQ(header->tensors().size(), 2);
     EXPECT_EQ(header->tensors()[0].dtype, v1::FLOAT8_E4M3FN);
-    EXPECT_EQ(header->tensors()[1].dtype, v1::DTYPE_UNSPECIFIED);
+    EXPECT_EQ(header->tensors()[1].dtype, v1::COMPLEX64);
     EXPECT_TRUE(Refused(header->Open(0).status(), {"no data"}));
 
     StringSink out;
