@@ -2,7 +2,9 @@
 """An inexact determinant is right or comes with a warning, on matrices from the literature.
 
 Compares each answer with the exact one, beside NumPy's, as given and with rows and columns in
-random units. Needs SciPy, and the Python client on PYTHONPATH. Takes under a minute.
+random units. Then has `compare_det` judge LAPACK's and PyTorch's float32 determinants of the same
+matrices, and a kernel with a planted bug. Needs SciPy, PyTorch, and the Python client with its
+engine. Takes under a minute.
 """
 
 import math
@@ -13,6 +15,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 import scipy.stats
+import torch
 
 import tensorwell
 
@@ -65,9 +68,7 @@ def relative_error(sign: float, log: float, truth: tensorwell.Determinants) -> f
     return float(abs(sign * truth.sign * math.exp(min(log - truth.log_abs_det, 9)) - 1))
 
 
-def main() -> int:
-    tw = tensorwell.Client.in_process()
-    random = np.random.default_rng(0)
+def count_silent_errors(tw: tensorwell.Client, random: np.random.Generator) -> int:
     silent = needless = 0
     print(f"{'matrix':<26}{'order':>6}{'error':>9}{'NumPy':>9}{'condition':>11}  warning")
     for order in (6, 12, 30, 100):
@@ -87,7 +88,53 @@ def main() -> int:
                     f"{got.condition:>11.1e}  {f'{alarms[0]} digits' if alarms else ''}"
                 )
     print(f"wrong in silence: {silent}; warned of, yet right to 10 digits: {needless}")
-    return 1 if silent else 0
+    return silent
+
+
+def kernels(matrix: Any) -> list[Any]:
+    """The determinant by three libraries, each in the matrix's own precision."""
+    tensor = torch.from_numpy(matrix)
+    sign, log = torch.linalg.slogdet(tensor)
+    # Their products of pivots can overflow on the way, so the logarithms stand in for large ones.
+    dets = [(sign * log.exp()).numpy()]
+    if len(matrix) <= 12:
+        dets += [torch.linalg.det(tensor).numpy(), np.array(scipy.linalg.det(matrix), matrix.dtype)]
+    return dets
+
+
+def count_false_alarms(tw: tensorwell.Client, random: np.random.Generator) -> int:
+    verdicts = []
+    for order in (6, 12, 30, 100):
+        for name, given in matrices(order, random):
+            for dtype in ("float32", "float64"):
+                matrix = given.astype(dtype)
+                for det in kernels(matrix):
+                    verdicts.append(tw.compare_det(det, matrix, accumulate=dtype))
+                    if verdicts[-1].wrong:
+                        print(f"{name}, order {len(matrix)}, {dtype}: {verdicts[-1]}")
+    false_alarms = sum(verdict.wrong for verdict in verdicts)
+    weak = sum(bool(verdict.notes) for verdict in verdicts)
+    print(f"of {len(verdicts)} right determinants, {false_alarms} fail; {weak} verdicts say little")
+
+    print(f"{'order':>6}{'bound':>9}{'false alarms':>14}{'float16 inputs caught':>23}")
+    for order in (2, 4, 16, 64, 256):
+        batch = (random.standard_normal((40, order, order)) * (np.e / order) ** 0.5).astype("f4")
+        shares, alarms, caught = [], 0, 0
+        for matrix in batch:
+            right = [tw.compare_det(det, matrix, accumulate="float32") for det in kernels(matrix)]
+            alarms += sum(verdict.wrong for verdict in right)
+            shares += [v.worst.bound / abs(v.worst.exact) for v in right if v.worst]
+            narrowed = kernels(matrix.astype("f2").astype("f4"))[0]
+            caught += tw.compare_det(narrowed, matrix, accumulate="float32").wrong
+        print(f"{order:>6}{np.median(shares):>9.0e}{alarms:>14}{caught / len(batch):>23.0%}")
+        false_alarms += alarms
+    return false_alarms
+
+
+def main() -> int:
+    tw = tensorwell.Client.in_process()
+    random = np.random.default_rng(0)
+    return 1 if count_silent_errors(tw, random) + count_false_alarms(tw, random) else 0
 
 
 if __name__ == "__main__":

@@ -195,6 +195,28 @@ TEST_F(ClientTest, DetOfOneMatrix) {
                       {"16 bytes"}));
 }
 
+TEST_F(ClientTest, DetOfComplexMatricesPastOneMessage) {
+  const std::vector<std::complex<float>> entries(200000, {0, 0.1F});
+  const auto answer = Must(
+      client_.Det(TensorView::Of<std::complex<float>>({200000, 1, 1}, entries),
+                  {.condition = true, .round_to = v1::BFLOAT16}));
+  // 205 / 2048 is the bfloat16 nearest to 0.1.
+  EXPECT_EQ(std::ranges::count(answer.det_imag(), 205.0 / 2048), 200000);
+  EXPECT_EQ(std::ranges::count(answer.sign_imag(), 1), 200000);
+  EXPECT_EQ(answer.condition_size(), 200000);
+}
+
+TEST_F(ClientTest, CheckDetJudgesAKernel) {
+  const auto passes = [&](float det) {
+    return Must(client_.CheckDet(TensorView::Of<float>({}, {det}),
+                                 TensorView::Of<float>({2, 2}, {1, 2, 3, 4}),
+                                 {.accumulate = v1::FLOAT32}))
+        .passed();
+  };
+  EXPECT_TRUE(passes(-2.0000002F));
+  EXPECT_FALSE(passes(-2.0001F));
+}
+
 TEST_F(ClientTest, DetOfABatchPastOneMessageEitherWay) {
   // Matrix i is [[4i, 4i+1], [4i+2, 4i+3]].
   const v1::TensorSpec spec = Counting("3, 40000, 2, 2").spec();

@@ -26,6 +26,22 @@ absl::StatusOr<v1::CheckResponse> VerdictOn(
 constexpr char kFirstPiece[] =
     R"({"actual":{"shape":[2,3],"floats":[0,1]},"spec":{"shape":[2,3],"range":{}}})";
 
+TEST(CheckTest, TakesTheMatricesOfDeterminantsInTheFirstMessage) {
+  const std::string first = R"({"actual":{"shape":[2],"floats":[-2]},
+      "options":{"accumulate":"FLOAT32"},
+      "det_of":{"tensor":{"shape":[2,2,2],"ints":[1,2,3,4, 2,0,0,3]}}})";
+  const auto verdict = Must(VerdictOn({first, R"({"actual":{"floats":[7]}})"}));
+  EXPECT_EQ(verdict.wrong(), 1);
+  EXPECT_EQ(ToVector(verdict.worst().exact()), std::vector<double>{6});
+  EXPECT_TRUE(Refused(VerdictOn({first, R"({"det_of":{"spec":{}}})"}).status(),
+                      {"first message"}));
+  EXPECT_TRUE(
+      Refused(VerdictOn({R"({"actual":{"floats":[1]},"det_of":{}})"}).status(),
+              {"det_of"}));
+  EXPECT_TRUE(Refused(VerdictOn({first}, {.max_order = 1}).status(),
+                      {"--max-order"}, absl::StatusCode::kResourceExhausted));
+}
+
 TEST(CheckTest, TakesPiecesThatAreCutAnywhere) {
   const auto verdict =
       Must(VerdictOn({kFirstPiece, "{}", R"({"actual":{"floats":[2,3,7]}})",

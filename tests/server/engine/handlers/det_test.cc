@@ -147,6 +147,7 @@ TEST(DetTest, RefusesAStreamThatChangesItsMind) {
       DetRequestOf(R"({"matrices": {"shape": [2, 2], "doubles": [1]}})");
   for (const char* later :
        {R"({"spec": {}})", R"({"exact": true})", R"({"rcond": true})",
+        R"({"condition": true})", R"({"round_to": "FLOAT32"})",
         R"({"matrices": {"shape": [4]}})",
         R"({"matrices": {"dtype": "INT8"}})"}) {
     EXPECT_TRUE(Refused(StreamDet({first, DetRequestOf(later)}).status(),
