@@ -19,22 +19,26 @@ namespace {
 // that elimination started with.
 constexpr double kRookCeiling = 8;
 
-// Whether the entries are of like size, with too few zeros to hide a triangle
-// of blocks. Balancing such a small matrix would change only the rounding.
+// Whether the entries other than 0 are of such like size that balancing a small
+// matrix would change only the rounding.
 template <typename T>
 bool IsLevel(const View<T>& a) {
-  const double least = 0x1p-16 * LargestEntry(a);
+  double least = kInfinite;
+  double largest = 0;
   int64_t zeros = 0;
   for (int64_t i = 0; i < a.rows; ++i) {
     for (int64_t j = 0; j < a.columns; ++j) {
-      if (a[i][j] == 0.0) {
-        ++zeros;
-      } else if (Size(a[i][j]) < least) {
-        return false;
-      }
+      const double size = Size(a[i][j]);
+      zeros += size == 0 ? 1 : 0;
+      least = std::min(least, size == 0 ? kInfinite : size);
+      largest = std::max(largest, size);
     }
   }
-  return zeros < a.rows - 1;
+  const double spread = largest / least;
+  if (zeros < a.rows - 1) return spread <= 0x1p16;
+  // So many zeros may hide a triangle, which pivoting would make dense. Its
+  // inverse, which then magnifies errors, grows by 1 + spread with each row.
+  return static_cast<double>(a.rows - 1) * std::log2(1 + spread) <= 24;
 }
 
 // The complex forms of two kernels in lu_kernels.h.
@@ -59,8 +63,8 @@ bool HasGrown(const View<Complex>& factors, int64_t first, int64_t count,
 template <typename T>
 absl::StatusOr<Scaled<T>> Elimination<T>::Det(const std::byte* matrix) {
   const View<T>& a = Load(matrix);
-  // Pivoting would make a lower triangle dense, and lose digits to it. The lanes
-  // do not look for one, and an Assessment must be of what they did.
+  // Pivoting would make a lower triangle dense, and lose digits to it. The
+  // lanes do not look for one, and an Assessment must be of what they did.
   if (!IsModerate(norm_) || (!suits_lanes() && IsTriangular(a))) {
     return StableDet(matrix);
   }

@@ -25,6 +25,7 @@ using Mask = hn::Mask<Doubles>;
 constexpr Doubles kDoubles;
 constexpr hn::RebindToSigned<Doubles> kIntegers;
 constexpr int64_t kLanes = hn::MaxLanes(kDoubles);
+constexpr int64_t kMaxUnrolledOrder = 4;
 
 #if HWY_TARGET != HWY_SCALAR
 // Entries k and k + 1 of every second matrix of `starts`.
@@ -114,9 +115,7 @@ class Group {
     LaneProduct det;
 #pragma GCC unroll 4
     for (int64_t k = 0; k < order_; ++k) {
-      const Vector factor = watch_growth_
-                                ? EliminateWatchedColumn(entries_, order_, k)
-                                : EliminateColumn(k);
+      const Vector factor = EliminateColumnOfAnyOrder(k);
       const Vector size = hn::Abs(factor);
       smallest = hn::Min(smallest, size);
       if (k > 0) {
@@ -237,10 +236,17 @@ class Group {
     return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
   }
 
+  HWY_INLINE Vector EliminateColumnOfAnyOrder(int64_t k) const {
+    if (order_ <= kMaxUnrolledOrder) return EliminateColumn(k);
+    return watch_growth_ ? EliminateColumnApart<true>(entries_, order_, k)
+                         : EliminateColumnApart<false>(entries_, order_, k);
+  }
+
   // Inlined, its inner loops would lose registers to the caller's constants.
-  static HWY_NOINLINE Vector EliminateWatchedColumn(double* entries,
-                                                    int64_t order, int64_t k) {
-    return Group(entries, order, /*watch_growth=*/true).EliminateColumn(k);
+  template <bool kWatchGrowth>
+  static HWY_NOINLINE Vector EliminateColumnApart(double* entries,
+                                                  int64_t order, int64_t k) {
+    return Group(entries, order, kWatchGrowth).EliminateColumn(k);
   }
 
   // Applies step k to kWidth columns from column j on.
@@ -330,33 +336,23 @@ void FinishAnswers(int64_t count, const LaneResults& results,
   out.are_all_normal = hn::AllTrue(kIntegers, all_plain);
 }
 
-// A constant order unrolls the loops. Each order is a function of its own,
-// since GCC spills registers in the inner loops of a larger one.
-template <int64_t kOrder>
-HWY_NOINLINE void EliminateUnrolled(const std::byte* matrices, int64_t count,
-                                    LaneResults& out) {
-  EliminateAll(matrices, kOrder, count, out);
-}
-
-template <bool kWatchGrowth>
-HWY_NOINLINE void EliminateLooped(const std::byte* matrices, int64_t order,
-                                  int64_t count, LaneResults& out) {
-  EliminateAll(matrices, order, count, out, kWatchGrowth);
-}
-
 void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
                        LaneResults& out, Answers<double>& answers,
                        bool watch_growth) {
-  if (order == 2) {
-    EliminateUnrolled<2>(matrices, count, out);
-  } else if (order == 3) {
-    EliminateUnrolled<3>(matrices, count, out);
-  } else if (order == 4) {
-    EliminateUnrolled<4>(matrices, count, out);
-  } else if (watch_growth && order > kRowsWithoutGrowth) {
-    EliminateLooped<true>(matrices, order, count, out);
-  } else {
-    EliminateLooped<false>(matrices, order, count, out);
+  // A constant order unrolls the loops.
+  switch (order) {
+    case 2:
+      EliminateAll(matrices, 2, count, out);
+      break;
+    case 3:
+      EliminateAll(matrices, 3, count, out);
+      break;
+    case kMaxUnrolledOrder:
+      EliminateAll(matrices, kMaxUnrolledOrder, count, out);
+      break;
+    default:
+      EliminateAll(matrices, order, count, out,
+                   watch_growth && order > kRowsWithoutGrowth);
   }
   FinishAnswers(count, out, answers);
 }

@@ -92,7 +92,7 @@ def count_silent_errors(tw: tensorwell.Client, random: np.random.Generator) -> i
 
 
 def kernels(matrix: Any) -> list[Any]:
-    """The determinant by three libraries, each in the matrix's own precision."""
+    """PyTorch's and SciPy's determinants, in the matrix's own precision."""
     tensor = torch.from_numpy(matrix)
     sign, log = torch.linalg.slogdet(tensor)
     # Their products of pivots can overflow on the way, so the logarithms stand in for large ones.
@@ -107,6 +107,8 @@ def count_false_alarms(tw: tensorwell.Client, random: np.random.Generator) -> in
     for order in (6, 12, 30, 100):
         for name, given in matrices(order, random):
             for dtype in ("float32", "float64"):
+                if np.abs(given).max() > np.finfo(dtype).max:
+                    continue
                 matrix = given.astype(dtype)
                 for det in kernels(matrix):
                     verdicts.append(tw.compare_det(det, matrix, accumulate=dtype))
