@@ -49,6 +49,10 @@ struct View {
   }
 };
 
+// Advice to the system, for memory of several megabytes. Faulting in small
+// pages would take a sixth of the time of a large determinant.
+void PreferHugePages(void* memory, size_t bytes);
+
 // Room for entries. Rows are aligned to kLineWidth entries and padded to a
 // multiple of it. Clear and Load both zero the padding.
 template <typename T>
@@ -60,6 +64,7 @@ class Matrix {
     storage_ = hwy::AllocateAligned<T>(rows * view_.stride);
     if (storage_ == nullptr) throw std::bad_alloc();
     view_.data = storage_.get();
+    PreferHugePages(view_.data, rows * view_.stride * sizeof(T));
   }
 
   const View<T>& view() const { return view_; }

@@ -184,7 +184,7 @@ class DetHandler final : public Handler {
       const int64_t area = batch_->order() * batch_->order();
       TW_ASSIGN_OR_RETURN(
           matrices.elements,
-          slice_->ReadLong(first * area, matrices.count * area));
+          slice_->ReadLong(first * area, matrices.count * area, crew_));
     }
     v1::DetResponse response;
     response.mutable_shape()->Add(batch_->shape().begin(),

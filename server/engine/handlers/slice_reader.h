@@ -81,7 +81,8 @@ class SliceReader {
   void ReadInto(const Portion& portion, std::byte* out) const;
 
   // A run of any length in one buffer.
-  absl::StatusOr<Buffer> ReadLong(int64_t offset, int64_t count) const;
+  absl::StatusOr<Buffer> ReadLong(int64_t offset, int64_t count,
+                                  const Crew& crew) const;
 
   // The most elements in a portion of a run of `count`.
   int64_t MaxPortionElements(int64_t count) const;
