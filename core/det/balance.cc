@@ -136,13 +136,14 @@ absl::StatusOr<bool> Balance(const View<T>& a, int64_t first, Scaling& scaling,
     scaling.rows[k] += more.rows[k];
     scaling.columns[k] += more.columns[k];
   }
-  execution.RunInParts(0, a.rows, kRowsPerTask, [&](int64_t top, int64_t count) {
-    for (int64_t i = top; i < top + count; ++i) {
-      for (int64_t j = i < first ? first : 0; j < a.columns; ++j) {
-        a[i][j] = TimesPowerOfTwo(a[i][j], more.rows[i] + more.columns[j]);
-      }
-    }
-  });
+  execution.RunInParts(
+      0, a.rows, kRowsPerTask, [&](int64_t top, int64_t count) {
+        for (int64_t i = top; i < top + count; ++i) {
+          for (int64_t j = i < first ? first : 0; j < a.columns; ++j) {
+            a[i][j] = TimesPowerOfTwo(a[i][j], more.rows[i] + more.columns[j]);
+          }
+        }
+      });
   return true;
 }
 

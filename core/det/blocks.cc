@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "core/det/lu_kernels.h"
 #include "core/dense/product.h"
+#include "core/det/lu_kernels.h"
 
 namespace tensorwell::det {
 namespace {

@@ -54,7 +54,8 @@ absl::uint128 RoundToOdd(absl::uint128 value, int64_t dropped) {
   return value >> shift | (TrailingZeros(value) < shift ? 1 : 0);
 }
 
-Answer<double> Rounded(const LeadingBits& integer, int64_t exponent, bool to_odd) {
+Answer<double> Rounded(const LeadingBits& integer, int64_t exponent,
+                       bool to_odd) {
   const auto round = to_odd ? RoundToOdd : RoundOff;
   exponent += integer.shift;
   const auto without = [&](int64_t dropped) {
@@ -75,7 +76,7 @@ Answer<double> Rounded(const LeadingBits& integer, int64_t exponent, bool to_odd
 }  // namespace
 
 absl::StatusOr<Answer<double>> ExactSolver::Det(const std::byte* elements,
-                                        std::string* decimal) {
+                                                std::string* decimal) {
   if (!matrix_.Load(elements)) return AnswerFor(ScaledDouble::Nan());
   const ExactSize& size = matrix_.size();
   TW_RETURN_IF_ERROR(CheckExactWork(size.order, ExactWork(size), max_work_));

@@ -22,12 +22,16 @@ class ExactSolver {
   // With `round_to_odd`, a determinant that a double cannot hold becomes the
   // neighbour whose last bit is 1. Rounding that to float32 or a narrower dtype
   // gives the same as rounding the true value to it.
-  ExactSolver(const DTypeInfo& type, int64_t order, bool round_to_odd, double max_work,
-              const Execution& execution)
-      : matrix_(type, order), round_to_odd_(round_to_odd), max_work_(max_work), execution_(execution) {}
+  ExactSolver(const DTypeInfo& type, int64_t order, bool round_to_odd,
+              double max_work, const Execution& execution)
+      : matrix_(type, order),
+        round_to_odd_(round_to_odd),
+        max_work_(max_work),
+        execution_(execution) {}
 
   // `decimal` receives the digits. It must be null for a float dtype.
-  absl::StatusOr<Answer<double>> Det(const std::byte* elements, std::string* decimal);
+  absl::StatusOr<Answer<double>> Det(const std::byte* elements,
+                                     std::string* decimal);
 
  private:
   absl::int128 WrappedDet();

@@ -40,7 +40,8 @@ struct Execution {
     std::atomic<int64_t> next = 0;
     crew.Run(static_cast<int>(std::min<int64_t>(count, crew.size)), [&] {
       const DefaultFloatEnvironment environment;
-      for (int64_t number = next++; number < count; number = next++) task(number);
+      for (int64_t number = next++; number < count; number = next++)
+        task(number);
     });
   }
 

@@ -125,7 +125,8 @@ std::vector<uint64_t> PrimesFor(int64_t bits, const fmpz_t divisor) {
 }
 
 // The residue of determinant / divisor.
-uint64_t QuotientModulo(uint64_t prime, const fmpz_mat_t a, const fmpz_t divisor) {
+uint64_t QuotientModulo(uint64_t prime, const fmpz_mat_t a,
+                        const fmpz_t divisor) {
   CleanUpWhenThreadEnds();
   Residues residues(a->r, a->r, prime);
   fmpz_mat_get_nmod_mat(residues, a);
@@ -136,7 +137,8 @@ uint64_t QuotientModulo(uint64_t prime, const fmpz_mat_t a, const fmpz_t divisor
 
 // Finds determinant / divisor modulo enough primes to prove it.
 absl::Status ModularDet(const fmpz_mat_t a, const ExactSize& size,
-                        double max_work, const Execution& execution, fmpz_t det) {
+                        double max_work, const Execution& execution,
+                        fmpz_t det) {
   Integer divisor(1);
   if (IsDivisorWorthwhile(size)) {
     TW_RETURN_IF_ERROR(FindDivisor(a, execution, divisor));
@@ -191,7 +193,8 @@ std::string DecimalOf(const fmpz_t value) {
 }  // namespace
 
 absl::StatusOr<LeadingBits> FlintDet(const IntegerMatrix& matrix,
-                                     double max_work, const Execution& execution,
+                                     double max_work,
+                                     const Execution& execution,
                                      std::string* decimal) {
   CleanUpWhenThreadEnds();
   const int64_t order = matrix.order();

@@ -22,7 +22,8 @@ struct LeadingBits {
 // The determinant of the integers, and its digits if `decimal` is not null.
 // Refuses work past `max_work`.
 absl::StatusOr<LeadingBits> FlintDet(const IntegerMatrix& matrix,
-                                     double max_work, const Execution& execution,
+                                     double max_work,
+                                     const Execution& execution,
                                      std::string* decimal);
 
 }  // namespace tensorwell::det

@@ -145,7 +145,8 @@ void FactorLeafKernel(const View<double>& a, int64_t first, double* scratch,
   }
 }
 
-void SolveLeafKernel(const View<double>& lower_view, const View<double>& b_view) {
+void SolveLeafKernel(const View<double>& lower_view,
+                     const View<double>& b_view) {
   // Copies, which the stores below cannot alias.
   const View<double> lower = lower_view;
   const View<double> b = b_view;
@@ -241,7 +242,8 @@ void AddColumnSums(const View<double>& a, double* sums) {
 
 bool HasGrown(const View<double>& factors, int64_t first, int64_t count,
               const double* column_sums) {
-  return HWY_DYNAMIC_DISPATCH(HasGrownKernel)(factors, first, count, column_sums);
+  return HWY_DYNAMIC_DISPATCH(HasGrownKernel)(factors, first, count,
+                                              column_sums);
 }
 
 }  // namespace tensorwell::det

@@ -94,7 +94,9 @@ absl::StatusOr<double> EstimateRcond(const Lu<T>& lu, double norm,
   return std::min(1.0, 1 / norm / estimate);
 }
 
-template absl::StatusOr<double> EstimateRcond(const Lu<double>&, double, const Execution&);
-template absl::StatusOr<double> EstimateRcond(const Lu<Complex>&, double, const Execution&);
+template absl::StatusOr<double> EstimateRcond(const Lu<double>&, double,
+                                              const Execution&);
+template absl::StatusOr<double> EstimateRcond(const Lu<Complex>&, double,
+                                              const Execution&);
 
 }  // namespace tensorwell::det

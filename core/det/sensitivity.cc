@@ -168,9 +168,15 @@ absl::StatusOr<Sensitivity> MeasureSensitivity(const std::byte* elements,
                      or_infinite(std::sqrt(total.elimination))};
 }
 
-template absl::StatusOr<Sensitivity> MeasureSensitivity(
-    const std::byte*, const DTypeInfo&, const Lu<double>&, Scaling, const Execution&);
-template absl::StatusOr<Sensitivity> MeasureSensitivity(
-    const std::byte*, const DTypeInfo&, const Lu<Complex>&, Scaling, const Execution&);
+template absl::StatusOr<Sensitivity> MeasureSensitivity(const std::byte*,
+                                                        const DTypeInfo&,
+                                                        const Lu<double>&,
+                                                        Scaling,
+                                                        const Execution&);
+template absl::StatusOr<Sensitivity> MeasureSensitivity(const std::byte*,
+                                                        const DTypeInfo&,
+                                                        const Lu<Complex>&,
+                                                        Scaling,
+                                                        const Execution&);
 
 }  // namespace tensorwell::det

@@ -82,7 +82,8 @@ def count_silent_errors(tw: tensorwell.Client, random: np.random.Generator) -> i
                 alarms = [w.digits for w in got.warnings if w.kind == "ill_conditioned"]
                 silent += not alarms and error > 1e-6
                 needless += bool(alarms) and error < 1e-10
-                peer = relative_error(*np.linalg.slogdet(matrix), truth)
+                sign, log = np.linalg.slogdet(matrix)
+                peer = relative_error(sign, log, truth)
                 print(
                     f"{name + suffix:<26}{len(matrix):>6}{error:>9.0e}{peer:>9.0e}"
                     f"{got.condition:>11.1e}  {f'{alarms[0]} digits' if alarms else ''}"
@@ -103,7 +104,7 @@ def kernels(matrix: Any) -> list[Any]:
 
 
 def count_false_alarms(tw: tensorwell.Client, random: np.random.Generator) -> int:
-    verdicts = []
+    verdicts: list[tensorwell.Verdict] = []
     for order in (6, 12, 30, 100):
         for name, given in matrices(order, random):
             for dtype in ("float32", "float64"):
@@ -114,7 +115,7 @@ def count_false_alarms(tw: tensorwell.Client, random: np.random.Generator) -> in
                     verdicts.append(tw.compare_det(det, matrix, accumulate=dtype))
                     if verdicts[-1].wrong:
                         print(f"{name}, order {len(matrix)}, {dtype}: {verdicts[-1]}")
-    false_alarms = sum(verdict.wrong for verdict in verdicts)
+    false_alarms: int = sum(verdict.wrong for verdict in verdicts)
     weak = sum(bool(verdict.notes) for verdict in verdicts)
     print(f"of {len(verdicts)} right determinants, {false_alarms} fail; {weak} verdicts say little")
 

@@ -76,17 +76,20 @@ Row RowOf(const AnswerLayout& layout, const v1::DetResponse& part, int i) {
   }
   if (part.exact().empty()) {
     AppendReal(part.det(i), layout.type, row.emplace_back());
-    if (layout.complex) AppendImaginary(part.det_imag(i), layout.type, row.back());
+    if (layout.complex)
+      AppendImaginary(part.det_imag(i), layout.type, row.back());
   } else {
     row.push_back(part.exact(i));
   }
   if (layout.log) {
     row.push_back(FormatDouble(part.sign(i)));
-    if (layout.complex) AppendImaginary(part.sign_imag(i), InfoOf(v1::FLOAT64), row.back());
+    if (layout.complex)
+      AppendImaginary(part.sign_imag(i), InfoOf(v1::FLOAT64), row.back());
     AppendReal(part.log_abs_det(i), InfoOf(v1::FLOAT64), row.emplace_back());
   }
   if (layout.rcond) row.push_back(absl::StrFormat("%.3g", part.rcond(i)));
-  if (layout.condition) row.push_back(absl::StrFormat("%.3g", part.condition(i)));
+  if (layout.condition)
+    row.push_back(absl::StrFormat("%.3g", part.condition(i)));
   return row;
 }
 
@@ -150,7 +153,8 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
     TW_RETURN_IF_ERROR(WriteItems(part.sign(), wide, first, sign));
     TW_RETURN_IF_ERROR(WriteItems(part.log_abs_det(), wide, first, log));
     TW_RETURN_IF_ERROR(WriteDigits(part, digits));
-    TW_RETURN_IF_ERROR(WriteItems(part.det_imag(), layout.type, first, det_imag));
+    TW_RETURN_IF_ERROR(
+        WriteItems(part.det_imag(), layout.type, first, det_imag));
     TW_RETURN_IF_ERROR(WriteItems(part.sign_imag(), wide, first, sign_imag));
     TW_RETURN_IF_ERROR(WriteItems(part.condition(), wide, first, condition));
     return layout.rcond ? WriteItems(part.rcond(), wide, first, rcond)
@@ -159,8 +163,10 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
   for (const auto& [name, items, wanted] :
        {std::tuple{"sign", &sign, true}, std::tuple{"log_abs_det", &log, true},
         std::tuple{"exact", &digits, layout.digits},
-        std::tuple{"rcond", &rcond, layout.rcond}, std::tuple{"condition", &condition, layout.condition},
- std::tuple{"det_imag", &det_imag, layout.complex}, std::tuple{"sign_imag", &sign_imag, layout.complex}}) {
+        std::tuple{"rcond", &rcond, layout.rcond},
+        std::tuple{"condition", &condition, layout.condition},
+        std::tuple{"det_imag", &det_imag, layout.complex},
+        std::tuple{"sign_imag", &sign_imag, layout.complex}}) {
     if (!wanted) continue;
     TW_RETURN_IF_ERROR(
         out.Write(AsBytes(absl::StrCat("], \"", name, "\": ["))));
@@ -201,7 +207,8 @@ absl::Status WriteAnswerTensor(const AnswerLayout& layout,
         std::byte* element = &bytes[static_cast<size_t>(i) * type.size];
         StoreBits(bits, layout.type, element);
         if (type.is_real()) continue;
-        StoreBits(EncodeFloat(part.det_imag(i), layout.type), layout.type, element + layout.type.size);
+        StoreBits(EncodeFloat(part.det_imag(i), layout.type), layout.type,
+                  element + layout.type.size);
       }
       return elements.Write(bytes);
     });

@@ -21,10 +21,10 @@ struct AnswerLayout {
   const DTypeInfo& type;  // That determinants, or their parts, are rounded to.
   // Of the tensor that holds the determinants, or their logarithms.
   const DTypeInfo& tensor_type;
-  bool complex;  // The answers have imaginary parts.
-  bool digits;            // The answers have exact decimal strings.
-  bool log;               // Logarithms are wanted.
-  bool rcond;             // Reciprocal condition numbers are wanted.
+  bool complex;    // The answers have imaginary parts.
+  bool digits;     // The answers have exact decimal strings.
+  bool log;        // Logarithms are wanted.
+  bool rcond;      // Reciprocal condition numbers are wanted.
   bool condition;  // The determinants' condition numbers are wanted.
 };
 

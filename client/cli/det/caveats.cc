@@ -60,8 +60,9 @@ std::vector<std::string> Caveats::Warnings() const {
   warn(WarningOfKind(v1::DetWarning::NOT_FINITE, from_engine_),
        " has a NaN or an infinite entry, so its determinant is NaN");
   if (!layout_.log && !shows_digits_) {
-  warn(WarningOfKind(v1::DetWarning::OUT_OF_RANGE, from_engine_), " has a determinant that overflows or underflows ",
-       layout_.tensor_type.name, "; --log gives its logarithm");
+    warn(WarningOfKind(v1::DetWarning::OUT_OF_RANGE, from_engine_),
+         " has a determinant that overflows or underflows ",
+         layout_.tensor_type.name, "; --log gives its logarithm");
   }
   warn(rounded_, " has a determinant with more digits than ", layout_.type.name,
        " keeps; --format json gives them all");
@@ -69,7 +70,8 @@ std::vector<std::string> Caveats::Warnings() const {
       WarningOfKind(v1::DetWarning::ILL_CONDITIONED, from_engine_);
   const int digits = ill_conditioned.digits();
   warn(ill_conditioned,
-       absl::StrFormat(" is ill-conditioned (condition %.1e): ", ill_conditioned.condition()),
+       absl::StrFormat(" is ill-conditioned (condition %.1e): ",
+                       ill_conditioned.condition()),
        digits < 1 ? "perhaps no digit of its determinant is"
                   : absl::StrCat("perhaps only ", digits,
                                  " of its determinant's digits are"),

@@ -73,16 +73,21 @@ absl::StatusOr<Matrices> ResolveMatrices(const Arguments& arguments,
 }
 
 // The dtype that --dtype asks for, if it suits the answers.
-absl::StatusOr<DType> ReadAnswerDType(const Arguments& arguments, bool complex, bool digits) {
+absl::StatusOr<DType> ReadAnswerDType(const Arguments& arguments, bool complex,
+                                      bool digits) {
   TW_ASSIGN_OR_RETURN(const DType dtype,
-                      arguments.Parse("--dtype", ParseDType, complex ? v1::COMPLEX128 : v1::FLOAT64));
+                      arguments.Parse("--dtype", ParseDType,
+                                      complex ? v1::COMPLEX128 : v1::FLOAT64));
   const DTypeInfo& type = InfoOf(dtype);
   const bool log = arguments.Has("--log");
   if (complex && type.is_real() && !log) {
-    return Invalid("--dtype ", type.name, " cannot hold the determinants of complex matrices; use complex64 or complex128");
+    return Invalid("--dtype ", type.name,
+                   " cannot hold the determinants of complex matrices; use "
+                   "complex64 or complex128");
   }
   if ((!complex && !type.is_real()) || type.is_exponent_only()) {
-    return Invalid("--dtype ", type.name, " does not suit these determinants, which ",
+    return Invalid("--dtype ", type.name,
+                   " does not suit these determinants, which ",
                    complex ? "have a sign" : "are real and have a sign");
   }
   if (!PartOf(type).is_float() && (!digits || log)) {
@@ -93,21 +98,29 @@ absl::StatusOr<DType> ReadAnswerDType(const Arguments& arguments, bool complex, 
 }
 
 absl::StatusOr<AnswerLayout> ReadLayout(const Arguments& arguments,
-                                        Format format, const TensorSource& matrices,
+                                        Format format,
+                                        const TensorSource& matrices,
                                         bool digits) {
   TW_ASSIGN_OR_RETURN(Shape batch, BatchShapeOf(matrices.shape));
   const bool complex = !InfoOf(matrices.dtype).is_real();
-  TW_ASSIGN_OR_RETURN(const DType dtype, ReadAnswerDType(arguments, complex, digits));
+  TW_ASSIGN_OR_RETURN(const DType dtype,
+                      ReadAnswerDType(arguments, complex, digits));
   for (const char* flag : {"--rcond", "--condition"}) {
     if (arguments.Has(flag) && CodecOf(format).report == Codec::Report::kNone) {
-      return Invalid(NameOf(format), " has no place for ", flag, "; use --format json");
+      return Invalid(NameOf(format), " has no place for ", flag,
+                     "; use --format json");
     }
   }
   const DTypeInfo& part = PartOf(InfoOf(dtype));
   const bool log = arguments.Has("--log");
-  return AnswerLayout{.format = format, .batch = std::move(batch), .type = part,
-                      .tensor_type = log ? part : InfoOf(dtype), .complex = complex,
-                      .digits = digits, .log = log, .rcond = arguments.Has("--rcond"),
+  return AnswerLayout{.format = format,
+                      .batch = std::move(batch),
+                      .type = part,
+                      .tensor_type = log ? part : InfoOf(dtype),
+                      .complex = complex,
+                      .digits = digits,
+                      .log = log,
+                      .rcond = arguments.Has("--rcond"),
                       .condition = arguments.Has("--condition")};
 }
 
@@ -124,17 +137,20 @@ absl::Status RunDetCommand(const Arguments& arguments) {
                           : OpenMatrices(arguments));
   const DTypeInfo& type = InfoOf(matrices.source.dtype);
   const bool whole = type.is_real() && !type.is_float();
-  const bool exact = arguments.Has("--exact") ||
-                     (whole && !arguments.Has("--no-exact"));
-  TW_ASSIGN_OR_RETURN(
-      const AnswerLayout layout,
-      ReadLayout(arguments, destination.format, matrices.source, exact && whole));
+  const bool exact =
+      arguments.Has("--exact") || (whole && !arguments.Has("--no-exact"));
+  TW_ASSIGN_OR_RETURN(const AnswerLayout layout,
+                      ReadLayout(arguments, destination.format, matrices.source,
+                                 exact && whole));
   TW_ASSIGN_OR_RETURN(const int64_t count, ElementCount(layout.batch));
   const int64_t order = matrices.source.shape.back();
   const bool cheap =
       count <= kMostConditionsUnasked || order >= kOrderOfCheapCondition;
-  const DetOptions options = {.exact = exact, .rcond = layout.rcond || (!exact && cheap),
-      .condition = layout.condition, .round_to = layout.type.is_float() ? layout.type.dtype : v1::FLOAT64};
+  const DetOptions options = {
+      .exact = exact,
+      .rcond = layout.rcond || (!exact && cheap),
+      .condition = layout.condition,
+      .round_to = layout.type.is_float() ? layout.type.dtype : v1::FLOAT64};
 
   Caveats caveats(layout);
   const auto produce = [&](DetConsumer consume) {
@@ -184,7 +200,8 @@ Command DetCommand() {
            {.name = "--rcond",
             .help = "Estimate each reciprocal condition number."},
            {.name = "--condition",
-            .help = "Give each determinant's condition number, which scaling rows or columns does not change."},
+            .help = "Give each determinant's condition number, which scaling "
+                    "rows or columns does not change."},
            input("--spec", "SPEC",
                  "Generate the matrices from a spec: JSON, or a file of it."),
            input("--tensor", "NAME", "Which tensor, if FILE has several."),
@@ -194,7 +211,8 @@ Command DetCommand() {
            input("--input-shape", "N,...", "For raw bytes and text."),
            {.name = "--dtype",
             .value = "NAME",
-            .help = "Round the determinants to this. Default float64, or complex128 for complex matrices.",
+            .help = "Round the determinants to this. Default float64, or "
+                    "complex128 for complex matrices.",
             .group = "Output"}},
       .examples =
           {"echo '[[14, 2], [10, 0]]' | tensorwell det",

@@ -47,7 +47,9 @@ class DetConversation : public Conversation {
     next_ += response_.det_size();
     for (auto* list :
          {response_.mutable_det(), response_.mutable_sign(),
-          response_.mutable_log_abs_det(), response_.mutable_rcond(), response_.mutable_condition(), response_.mutable_det_imag(), response_.mutable_sign_imag()}) {
+          response_.mutable_log_abs_det(), response_.mutable_rcond(),
+          response_.mutable_condition(), response_.mutable_det_imag(),
+          response_.mutable_sign_imag()}) {
       DropFirst(repeated, *list);
     }
     DropFirst(repeated, *response_.mutable_exact());
@@ -70,7 +72,8 @@ class DetConversation : public Conversation {
     request_.set_rcond(options_.rcond);
     request_.set_condition(options_.condition);
     // A server refuses a field that it does not know, so the default is unsaid.
-    if (options_.round_to != v1::FLOAT64) request_.set_round_to(options_.round_to);
+    if (options_.round_to != v1::FLOAT64)
+      request_.set_round_to(options_.round_to);
     return request_;
   }
 

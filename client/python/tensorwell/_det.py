@@ -165,5 +165,8 @@ class _Answers:
             kind, first_sent + warning.first, 0, warning.digits
         )
         self.warnings[warning.kind] = replace(
-            so_far, count=so_far.count + warning.count, digits=min(so_far.digits, warning.digits), condition=max(so_far.condition, warning.condition)
+            so_far,
+            count=so_far.count + warning.count,
+            digits=min(so_far.digits, warning.digits),
+            condition=max(so_far.condition, warning.condition),
         )

@@ -41,11 +41,19 @@ class RecordingClient(Client):
         return tensor
 
     def determinants(
-        self, matrices: ArrayLike | Spec, *, exact: bool | None = None, rcond: bool = False
+        self,
+        matrices: ArrayLike | Spec,
+        *,
+        exact: bool | None = None,
+        rcond: bool = False,
+        condition: bool = False,
+        round_to: object = None,
     ) -> Determinants:
         if isinstance(matrices, Spec):
             self._draws.note(Draw, matrices)
-        return super().determinants(matrices, exact=exact, rcond=rcond)
+        return super().determinants(
+            matrices, exact=exact, rcond=rcond, condition=condition, round_to=round_to
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Other processes have no share in the order of calls or in the report.

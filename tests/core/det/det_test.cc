@@ -100,11 +100,14 @@ TEST(DetBatch, ReadsEveryDType) {
       const DTypeInfo& part = PartOf(type);
       const Reals a(n, [&](int i, int j) -> double {
         std::byte* element = &elements[(i * n + j) * type.size];
-        const int least = part.kind == DTypeInfo::kUnsigned || part.is_exponent_only() ? 1 : -7;
+        const int least =
+            part.kind == DTypeInfo::kUnsigned || part.is_exponent_only() ? 1
+                                                                         : -7;
         const int value = type.kind == DTypeInfo::kBool
                               ? static_cast<int>(i == j || random() % 4 == 0)
                               : least + static_cast<int>(random() % 15);
-        StoreBits(part.is_float() ? EncodeFloat(value, part) : value, part, element);
+        StoreBits(part.is_float() ? EncodeFloat(value, part) : value, part,
+                  element);
         return part.is_float() ? RoundToFloat(value, part) : value;
       });
       const mpq_class truth = TrueDet(a);

@@ -85,7 +85,9 @@ TEST(Units, DoNotMisleadThePivoting) {
 // Pivoting would make it dense, and its inverse is huge.
 TEST(Units, BalancingFindsATriangleUpsideDown) {
   const int n = 30;
-  const Reals a(n, [](int i, int j) { return i + j < n ? (i + j == n - 1 ? 0.1 : std::cos(i * j + i + j)) : 0; });
+  const Reals a(n, [](int i, int j) {
+    return i + j < n ? (i + j == n - 1 ? 0.1 : std::cos(i * j + i + j)) : 0;
+  });
   ExpectRightAndQuiet(a, TrueDet(a), 1e3 * Gamma(n));
 }
 
