@@ -69,24 +69,26 @@ template void AnswerWriter::Add(Answers<double>&, int64_t);
 template void AnswerWriter::Add(Answers<Complex>&, int64_t);
 
 Questions AnswerWriter::questions() const {
-  const double to_warn =
-      *settings_.exact ? kInfinite : kMagnificationOfSixDigits;
-  return {.rcond = settings_.rcond,
-          .least_magnification = settings_.condition ? 0 : to_warn};
+  if (settings_.condition) return {settings_.rcond, 0};
+  // An exact answer is never warned of.
+  if (*settings_.exact) return {settings_.rcond, kInfinite};
+  return {settings_.rcond, kMagnificationOfSixDigits};
 }
 
-void AnswerWriter::AddAssessment(const Assessment& assessment) {
+void AnswerWriter::AddAssessment(Assessment assessment) {
   const int index = std::max(out_.rcond_size(), out_.condition_size());
-  const bool is_zero = out_.log_abs_det(index) == -kInfinite;
-  const double condition = is_zero ? kInfinite : assessment.condition;
-  if (settings_.rcond) out_.add_rcond(is_zero ? 0 : assessment.rcond);
-  if (settings_.condition) out_.add_condition(condition);
+  if (out_.log_abs_det(index) == -kInfinite) {
+    assessment.rcond = 0;
+    assessment.condition = kInfinite;
+  }
+  if (settings_.rcond) out_.add_rcond(assessment.rcond);
+  if (settings_.condition) out_.add_condition(assessment.condition);
   if (!*settings_.exact &&
       assessment.magnification > kMagnificationOfSixDigits) {
     v1::DetWarning warning;
     warning.set_digits(static_cast<int>(
         -std::log10(std::min(kEpsilon * assessment.magnification, 1.0))));
-    warning.set_condition(condition);
+    warning.set_condition(assessment.condition);
     Warn(v1::DetWarning::ILL_CONDITIONED, index, warning);
   }
 }

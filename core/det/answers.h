@@ -28,7 +28,7 @@ class AnswerWriter {
   Questions questions() const;
 
   // For the first answer that has none yet.
-  void AddAssessment(const Assessment& assessment);
+  void AddAssessment(Assessment assessment);
 
  private:
   void Warn(v1::DetWarning::Kind kind, int index, v1::DetWarning warning = {});
