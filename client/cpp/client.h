@@ -20,6 +20,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/time/time.h"
 #include "absl/types/span.h"
+#include "client/cpp/derived.h"
 #include "client/cpp/parse.h"
 #include "client/cpp/tensor.h"
 #include "tensorwell/v1/service.pb.h"
@@ -69,6 +70,11 @@ struct DetOptions {
   std::optional<bool> exact = {};
   // Also estimates each matrix's reciprocal condition number.
   bool rcond = false;
+  // Also gives each determinant's condition number, which scaling rows or
+  // columns does not change.
+  bool condition = false;
+  // The float dtype that determinants are rounded to; exact ones only once.
+  DType round_to = v1::FLOAT64;
 };
 
 // How close a tensor must come: docs/checking.md. By default it must be equal.
@@ -157,6 +163,15 @@ class Client {
   absl::StatusOr<v1::CheckResponse> Check(
       const TensorSource& actual, const v1::TensorSpec& expected,
       const CheckOptions& options = {}) const;
+
+  // The same against the determinants of `matrices`, which are a spec or a
+  // tensor. `options.accumulate` is the dtype in which the kernel eliminates.
+  absl::StatusOr<v1::CheckResponse> CheckDet(const TensorView& actual,
+                                             derived::Operand matrices,
+                                             const CheckOptions& options) const;
+  absl::StatusOr<v1::CheckResponse> CheckDet(const TensorSource& actual,
+                                             derived::Operand matrices,
+                                             const CheckOptions& options) const;
 
   absl::StatusOr<std::vector<v1::PlannedTensor>> Plan(
       const v1::PlanRequest& request) const;

@@ -25,6 +25,7 @@ using Mask = hn::Mask<Doubles>;
 constexpr Doubles kDoubles;
 constexpr hn::RebindToSigned<Doubles> kIntegers;
 constexpr int64_t kLanes = hn::MaxLanes(kDoubles);
+constexpr int64_t kMaxUnrolledOrder = 4;
 
 #if HWY_TARGET != HWY_SCALAR
 // Entries k and k + 1 of every second matrix of `starts`.
@@ -43,10 +44,39 @@ HWY_INLINE hn::Vec<D> LoadPairs(D d, const std::byte* const* starts,
 }
 #endif
 
+// A ScaledDouble in each lane. Its factors must be normal.
+class LaneProduct {
+ public:
+  HWY_INLINE LaneProduct()
+      : mantissa_(hn::Set(kDoubles, 1)), exponent_(hn::Zero(kIntegers)) {}
+
+  HWY_INLINE void MultiplyBy(Vector factor) {
+    const Vector exponent_bits =
+        hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
+    const Vector product = hn::Mul(mantissa_, factor);
+    const auto biased = hn::ShiftRight<52>(
+        hn::BitCast(kIntegers, hn::And(exponent_bits, product)));
+    exponent_ = hn::Add(exponent_, hn::Sub(biased, hn::Set(kIntegers, 1023)));
+    mantissa_ =
+        hn::Or(hn::AndNot(exponent_bits, product), hn::Set(kDoubles, 1));
+  }
+
+  HWY_INLINE void Store(Mask is_zero, int64_t first, LaneResults& out) const {
+    hn::Store(hn::IfThenZeroElse(is_zero, mantissa_), kDoubles,
+              out.mantissa + first);
+    hn::Store(exponent_, kIntegers, out.exponent + first);
+  }
+
+ private:
+  Vector mantissa_;
+  hn::Vec<decltype(kIntegers)> exponent_;
+};
+
 // kLanes matrices, one vector per entry.
 class Group {
  public:
-  Group(double* entries, int64_t order) : entries_(entries), order_(order) {}
+  Group(double* entries, int64_t order, bool watch_growth = false)
+      : entries_(entries), order_(order), watch_growth_(watch_growth) {}
 
   // Lanes past `count` repeat the last matrix.
   HWY_INLINE void Fill(const std::byte* matrices, int64_t count) const {
@@ -75,35 +105,84 @@ class Group {
     }
   }
 
-  // Writes kLanes results from `first` on, all but their logarithms.
+  // Writes kLanes results from `first` on, but not their answers.
   HWY_INLINE void Eliminate(int64_t first, LaneResults& out) const {
-    const Vector one = hn::Set(kDoubles, 1);
-    const Vector exponent_bits =
-        hn::BitCast(kDoubles, hn::Set(kIntegers, int64_t{0x7FF} << 52));
-    const Vector norm = SumOfMagnitudes();
+    Vector sums[kMaxLaneOrder];  // Of the magnitudes in each column.
+    const Vector norm = SumColumns(sums);
+    if (order_ == 2) return CrossMultiply(norm, first, out);
     Vector smallest = norm;
-    Vector mantissa = one;
-    auto exponent = hn::Set(kIntegers, -1023 * order_);
+    Mask small_pivot = hn::FirstN(kDoubles, 0);
+    LaneProduct det;
 #pragma GCC unroll 4
     for (int64_t k = 0; k < order_; ++k) {
-      const Vector factor = EliminateColumn(k);
-      smallest = hn::Min(smallest, hn::Abs(factor));
-      const Vector product = hn::Mul(mantissa, factor);
-      exponent =
-          hn::Add(exponent, hn::ShiftRight<52>(hn::BitCast(
-                                kIntegers, hn::And(exponent_bits, product))));
-      mantissa = hn::Or(hn::AndNot(exponent_bits, product), one);
+      const Vector factor = EliminateColumnOfAnyOrder(k);
+      const Vector size = hn::Abs(factor);
+      smallest = hn::Min(smallest, size);
+      if (k > 0) {
+        small_pivot = hn::Or(small_pivot,
+                             hn::Lt(size, Share(kLeastPivotOfColumn, sums[k])));
+      }
+      NoteEntryOfU(k, k, size);
+      det.MultiplyBy(factor);
     }
-    mantissa =
-        hn::IfThenZeroElse(hn::Eq(smallest, hn::Zero(kDoubles)), mantissa);
-
-    hn::Store(mantissa, kDoubles, out.mantissa + first);
-    hn::Store(exponent, kIntegers, out.exponent + first);
-    hn::Store(smallest, kDoubles, out.smallest_pivot + first);
-    hn::Store(norm, kDoubles, out.norm + first);
+    det.Store(hn::Eq(smallest, hn::Zero(kDoubles)), first, out);
+    small_pivot =
+        hn::Or(small_pivot, hn::Lt(smallest, Share(kLeastPivotOfNorm, norm)));
+    hn::Store(Verdicts(IsStable(norm, sums), small_pivot), kIntegers,
+              out.verdict + first);
   }
 
  private:
+  // At order 2, ad - bc is as accurate as elimination and needs no division. A
+  // tiny result has cancelled or underflowed, and counts as a small pivot.
+  HWY_INLINE void CrossMultiply(Vector norm, int64_t first,
+                                LaneResults& out) const {
+    const Vector difference =
+        hn::Sub(hn::Mul(Get(0, 0), Get(1, 1)), hn::Mul(Get(0, 1), Get(1, 0)));
+    LaneProduct det;
+    det.MultiplyBy(difference);
+    det.Store(hn::Eq(difference, hn::Zero(kDoubles)), first, out);
+    const Mask tiny = hn::Lt(hn::Abs(difference),
+                             Share(kLeastPivotOfNorm, hn::Mul(norm, norm)));
+    hn::Store(Verdicts(IsModerate(norm), tiny), kIntegers, out.verdict + first);
+  }
+
+  static HWY_INLINE Mask IsModerate(Vector norm) {
+    return hn::And(hn::Gt(norm, hn::Set(kDoubles, kLeastNorm)),
+                   hn::Lt(norm, hn::Set(kDoubles, kMostNorm)));
+  }
+
+  static HWY_INLINE Vector Share(double share, Vector whole) {
+    return hn::Mul(hn::Set(kDoubles, share), whole);
+  }
+
+  static HWY_INLINE hn::Vec<decltype(kIntegers)> Verdicts(Mask stable,
+                                                          Mask small_pivot) {
+    return hn::IfThenElse(
+        hn::RebindMask(kIntegers, stable),
+        hn::IfThenElse(
+            hn::RebindMask(kIntegers, small_pivot),
+            hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSmallPivot)),
+            hn::Set(kIntegers, static_cast<int64_t>(Verdict::kSound))),
+        hn::Set(kIntegers, static_cast<int64_t>(Verdict::kUnstable)));
+  }
+
+  // The first row is free after the first step, and keeps each column's
+  // largest.
+  HWY_INLINE void NoteEntryOfU(int64_t i, int64_t j, Vector entry) const {
+    if (watch_growth_ && i >= kRowsWithoutGrowth) {
+      hn::Store(hn::Max(Get(0, j), hn::Abs(entry)), kDoubles, At(0, j));
+    }
+  }
+
+  HWY_INLINE Mask IsStable(Vector norm, const Vector* sums) const {
+    Mask stable = IsModerate(norm);
+    for (int64_t j = kRowsWithoutGrowth; watch_growth_ && j < order_; ++j) {
+      stable = hn::And(stable, hn::Le(Get(0, j), Share(kMostGrowth, sums[j])));
+    }
+    return stable;
+  }
+
   HWY_INLINE double* At(int64_t i, int64_t j) const {
     return entries_ + (i * order_ + j) * kLanes;
   }
@@ -111,13 +190,15 @@ class Group {
     return hn::Load(kDoubles, At(i, j));
   }
 
-  HWY_INLINE Vector SumOfMagnitudes() const {
+  // Returns the sum of all magnitudes, which is not finite if an entry is not.
+  HWY_INLINE Vector SumColumns(Vector* sums) const {
     Vector total = hn::Zero(kDoubles);
     for (int64_t j = 0; j < order_; ++j) {
       Vector column = hn::Zero(kDoubles);
       for (int64_t i = 0; i < order_; ++i) {
         column = hn::Add(column, hn::Abs(Get(i, j)));
       }
+      sums[j] = column;
       total = hn::Add(total, column);
     }
     return total;
@@ -155,6 +236,19 @@ class Group {
     return hn::IfThenElse(exchanged, hn::Neg(pivot), pivot);
   }
 
+  HWY_INLINE Vector EliminateColumnOfAnyOrder(int64_t k) const {
+    if (order_ <= kMaxUnrolledOrder) return EliminateColumn(k);
+    return watch_growth_ ? EliminateColumnApart<true>(entries_, order_, k)
+                         : EliminateColumnApart<false>(entries_, order_, k);
+  }
+
+  // Inlined, its inner loops would lose registers to the caller's constants.
+  template <bool kWatchGrowth>
+  static HWY_NOINLINE Vector EliminateColumnApart(double* entries,
+                                                  int64_t order, int64_t k) {
+    return Group(entries, order, kWatchGrowth).EliminateColumn(k);
+  }
+
   // Applies step k to kWidth columns from column j on.
   template <int kWidth>
   HWY_INLINE void Update(int64_t k, int64_t j, const Mask* is_pivot_row) const {
@@ -168,6 +262,8 @@ class Group {
             hn::IfThenElse(is_pivot_row[i], Get(i, j + c), pivot_row[c]);
       }
     }
+#pragma GCC unroll 4
+    for (int c = 0; c < kWidth; ++c) NoteEntryOfU(k, j + c, pivot_row[c]);
     for (int64_t i = k + 1; i < order_; ++i) {
       const Mask exchanged = is_pivot_row[i];
       const Vector multiplier = Get(i, k);
@@ -182,6 +278,7 @@ class Group {
 
   double* entries_;
   int64_t order_;
+  bool watch_growth_;
 };
 
 HWY_INLINE void Prefetch(const std::byte* doubles, int64_t count) {
@@ -192,7 +289,8 @@ HWY_INLINE void Prefetch(const std::byte* doubles, int64_t count) {
 // Fills several groups before it eliminates them: a vector load that closely
 // follows the stores of its lanes stalls.
 HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
-                             int64_t count, LaneResults& out) {
+                             int64_t count, LaneResults& out,
+                             bool watch_growth = false) {
   constexpr int64_t kCapacity = kMaxLaneOrder * kMaxLaneOrder;
   HWY_ALIGN double entries[kCapacity * kLanes];
   const int64_t size = order * order;
@@ -207,25 +305,40 @@ HWY_INLINE void EliminateAll(const std::byte* matrices, int64_t order,
       if (m + round < count)
         Prefetch(matrices + (m + round) * size * sizeof(double),
                  std::min(kLanes, count - m - round) * size);
-      Group(entries + (m - first) * size, order).Eliminate(m, out);
+      Group(entries + (m - first) * size, order, watch_growth)
+          .Eliminate(m, out);
     }
   }
 }
 
-void TakeLogarithms(int64_t count, LaneResults& out) {
+void FinishAnswers(int64_t count, const LaneResults& results,
+                   Answers<double>& out) {
+  const auto whole = [](int64_t value) { return hn::Set(kIntegers, value); };
+  auto all_plain = hn::FirstN(kIntegers, kLanes);
   for (int64_t m = 0; m < count; m += kLanes) {
-    const auto mantissa =
-        hn::BitCast(kIntegers, hn::Load(kDoubles, out.mantissa + m));
-    const auto det = hn::Add(
-        mantissa, hn::ShiftLeft<52>(hn::Load(kIntegers, out.exponent + m)));
-    hn::Store(tensorwell::HWY_NAMESPACE::Log(
-                  kDoubles, hn::Abs(hn::BitCast(kDoubles, det))),
-              kDoubles, out.log_abs_det + m);
+    const Vector mantissa = hn::Load(kDoubles, results.mantissa + m);
+    const auto exponent = hn::Load(kIntegers, results.exponent + m);
+    const Vector det = hn::BitCast(
+        kDoubles,
+        hn::Add(hn::BitCast(kIntegers, mantissa), hn::ShiftLeft<52>(exponent)));
+    hn::Store(det, kDoubles, out.det + m);
+    hn::Store(hn::CopySign(hn::Set(kDoubles, 1), mantissa), kDoubles,
+              out.sign + m);
+    hn::Store(tensorwell::HWY_NAMESPACE::Log(kDoubles, hn::Abs(det)), kDoubles,
+              out.log_abs_det + m);
+    // As LaneResults::IsPlain.
+    const auto is_sound = hn::Eq(hn::Load(kIntegers, results.verdict + m),
+                                 whole(static_cast<int64_t>(Verdict::kSound)));
+    const auto is_normal =
+        hn::And(hn::Gt(exponent, whole(-1023)), hn::Lt(exponent, whole(1024)));
+    all_plain = hn::And(all_plain, hn::And(is_sound, is_normal));
   }
+  out.are_all_normal = hn::AllTrue(kIntegers, all_plain);
 }
 
 void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
-                       LaneResults& out) {
+                       LaneResults& out, Answers<double>& answers,
+                       bool watch_growth) {
   // A constant order unrolls the loops.
   switch (order) {
     case 2:
@@ -234,13 +347,14 @@ void EliminateAnyOrder(const std::byte* matrices, int64_t order, int64_t count,
     case 3:
       EliminateAll(matrices, 3, count, out);
       break;
-    case 4:
-      EliminateAll(matrices, 4, count, out);
+    case kMaxUnrolledOrder:
+      EliminateAll(matrices, kMaxUnrolledOrder, count, out);
       break;
     default:
-      EliminateAll(matrices, order, count, out);
+      EliminateAll(matrices, order, count, out,
+                   watch_growth && order > kRowsWithoutGrowth);
   }
-  TakeLogarithms(count, out);
+  FinishAnswers(count, out, answers);
 }
 
 }  // namespace
@@ -253,8 +367,10 @@ namespace tensorwell::det {
 HWY_EXPORT(EliminateAnyOrder);
 
 void EliminateInLanes(const std::byte* matrices, int64_t order, int64_t count,
-                      LaneResults& out) {
-  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)(matrices, order, count, out);
+                      LaneResults& out, Answers<double>& answers,
+                      bool watch_growth) {
+  HWY_DYNAMIC_DISPATCH(EliminateAnyOrder)
+  (matrices, order, count, out, answers, watch_growth);
 }
 
 }  // namespace tensorwell::det

@@ -68,9 +68,9 @@ def build_spec(
                         f"{name}: give a list of operands, not a {type(value).__name__}"
                     )
                 for item in value:
-                    _set_operand(_operands.append(fields, name), item)
+                    set_operand(_operands.append(fields, name), item)
             else:
-                windowed = _set_operand(_operands.Operand(fields, name), value) or windowed
+                windowed = set_operand(_operands.Operand(fields, name), value) or windowed
     return Spec(message, windowed, seeded=seed is not None)
 
 
@@ -128,7 +128,7 @@ def _set_specials(
             getattr(specials, name).append(number)
 
 
-def _set_operand(operand: _operands.Operand, value: Any) -> Packed | None:
+def set_operand(operand: _operands.Operand, value: Any) -> Packed | None:
     """Sets a spec or an array. If an array goes in windows, returns its elements instead."""
     if isinstance(getattr(value, "spec", None), Spec):  # A lazy tensor stays unfetched.
         value = value.spec

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from . import _api, _dtypes
 from ._arrays import Packed, is_array
-from ._build import set_fields
+from ._build import set_fields, set_operand
+from ._operands import Operand
 from ._spec import Spec
 from ._transport import Transport
 
@@ -92,12 +93,7 @@ class Checks:
             sample: Judges only about this many elements.
         """
         __tracebackhide__ = True  # pytest then shows the caller's line.
-        verdict = self.compare(actual, expected, **tolerance)
-        if not verdict.passed:
-            raise AssertionError(verdict.text)
-        if _WEAK_PASS & verdict.notes.keys():
-            warnings.warn(f"this check says little: {verdict.text}", stacklevel=2)
-        return verdict
+        return _passing(self.compare(actual, expected, **tolerance))
 
     def compare(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
         """The verdict of `check`, whether the tensor passes or not."""
@@ -107,6 +103,39 @@ class Checks:
             raise TypeError(f"expected must be a Spec, not {type(spec).__name__}{hint}")
         request = _api.CheckRequest(spec=spec._whole_message())
         return judge(self._connection, request, Packed.of(actual), tolerance)
+
+    def check_det(
+        self, actual: Any, matrices: Any, *, accumulate: object, sample: int | None = None
+    ) -> Verdict:
+        """Like `check`, for the determinants that a kernel has computed.
+
+        Args:
+            actual: The determinants, in the shape [...].
+            matrices: An array or a spec of shape [..., M, M].
+            accumulate: The dtype in which the kernel eliminates. A determinant may be off by what
+                rounding in that dtype explains, given its condition.
+            sample: Judges only about this many determinants.
+        """
+        __tracebackhide__ = True
+        return _passing(self.compare_det(actual, matrices, accumulate=accumulate, sample=sample))
+
+    def compare_det(
+        self, actual: Any, matrices: Any, *, accumulate: object, sample: int | None = None
+    ) -> Verdict:
+        """The verdict of `check_det`, whether the determinants pass or not."""
+        request = _api.CheckRequest()
+        set_operand(Operand(request, "det_of"), matrices)
+        tolerance = Tolerance(accumulate=accumulate, sample=sample)
+        return judge(self._connection, request, Packed.of(actual), tolerance)
+
+
+def _passing(verdict: Verdict) -> Verdict:
+    __tracebackhide__ = True
+    if not verdict.passed:
+        raise AssertionError(verdict.text)
+    if _WEAK_PASS & verdict.notes.keys():
+        warnings.warn(f"this check says little: {verdict.text}", stacklevel=3)
+    return verdict
 
 
 def judge(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <mutex>
 #include <utility>
 
 #include "core/base/status.h"
@@ -146,16 +147,28 @@ void SliceReader::ReadInto(const Portion& portion, std::byte* out) const {
   }
 }
 
-absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset,
-                                             int64_t count) const {
+absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset, int64_t count,
+                                             const Crew& crew) const {
   const int size = spec_.type->size;
   Buffer buffer = resources_.buffers.Get(count * size);
-  for (int64_t done = 0; done < count && !handler_.cancelled();) {
-    const Portion portion = PortionAt(offset + done, offset + count);
-    spec_.Read(selection_, portion.offset, portion.count,
-               buffer.get() + done * size);
-    done += portion.count;
-  }
+  std::mutex mutex;
+  int64_t next = offset;
+  const auto take_portion = [&] {
+    const std::lock_guard lock(mutex);
+    const Portion portion = PortionAt(next, offset + count);
+    next += portion.count;
+    return portion;
+  };
+  // Working memory is counted for one read only.
+  const bool shares = spec_.working_bytes == 0 && !spec_.multiplier;
+  crew.Run(shares ? crew.size : 1, [&] {
+    while (!handler_.cancelled()) {
+      const Portion portion = take_portion();
+      if (portion.count == 0) break;
+      spec_.Read(selection_, portion.offset, portion.count,
+                 buffer.get() + (portion.offset - offset) * size);
+    }
+  });
   if (handler_.cancelled()) return absl::CancelledError();
   return buffer;
 }

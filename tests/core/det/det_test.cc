@@ -42,6 +42,18 @@ TEST(DetBatch, RefusesWhatIsNotSquare) {
   EXPECT_TRUE(Refused(Check({-2, -2}), {"-2"}));
 }
 
+TEST(DetBatch, RefusesSettingsThatDoNotSuit) {
+  EXPECT_TRUE(Refused(Check({2, 2}, v1::COMPLEX64, {.exact = true}),
+                      {"exact", "complex64"}));
+  for (const DType dtype : {v1::INT32, v1::COMPLEX64, v1::FLOAT8_E8M0FNU}) {
+    EXPECT_TRUE(Refused(Check({2, 2}, v1::FLOAT64, {.round_to = dtype}),
+                        {"round_to", std::string(InfoOf(dtype).name)}));
+  }
+  EXPECT_TRUE(
+      Refused(Check({2, 2}, v1::FLOAT64, {.round_to = static_cast<DType>(99)}),
+              {"round_to", "99"}));
+}
+
 TEST(DetBatch, RefusesAnOrderPastTheLimit) {
   Must(Check({8192, 8192}));
   EXPECT_TRUE(Refused(Check({8193, 8193}), {"8193", "8192", "--max-order"},
@@ -84,16 +96,19 @@ TEST(DetBatch, ReadsEveryDType) {
     for (const int n : {3, 34}) {
       SCOPED_TRACE(std::string(type.name));
       std::vector<std::byte> elements(n * n * type.size);
-      const Reals a(n, [&](int i, int j) {
+      // The imaginary parts of a complex dtype stay 0.
+      const DTypeInfo& part = PartOf(type);
+      const Reals a(n, [&](int i, int j) -> double {
         std::byte* element = &elements[(i * n + j) * type.size];
         const int least =
-            type.is_float() || type.kind == DTypeInfo::kSigned ? -7 : 0;
+            part.kind == DTypeInfo::kUnsigned || part.is_exponent_only() ? 1
+                                                                         : -7;
         const int value = type.kind == DTypeInfo::kBool
                               ? static_cast<int>(i == j || random() % 4 == 0)
                               : least + static_cast<int>(random() % 15);
-        StoreBits(type.is_float() ? EncodeFloat(value, type) : value, type,
+        StoreBits(part.is_float() ? EncodeFloat(value, part) : value, part,
                   element);
-        return value;
+        return part.is_float() ? RoundToFloat(value, part) : value;
       });
       const mpq_class truth = TrueDet(a);
       const auto solve = [&](const DetSettings& options) {
@@ -102,6 +117,7 @@ TEST(DetBatch, ReadsEveryDType) {
       const double bound = DetErrorBound(a);
       ASSERT_LT(bound, 1e-7);
       EXPECT_TRUE(IsClose(solve({.exact = false}), truth, bound));
+      if (!type.is_real()) continue;
       EXPECT_TRUE(IsRounded(solve({.exact = true}), truth));
       EXPECT_EQ(solve({.exact = false}).exact_size(), 0);
       EXPECT_EQ(solve({}).exact_size(), type.is_float() ? 0 : 1);
@@ -134,8 +150,9 @@ TEST(DetBatch, StopsInsideOneMatrixWhenCancelled) {
         Must(DetBatch::Create({n, n}, InfoOf(v1::FLOAT64), {.exact = exact}));
     v1::DetResponse out;
     int looks = 0;
-    const absl::Status status = batch.Compute(BytesOf(a.entries.data()), 1, out,
-                                              [&] { return ++looks == 3; });
+    const auto cancelled = [&] { return ++looks == 3; };
+    const absl::Status status =
+        batch.Compute(BytesOf(a.entries.data()), 1, out, {cancelled});
     EXPECT_EQ(status.code(), absl::StatusCode::kCancelled);
     EXPECT_EQ(looks, 3);
   }
