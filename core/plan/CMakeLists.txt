@@ -1,3 +1,3 @@
-tensorwell_library(plan SOURCES *.cc
+tensorwell_library(plan BY_FOLDER SOURCES *.cc */*.cc
   PUBLIC tensorwell::fill
   PRIVATE absl::flat_hash_map absl::flat_hash_set)

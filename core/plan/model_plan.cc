@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/plan/name_patterns.h"
+#include "core/plan/realistic/preset.h"
 #include "core/plan/weight_role.h"
 #include "core/tensor/number.h"
 #include "core/tensor/planned_dtypes.h"
@@ -28,6 +30,8 @@ constexpr size_t kMaxRepeatedBytes = size_t{256} << 20;
 // A name appears twice, and the rest of a planned tensor is small.
 static_assert(kMaxInitializerBytes + 3 * kMaxNameBytes <=
               kMaxPlannedTensorBytes);
+// A spec of the realistic preset may repeat the name in each of its operands.
+constexpr size_t kMaxRealisticNameBytes = size_t{4} << 10;
 
 absl::Status CheckInitializer(const v1::Initializer& initializer) {
   const v1::TensorSpec& spec = initializer.spec();
@@ -56,13 +60,22 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
                                     : Invalid("give `fill`, or `keep` as true");
     TW_RETURN_IF_ERROR(InContext("rule " + Quote(rule.pattern()), status));
   }
+  const size_t most_name_bytes = model.preset() == v1::ModelPlan::REALISTIC
+                                     ? kMaxRealisticNameBytes
+                                     : kMaxNameBytes;
   for (const v1::ModelTensor& tensor : model.tensors()) {
     absl::Status status = ElementCount(tensor.shape()).status();
     if (tensor.has_fill()) status.Update(CheckInitializer(tensor.fill()));
     for (int k = 0; k <= tensor.tied_names_size(); ++k) {
-      if (NameAt(tensor, k).size() <= kMaxNameBytes) continue;
-      status = OverLimit("a name may have ", kMaxNameBytes, " bytes at most");
+      if (NameAt(tensor, k).size() <= most_name_bytes) continue;
+      status = OverLimit("a name may have ", most_name_bytes, " bytes at most");
     }
+    if (!tensor.block_type().empty() &&
+        tensor.dtype() != v1::DTYPE_UNSPECIFIED) {
+      status = Invalid("give a dtype or a block type, not both");
+    }
+    if (tensor.use().fan_in() < 0)
+      status = Invalid("fan_in must not be negative");
     if (!status.ok())
       return InContext("tensor " + Quote(tensor.name()), status);
   }
@@ -153,6 +166,12 @@ class ModelTensors final : public Plan {
         rules_(std::move(rules)),
         truncated_all_(Truncated(model_.all())) {}
 
+  absl::Status PreparePreset() {
+    if (model_.preset() != v1::ModelPlan::REALISTIC) return absl::OkStatus();
+    TW_ASSIGN_OR_RETURN(realistic_, realistic::Preset::For(model_));
+    return absl::OkStatus();
+  }
+
   int64_t size() const override { return model_.tensors_size(); }
 
   v1::PlannedTensor At(int64_t index) const override {
@@ -162,7 +181,15 @@ class ModelTensors final : public Plan {
     planned.set_name(tensor.name());
     planned.set_basis(decision.basis);
     planned.set_reason(std::move(decision.reason));
-    if (decision.fill == nullptr) {
+    if (decision.is_realistic) {
+      // CheckSpecs has seen that there is a choice.
+      realistic::Choice choice = *realistic_->Choose(
+          static_cast<int>(index), StreamFor(static_cast<int>(index)));
+      planned.set_reason("preset: " + choice.reason);
+      planned.set_warning(std::move(choice.warning));
+      planned.set_keep(true);
+      if (choice.spec) *planned.mutable_spec() = *std::move(choice.spec);
+    } else if (decision.fill == nullptr) {
       planned.set_keep(true);
     } else {
       *planned.mutable_spec() =
@@ -175,13 +202,25 @@ class ModelTensors final : public Plan {
     // Seeds and names never make a spec invalid, and a model's layers repeat.
     absl::flat_hash_set<std::tuple<const v1::Initializer*, int, ShapeView>>
         seen;
+    absl::flat_hash_set<std::string> seen_choices;
     size_t repeated_bytes = 0;
     for (int i = 0; i < model_.tensors_size(); ++i) {
       if (options.cancelled && options.cancelled())
         return absl::CancelledError();
       const v1::ModelTensor& tensor = model_.tensors(i);
       const Decision decision = Decide(i);
+      if (decision.is_realistic) {
+        const absl::Status status = CheckChoice(i, options, seen_choices);
+        if (!status.ok())
+          return InContext("tensor " + Quote(tensor.name()), status);
+      }
       if (decision.fill == nullptr) continue;
+      if (!tensor.block_type().empty()) {
+        return Invalid("tensor ", Quote(tensor.name()),
+                       " is stored in blocks of ", Quote(tensor.block_type()),
+                       ", which only the preset can fill, not ",
+                       decision.reason);
+      }
       repeated_bytes += decision.fill->ByteSizeLong();
       if (repeated_bytes > kMaxRepeatedBytes) {
         return OverLimit(
@@ -211,20 +250,33 @@ class ModelTensors final : public Plan {
     const v1::Initializer* fill;  // Null keeps the tensor.
     Planned::Basis basis;
     std::string reason;
+    bool is_realistic = false;  // That preset gives the spec and the reason.
   };
+
+  absl::Status CheckChoice(int index, const CompileOptions& options,
+                           absl::flat_hash_set<std::string>& seen) const {
+    TW_ASSIGN_OR_RETURN(const realistic::Choice choice,
+                        realistic_->Choose(index, {}));
+    if (!choice.spec || !seen.insert(choice.spec->SerializeAsString()).second)
+      return absl::OkStatus();
+    return InContext(choice.reason, Compile(*choice.spec, options).status());
+  }
 
   bool dummy() const { return model_.preset() == v1::ModelPlan::DUMMY; }
 
   Decision Decide(int index) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
-    const DTypeInfo* type = FindPlannedDType(tensor.dtype());
+    const DTypeInfo* type = realistic_ ? FindDType(tensor.dtype())
+                                       : FindPlannedDType(tensor.dtype());
+    const bool in_blocks = !tensor.block_type().empty();
     const v1::Rule* rule = rules_[index].rule != kNoPattern
                                ? &model_.rules(rules_[index].rule)
                                : nullptr;
-    if (type == nullptr) {
+    if (type == nullptr && !(in_blocks && realistic_)) {
       const bool wanted = rule != nullptr && !rule->has_fill();
       return {nullptr, wanted ? Planned::RULE : Planned::DTYPE,
-              tensor.dtype() == v1::DTYPE_UNSPECIFIED
+              in_blocks ? "only the realistic preset fills blocks"
+              : tensor.dtype() == v1::DTYPE_UNSPECIFIED
                   ? "unknown dtype"
                   : absl::StrCat(InfoOf(tensor.dtype()).name, " dtype")};
     }
@@ -236,8 +288,15 @@ class ModelTensors final : public Plan {
       return {tensor.has_fill() ? &tensor.fill() : nullptr, Planned::FALLBACK,
               "its use in the model"};
     }
+    if (in_blocks) return {nullptr, Planned::PRESET, "", true};
     if (type->kind == DTypeInfo::kBool)
       return {nullptr, Planned::DTYPE, "bool dtype"};
+    const bool has_strategy =
+        model_.has_all() ||
+        (type->is_float() ? model_.has_floats() : model_.has_integers());
+    if (realistic_ && !(has_strategy && realistic_->YieldsToStrategy(index))) {
+      return {nullptr, Planned::PRESET, "", true};
+    }
     return type->is_float() ? DecideFloat(tensor) : DecideInteger();
   }
 
@@ -271,6 +330,11 @@ class ModelTensors final : public Plan {
     return {&zero_, Planned::DEFAULT, "default"};
   }
 
+  realistic::StreamKey StreamFor(int index) const {
+    return {model_.seed(),
+            model_.same_stream() ? "" : model_.tensors(index).name()};
+  }
+
   v1::TensorSpec SpecFor(int index, const v1::Initializer& fill) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
     v1::TensorSpec spec = fill.spec();
@@ -284,6 +348,7 @@ class ModelTensors final : public Plan {
 
   const v1::ModelPlan model_;
   const std::vector<RuleMatch> rules_;  // One per tensor.
+  std::optional<realistic::Preset> realistic_;
   const v1::Initializer truncated_all_;
   const v1::Initializer zero_ = Constant(0);
   const v1::Initializer one_ = Constant(1);
@@ -299,6 +364,7 @@ absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
 
   auto plan =
       std::make_unique<ModelTensors>(std::move(model), std::move(rules));
+  TW_RETURN_IF_ERROR(plan->PreparePreset());
   TW_RETURN_IF_ERROR(plan->CheckSpecs(options));
   return plan;
 }

@@ -84,7 +84,7 @@ absl::Status NoMatch(absl::string_view pattern,
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
     absl::Span<const absl::string_view> names, int64_t max_steps,
-    const std::function<bool()>& cancelled) {
+    const std::function<bool()>& cancelled, const std::vector<bool>& optional) {
   const int count = static_cast<int>(patterns.size());
   absl::flat_hash_map<absl::string_view, int> literals;
   std::vector<int> wildcards;
@@ -125,6 +125,7 @@ absl::StatusOr<std::vector<int>> FirstMatches(
   }
 
   for (int i = 0; i < count; ++i) {
+    if (i < std::ssize(optional) && optional[i]) continue;
     const auto literal = literals.find(patterns[i]);
     if (!used[literal == literals.end() ? i : literal->second]) {
       return NoMatch(patterns[i], names);
@@ -136,15 +137,20 @@ absl::StatusOr<std::vector<int>> FirstMatches(
 absl::StatusOr<std::vector<RuleMatch>> FirstRules(
     const v1::ModelPlan& model, const std::function<bool()>& cancelled) {
   std::vector<absl::string_view> patterns;
-  for (const v1::Rule& rule : model.rules()) patterns.push_back(rule.pattern());
+  std::vector<bool> optional;
+  for (const v1::Rule& rule : model.rules()) {
+    patterns.push_back(rule.pattern());
+    optional.push_back(rule.optional());
+  }
   std::vector<absl::string_view> names;
   for (const v1::ModelTensor& tensor : model.tensors()) {
     names.push_back(tensor.name());
     names.insert(names.end(), tensor.tied_names().begin(),
                  tensor.tied_names().end());
   }
-  TW_ASSIGN_OR_RETURN(const std::vector<int> firsts,
-                      FirstMatches(patterns, names, kMaxMatchSteps, cancelled));
+  TW_ASSIGN_OR_RETURN(
+      const std::vector<int> firsts,
+      FirstMatches(patterns, names, kMaxMatchSteps, cancelled, optional));
 
   std::vector<RuleMatch> matches;
   auto first = firsts.begin();

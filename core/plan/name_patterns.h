@@ -21,13 +21,15 @@ inline constexpr int64_t kMaxMatchSteps = int64_t{1} << 30;
 
 // For each name, the index of the first pattern that matches all of it, or
 // kNoPattern. `*` is any run of characters and `?` any one. Refuses a pattern
-// that matches no name, and work past `max_steps` byte comparisons; patterns
-// without wildcards take none. `cancelled`, if given, is polled.
+// that matches no name, unless its place in `optional` is true, and work past
+// `max_steps` byte comparisons; patterns without wildcards take none.
+// `cancelled`, if given, is polled.
 absl::StatusOr<std::vector<int>> FirstMatches(
     absl::Span<const absl::string_view> patterns,
     absl::Span<const absl::string_view> names,
     int64_t max_steps = kMaxMatchSteps,
-    const std::function<bool()>& cancelled = nullptr);
+    const std::function<bool()>& cancelled = nullptr,
+    const std::vector<bool>& optional = {});
 
 // Name 0 of a tensor is its own, and its tied names follow.
 inline const std::string& NameAt(const v1::ModelTensor& tensor, int index) {

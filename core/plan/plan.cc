@@ -45,6 +45,15 @@ double PlanningSeconds(const v1::PlanRequest& request) {
     slowest_initializer = std::max(slowest_initializer, compiling(rule.fill()));
   }
   double seconds = kPerByteCompiled * pattern_bytes;
+  if (model.preset() == v1::ModelPlan::REALISTIC) {
+    constexpr double kPerRealisticTensor = 50e-6;
+    constexpr double kPerConfigByte = 200e-9;
+    seconds += kPerRealisticTensor * model.tensors_size();
+    for (const v1::Architecture& architecture : model.architectures()) {
+      seconds +=
+          kPerConfigByte * static_cast<double>(architecture.config().size());
+    }
+  }
   for (const v1::ModelTensor& tensor : model.tensors()) {
     const auto bytes = static_cast<double>(tensor.ByteSizeLong());
     seconds += kPerTensor + kPerByteCompared * bytes * pattern_bytes +

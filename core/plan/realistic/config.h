@@ -1,0 +1,55 @@
+// A model's config.json.
+#ifndef TENSORWELL_CORE_PLAN_REALISTIC_CONFIG_H_
+#define TENSORWELL_CORE_PLAN_REALISTIC_CONFIG_H_
+
+#include <google/protobuf/struct.pb.h>
+
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+
+namespace tensorwell::realistic {
+
+// A JSON object. A member of another type than the one asked for is absent.
+class Config {
+ public:
+  // Empty text is the empty object. NaN and Infinity, which Python writes, are
+  // read as null.
+  static absl::StatusOr<Config> Parse(absl::string_view json);
+
+  Config() = default;
+
+  bool empty() const { return object_ == nullptr || object_->fields().empty(); }
+
+  // Of the first of `keys` that holds a number from 2^-30 to 2^30.
+  std::optional<double> Positive(std::initializer_list<const char*> keys) const;
+  std::optional<bool> Flag(const char* key) const;
+
+  // A string, or the first of a list of them; else empty.
+  std::string Text(const char* key) const;
+
+  // An object; else an empty one.
+  Config Child(const char* key) const;
+
+  // The members that are objects, in the order of their keys.
+  std::vector<Config> Children() const;
+
+ private:
+  using Object = std::shared_ptr<const google::protobuf::Struct>;
+
+  explicit Config(Object object) : object_(std::move(object)) {}
+
+  const google::protobuf::Value& Member(const char* key) const;
+
+  Object object_;
+};
+
+}  // namespace tensorwell::realistic
+
+#endif  // TENSORWELL_CORE_PLAN_REALISTIC_CONFIG_H_

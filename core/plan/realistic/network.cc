@@ -1,0 +1,201 @@
+#include "core/plan/realistic/network.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "absl/strings/match.h"
+#include "core/base/status.h"
+
+namespace tensorwell::realistic {
+namespace {
+
+using Tensors = std::vector<const v1::ModelTensor*>;
+
+// The settings of the language model, which one with several towers nests.
+Config TextConfigOf(const Config& config) {
+  for (const char* key : {"text_config", "llm_config", "language_config"}) {
+    if (Config text = config.Child(key); !text.empty()) return text;
+  }
+  return config;
+}
+
+Family FamilyOf(const v1::Architecture& architecture, const Config& config) {
+  const Family* row = FindFamily(architecture.family());
+  if (architecture.family().empty()) {
+    const std::string inner = TextConfigOf(config).Text("model_type");
+    row = FindFamily(inner.empty() ? config.Text("model_type") : inner);
+  }
+  Family family = row == nullptr ? Family() : *row;
+  // GGUF's converters add the offset, and store every matrix [out, in].
+  if (architecture.gguf()) {
+    family.traits &= ~(Family::kOffsetNorms | Family::kTransposedMatrices |
+                       Family::kTransposedExperts);
+  }
+  return family;
+}
+
+// Whether a class of transformers, if one is named, gives the logits of tokens.
+bool MayPredictTokens(absl::string_view model_class) {
+  return model_class.empty() ||
+         absl::StrContains(model_class, "LM") !=
+             absl::StrContains(model_class, "LMModel") ||
+         absl::StrContains(model_class, "Generation") ||
+         absl::StrContains(model_class, "ForPreTraining") ||
+         absl::EndsWith(model_class, "MTModel");
+}
+
+// How well a norm suits the place in front of the head: the greatest wins.
+using Lateness = std::tuple<bool, bool, int64_t, bool>;
+
+std::optional<Lateness> LatenessOf(const TensorName& name,
+                                   const Family& family) {
+  if (!family.last_norm.empty() && name.module == family.last_norm)
+    return Lateness(true, true, 0, true);
+  const bool in_head = HasWord(name.path, "head predictions");
+  if (!in_head &&
+      (IsInTower(name) || HasWord(name.path,
+                                  "encoder enc embeddings embedding embd emb "
+                                  "embed projector projection mtp"))) {
+    return std::nullopt;
+  }
+  const bool is_final = HasWord(name.module, "final f out output") ||
+                        name.numbered_module == "ln_2";
+  // Where each block ends in a norm, the last block's is the model's last.
+  if (name.block && !is_final) return std::nullopt;
+  return Lateness(in_head, !name.block, name.block.value_or(0), is_final);
+}
+
+const v1::ModelTensor* LastNormOf(const Network& network,
+                                  const Tensors& tensors) {
+  const v1::ModelTensor* last = nullptr;
+  std::optional<Lateness> latest;
+  for (const v1::ModelTensor* tensor : tensors) {
+    if (tensor->shape_size() != 1 ||
+        tensor->shape(0) != network.tied_table->shape(1))
+      continue;
+    const TensorName name = network.NameOf(tensor->name());
+    if (RoleOf(name, tensor->shape()) != Role::kNorm) continue;
+    if (const auto lateness = LatenessOf(name, network.family);
+        lateness > latest) {
+      latest = lateness;
+      last = tensor;
+    }
+  }
+  return last;
+}
+
+// What the names of a model's tensors reveal.
+struct Survey {
+  const v1::ModelTensor* table = nullptr;  // Of tokens.
+  bool has_head = false;
+  bool table_is_head = false;
+};
+
+Survey SurveyTensors(const Tensors& tensors, Network& network) {
+  Survey survey;
+  // The order of a file's tensors must not matter.
+  const auto precedence = [](const v1::ModelTensor& table) {
+    return std::tuple<bool, int64_t, absl::string_view>(
+        !absl::StrContains(table.name(), "per_layer"), table.shape(0),
+        table.name());
+  };
+  for (const v1::ModelTensor* tensor : tensors) {
+    const TensorName name = network.NameOf(tensor->name());
+    if (name.block) {
+      int64_t& last = network.last_blocks[name.stack];
+      last = std::max(last, *name.block);
+    }
+    const Role role = RoleOf(name, tensor->shape());
+    // A quantised head has no tensor called `weight`.
+    survey.has_head |= role == Role::kHead ||
+                       (name.module == "lm_head" && tensor->shape_size() > 1);
+    if (role != Role::kTokens || IsInTower(name) || tensor->shape(1) == 0)
+      continue;
+    if (survey.table == nullptr ||
+        precedence(*tensor) > precedence(*survey.table))
+      survey.table = tensor;
+  }
+  if (survey.table != nullptr) {
+    for (const std::string& other : survey.table->tied_names()) {
+      survey.table_is_head |=
+          RoleOf(network.NameOf(other), survey.table->shape()) == Role::kHead;
+    }
+  }
+  return survey;
+}
+
+void ReadSizes(const Config& text, const Survey& survey, Network& network) {
+  network.layers = text.Positive({"num_hidden_layers", "n_layer", "n_layers",
+                                  "num_layers", "decoder_layers"});
+  network.width = survey.table != nullptr
+                      ? static_cast<double>(survey.table->shape(1))
+                      : text.Positive({"hidden_size", "n_embd", "d_model"});
+  const auto heads =
+      text.Positive({"num_attention_heads", "num_heads", "n_head"});
+  if (heads && network.width) network.head_size = *network.width / *heads;
+  network.head_size =
+      text.Positive({"d_kv", "head_dim"}).value_or(network.head_size);
+
+  const bool scaled = network.family.Has(Family::kScaledEmbeddings) ||
+                      text.Flag("scale_embedding") == true;
+  network.embedding_factor =
+      text.Positive({"embedding_multiplier", "scale_emb"})
+          .value_or(scaled ? std::sqrt(network.width.value_or(1)) : 1);
+  network.logit_factor =
+      text.Positive({"logit_scale", "lm_head_multiplier"}).value_or(1) /
+      text.Positive({"logits_scaling"}).value_or(1);
+}
+
+}  // namespace
+
+absl::StatusOr<Network> Network::Of(const v1::Architecture& architecture,
+                                    const Tensors& tensors) {
+  if (architecture.layers() < 0)
+    return Invalid("layers (", architecture.layers(), ") must not be negative");
+  TW_ASSIGN_OR_RETURN(const Config config,
+                      Config::Parse(architecture.config()));
+  const Config text = TextConfigOf(config);
+  Network network;
+  network.prefix_size = architecture.prefix().size();
+  network.family = FamilyOf(architecture, config);
+  for (const Config& candidate :
+       {text.Child("quantization_config"), config.Child("compression_config"),
+        config.Child("quantization_config")}) {
+    if (!candidate.empty()) network.quantization = candidate;
+  }
+
+  const Survey survey = SurveyTensors(tensors, network);
+  ReadSizes(text, survey, network);
+  if (architecture.layers() > 0)
+    network.layers = static_cast<double>(architecture.layers());
+
+  // A file leaves out a tied head, or holds it as a copy.
+  const bool says_tied =
+      config.Flag("tie_word_embeddings")
+          .value_or(text.Flag("tie_word_embeddings") == true);
+  const bool tied =
+      survey.table_is_head ||
+      (survey.has_head
+           ? says_tied && !network.family.Has(Family::kScaledTiedHead)
+           : MayPredictTokens(config.Text("architectures")));
+  if (survey.table == nullptr || !tied) return network;
+  network.tied_table = survey.table;
+  network.last_norm = LastNormOf(network, tensors);
+  if (network.family.Has(Family::kScaledTiedHead) && !architecture.gguf() &&
+      text.Flag("scale_decoder_outputs") != false) {
+    network.logit_factor /=
+        std::sqrt(static_cast<double>(survey.table->shape(1)));
+  }
+  return network;
+}
+
+std::optional<double> Network::DepthAt(const TensorName& name) const {
+  if (!name.block) return std::nullopt;
+  if (layers && !IsInTower(name)) return layers;
+  const auto last = last_blocks.find(name.stack);
+  if (last == last_blocks.end() || last->second == 0) return std::nullopt;
+  return static_cast<double>(last->second + 1);
+}
+
+}  // namespace tensorwell::realistic

@@ -1,0 +1,187 @@
+#include "core/plan/realistic/preset.h"
+
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "core/base/float_environment.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/plan/realistic/block_types.h"
+#include "core/plan/realistic/targets.h"
+
+namespace tensorwell::realistic {
+namespace {
+
+absl::Status CheckArchitectures(const v1::ModelPlan& model) {
+  if (model.architectures_size() > kMaxArchitectures) {
+    return OverLimit("a plan may have ", kMaxArchitectures,
+                     " architectures at most");
+  }
+  size_t bytes = 0;
+  for (const v1::Architecture& architecture : model.architectures())
+    bytes += architecture.config().size();
+  if (bytes > kMaxConfigBytes)
+    return OverLimit("the configs of a plan may have ", kMaxConfigBytes,
+                     " bytes at most");
+  return absl::OkStatus();
+}
+
+// The index of the architecture that holds for `name`, or their number.
+int ArchitectureOf(const v1::ModelPlan& model, absl::string_view name) {
+  const int count = model.architectures_size();
+  int best = count;
+  for (int i = 0; i < count; ++i) {
+    const std::string& prefix = model.architectures(i).prefix();
+    if (absl::StartsWith(name, prefix) &&
+        (best == count ||
+         prefix.size() > model.architectures(best).prefix().size()))
+      best = i;
+  }
+  return best;
+}
+
+absl::string_view NameOfPart(QuantizedGroup::Part part) {
+  constexpr absl::string_view kNames[] = {
+      "codes",  "scales", "zero points", "global scale",
+      "groups", "shape",  "input scale", "input zero point"};
+  return kNames[static_cast<int>(part)];
+}
+
+Choice ChooseQuantized(const GroupMember& member, const v1::ModelTensor& tensor,
+                       const Network& network, const StreamKey& stream) {
+  const QuantizedGroup& group = *member.group;
+  if (group.codes == nullptr) {
+    if (member.part == QuantizedGroup::Part::kZeros)
+      return {ActivationZeroSpec(tensor), "zero point of activations"};
+    return {
+        ActivationScaleSpec(
+            tensor, group.zeros != nullptr ? group.zeros->dtype() : v1::INT8),
+        "scale of activations"};
+  }
+  Weight weight(network, *group.codes, group.float_name, group.float_shape);
+  if (group.fan_in) weight.fan_in = group.fan_in;
+  const Target target = TargetOf(weight, network);
+  return {QuantizedPartSpec(group, member.part, tensor, target, stream),
+          absl::StrCat(NameOfPart(member.part), " of ", group.scheme, " ",
+                       target.reason),
+          group.warning};
+}
+
+// Whether the tensor is the scale of an 8-bit cache of keys or values.
+bool IsCacheScale(const Weight& weight, const Network& network) {
+  return !network.quantization.empty() &&
+         IsOneOf(weight.name.leaf,
+                 "k_scale v_scale q_scale kv_scale prob_scale");
+}
+
+// Whether a file holds the tied table again, under the name of another use.
+bool IsCopyOfTiedTable(const Weight& weight, const Network& network) {
+  const v1::ModelTensor* table = network.tied_table;
+  return table != nullptr &&
+         (weight.role == Role::kHead || weight.role == Role::kTokens) &&
+         ShapeView(weight.shape) == ShapeView(table->shape()) &&
+         weight.tensor.dtype() == table->dtype();
+}
+
+Choice KeepInteger(const Weight& weight) {
+  const bool may_be_learned =
+      HasWord(weight.name.leaf,
+              "weight weights qweight w kernel codes blocks packed qzeros") ||
+      (weight.shape.size() >= 2 && InfoOf(weight.tensor.dtype()).size < 8);
+  return {std::nullopt, "integers in no known scheme",
+          may_be_learned ? "these may be learned weights, and they are still "
+                           "the source's; a rule can replace them"
+                         : ""};
+}
+
+}  // namespace
+
+absl::StatusOr<Preset> Preset::For(const v1::ModelPlan& model) {
+  TW_RETURN_IF_ERROR(CheckArchitectures(model));
+  const DefaultFloatEnvironment environment;
+  Preset preset(model);
+  // The last network has the tensors that no architecture holds for.
+  std::vector<std::vector<const v1::ModelTensor*>> tensors(
+      model.architectures_size() + 1);
+  for (const v1::ModelTensor& tensor : model.tensors()) {
+    preset.network_of_.push_back(ArchitectureOf(model, tensor.name()));
+    tensors[preset.network_of_.back()].push_back(&tensor);
+  }
+  for (int i = 0; i < std::ssize(tensors); ++i) {
+    const v1::Architecture& architecture =
+        i < model.architectures_size() ? model.architectures(i)
+                                       : v1::Architecture::default_instance();
+    absl::StatusOr<Network> network = Network::Of(architecture, tensors[i]);
+    const absl::Status status =
+        network.ok() ? FindGroupsByName(*network, tensors[i], preset.members_)
+                     : network.status();
+    TW_RETURN_IF_ERROR(architecture.prefix().empty()
+                           ? status
+                           : InContext(Quote(architecture.prefix()), status));
+    preset.networks_.push_back(*std::move(network));
+  }
+  TW_RETURN_IF_ERROR(FindGroupsByUse(model, preset.members_));
+  return preset;
+}
+
+bool Preset::YieldsToStrategy(int index) const {
+  const v1::ModelTensor& tensor = model_->tensors(index);
+  if (members_.contains(&tensor) || !tensor.block_type().empty()) return false;
+  const DTypeInfo& type = InfoOf(tensor.dtype());
+  if (type.is_integer()) return true;
+  const Role role = Weight(NetworkOf(index), tensor).role;
+  return type.is_float() && !tensor.use().positive() &&
+         (role == Role::kMatrix || role == Role::kHead ||
+          role == Role::kTokens || role == Role::kPositions ||
+          role == Role::kUnknown);
+}
+
+absl::StatusOr<Choice> Preset::Choose(int index, StreamKey stream) const {
+  const DefaultFloatEnvironment environment;
+  const v1::ModelTensor& tensor = model_->tensors(index);
+  const Network& network = NetworkOf(index);
+  if (const auto member = members_.find(&tensor); member != members_.end()) {
+    return ChooseQuantized(member->second, tensor, network, stream);
+  }
+  const Weight weight(network, tensor);
+  if (weight.role == Role::kTable)
+    return Choice{std::nullopt, "a table that is not learned"};
+  if (!tensor.block_type().empty()) {
+    const Target target = TargetOf(weight, network);
+    if (target.law != Target::kNormal) {
+      return Invalid("a ", target.reason, " cannot be drawn in blocks of ",
+                     Quote(tensor.block_type()));
+    }
+    TW_ASSIGN_OR_RETURN(Spec spec,
+                        BlockTensorSpec(tensor.block_type(), weight.shape,
+                                        target.spread, stream));
+    return Choice{std::move(spec),
+                  absl::StrCat(tensor.block_type(), " ", target.reason),
+                  target.warning};
+  }
+
+  const DTypeInfo& type = InfoOf(tensor.dtype());
+  if (weight.role == Role::kPositionIds)
+    return Choice{CountingSpec(type.dtype, weight.shape), "position ids"};
+  if (weight.role == Role::kCounter)
+    return Choice{ConstantSpec(type.dtype, weight.shape, 0), "counter"};
+  if (type.is_integer()) return KeepInteger(weight);
+  if (type.is_exponent_only()) {
+    return Choice{ConstantSpec(type.dtype, weight.shape, 1),
+                  "scales of no known codes",
+                  "no codes were found for these scales, so they are 1"};
+  }
+  if (IsCacheScale(weight, network))
+    return Choice{ActivationScaleSpec(tensor, v1::FLOAT8_E4M3FN),
+                  "scale of activations"};
+
+  const bool is_copy = IsCopyOfTiedTable(weight, network);
+  if (is_copy && !stream.name.empty() && &tensor != network.tied_table)
+    stream.name = network.tied_table->name();
+  Target target = TargetOf(
+      is_copy ? Weight(network, *network.tied_table) : weight, network);
+  return Choice{target.AsFloats(stream, type.dtype, weight.shape),
+                std::move(target.reason), std::move(target.warning)};
+}
+
+}  // namespace tensorwell::realistic

@@ -1,0 +1,367 @@
+// The ways in which checkpoints store quantised weights. The names and dtypes
+// of a layer's tensors say which it is, and the config adds its settings.
+#include "core/plan/realistic/schemes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell::realistic {
+namespace {
+
+// Values of `quant_method`, and of the keys that name a variant of one.
+constexpr absl::string_view kMethods =
+    "gptq awq fp8 fbgemm_fp8 mxfp4 mxfp8 nvfp4 modelopt compressed-tensors";
+constexpr absl::string_view kGptqFormats = "gptq gptq_v2";
+constexpr absl::string_view kCompressedFormats =
+    "dense int-quantized float-quantized naive-quantized pack-quantized "
+    "nvfp4-pack-quantized "
+    "mxfp4-pack-quantized mxfp8-quantized mixed-precision";
+
+absl::Status CheckIsKnown(const Config& config, const char* key,
+                          absl::string_view known) {
+  const std::string value = absl::AsciiStrToLower(config.Text(key));
+  if (value.empty() || IsOneOf(value, known)) return absl::OkStatus();
+  return Invalid("the realistic preset cannot fill weights quantised with ",
+                 key, " ", Quote(value), "; it knows ",
+                 absl::StrReplaceAll(known, {{" ", ", "}}));
+}
+
+absl::Status CheckMethod(const Config& config) {
+  const std::string method = absl::AsciiStrToLower(config.Text("quant_method"));
+  if (method.empty() && !config.empty() && config.Text("quant_algo").empty()) {
+    return Invalid(
+        "quantization_config has no quant_method; the realistic preset knows ",
+        absl::StrReplaceAll(kMethods, {{" ", ", "}}));
+  }
+  TW_RETURN_IF_ERROR(CheckIsKnown(config, "quant_method", kMethods));
+  if (method == "gptq") {
+    TW_RETURN_IF_ERROR(CheckIsKnown(config, "format", kGptqFormats));
+    return CheckIsKnown(config, "checkpoint_format", kGptqFormats);
+  }
+  if (method == "awq") return CheckIsKnown(config, "version", "gemm");
+  if (method != "compressed-tensors") return absl::OkStatus();
+  TW_RETURN_IF_ERROR(
+      CheckIsKnown(config.Child("sparsity_config"), "format", "dense"));
+  return CheckIsKnown(config, "format", kCompressedFormats);
+}
+
+// The settings of the weights in each of compressed-tensors' groups of layers.
+using WeightSettings = std::vector<Config>;
+
+struct SchemeSettings {
+  Config config;
+  WeightSettings weights;
+};
+
+// Extents so large that their product with a few bits could overflow.
+bool IsHuge(const v1::ModelTensor& tensor) {
+  return ElementCount(tensor.shape()).value_or(0) > int64_t{1} << 56;
+}
+
+absl::Status Misfit(const QuantizedGroup& group, absl::string_view scheme) {
+  return Invalid("codes of shape ", FormatShape(group.codes->shape()),
+                 " and scales of shape ", FormatShape(group.scales->shape()),
+                 " do not fit ", scheme);
+}
+
+absl::Status SetPackedBits(int64_t bits, absl::string_view scheme,
+                           QuantizedGroup& group) {
+  if (bits > 8 || !IsPackableWidth(static_cast<int>(bits))) {
+    return Invalid("the realistic preset fills ", scheme,
+                   " of 2, 4 or 8 bits, not of ", bits);
+  }
+  group.bits = static_cast<int>(bits);
+  group.is_packed = true;
+  group.scheme = absl::StrCat(bits, "-bit ", scheme);
+  return absl::OkStatus();
+}
+
+// Both have scales [groups, out] and zeros [groups, out / p], with p codes to
+// an int32. GPTQ's codes are [in / p, out], and AWQ's [in, out / p].
+absl::Status ReadGptqOrAwq(const SchemeSettings& settings,
+                           QuantizedGroup& group) {
+  const Config& config = settings.config;
+  if (group.zeros == nullptr || group.codes->shape_size() != 2 ||
+      group.scales->shape_size() != 2 || group.zeros->shape_size() != 2 ||
+      std::ranges::count(group.scales->shape(), 0) > 0) {
+    return Misfit(group, "GPTQ or AWQ, which also need qzeros");
+  }
+  const int64_t groups = group.scales->shape(0);
+  const int64_t outputs = group.scales->shape(1);
+  const bool is_gptq = group.codes->shape(1) == outputs;
+  if (!is_gptq && group.codes->shape(1) != group.zeros->shape(1))
+    return Misfit(group, "GPTQ or AWQ's GEMM layout");
+  TW_RETURN_IF_ERROR(SetPackedBits(32 * group.zeros->shape(1) / outputs,
+                                   is_gptq ? "GPTQ" : "AWQ", group));
+  const int64_t inputs =
+      group.codes->shape(0) * (is_gptq ? 32 / group.bits : 1);
+  group.float_shape = {outputs, inputs};
+  group.fan_in = static_cast<double>(std::max<int64_t>(inputs, 1));
+  // Only the config can tell the size if the last group is short.
+  const auto stated =
+      static_cast<int64_t>(config.Positive({"group_size"}).value_or(0));
+  const bool stated_fits =
+      stated > 0 && (inputs + stated - 1) / stated == groups;
+  group.group_size = stated_fits
+                         ? stated
+                         : std::max<int64_t>((inputs + groups - 1) / groups, 1);
+  group.groups_are_shuffled = config.Flag("desc_act") == true;
+  group.zeros_vary = is_gptq ? config.Flag("sym") == false
+                             : config.Flag("zero_point") != false;
+  group.zeros_are_less_one = is_gptq &&
+                             config.Text("checkpoint_format") != "gptq_v2" &&
+                             config.Text("format") != "gptq_v2";
+  return absl::OkStatus();
+}
+
+// The settings that the shapes of a layer allow, if they agree on the bits.
+std::optional<Config> SettingsOfPacked(const WeightSettings& candidates,
+                                       const QuantizedGroup& group) {
+  const auto row_bits = static_cast<double>(32 * group.float_shape.back());
+  const auto groups = static_cast<double>(
+      group.scales->shape().empty() ? 1 : *group.scales->shape().rbegin());
+  std::optional<Config> found;
+  for (const Config& weights : candidates) {
+    const auto bits = weights.Positive({"num_bits"});
+    if (!bits || weights.Text("type") == "float") continue;
+    const double inputs = row_bits / *bits;
+    if (candidates.size() > 1 &&
+        std::ceil(inputs / weights.Positive({"group_size"}).value_or(inputs)) !=
+            groups)
+      continue;
+    if (found && found->Positive({"num_bits"}) != bits) return std::nullopt;
+    found = weights;
+  }
+  return found;
+}
+
+// Codes [out, in / p], each stored with half its range added.
+absl::Status ReadCompressedPacked(const SchemeSettings& settings,
+                                  QuantizedGroup& group) {
+  const std::optional<Config> found = SettingsOfPacked(settings.weights, group);
+  if (!found)
+    group.warning = "no config tells the bits of a code, so 4 are assumed";
+  const Config weights = found.value_or(Config());
+  TW_RETURN_IF_ERROR(SetPackedBits(
+      static_cast<int64_t>(weights.Positive({"num_bits"}).value_or(4)),
+      "compressed-tensors", group));
+  const int64_t inputs = group.float_shape.back() *= 32 / group.bits;
+  group.fan_in = static_cast<double>(std::max<int64_t>(inputs, 1));
+  group.zero = 1 << (group.bits - 1);
+  group.zeros_vary = weights.Flag("symmetric") != true;
+  const int64_t groups = std::max<int64_t>(
+      group.scales->shape().empty() ? 1 : *group.scales->shape().rbegin(), 1);
+  group.group_size = std::max<int64_t>((inputs + groups - 1) / groups, 1);
+  group.groups_are_shuffled = true;
+  return absl::OkStatus();
+}
+
+// Codes [..., in / 2]. Scales are powers of two, or else under a global one.
+absl::Status ReadFp4(const SchemeSettings& /*settings*/,
+                     QuantizedGroup& group) {
+  const DTypeInfo& scales = InfoOf(group.scales->dtype());
+  const bool is_mx = scales.is_integer() || scales.is_exponent_only();
+  if (scales.size != 1 || is_mx == (group.global_scale != nullptr)) {
+    return Invalid("bytes under scales of ", scales.name,
+                   group.global_scale == nullptr ? " with no" : " with a",
+                   " global scale are neither MXFP4 nor NVFP4");
+  }
+  group.scheme = is_mx ? "MXFP4" : "NVFP4";
+  group.is_fp4 = true;
+  group.float_shape.back() *= 2;
+  group.fan_in =
+      static_cast<double>(std::max<int64_t>(group.float_shape.back(), 1));
+  return absl::OkStatus();
+}
+
+// compressed-tensors stores the reciprocals of global scales.
+absl::Status ReadCompressedFp4(const SchemeSettings& settings,
+                               QuantizedGroup& group) {
+  group.global_scales_divide = true;
+  return ReadFp4(settings, group);
+}
+
+// Codes [..., in / 32, 16].
+absl::Status ReadFp4Blocks(const SchemeSettings& settings,
+                           QuantizedGroup& group) {
+  if (group.float_shape.size() < 3) return Misfit(group, "MXFP4 blocks");
+  const int64_t bytes = group.float_shape.back();
+  group.float_shape.pop_back();
+  group.float_shape.back() *= bytes;
+  return ReadFp4(settings, group);
+}
+
+// One code to an element, under scales of any block.
+absl::Status ReadUnpacked(const SchemeSettings& settings,
+                          QuantizedGroup& group) {
+  const DTypeInfo& codes = InfoOf(group.codes->dtype());
+  const DTypeInfo& scales = InfoOf(group.scales->dtype());
+  if (codes.is_integer() && scales.size == 1) return ReadFp4(settings, group);
+  group.scheme = std::string(codes.name);
+  group.scales_are_powers_of_two = settings.config.Text("scale_fmt") == "ue8m0";
+  if (codes.is_float()) return absl::OkStatus();
+  // 4-bit codes may have a byte each.
+  group.bits = 8;
+  for (const Config& weights : settings.weights) {
+    if (weights.Text("type") == "float") continue;
+    if (settings.weights.size() == 1 && weights.Positive({"num_bits"}) == 4)
+      group.bits = 4;
+    group.zeros_vary |= weights.Flag("symmetric") == false;
+  }
+  return absl::OkStatus();
+}
+
+struct Layout {
+  // Codes have a name with this ending, and one of these dtypes.
+  absl::string_view codes;
+  absl::string_view dtypes;
+  absl::Status (*read)(const SchemeSettings&, QuantizedGroup&);
+  // The endings that other parts have in its place. Scales are required.
+  absl::string_view scales;
+  absl::string_view zeros = {};
+  absl::string_view global_scale = {};
+  absl::string_view group_index = {};
+  absl::string_view shape = {};
+  absl::string_view input_scale = {};
+  absl::string_view input_zero = {};
+};
+
+constexpr absl::string_view kUnpackedDTypes =
+    "int8 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz "
+    "float4_e2m1fn";
+
+// The first row that fits decides.
+// clang-format off
+constexpr Layout kLayouts[] = {
+    {.codes = "qweight", .dtypes = "int32", .read = ReadGptqOrAwq,
+     .scales = "scales", .zeros = "qzeros", .group_index = "g_idx"},
+    {.codes = "weight_packed", .dtypes = "int32", .read = ReadCompressedPacked,
+     .scales = "weight_scale", .zeros = "weight_zero_point", .group_index = "weight_g_idx", .shape = "weight_shape",
+     .input_scale = "input_scale", .input_zero = "input_zero_point"},
+    {.codes = "weight_packed", .dtypes = "uint8", .read = ReadCompressedFp4,
+     .scales = "weight_scale", .zeros = "weight_zero_point", .global_scale = "weight_global_scale", .shape = "weight_shape",
+     .input_scale = "input_global_scale"},
+    {.codes = "blocks", .dtypes = "uint8", .read = ReadFp4Blocks, .scales = "scales"},
+    {.codes = "weight", .dtypes = "uint8", .read = ReadFp4,
+     .scales = "weight_scale", .global_scale = "weight_scale_2", .input_scale = "input_scale"},
+    {.codes = "weight", .dtypes = kUnpackedDTypes, .read = ReadUnpacked,
+     .scales = "weight_scale weight_scale_inv scale scale_weight", .zeros = "weight_zero_point", .global_scale = "weight_scale_2",
+     .input_scale = "input_scale activation_scale scale_input", .input_zero = "input_zero_point"},
+    // Stacked experts, whose names do not end in "weight".
+    {.codes = "", .dtypes = "uint8", .read = ReadFp4,
+     .scales = "_scale _weight_scale", .global_scale = "_scale_2 _weight_scale_2", .input_scale = "_input_scale"},
+    {.codes = "", .dtypes = kUnpackedDTypes, .read = ReadUnpacked,
+     .scales = "_scale _scale_inv _weight_scale", .input_scale = "_input_scale _activation_scale"},
+};
+// clang-format on
+
+class GroupFinder {
+ public:
+  GroupFinder(const Network& network,
+              const std::vector<const v1::ModelTensor*>& tensors,
+              GroupMembers& members)
+      : settings_{network.quantization, {}}, members_(members) {
+    // Real configs have a few groups, and each layer is compared with all.
+    constexpr size_t kMostGroups = 1024;
+    for (const Config& group :
+         settings_.config.Child("config_groups").Children()) {
+      if (settings_.weights.size() < kMostGroups)
+        settings_.weights.push_back(group.Child("weights"));
+    }
+    for (const v1::ModelTensor* tensor : tensors) {
+      const DTypeInfo* type = FindDType(tensor->dtype());
+      if (type != nullptr && (type->is_float() || type->is_integer()) &&
+          !tensor->has_use() && !IsHuge(*tensor)) {
+        by_name_[tensor->name()] = tensor;
+      }
+    }
+  }
+
+  // Adds the group of `codes`, if that is what the tensor holds.
+  absl::Status Try(const v1::ModelTensor& codes) {
+    if (codes.shape_size() < 2 || Find(codes.name(), "") != &codes ||
+        members_.contains(&codes))
+      return absl::OkStatus();
+    for (const Layout& layout : kLayouts) {
+      absl::string_view stem = codes.name();
+      if (IsOneOf(InfoOf(codes.dtype()).name, layout.dtypes) &&
+          absl::ConsumeSuffix(&stem, layout.codes) &&
+          FindPart(stem, layout.scales) != nullptr) {
+        return Add(layout, stem, codes);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const v1::ModelTensor* Find(absl::string_view stem,
+                              absl::string_view ending) const {
+    const auto found = by_name_.find(absl::StrCat(stem, ending));
+    return found == by_name_.end() ? nullptr : found->second;
+  }
+
+  const v1::ModelTensor* FindPart(absl::string_view stem,
+                                  absl::string_view endings) const {
+    for (const absl::string_view ending :
+         absl::StrSplit(endings, ' ', absl::SkipEmpty())) {
+      if (const v1::ModelTensor* tensor = Find(stem, ending)) return tensor;
+    }
+    return nullptr;
+  }
+
+  absl::Status Add(const Layout& layout, absl::string_view stem,
+                   const v1::ModelTensor& codes) {
+    using enum QuantizedGroup::Part;
+    const auto group = std::make_shared<QuantizedGroup>();
+    const auto join = [&](const v1::ModelTensor* tensor,
+                          QuantizedGroup::Part part) {
+      if (tensor != nullptr) members_[tensor] = {group, part};
+      return tensor;
+    };
+    group->codes = join(&codes, kCodes);
+    group->scales = join(FindPart(stem, layout.scales), kScales);
+    group->zeros = join(FindPart(stem, layout.zeros), kZeros);
+    group->global_scale =
+        join(FindPart(stem, layout.global_scale), kGlobalScale);
+    join(FindPart(stem, layout.group_index), kGroupIndex);
+    join(FindPart(stem, layout.shape), kShape);
+    join(FindPart(stem, layout.input_scale), kInputScale);
+    join(FindPart(stem, layout.input_zero), kInputZero);
+    group->float_name =
+        absl::StrCat(stem, absl::EndsWith(stem, ".") ? "weight" : "");
+    if (stem.empty()) group->float_name = "weight";
+    group->float_shape.assign(codes.shape().begin(), codes.shape().end());
+    return layout.read(settings_, *group);
+  }
+
+  SchemeSettings settings_;
+  GroupMembers& members_;
+  absl::flat_hash_map<absl::string_view, const v1::ModelTensor*> by_name_;
+};
+
+}  // namespace
+
+absl::Status FindGroupsByName(
+    const Network& network, const std::vector<const v1::ModelTensor*>& tensors,
+    GroupMembers& members) {
+  TW_RETURN_IF_ERROR(CheckMethod(network.quantization));
+  GroupFinder finder(network, tensors, members);
+  for (const v1::ModelTensor* tensor : tensors) {
+    const absl::Status status = finder.Try(*tensor);
+    if (!status.ok())
+      return InContext("tensor " + Quote(tensor->name()), status);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tensorwell::realistic
