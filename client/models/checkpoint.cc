@@ -5,6 +5,7 @@
 
 #include "client/io/errors.h"
 #include "client/io/output.h"
+#include "client/models/config_file.h"
 #include "client/models/file_names.h"
 #include "core/base/status.h"
 
@@ -13,14 +14,21 @@ namespace {
 
 class Checkpoint final : public Model {
  public:
-  Checkpoint(Format format, std::unique_ptr<Archive> archive)
-      : format_(format), archive_(std::move(archive)) {}
+  Checkpoint(std::string folder, Format format,
+             std::unique_ptr<Archive> archive)
+      : folder_(std::move(folder)),
+        format_(format),
+        archive_(std::move(archive)) {}
 
   const std::vector<TensorInfo>& tensors() const override {
     return archive_->tensors();
   }
   absl::StatusOr<TensorReader> Open(size_t index) override {
     return archive_->Open(index);
+  }
+  absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
+                                  Notes& notes) const override {
+    return AddConfigOf(folder_, plan, notes);
   }
   void AddLayoutTo(Manifest& manifest) const override {
     manifest.metadata = archive_->metadata();
@@ -35,6 +43,7 @@ class Checkpoint final : public Model {
   }
 
  private:
+  std::string folder_;
   Format format_;
   std::unique_ptr<Archive> archive_;
 };
@@ -47,7 +56,8 @@ absl::StatusOr<std::unique_ptr<Model>> OpenCheckpoint(const std::string& path,
   TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
   const auto read = header_only ? codec.read_header : codec.read_archive;
   TW_ASSIGN_OR_RETURN(auto archive, NamingInput(path, read(file)));
-  return std::make_unique<Checkpoint>(codec.format, std::move(archive));
+  return std::make_unique<Checkpoint>(FolderOf(path), codec.format,
+                                      std::move(archive));
 }
 
 }  // namespace tensorwell

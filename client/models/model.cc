@@ -4,6 +4,8 @@
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/onnx_model.h"
+#include "client/models/pickles.h"
+#include "client/models/pipeline.h"
 #include "client/models/shard_index.h"
 #include "client/models/sharded_checkpoint.h"
 #include "core/base/status.h"
@@ -25,6 +27,7 @@ v1::ModelTensor& AddTensor(const TensorInfo& info, v1::ModelPlan& plan) {
 
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
                                                  bool header_only) {
+  if (IsPipeline(path, header_only)) return OpenPipeline(path, header_only);
   if (IsFolder(path) || IsShardIndex(path)) {
     return OpenShardedCheckpoint(path, header_only);
   }
@@ -43,6 +46,7 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
   if (archive != nullptr) return OpenCheckpoint(path, *archive, false);
   // Reports a missing path as such.
   TW_RETURN_IF_ERROR(OpenFile(path).status());
+  if (IsPickle(path)) return RefusePickle(path);
   return Invalid(Quote(path),
                  " is not a .safetensors, .npz or .onnx file, or a folder of "
                  "shards; for the JSON of a header, add --header-only");

@@ -22,6 +22,12 @@ class Model : public Collection {
   // Adds tensors() to a plan whose strategies and preset are already set.
   virtual void AddTensorsTo(v1::ModelPlan& plan) const;
 
+  // Adds what the files say of the model as a whole, for the realistic preset.
+  virtual absl::Status AddArchitecturesTo(v1::ModelPlan& /*plan*/,
+                                          Notes& /*notes*/) const {
+    return absl::OkStatus();
+  }
+
   // Records in a manifest of tensors() how the files are laid out.
   virtual void AddLayoutTo(Manifest& /*manifest*/) const {}
 

@@ -14,9 +14,11 @@
 #include "client/io/errors.h"
 #include "client/io/folder_merge.h"
 #include "client/io/output.h"
-#include "client/models/companion_files.h"
+#include "client/models/config_file.h"
 #include "client/models/file_names.h"
 #include "client/models/json.h"
+#include "client/models/pickles.h"
+#include "client/models/pipeline.h"
 #include "client/models/shard_index.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -29,54 +31,40 @@ namespace fs = std::filesystem;
 // A shard's header alone is stored under the shard's name and this.
 constexpr absl::string_view kHeaderSuffix = ".json";
 
-bool IsHidden(const fs::path& path) {
-  return path.filename().string().front() == '.';
-}
-
-// The paths, relative to `folder`, of all in it but folders and `skipped`. A
-// link to a folder and a hidden folder are listed, and not entered.
-absl::StatusOr<std::set<std::string>> ListFiles(const std::string& folder,
-                                                bool recursive,
-                                                const std::string& skipped) {
-  std::set<std::string> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    const bool is_skipped = IsSameFile(entry->path(), skipped);
-    std::error_code gone;
-    const bool is_listed = IsHidden(entry->path()) ||
-                           !fs::is_directory(entry->symlink_status(gone));
-    if (!recursive || is_listed || is_skipped)
-      entry.disable_recursion_pending();
-    if (is_listed && !is_skipped)
-      files.insert(entry->path().lexically_relative(folder));
+std::set<std::string> ShardsAmong(const std::set<std::string>& files,
+                                  bool header_only) {
+  std::set<std::string> names;
+  for (absl::string_view name : files) {
+    if (header_only) absl::ConsumeSuffix(&name, kHeaderSuffix);
+    if (absl::EndsWithIgnoreCase(name, ExtensionOf(kShardFormat)))
+      names.emplace(name);
   }
-  if (error)
-    return Invalid("cannot list ", Quote(folder), ": ", error.message());
-  return files;
+  return names;
 }
 
-// Why a file beside the shards does not go with their new weights, if it does
-// not.
-absl::StatusOr<absl::string_view> ReasonToLeaveOut(const std::string& path) {
-  std::error_code dangling;
-  if (IsHidden(path)) return "it is hidden";
-  if (!fs::is_regular_file(path, dangling))
-    return "it is no file, nor a link to one";
-  if (IsShardIndex(path) || NameMatches(path, "*.index.json") ||
-      NameMatches(path, "*.index.*.json")) {
-    return "it lists other weights";
-  }
-  TW_ASSIGN_OR_RETURN(const bool harmless, IsKnownToHoldNoWeights(path));
-  return harmless ? "" : "it may hold weights";
+// "fp16" for model.fp16.safetensors, and nothing for model.safetensors.
+std::string VariantOf(const std::string& shard) {
+  return fs::path(shard).stem().extension();
 }
 
-class ShardedCheckpoint final : public Model {
+// Keeps the shards of the plain model or, with none, those of the first
+// variant.
+void KeepOneVariant(std::set<std::string>& shards) {
+  if (shards.empty()) return;
+  const std::string first =
+      VariantOf(*std::ranges::min_element(shards, {}, VariantOf));
+  std::erase_if(shards, [&](const std::string& shard) {
+    return VariantOf(shard) != first;
+  });
+}
+
+class ShardedCheckpoint final : public ShardedModel {
  public:
-  absl::Status Load(const std::string& path, bool header_only) {
+  absl::Status Load(const std::string& path, bool header_only,
+                    Variants variants) {
     folder_ = IsFolder(path) ? path : FolderOf(path);
     TW_RETURN_IF_ERROR(CheckFolderIsFinished(folder_));
-    TW_ASSIGN_OR_RETURN(auto files, ListFiles(folder_, false, ""));
+    TW_ASSIGN_OR_RETURN(auto files, ListFiles(folder_, false));
     std::erase_if(files, IsHidden);
     TW_ASSIGN_OR_RETURN(index_,
                         IsFolder(path) ? OnlyIndex(files) : BaseNameOf(path));
@@ -84,7 +72,10 @@ class ShardedCheckpoint final : public Model {
     std::set<std::string> names;
     for (const auto& [tensor, shard] : weight_map) names.insert(shard);
     if (index_.empty()) names = ShardsAmong(files, header_only);
+    if (index_.empty() && variants == Variants::kTakeOne) KeepOneVariant(names);
     if (names.empty()) {
+      const auto pickle = std::ranges::find_if(files, IsPickle);
+      if (pickle != files.end()) return RefusePickle(PathOf(*pickle));
       return Invalid(Quote(path), " holds no .safetensors file; name the ",
                      "model's file, or the folder that has its shards");
     }
@@ -104,6 +95,11 @@ class ShardedCheckpoint final : public Model {
     return shard.file->Open(index - shard.first);
   }
 
+  absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
+                                  Notes& notes) const override {
+    return AddConfigOf(folder_, plan, notes);
+  }
+
   void AddLayoutTo(Manifest& manifest) const override {
     manifest.metadata = shards_.front().file->metadata();
     manifest.shard_index = index_;
@@ -115,35 +111,35 @@ class ShardedCheckpoint final : public Model {
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
                     IndexedProducer produce, Notes& notes) override {
     TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
-    TW_ASSIGN_OR_RETURN(std::set<std::string> others,
-                        ListFiles(folder_, true, path));
-    for (const Shard& shard : shards_) {
-      others.erase(shard.name);
-      others.erase(shard.source);
-    }
-    const bool in_place = IsSameFile(path, folder_);
+    OwnFiles own;
+    AddFilesTo(own, "");
     TW_ASSIGN_OR_RETURN(const auto out, OutputFolder::Create(path));
-    for (const std::string& name : others) {
-      if (in_place && IsHidden(name)) continue;
-      absl::string_view reason;
-      if (name != index_) {
-        TW_ASSIGN_OR_RETURN(reason, ReasonToLeaveOut(PathOf(name)));
-      }
-      if (!reason.empty()) {
-        notes.push_back(absl::StrCat(in_place ? "left " : "did not copy ",
-                                     Quote(name), ": ", reason));
-      } else if (!in_place) {
-        TW_ASSIGN_OR_RETURN(const SharedSource from, OpenFile(PathOf(name)));
-        TW_RETURN_IF_ERROR(AddFile(
-            *out, name, [&](ByteSink& to) { return CopyBytes(*from, to); }));
-      }
+    TW_RETURN_IF_ERROR(CopyCompanions(folder_, own, path, *out, notes));
+    if (std::error_code missing; fs::exists(PathOf(kPipelineIndex), missing)) {
+      notes.push_back(absl::StrCat("for the models in the subfolders, name ",
+                                   Quote(PathOf(kPipelineIndex)),
+                                   " as the model"));
     }
+    TW_RETURN_IF_ERROR(WriteShards("", replaced, produce, *out));
+    return out->Commit();
+  }
+
+  void AddFilesTo(OwnFiles& own, const std::string& prefix) const override {
+    if (!index_.empty()) own.indexes.insert(prefix + index_);
+    for (const Shard& shard : shards_)
+      own.shards.insert({prefix + shard.name, prefix + shard.source});
+  }
+
+  absl::Status WriteShards(const std::string& prefix,
+                           const std::vector<bool>& replaced,
+                           IndexedProducer produce,
+                           OutputFolder& out) override {
     for (const Shard& shard : shards_) {
-      TW_RETURN_IF_ERROR(AddFile(*out, shard.name, [&](ByteSink& to) {
+      TW_RETURN_IF_ERROR(AddFile(out, prefix + shard.name, [&](ByteSink& to) {
         return Rewrite(shard, replaced, produce, to);
       }));
     }
-    return out->Commit();
+    return absl::OkStatus();
   }
 
  private:
@@ -181,17 +177,6 @@ class ShardedCheckpoint final : public Model {
     absl::StatusOr<WeightMap> weight_map = ParseShardIndex(json);
     TW_RETURN_IF_ERROR(InContext(Quote(PathOf(index_)), weight_map.status()));
     return weight_map;
-  }
-
-  static std::set<std::string> ShardsAmong(const std::set<std::string>& files,
-                                           bool header_only) {
-    std::set<std::string> names;
-    for (absl::string_view name : files) {
-      if (header_only) absl::ConsumeSuffix(&name, kHeaderSuffix);
-      if (absl::EndsWithIgnoreCase(name, ExtensionOf(kShardFormat)))
-        names.emplace(name);
-    }
-    return names;
   }
 
   absl::Status AddShard(const std::string& name, const std::string& source,
@@ -249,11 +234,17 @@ class ShardedCheckpoint final : public Model {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Model>> OpenShardedCheckpoint(
-    const std::string& path, bool header_only) {
+absl::StatusOr<std::unique_ptr<ShardedModel>> OpenShardedCheckpoint(
+    const std::string& path, bool header_only, Variants variants) {
   auto checkpoint = std::make_unique<ShardedCheckpoint>();
-  TW_RETURN_IF_ERROR(checkpoint->Load(path, header_only));
+  TW_RETURN_IF_ERROR(checkpoint->Load(path, header_only, variants));
   return checkpoint;
+}
+
+absl::StatusOr<bool> HasShards(const std::string& folder, bool header_only) {
+  TW_ASSIGN_OR_RETURN(auto files, ListFiles(folder, false));
+  std::erase_if(files, IsHidden);
+  return !ShardsAmong(files, header_only).empty();
 }
 
 }  // namespace tensorwell

@@ -52,6 +52,10 @@ void AddPlanFlags(Command& command, const std::string& float_default,
             "For names that match, with * and ?; the strategy may be 'keep'. "
             "The first match wins",
         .repeated = true},
+       {.name = "--optional-rule",
+        .value = "PATTERN=STRATEGY",
+        .help = "A rule that may match no name. It comes after every --rule",
+        .repeated = true},
        {.name = "--seed",
         .value = "N",
         .help = "For strategies that have no --seed of their own. Default: 0"},
@@ -73,10 +77,14 @@ absl::StatusOr<v1::ModelPlan> ReadPlanFlags(const Arguments& arguments) {
     TW_ASSIGN_OR_RETURN(*plan.mutable_all(),
                         arguments.Parse("--all", ParseInitializer));
   }
-  for (const std::string& text : arguments.All("--rule")) {
-    absl::StatusOr<v1::Rule> rule = ParseRule(text);
-    if (!rule.ok()) return InContext("--rule " + Quote(text), rule.status());
-    *plan.add_rules() = *std::move(rule);
+  for (const bool optional : {false, true}) {
+    const std::string flag = optional ? "--optional-rule" : "--rule";
+    for (const std::string& text : arguments.All(flag)) {
+      absl::StatusOr<v1::Rule> rule = ParseRule(text);
+      if (!rule.ok()) return InContext(flag + " " + Quote(text), rule.status());
+      rule->set_optional(optional);
+      *plan.add_rules() = *std::move(rule);
+    }
   }
   TW_ASSIGN_OR_RETURN(const uint64_t seed,
                       arguments.Parse("--seed", ParseUint64));

@@ -10,8 +10,8 @@
 
 namespace tensorwell::cli {
 
-// --float, --int, --all, --rule, --seed and --same-stream. The help of the
-// first two gives the defaults.
+// --float, --int, --all, --rule, --optional-rule, --seed and --same-stream. The
+// help of the first two gives the defaults.
 void AddPlanFlags(Command& command, const std::string& float_default,
                   const std::string& integer_default);
 

@@ -1,8 +1,10 @@
+#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "absl/strings/str_format.h"
 #include "client/cli/connection.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/plan_flags.h"
@@ -18,14 +20,20 @@ namespace {
 
 absl::StatusOr<v1::ModelPlan::Preset> ParsePreset(absl::string_view name) {
   if (absl::EqualsIgnoreCase(name, "dummy")) return v1::ModelPlan::DUMMY;
-  return Invalid("the only preset is dummy, not ", Quote(name));
+  if (absl::EqualsIgnoreCase(name, "realistic"))
+    return v1::ModelPlan::REALISTIC;
+  return Invalid("the presets are realistic and dummy, not ", Quote(name));
 }
 
-absl::Status CheckNothingIsKept(const Model& model, const Manifest& manifest) {
-  for (const TensorInfo& tensor : model.tensors()) {
-    if (FindPlannedDType(tensor.dtype) != nullptr) continue;
+absl::Status CheckNothingIsKept(const PlannedTensors& plan, const Model& model,
+                                const Manifest& manifest) {
+  for (size_t i = 0; i < plan.size(); ++i) {
+    if (plan[i].has_spec() ||
+        FindPlannedDType(model.tensors()[i].dtype) != nullptr ||
+        plan[i].basis() == v1::PlannedTensor::PRESET)
+      continue;
     return Invalid("--header-only: no strategy can fill tensor ",
-                   Quote(tensor.name), ", whose dtype plans always keep; ",
+                   Quote(plan[i].name()), ", whose dtype this plan keeps; ",
                    "reinitialise the whole file, or take it out of the header");
   }
   const std::vector<std::string> kept = KeptNames(manifest);
@@ -35,21 +43,56 @@ absl::Status CheckNothingIsKept(const Model& model, const Manifest& manifest) {
                  Quote(kept.front() + "=constant"));
 }
 
-// Names the tensors that the user may not have meant to be as they are.
-void ReportKeptAndZeroed(const PlannedTensors& plan) {
-  std::map<std::string, std::vector<std::string>> kept;
-  std::vector<std::string> zeroed;
-  for (const v1::PlannedTensor& tensor : plan) {
-    if (tensor.keep()) kept[tensor.reason()].push_back(tensor.name());
-    if (tensor.basis() == v1::PlannedTensor::DEFAULT)
-      zeroed.push_back(tensor.name());
+// Tensors of which the user is told the same.
+struct Listed {
+  std::vector<std::string> names;
+  double bytes = 0;
+  bool has_unknown_size = false;
+
+  void Add(const TensorInfo& info) {
+    names.push_back(info.name);
+    const DTypeInfo* type = FindDType(info.dtype);
+    has_unknown_size |= type == nullptr;
+    if (type == nullptr) return;
+    bytes +=
+        std::ceil(static_cast<double>(ElementCount(info.shape).value_or(0)) *
+                  type->bits / 8);
   }
-  for (const auto& [reason, names] : kept) {
-    Report(absl::StrCat("kept ", ListTensors(names), ": ", reason));
+
+  std::string Size() const {
+    return has_unknown_size ? "of unknown size"
+                            : absl::StrFormat("%.0f %s", bytes,
+                                              bytes == 1 ? "byte" : "bytes");
+  }
+};
+
+// Names the tensors that the user may not have meant to be as they are.
+void ReportKeptAndZeroed(const PlannedTensors& plan, const Model& model) {
+  std::map<std::string, Listed> kept;
+  std::vector<std::string> zeroed;
+  for (size_t i = 0; i < plan.size(); ++i) {
+    if (plan[i].keep()) kept[plan[i].reason()].Add(model.tensors()[i]);
+    if (plan[i].basis() == v1::PlannedTensor::DEFAULT)
+      zeroed.push_back(plan[i].name());
+  }
+  for (const auto& [reason, listed] : kept) {
+    Report(absl::StrCat("kept ", ListTensors(listed.names), ": ", reason, " (",
+                        listed.Size(), ")"));
   }
   if (zeroed.empty()) return;
   Report(absl::StrCat("set ", ListTensors(zeroed),
                       " to 0, since no strategy or rule applies"));
+}
+
+void ReportWarnings(const PlannedTensors& plan) {
+  std::map<std::string, std::vector<std::string>> warned;
+  for (const v1::PlannedTensor& tensor : plan) {
+    if (!tensor.warning().empty())
+      warned[tensor.warning()].push_back(tensor.name());
+  }
+  for (const auto& [warning, names] : warned) {
+    Report(absl::StrCat("warning: ", ListTensors(names), ": ", warning));
+  }
 }
 
 absl::Status RunReinit(const Arguments& arguments) {
@@ -65,14 +108,18 @@ absl::Status RunReinit(const Arguments& arguments) {
 
   TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path, header_only));
   model->AddTensorsTo(wanted);
+  Notes notes;
+  if (preset == v1::ModelPlan::REALISTIC) {
+    TW_RETURN_IF_ERROR(model->AddArchitecturesTo(wanted, notes));
+  }
   TW_RETURN_IF_ERROR(CheckTensorNames(wanted));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
   Manifest manifest = ManifestOfPlan(plan);
   model->AddLayoutTo(manifest);
-  if (header_only) TW_RETURN_IF_ERROR(CheckNothingIsKept(*model, manifest));
+  if (header_only)
+    TW_RETURN_IF_ERROR(CheckNothingIsKept(plan, *model, manifest));
 
-  Notes notes;
   const auto save = [&](Generator& generator) {
     std::vector<bool> replaced;
     for (const auto& tensor : plan) replaced.push_back(tensor.has_spec());
@@ -82,7 +129,8 @@ absl::Status RunReinit(const Arguments& arguments) {
         notes);
   };
   TW_RETURN_IF_ERROR(Deliver(arguments, client, plan, manifest, save));
-  if (!arguments.Has("--dry-run")) ReportKeptAndZeroed(plan);
+  if (!arguments.Has("--dry-run")) ReportKeptAndZeroed(plan, *model);
+  ReportWarnings(plan);
   if (plan.empty()) Report("the model has no tensors to reinitialise");
   for (const std::string& note : notes) Report(note);
   return absl::OkStatus();
@@ -100,12 +148,14 @@ Command ReinitCommand() {
             .required = true},
            {.name = "--preset",
             .value = "NAME",
-            .help = "dummy: weights that run. Scales are 1, biases 0, "
-                    "matrices variance-scaled and integers kept"},
+            .help = "realistic: weights that behave like trained ones, "
+                    "quantised ones too. "
+                    "dummy: scales 1, biases 0, matrices variance-scaled and "
+                    "integers kept"},
            {.name = "--header-only",
             .help = "Read only safetensors headers, or their JSON"}},
       .examples =
-          {"tensorwell reinit llama/ -o dummy/ --preset dummy",
+          {"tensorwell reinit llama/ -o dummy/ --preset realistic",
            "tensorwell reinit m.safetensors -o out.safetensors --seed 1 "
            "--float 'normal --std 0.02' --rule '*.bias=constant'"},
       .run = RunReinit};

@@ -10,6 +10,7 @@ from ._derived import PagedBatch, Quantized
 from ._describe import Description, Histogram, Statistics
 from ._det import Determinants, DetWarning, SlogdetResult
 from ._lazy import LazyTensor
+from ._reinit import ReinitWarning
 from ._server import LocalServer
 from ._settings import Tls
 from ._spec import Spec
@@ -30,6 +31,7 @@ __all__ = [
     "LocalServer",
     "PagedBatch",
     "Quantized",
+    "ReinitWarning",
     "SlogdetResult",
     "Spec",
     "Statistics",

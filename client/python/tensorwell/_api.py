@@ -28,6 +28,7 @@ FillRequest = _CLASSES["tensorwell.v1.FillRequest"]
 FillResponse = _CLASSES["tensorwell.v1.FillResponse"]
 PlanRequest = _CLASSES["tensorwell.v1.PlanRequest"]
 PlanResponse = _CLASSES["tensorwell.v1.PlanResponse"]
+PlannedTensor = _CLASSES["tensorwell.v1.PlannedTensor"]
 Tensor = _CLASSES["tensorwell.v1.Tensor"]
 TensorSpec = _CLASSES["tensorwell.v1.TensorSpec"]
 

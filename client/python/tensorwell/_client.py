@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -165,15 +166,17 @@ class Client(Strategies[NDArray[Any]]):
         integers: Spec | None = None,
         all: Spec | None = None,
         rules: _reinit.Rules | None = None,
-        preset: Literal["dummy"] | None = None,
+        optional_rules: _reinit.Rules | None = None,
+        preset: Literal["realistic", "dummy"] | None = None,
+        config: Mapping[str, Any] | None = None,
         seed: int | None = None,
         same_stream: bool = False,
     ) -> dict[str, Spec | None]:
         """Refills a `torch.nn.Module`, or a dict of arrays or tensors, in place.
 
-        The values are those that `tensorwell reinit` writes to a file with the same names. Bool,
-        complex, 4-bit, fnuz and fnu tensors are kept, like those of dtypes that Tensorwell lacks.
-        Tied tensors go by their first name, but a rule may match any of their names.
+        The values are those that `tensorwell reinit` writes to a file with the same names. Tied
+        tensors go by their first name, but a rule may match any of their names. A ReinitWarning
+        names what is left as it was unasked, such as a buffer outside the `state_dict`.
 
         Args:
             target: The module or dict.
@@ -181,27 +184,24 @@ class Client(Strategies[NDArray[Any]]):
             integers: The same for integer tensors.
             all: The default of both.
             rules: A spec or "keep" per name pattern, with `*` and `?`. The first match wins.
-            preset: "dummy" gives weights that run.
+            optional_rules: More rules, after those, which may match no name.
+            preset: "realistic" gives weights that behave like trained ones; "dummy", plainer ones.
+            config: For "realistic", the content of config.json. Default: the module's `config`.
             seed: Of every spec that has none. Each tensor's name keys its stream too.
             same_stream: Leaves names out of the streams, so tensors of one shape come out equal.
 
         Returns:
             Each tensor's spec by name, or None if it was kept.
         """
-        tensors = _reinit.named_tensors(target)
         seed = self._implicit_seed() if seed is None else seed
-        specs = _reinit.plan(
-            self._connection,
-            tensors,
+        request = _reinit.Request(
+            {"preset": preset, "seed": seed, "same_stream": same_stream},
             {"floats": floats, "integers": integers, "all": all},
             rules or {},
-            {"preset": preset, "seed": seed, "same_stream": same_stream},
+            optional_rules or {},
+            config,
         )
-        # Every tensor is checked before the first is changed.
-        fills = [(spec, _fill.into(tensors[n], repr(n))) for n, spec in specs.items() if spec]
-        for spec, allocate in fills:
-            self._fetch(spec, None, allocate)
-        return specs
+        return _reinit.reinit(self._connection, target, request)
 
     def close(self) -> None:
         """Hangs up. Calls under way on other threads finish, and a later call dials again."""

@@ -1,21 +1,75 @@
-"""Plans new values for the tensors of a module or a dict."""
+"""Gives the tensors of a module or a dict new values."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+import json
+import math
+import warnings
+from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from . import _api, _arrays, _dtypes
-from ._arrays import Array
+from . import _api, _arrays, _dtypes, _fill, _memory
+from ._arrays import Allocator, Array
 from ._build import set_fields
+from ._index import Box
 from ._spec import Spec
 from ._transport import Transport
 
 Rules: TypeAlias = Mapping[str, Spec | Literal["keep"]]
 
+_BY_RULE = _api.enum_number(_api.PlannedTensor, "basis", "rule")
+_MOST_NAMES = 10
 
-def named_tensors(target: Any) -> dict[str, Array]:
+
+class ReinitWarning(UserWarning):
+    """`reinit` left something as it was, or had to guess."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `reinit`. The keys of the first two are fields of ModelPlan."""
+
+    settings: Mapping[str, Any]
+    initializers: Mapping[str, Spec | None]
+    rules: Rules
+    optional_rules: Rules
+    config: Mapping[str, Any] | None
+
+    @property
+    def is_realistic(self) -> bool:
+        return str(self.settings["preset"]).lower() == "realistic"
+
+
+def reinit(transport: Transport, target: Any, request: Request) -> dict[str, Spec | None]:
+    """Each tensor's spec, or None if it was kept."""
+    tensors = _named_tensors(target)
+    hidden = None
+    if any(map(_arrays.is_torch, tensors.values())) and hasattr(target, "named_modules"):
+        from ._modules import HiddenState  # Loads PyTorch.
+
+        hidden = HiddenState(target, mend=request.is_realistic)
+        tensors = hidden.with_ties(tensors)
+    planned = _plan(transport, tensors, request, _config_of(target, request))
+    specs = {name: None if it.keep else Spec(it.spec, seeded=True) for name, it in planned.items()}
+
+    # Every tensor is checked before the first is changed.
+    fills = [(spec, *_place(tensors[name], repr(name))) for name, spec in specs.items() if spec]
+    notes = _notes_on(planned, tensors, request.is_realistic) | (hidden.notes if hidden else {})
+    for note, names in notes.items():
+        if names:
+            more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+            listed = ", ".join(map(repr, names[:_MOST_NAMES]))
+            warnings.warn(f"{listed}{more}: {note}", ReinitWarning, stacklevel=3)
+    if hidden:
+        hidden.mend()
+    for spec, box, allocate in fills:
+        _fill.fill(transport, spec, box, allocate)
+    return specs
+
+
+def _named_tensors(target: Any) -> dict[str, Array]:
     """The tensors of `target` by name. Tied ones appear under each of their names."""
     entries = target.state_dict() if hasattr(target, "state_dict") else target
     if not isinstance(entries, Mapping):
@@ -28,61 +82,89 @@ def named_tensors(target: Any) -> dict[str, Array]:
             if entries is target:
                 _arrays.check_writable(value, repr(name))
             continue  # A module's extra state may be anything.
+        _memory.check_has_shape(value, repr(name))
         tensors[name] = value
     return tensors
 
 
-def _names_by_tensor(tensors: Mapping[str, Array]) -> list[list[str]]:
-    """The names of each distinct tensor."""
-    names: dict[Hashable, list[str]] = {}
-    for name, tensor in tensors.items():
-        names.setdefault(_memory_of(tensor), []).append(name)
-    return list(names.values())
+def _config_of(target: Any, request: Request) -> str:
+    """The text of the model's config.json, or nothing."""
+    if not request.is_realistic:
+        return ""
+    config = request.config
+    if config is None and hasattr(getattr(target, "config", None), "to_dict"):
+        config = target.config.to_dict() | {"architectures": [type(target).__name__]}
+    return json.dumps(dict(config), default=str) if config else ""
 
 
-def _memory_of(array: Array) -> Hashable:
-    if _arrays.is_torch(array):
-        place = array.device, array.data_ptr() or id(array), array.stride()
-    else:
-        place = None, array.ctypes.data, array.strides
-    return place, tuple(array.shape), array.dtype
+def _place(tensor: Array, what: str) -> tuple[Box | None, Allocator]:
+    """The part of `tensor` that this process holds, and where its elements go."""
+    box, local = _memory.local_part(tensor, what)
+    return box, _fill.into(local, what)
 
 
-def plan(
-    transport: Transport,
-    tensors: Mapping[str, Array],
-    initializers: Mapping[str, Spec | None],
-    rules: Rules,
-    settings: Mapping[str, Any],
-) -> dict[str, Spec | None]:
-    """Each tensor's spec, or None to keep it. The mappings' keys are fields of ModelPlan."""
+def _notes_on(
+    planned: Mapping[str, _api.Message], tensors: Mapping[str, Array], is_realistic: bool
+) -> dict[str, list[str]]:
+    """What the user should be told, and of which tensors."""
+    notes: dict[str, list[str]] = {}
+    kept: dict[str, list[str]] = {}
+    for name, tensor in planned.items():
+        if tensor.warning:
+            notes.setdefault(tensor.warning, []).append(name)
+        if is_realistic and tensor.keep and tensor.basis != _BY_RULE:
+            kept.setdefault(tensor.reason, []).append(name)
+    for reason, names in kept.items():
+        size = sum(math.prod(tensors[n].shape) * _arrays.item_size(tensors[n]) for n in names)
+        notes[f"kept, {size} bytes: {reason}"] = names
+    notes["they share part of their memory, where the later one's values stand"] = (
+        _memory.overlapping({name: tensors[name] for name in planned})
+    )
+    return notes
+
+
+def _plan(
+    transport: Transport, tensors: Mapping[str, Array], wanted: Request, config: str
+) -> dict[str, _api.Message]:
+    """The PlannedTensor of each distinct tensor."""
     request = _api.PlanRequest()
     model = request.model
     model.SetInParent()
-    set_fields(model, settings)
-    for name, *tied_names in _names_by_tensor(tensors):
+    set_fields(model, wanted.settings)
+    if config:
+        model.architectures.add(config=config)
+    for name, *tied_names in _memory.names_by_tensor(tensors):
         tensor = tensors[name]
-        code = _dtypes.CODES.get(_dtypes.name_of(tensor.dtype), 0)
-        model.tensors.add(name=name, shape=tensor.shape, dtype=code, tied_names=tied_names)
-    for field, spec in initializers.items():
+        dtype = _dtypes.name_of(tensor.dtype)
+        is_known = dtype in _dtypes.CODES or dtype == _dtypes.TORCH_PAIRS
+        model.tensors.add(
+            name=name,
+            shape=_arrays.shape_in_elements(tensor),
+            dtype=_dtypes.code_of(dtype) if is_known else 0,
+            tied_names=tied_names,
+        )
+    for field, spec in wanted.initializers.items():
         if spec is not None:
             _set_initializer(getattr(model, field), spec, field)
-    for pattern, action in rules.items():
-        if action == "keep":
-            model.rules.add(pattern=pattern, keep=True)
-        else:
-            _set_initializer(model.rules.add(pattern=pattern).fill, action, f"rule {pattern!r}")
+    for optional, rules in ((False, wanted.rules), (True, wanted.optional_rules)):
+        for pattern, action in rules.items():
+            rule = model.rules.add(pattern=pattern, optional=optional)
+            if action == "keep":
+                rule.keep = True
+            else:
+                _set_initializer(rule.fill, action, f"rule {pattern!r}")
 
-    specs: dict[str, Spec | None] = {}
+    planned: dict[str, _api.Message] = {}
     # A stream that breaks starts over, and then repeats what it said.
-    responses = transport.start_call().stream("Plan", request.SerializeToString, lambda: len(specs))
+    responses = transport.start_call().stream(
+        "Plan", request.SerializeToString, lambda: len(planned)
+    )
     with closing(responses):
         for response in responses:
-            for planned in _api.PlanResponse.FromString(response).tensors:
-                specs[planned.name] = None if planned.keep else Spec(planned.spec, seeded=True)
-    if specs.keys() != {tensor.name for tensor in model.tensors}:
-        raise RuntimeError(f"the server planned {len(specs)} of {len(model.tensors)} tensors")
-    return specs
+            planned |= {it.name: it for it in _api.PlanResponse.FromString(response).tensors}
+    if planned.keys() != {tensor.name for tensor in model.tensors}:
+        raise RuntimeError(f"the server planned {len(planned)} of {len(model.tensors)} tensors")
+    return planned
 
 
 def _set_initializer(initializer: _api.Message, spec: object, what: str) -> None:

@@ -1,0 +1,82 @@
+#include "client/models/model_folder.h"
+
+#include <system_error>
+
+#include "client/models/companion_files.h"
+#include "client/models/file_names.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Why a file beside the shards does not go with their new weights, if it does
+// not.
+absl::StatusOr<absl::string_view> ReasonToLeaveOut(const std::string& path) {
+  std::error_code dangling;
+  if (IsHidden(path)) return "it is hidden";
+  if (!fs::is_regular_file(path, dangling))
+    return "it is no file, nor a link to one";
+  if (IsShardIndex(path) || NameMatches(path, "*.index.json") ||
+      NameMatches(path, "*.index.*.json")) {
+    return "it lists other weights";
+  }
+  TW_ASSIGN_OR_RETURN(const bool harmless, IsKnownToHoldNoWeights(path));
+  return harmless ? "" : "it may hold weights";
+}
+
+}  // namespace
+
+bool IsHidden(const fs::path& path) {
+  return path.filename().string().front() == '.';
+}
+
+absl::StatusOr<std::set<std::string>> ListFiles(const std::string& folder,
+                                                bool recursive,
+                                                const std::string& skipped) {
+  std::set<std::string> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    const bool is_skipped = IsSameFile(entry->path(), skipped);
+    std::error_code gone;
+    const bool is_listed = IsHidden(entry->path()) ||
+                           !fs::is_directory(entry->symlink_status(gone));
+    if (!recursive || is_listed || is_skipped)
+      entry.disable_recursion_pending();
+    if (is_listed && !is_skipped)
+      files.insert(entry->path().lexically_relative(folder));
+  }
+  if (error)
+    return Invalid("cannot list ", Quote(folder), ": ", error.message());
+  return files;
+}
+
+absl::Status CopyCompanions(const std::string& folder, const OwnFiles& own,
+                            const std::string& path, OutputFolder& out,
+                            Notes& notes) {
+  TW_ASSIGN_OR_RETURN(const std::set<std::string> files,
+                      ListFiles(folder, true, path));
+  const bool in_place = IsSameFile(path, folder);
+  for (const std::string& name : files) {
+    if (own.shards.contains(name) || (in_place && IsHidden(name))) continue;
+    const std::string source = fs::path(folder) / name;
+    absl::string_view reason;
+    if (!own.indexes.contains(name)) {
+      TW_ASSIGN_OR_RETURN(reason, ReasonToLeaveOut(source));
+    }
+    if (!reason.empty()) {
+      notes.push_back(absl::StrCat(in_place ? "left " : "did not copy ",
+                                   Quote(name), ": ", reason));
+    } else if (!in_place) {
+      TW_ASSIGN_OR_RETURN(const SharedSource from, OpenFile(source));
+      TW_RETURN_IF_ERROR(AddFile(
+          out, name, [&](ByteSink& to) { return CopyBytes(*from, to); }));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace tensorwell
