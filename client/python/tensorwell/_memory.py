@@ -77,7 +77,7 @@ def _shard_of(tensor: Array, what: str) -> Box:
             box[placement.dim] = whole[place * size : (place + 1) * size]
         elif not isinstance(placement, Replicate):
             raise TypeError(
-                f"{what} is a DTensor placed as {placement!r}; only Shard and Replicate can be filled"
+                f"{what} is a DTensor placed as {placement!r}; fill it as Shard or Replicate"
             )
     return tuple(box)
 

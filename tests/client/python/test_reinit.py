@@ -1,7 +1,9 @@
+import json
+
 import numpy as np
 import pytest
 
-from tensorwell import spec
+from tensorwell import ReinitWarning, spec
 
 
 @pytest.fixture
@@ -78,3 +80,29 @@ def test_the_first_rule_for_any_name_of_a_tied_tensor_decides(tw, rules, value):
     specs = tw.reinit({"emb.weight": tied, "head[0].weight": tied}, rules=rules)
     assert list(specs) == ["emb.weight"]
     assert tied.tolist() == [value] * 3
+
+
+def test_the_realistic_preset_is_that_of_the_command_line(tw, cli, tmp_path):
+    shapes = {"embed_tokens.weight": (9, 4), "norm.weight": 4, "layers.0.o_proj.weight": (4, 4)}
+    model = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+    config = {"model_type": "gemma", "num_hidden_layers": 5}
+    np.savez(tmp_path / "in.npz", **model)
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    cli("reinit", tmp_path / "in.npz", "-o", tmp_path / "out.npz", "--preset=realistic")
+    tw.reinit(model, preset="realistic", config=config, optional_rules={"absent": "keep"})
+    with np.load(tmp_path / "out.npz") as expected:
+        assert all(np.array_equal(array, expected[name]) for name, array in model.items())
+
+
+def test_the_realistic_preset_says_what_it_keeps(tw):
+    with pytest.warns(ReinitWarning, match="'inv_freq': kept, 32 bytes"):
+        assert tw.reinit({"inv_freq": np.ones(4)}, preset="realistic") == {"inv_freq": None}
+
+
+def test_views_of_one_array_are_tied_or_named(tw):
+    whole = np.zeros((4, 6))
+    assert list(tw.reinit({"a": whole, "b": whole.T, "c": whole.ravel()})) == ["a"]
+    assert len(tw.reinit({"even": whole[:, ::2], "odd": whole[:, 1::2]})) == 2
+    assert len(tw.reinit({"top": whole[:2], "bottom": whole[2:]})) == 2
+    with pytest.warns(ReinitWarning, match="'qkv', 'k': they share"):
+        tw.reinit({"qkv": whole, "k": whole[1:2]})

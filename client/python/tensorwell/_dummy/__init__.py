@@ -96,6 +96,4 @@ def _link_companions(folder: Path, source: Path) -> None:
 def _check_no_stale_shard(output: Path, source: Path) -> None:
     for path in sorted(output.glob("*.safetensors")):
         if not (source / path.name).exists():
-            raise ValueError(
-                f"a loader would mix {path} with the new shards; remove it, or choose another folder"
-            )
+            raise ValueError(f"a loader would mix {path} with the new shards; remove it first")

@@ -1,4 +1,4 @@
-"""The tensors in which each `quantization_config` stores a matrix. The engine chooses their values."""
+"""The tensors in which each `quantization_config` stores a matrix: their shapes, not values."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Matrix:
         """How many runs of `size` there are in `extent`."""
         if size < 1 or extent % size:
             raise ValueError(
-                f"{self.module} has an extent of {extent}, but its scheme needs a multiple of {size}"
+                f"{self.module} has an extent of {extent}, which must be a multiple of {size}"
             )
         return extent // size
 
@@ -233,9 +233,7 @@ def scheme_of(settings: Config, dtype: str) -> Scheme | None:
         settings.get("quant_method", "modelopt" if "quant_algo" in settings else None)
     ).lower()
     if method not in _LAYOUTS:
-        raise ValueError(
-            f"cannot write weights quantised with quant_method {method!r}; it may be {', '.join(_LAYOUTS)}"
-        )
+        raise ValueError(f"quant_method {method!r} is unknown; it may be {', '.join(_LAYOUTS)}")
     return Scheme(method, settings, dtype)
 
 

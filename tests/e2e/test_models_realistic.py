@@ -1,0 +1,195 @@
+"""`reinit --preset realistic` on float checkpoints and pipelines."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from model_files import attempt, load, save, snapshot, succeed
+
+WIDTH = 256
+TOKENS = {"model.embed_tokens.weight": (300, WIDTH)}
+HEAD = {"lm_head.weight": (300, WIDTH)}
+
+
+def write(folder, shapes, config=None):
+    folder.mkdir(parents=True, exist_ok=True)
+    save(folder / "model.safetensors", {name: np.full(s, 7, "f4") for name, s in shapes.items()})
+    if config is not None:
+        (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+@pytest.fixture
+def realistic(cli, tmp_path):
+    def run(shapes, config=None, *flags):
+        cli.ok(
+            "reinit",
+            write(tmp_path / "in", shapes, config),
+            "-o",
+            tmp_path / "out",
+            "--preset=realistic",
+            *flags,
+        )
+        return load(tmp_path / "out/model.safetensors")
+
+    return run
+
+
+def has_std(array, std):
+    """Within five standard errors."""
+    return np.sqrt(np.mean(array**2)) == pytest.approx(std, rel=5 / math.sqrt(2 * array.size))
+
+
+def spans(array, low, high):
+    margin = (high - low) / 10
+    return low - 1e-6 <= array.min() < low + margin and high - margin < array.max() <= high + 1e-6
+
+
+def test_matrices_by_their_fan_in_and_the_depth(realistic):
+    stds = {
+        "model.layers.0.self_attn.q_proj.weight": ((64, WIDTH), WIDTH**-0.5),
+        "model.layers.0.self_attn.o_proj.weight": ((WIDTH, 64), (64 * 2 * 8) ** -0.5),
+        "model.layers.0.mlp.experts.1.w1.weight": ((64, WIDTH), WIDTH**-0.5),
+        "model.layers.0.mlp.experts.1.w2.weight": ((WIDTH, 64), (64 * 2 * 8) ** -0.5),
+        "model.layers.1.mlp.experts.up_proj": ((4, 32, WIDTH), WIDTH**-0.5),
+        "model.layers.2.mlp.experts.up_proj": ((4, WIDTH, 32), WIDTH**-0.5),
+        "model.layers.2.mlp.experts.down_proj": ((4, 32, WIDTH), (32 * 2 * 8) ** -0.5),
+        "model.layers.3.attn.c_attn.weight": ((WIDTH, 3 * WIDTH), WIDTH**-0.5),
+        "model.layers.3.mlp.c_fc.weight": ((2 * WIDTH, WIDTH), WIDTH**-0.5),
+        "patch_embed.proj.weight": ((64, 3, 8, 8), 192**-0.5),
+        "dense/kernel": ((64, 100), 64**-0.5),
+        "model.embed_positions.weight": ((64, WIDTH), 0.25),
+        "model.embed_tokens.weight": ((300, WIDTH), 1),
+        "lm_head.weight": ((300, WIDTH), WIDTH**-0.5),
+        "fc.bias": ((4000,), 0.02),
+    }
+    got = realistic({name: shape for name, (shape, _) in stds.items()}, {"num_hidden_layers": 8})
+    assert [name for name, (_, std) in stds.items() if not has_std(got[name], std)] == []
+
+
+def test_without_a_config_the_names_give_the_depth(realistic):
+    got = realistic({f"blocks.{i}.mlp.fc2.weight": (64, 64) for i in range(8)})
+    assert has_std(got["blocks.0.mlp.fc2.weight"], (64 * 2 * 8) ** -0.5)
+
+
+def test_vectors(realistic):
+    bounds = {
+        "layers.0.norm.weight": (0.9, 1.1),
+        "bn.running_var": (0.9, 1.1),
+        "mixer.A_log": (0, math.log(16)),
+        "mixer.dt_proj.bias": (-6.9, -2.3),
+        "mixer.dt_bias": (-6.9, -2.3),
+    }
+    got = realistic(dict.fromkeys(bounds, 500))
+    assert [name for name, (low, high) in bounds.items() if not spans(got[name], low, high)] == []
+
+
+def test_a_family_inside_a_model_with_a_tower(realistic):
+    norms = {
+        "model.layers.0.input_layernorm.weight": WIDTH,
+        "vision_tower.post_layernorm.weight": WIDTH,
+    }
+    # Python writes Infinity into configs.
+    config = {
+        "model_type": "gemma3",
+        "text_config": {"model_type": "gemma3_text", "limit": [0, math.inf]},
+    }
+    got = realistic(TOKENS | norms | {"model.norm.weight": WIDTH}, config)
+    assert has_std(got["model.embed_tokens.weight"], WIDTH**-0.5)
+    assert spans(got["model.layers.0.input_layernorm.weight"], -0.1, 0.1)
+    assert spans(got["vision_tower.post_layernorm.weight"], 0.9, 1.1)
+    assert set(1 + got["model.norm.weight"]) == {-1, 1}
+
+
+@pytest.mark.parametrize(
+    ("more", "config", "is_tied"),
+    [
+        ({}, None, True),
+        ({}, {"architectures": ["LlamaForCausalLM"]}, True),
+        ({}, {"architectures": ["LlamaModel"]}, False),
+        (HEAD, {}, False),
+        (HEAD, {"tie_word_embeddings": True}, True),
+    ],
+)
+def test_the_last_norm_has_random_signs_only_under_a_tied_head(realistic, more, config, is_tied):
+    got = realistic(
+        TOKENS | more | {"model.norm.weight": WIDTH, "model.layers.0.norm.weight": WIDTH}, config
+    )
+    last = got["model.norm.weight"]
+    assert set(last) == {-(WIDTH**-0.5), WIDTH**-0.5} if is_tied else spans(last, 0.9, 1.1)
+    assert spans(got["model.layers.0.norm.weight"], 0.9, 1.1)
+    if more:
+        assert np.array_equal(got["lm_head.weight"], got["model.embed_tokens.weight"]) == is_tied
+
+
+def test_what_is_kept_or_guessed_is_reported(cli, tmp_path):
+    tensors = {
+        "rotary.inv_freq": np.arange(8, dtype="f4"),
+        "h.0.attn.bias": np.tril(np.ones((1, 1, 4, 4), "f4")),
+        "fc.weight": np.full((10, 10), 3, "u1"),
+        "odd": np.zeros(5, "f4"),
+        "embeddings.position_ids": np.zeros((1, 6), "i8"),
+    }
+    model = save(tmp_path / "m.safetensors", tensors)
+    assert "(preset: position ids)" in cli.text("reinit", model, "--preset=realistic", "--dry-run")
+    said = succeed(cli, "reinit", model, "-o", model, "--preset=realistic").stderr
+    got = load(model)
+    assert all(np.array_equal(got[name], tensors[name]) for name in list(tensors)[:3])
+    assert got["embeddings.position_ids"].tolist() == [[0, 1, 2, 3, 4, 5]]
+    assert "not learned (96 bytes)" in said and "no known scheme (100 bytes)" in said
+    assert 'warning: 1 tensor ("fc.weight"): these may be learned' in said
+    assert 'warning: 1 tensor ("odd")' in said and "config.json" in said
+
+
+def test_strategies_replace_matrices_and_optional_rules_may_miss(realistic, cli, tmp_path):
+    flags = [
+        "--float=constant --value 2",
+        "--optional-rule=absent*=keep",
+        "--optional-rule=*.bias=constant --value 3",
+        "--rule=b.*=keep",
+    ]
+    got = realistic({"a.weight": (2, 2), "a.bias": 2, "b.bias": 2, "norm.weight": 200}, {}, *flags)
+    assert [set(got[name].flat) for name in ("a.weight", "a.bias", "b.bias")] == [{2}, {3}, {7}]
+    assert spans(got["norm.weight"], 0.9, 1.1)
+    assert attempt(cli, "reinit", tmp_path / "in", "--dry-run", "--rule=absent*=keep").returncode
+
+
+@pytest.mark.parametrize("text", ["[]", "{", '{"a": "\\'])
+def test_a_broken_config_is_refused_by_this_preset_alone(cli, tmp_path, text):
+    model = write(tmp_path / "in", HEAD)
+    (model / "config.json").write_text(text)
+    assert "config" in attempt(cli, "reinit", model, "--dry-run", "--preset=realistic").stderr
+    cli.ok("reinit", model, "--dry-run", "--preset=dummy")
+
+
+def test_a_pipeline(cli, tmp_path):
+    real, out, manifest = tmp_path / "real", tmp_path / "out", tmp_path / "pinned.json"
+    shapes = {"layers.0.norm.weight": 200}
+    write(real / "text_encoder", shapes, {"model_type": "gemma2"})
+    write(real / "unet", shapes, {"_class_name": "UNet2DModel"})
+    save(real / "unet/model.fp16.safetensors", {"layers.0.norm.weight": np.ones(200, "f2")})
+    (real / "scheduler").mkdir()
+    (real / "scheduler/scheduler_config.json").write_text("{}")
+    (real / "model_index.json").write_text("{}")
+    done = succeed(cli, "reinit", real, "-o", out, "--preset=realistic", "--manifest", manifest)
+    assert snapshot(real).keys() - snapshot(out).keys() == {"unet/model.fp16.safetensors"}
+    assert 'did not copy "unet/model.fp16.safetensors"' in done.stderr
+    assert spans(load(out / "text_encoder/model.safetensors")["layers.0.norm.weight"], -0.1, 0.1)
+    assert spans(load(out / "unet/model.safetensors")["layers.0.norm.weight"], 0.9, 1.1)
+    cli.ok("verify", out, "--manifest", manifest)
+
+    # With weights of its own, the folder is an ordinary one, and its index names the pipeline.
+    write(real, HEAD)
+    assert "model_index.json" in succeed(cli, "reinit", real, "-o", tmp_path / "top").stderr
+    cli.ok("reinit", real / "model_index.json", "-o", out, "--rule=unet/*=keep")
+    assert set(load(out / "unet/model.safetensors")["layers.0.norm.weight"]) == {7}
+
+
+@pytest.mark.parametrize("name", ["pytorch_model.bin", "model.pt"])
+def test_a_pickle_gets_the_way_to_convert_it(cli, tmp_path, name):
+    (folder := tmp_path / "model").mkdir()
+    (folder / name).write_bytes(b"PK")
+    for model in (folder, folder / name):
+        done = attempt(cli, "reinit", model, "--dry-run")
+        assert done.returncode and name in done.stderr and "save_file" in done.stderr
