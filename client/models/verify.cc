@@ -16,6 +16,7 @@
 #include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
 #include "client/models/model.h"
+#include "client/models/pipeline.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"
@@ -182,7 +183,8 @@ absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
         layout, ChooseLayout(IsFolder(path) ? path : WithoutGzipSuffix(path),
                              format_name, expected.manifest()));
   }
-  if (!layout || layout->kind == Layout::kShards) {
+  if (!layout || layout->kind == Layout::kShards ||
+      (format_name.empty() && IsPipeline(path, /*header_only=*/false))) {
     TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path));
     return VerifyCollection(*model, expected);
   }

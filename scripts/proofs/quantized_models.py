@@ -132,7 +132,7 @@ def check(settings: dict[str, Any], folder: Path) -> str:
     }
     ratios = [(it.std() / floats[key].std()).item() for key, it in matrices.items()]
     bias = max((it.mean() / it.std()).abs().item() for it in matrices.values())
-    report = f"{len(ratios)} matrices with {min(ratios):.2f} to {max(ratios):.2f} of the float std, means under {bias:.3f} of it"
+    report = f"{min(ratios):.2f} to {max(ratios):.2f} of the float std, means under {bias:.3f}"
     assert min(ratios) > 0.8 and max(ratios) < 1.25 and bias < 0.03, report
     return f"{report}; {check_logits(model)}"
 

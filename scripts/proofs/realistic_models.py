@@ -214,7 +214,8 @@ def check_call(name: str, call: Call, shape: tuple[int, ...], folder: Path) -> s
     torch.onnx.export(call, (inputs,), folder / "m.onnx", input_names=["x"], dynamo=False)
     assert (run(folder / "m.onnx") - outputs).norm() < 1e-3 * outputs.norm()
     reinit(folder / "m.onnx", folder / "new.onnx")
-    return f"{report}; the same in ONNX Runtime; from the ONNX file, {check_outputs(run(folder / 'new.onnx'))}"
+    again = check_outputs(run(folder / "new.onnx"))
+    return f"{report}; the same in ONNX Runtime; from the ONNX file, {again}"
 
 
 def language_model(name: str, folder: Path) -> str:
@@ -270,14 +271,17 @@ def from_the_meta_device(folder: Path) -> str:
     model.to_empty(device="cpu").eval()
     for buffer in model.buffers():
         buffer.fill_(torch.nan)
-    with tensorwell.LocalServer() as server, tensorwell.Client(server.address) as tw:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            tw.reinit(model, preset="dummy")
-            said = "\n".join(str(warning.message) for warning in caught)
-            assert "inv_freq" in said and "lm_head.weight" in said, said
-            warnings.simplefilter("error", tensorwell.ReinitWarning)
-            tw.reinit(model, preset="realistic")
+    with (
+        tensorwell.LocalServer() as server,
+        tensorwell.Client(server.address) as tw,
+        warnings.catch_warnings(record=True) as caught,
+    ):
+        warnings.simplefilter("always")
+        tw.reinit(model, preset="dummy")
+        said = "\n".join(str(warning.message) for warning in caught)
+        assert "inv_freq" in said and "lm_head.weight" in said, said
+        warnings.simplefilter("error", tensorwell.ReinitWarning)
+        tw.reinit(model, preset="realistic")
     assert model.lm_head.weight is model.model.embed_tokens.weight
     assert model(TOKENS).logits.equal(expected(TOKENS).logits)
     return "the logits of the file"

@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
 """A Llama and a BERT load and run after `reinit --preset dummy`.
 
-Each is tried from shards that transformers saved, from their manifest, and from a config alone by
-the recipe in docs/models.md. Needs torch and transformers; downloads nothing.
+Each is tried from shards that transformers saved, and from their manifest. Needs torch and
+transformers; downloads nothing.
 """
 
 import contextlib
 import os
-import re
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -19,7 +17,6 @@ import torch
 import transformers
 
 TENSORWELL = Path(os.environ.get("TENSORWELL_BIN", "build/bin")).resolve() / "tensorwell"
-MANUAL = (Path(__file__).resolve().parents[2] / "docs/models.md").read_text()
 SIZES = {
     "vocab_size": 500,
     "hidden_size": 64,
@@ -62,23 +59,11 @@ def check_shards(architecture: Any) -> None:
     assert logits_of(architecture, "shards").equal(logits_of(architecture, "manifest"))
 
 
-def check_recipe(architecture: Any) -> None:
-    config = architecture.config_class(**SIZES, architectures=[architecture.__name__])
-    config.save_pretrained("model")
-    ((code, command),) = re.findall(
-        r"```python\n(.*?)```\s*```console\n\$ tensorwell (.*?)\n", MANUAL, re.DOTALL
-    )
-    exec(code, {})
-    tensorwell(*shlex.split(command))
-    logits_of(architecture, "dummy")
-
-
 def main() -> None:
     transformers.logging.disable_progress_bar()
     for architecture in (transformers.LlamaForCausalLM, transformers.BertForMaskedLM):
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             check_shards(architecture)
-            check_recipe(architecture)
 
 
 if __name__ == "__main__":

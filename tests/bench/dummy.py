@@ -108,7 +108,8 @@ def main() -> None:
         ours = measure(OURS, config, options.layers, folder, options.rounds)
         theirs = measure(THEIRS, config, options.layers, folder, options.rounds)
         print(
-            f"bfloat16, {ours.size / 2**30:.2f} GiB: {ours.work:.2f} s; transformers {theirs.work:.2f} s; "
+            f"bfloat16, {ours.size / 2**30:.2f} GiB: {ours.work:.2f} s; "
+            f"transformers {theirs.work:.2f} s; "
             f"{theirs.work / ours.work:.1f}x as fast (goal: 10x). With imports: {ours.whole:.2f} s "
             f"and {theirs.whole:.2f} s, {theirs.whole / ours.whole:.1f}x"
         )
@@ -117,7 +118,8 @@ def main() -> None:
             it = measure(OURS, quantized, options.layers * factor, folder, options.rounds)
             share = it.size / it.work / (ours.size / ours.work)
             print(
-                f"{title}, {it.size / 2**30:.2f} GiB: {it.work:.2f} s; {share:.2f} of the bytes per second of bfloat16 (goal: 0.5)"
+                f"{title}, {it.size / 2**30:.2f} GiB: {it.work:.2f} s; "
+                f"{share:.2f} of the bytes per second of bfloat16 (goal: 0.5)"
             )
         peak = max(map(int, (folder / "peaks").read_text().split())) / 1024
         print(f"the filling process took {peak:.0f} MiB at most (goal: under 100)")

@@ -85,6 +85,22 @@ def test_vectors(realistic):
     assert [name for name, (low, high) in bounds.items() if not spans(got[name], low, high)] == []
 
 
+def test_a_norm_after_a_blocks_output_is_scaled_for_the_depth(realistic):
+    first, second = (
+        f"layers.0.post_{part}_layernorm.weight" for part in ("attention", "feedforward")
+    )
+    assert spans(realistic({first: 500}, {"num_hidden_layers": 8})[first], 0.9, 1.1)
+    got = realistic({first: 500, second: 500}, {"num_hidden_layers": 8})
+    assert spans(4 * got[first], 0.9, 1.1) and spans(4 * got[second], 0.9, 1.1)
+
+
+def test_tables_of_a_model_with_no_head_are_independent(realistic):
+    first, second = realistic(
+        {"user_embedding.weight": (64, 64), "item_embedding.weight": (64, 64)}
+    ).values()
+    assert has_std(first, 1) and has_std(first - second, 2**0.5)
+
+
 def test_a_family_inside_a_model_with_a_tower(realistic):
     norms = {
         "model.layers.0.input_layernorm.weight": WIDTH,
@@ -108,6 +124,8 @@ def test_a_family_inside_a_model_with_a_tower(realistic):
         ({}, None, True),
         ({}, {"architectures": ["LlamaForCausalLM"]}, True),
         ({}, {"architectures": ["LlamaModel"]}, False),
+        ({}, {"architectures": ["XLMRobertaModel"]}, False),
+        ({"head.weight": (300, WIDTH)}, {}, False),
         (HEAD, {}, False),
         (HEAD, {"tie_word_embeddings": True}, True),
     ],
@@ -119,7 +137,7 @@ def test_the_last_norm_has_random_signs_only_under_a_tied_head(realistic, more, 
     last = got["model.norm.weight"]
     assert set(last) == {-(WIDTH**-0.5), WIDTH**-0.5} if is_tied else spans(last, 0.9, 1.1)
     assert spans(got["model.layers.0.norm.weight"], 0.9, 1.1)
-    if more:
+    if more == HEAD:
         assert np.array_equal(got["lm_head.weight"], got["model.embed_tokens.weight"]) == is_tied
 
 

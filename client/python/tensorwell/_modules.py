@@ -31,7 +31,10 @@ def computed_buffers(model: torch.nn.Module, names: Collection[str]) -> dict[str
     computed = {}
     for path, wanted in leaves.items():
         # A buffer that is not computed stays as it starts, and so differs between the two.
-        first, second = (_initialised_copy(model, path, wanted, start) for start in (0, 1))
+        try:
+            first, second = (_initialised_copy(model, path, wanted, start) for start in (0, 1))
+        except Exception:  # The model's own code may not run on a copy. Callers name the gap.
+            continue
         for leaf, value in first.items():
             if torch.equal(value, second[leaf]):
                 computed[f"{path}.{leaf}".lstrip(".")] = value
@@ -71,21 +74,20 @@ def _is_close(buffer: torch.Tensor, computed: torch.Tensor) -> bool:
     """The buffer may have been computed in another dtype, or on another device."""
     if buffer.is_meta or buffer.shape != computed.shape:
         return False
-    return torch.allclose(buffer.cpu().double(), computed.double(), rtol=2**-7, atol=2**-24)
+    return bool(torch.allclose(buffer.cpu().double(), computed.double(), rtol=2**-7, atol=2**-24))
 
 
 class HiddenState:
     """A module's ties, its buffers that are not saved, and its packed weights."""
 
-    def __init__(self, model: torch.nn.Module, *, mend: bool) -> None:
+    def __init__(self, model: torch.nn.Module, state: Mapping[str, Any], *, mend: bool) -> None:
         """With `mend`, what can be rebuilt will be. All else goes in `notes`."""
         self._model = model
-        state = model.state_dict(keep_vars=True)
         unsaved = [
             f"{path}.{leaf}".lstrip(".")
             for path, module in model.named_modules()
-            for leaf, _ in module.named_buffers(recurse=False, remove_duplicate=False)
-            if leaf in module._non_persistent_buffers_set
+            for leaf, _ in module.named_buffers(recurse=False)
+            if leaf in getattr(module, "_non_persistent_buffers_set", ())
         ]
         computed = computed_buffers(model, unsaved)
         odd = {
@@ -98,7 +100,6 @@ class HiddenState:
             for name, source in getattr(model, "all_tied_weights_keys", {}).items()
             if name in state
             and source in state
-            and state[name] is not state[source]
             and _memory.identity_of(state[name]) != _memory.identity_of(state[source])
         }
         self._buffers, self._ties = (computed, broken) if mend else ({}, {})

@@ -44,12 +44,13 @@ class Request:
 
 def reinit(transport: Transport, target: Any, request: Request) -> dict[str, Spec | None]:
     """Each tensor's spec, or None if it was kept."""
-    tensors = _named_tensors(target)
+    state = target.state_dict() if hasattr(target, "state_dict") else target
+    tensors = _named_tensors(target, state)
     hidden = None
     if any(map(_arrays.is_torch, tensors.values())) and hasattr(target, "named_modules"):
         from ._modules import HiddenState  # Loads PyTorch.
 
-        hidden = HiddenState(target, mend=request.is_realistic)
+        hidden = HiddenState(target, state, mend=request.is_realistic)
         tensors = hidden.with_ties(tensors)
     planned = _plan(transport, tensors, request, _config_of(target, request))
     specs = {name: None if it.keep else Spec(it.spec, seeded=True) for name, it in planned.items()}
@@ -69,9 +70,8 @@ def reinit(transport: Transport, target: Any, request: Request) -> dict[str, Spe
     return specs
 
 
-def _named_tensors(target: Any) -> dict[str, Array]:
+def _named_tensors(target: Any, entries: Any) -> dict[str, Array]:
     """The tensors of `target` by name. Tied ones appear under each of their names."""
-    entries = target.state_dict() if hasattr(target, "state_dict") else target
     if not isinstance(entries, Mapping):
         raise TypeError(
             f"reinit takes a torch.nn.Module or a dict of arrays, not {type(target).__name__}"

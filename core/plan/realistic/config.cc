@@ -2,7 +2,9 @@
 
 #include <google/protobuf/util/json_util.h>
 
+#include <algorithm>
 #include <map>
+#include <string>
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
@@ -67,7 +69,7 @@ std::optional<bool> Config::Flag(const char* key) const {
                                 : std::nullopt;
 }
 
-std::string Config::Text(const char* key) const {
+absl::string_view Config::Text(const char* key) const {
   const Value& value = Member(key);
   return value.list_value().values().empty()
              ? value.string_value()

@@ -7,7 +7,6 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -32,7 +31,7 @@ class Config {
   std::optional<bool> Flag(const char* key) const;
 
   // A string, or the first of a list of them; else empty.
-  std::string Text(const char* key) const;
+  absl::string_view Text(const char* key) const;
 
   // An object; else an empty one.
   Config Child(const char* key) const;

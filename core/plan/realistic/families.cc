@@ -16,8 +16,8 @@ constexpr Family kFamilies[] = {
     {"qwen3_next qwen3_5 qwen3_5_moe", kOffsetNorms, "linear_attn.norm"},
     {"gpt2 openai-gpt imagegpt decision_transformer", kTransposedMatrices},
     {"gpt_oss llama4 aria", kTransposedExperts},
-    {"t5 t5encoder mt5 umt5 longt5 switch_transformers udop pop2piano", kUnscaledAttention | kScaledTiedHead},
-    {"gpt_neo", kUnscaledAttention},
+    {"t5 t5encoder umt5 longt5 switch_transformers udop pop2piano", kUnscaledAttention | kScaledTiedHead},
+    {"gpt_neo mt5", kUnscaledAttention},
     {"lfm2 lfm2_moe", 0, "", "embedding_norm"},
 };
 // clang-format on

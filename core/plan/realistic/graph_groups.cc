@@ -16,6 +16,9 @@ absl::Status CheckQuantizedPart(const v1::ModelTensor& tensor) {
     return Invalid(
         "a part of a quantised group needs an integer or float dtype");
   }
+  if (!HasUnpackableShape(tensor))
+    return OverLimit(
+        "a part of a quantised group may have 2^56 elements at most");
   if (part.bits() != 0 &&
       (!IsPackableWidth(part.bits()) || !type->is_integer() ||
        type->bits < std::max(part.bits(), 8))) {

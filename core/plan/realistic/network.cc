@@ -23,26 +23,27 @@ Config TextConfigOf(const Config& config) {
 Family FamilyOf(const v1::Architecture& architecture, const Config& config) {
   const Family* row = FindFamily(architecture.family());
   if (architecture.family().empty()) {
-    const std::string inner = TextConfigOf(config).Text("model_type");
+    const absl::string_view inner = TextConfigOf(config).Text("model_type");
     row = FindFamily(inner.empty() ? config.Text("model_type") : inner);
   }
   Family family = row == nullptr ? Family() : *row;
-  // GGUF's converters add the offset, and store every matrix [out, in].
+  // GGUF's converters add the offset, and store every matrix [out, in]. Its
+  // engines do not scale the input of a head.
   if (architecture.gguf()) {
     family.traits &= ~(Family::kOffsetNorms | Family::kTransposedMatrices |
-                       Family::kTransposedExperts);
+                       Family::kTransposedExperts | Family::kScaledTiedHead);
   }
   return family;
 }
 
-// Whether a class of transformers, if one is named, gives the logits of tokens.
-bool MayPredictTokens(absl::string_view model_class) {
-  return model_class.empty() ||
-         absl::StrContains(model_class, "LM") !=
-             absl::StrContains(model_class, "LMModel") ||
-         absl::StrContains(model_class, "Generation") ||
-         absl::StrContains(model_class, "ForPreTraining") ||
-         absl::EndsWith(model_class, "MTModel");
+// Whether a class of transformers gives the logits of tokens.
+bool PredictsTokens(absl::string_view model_class) {
+  constexpr absl::string_view kEndings[] = {
+      "LM",         "LMHeadModel",    "DoubleHeadsModel",
+      "Generation", "ForPreTraining", "MTModel"};
+  return std::ranges::any_of(kEndings, [&](absl::string_view ending) {
+    return absl::EndsWith(model_class, ending);
+  });
 }
 
 // How well a norm suits the place in front of the head: the greatest wins.
@@ -67,13 +68,11 @@ std::optional<Lateness> LatenessOf(const TensorName& name,
 }
 
 const v1::ModelTensor* LastNormOf(const Network& network,
-                                  const Tensors& tensors) {
+                                  const Tensors& tensors, int64_t width) {
   const v1::ModelTensor* last = nullptr;
   std::optional<Lateness> latest;
   for (const v1::ModelTensor* tensor : tensors) {
-    if (tensor->shape_size() != 1 ||
-        tensor->shape(0) != network.tied_table->shape(1))
-      continue;
+    if (tensor->shape_size() != 1 || tensor->shape(0) != width) continue;
     const TensorName name = network.NameOf(tensor->name());
     if (RoleOf(name, tensor->shape()) != Role::kNorm) continue;
     if (const auto lateness = LatenessOf(name, network.family);
@@ -106,6 +105,8 @@ Survey SurveyTensors(const Tensors& tensors, Network& network) {
       int64_t& last = network.last_blocks[name.stack];
       last = std::max(last, *name.block);
     }
+    network.has_post_norms |=
+        IsOneOf(name.module, "post_feedforward_layernorm post_ffw_norm");
     const Role role = RoleOf(name, tensor->shape());
     // A quantised head has no tensor called `weight`.
     survey.has_head |= role == Role::kHead ||
@@ -116,13 +117,49 @@ Survey SurveyTensors(const Tensors& tensors, Network& network) {
         precedence(*tensor) > precedence(*survey.table))
       survey.table = tensor;
   }
-  if (survey.table != nullptr) {
-    for (const std::string& other : survey.table->tied_names()) {
-      survey.table_is_head |=
-          RoleOf(network.NameOf(other), survey.table->shape()) == Role::kHead;
-    }
+  if (survey.table == nullptr) return survey;
+  const ShapeView shape = survey.table->shape();
+  const auto could_be_head = [&](absl::string_view text) {
+    const TensorName name = network.NameOf(text);
+    const Role role = RoleOf(name, shape);
+    return !name.block && (role == Role::kHead || role == Role::kMatrix);
+  };
+  survey.table_is_head =
+      std::ranges::any_of(survey.table->tied_names(), could_be_head);
+  for (const v1::ModelTensor* tensor : tensors) {
+    survey.has_head |=
+        ShapeView(tensor->shape()) == shape && could_be_head(tensor->name());
   }
   return survey;
+}
+
+// A file leaves out a tied head, or holds it as a copy.
+void FindTiedHead(const Config& config, const Survey& survey,
+                  const Tensors& tensors, Network& network) {
+  const Config text = TextConfigOf(config);
+  const absl::string_view model_class = config.Text("architectures");
+  // T5's configs may say "tied" of a head that is not.
+  const bool says_tied =
+      !network.family.Has(Family::kScaledTiedHead) &&
+      config.Flag("tie_word_embeddings")
+          .value_or(text.Flag("tie_word_embeddings") == true);
+  const bool is_certain =
+      survey.table_is_head ||
+      (survey.has_head ? says_tied : PredictsTokens(model_class));
+  const bool is_possible = !survey.has_head && model_class.empty();
+  if (survey.table == nullptr || !(is_certain || is_possible)) return;
+  const v1::ModelTensor* last_norm =
+      LastNormOf(network, tensors, survey.table->shape(1));
+  if (!is_certain && last_norm == nullptr) return;
+  network.tied_table = survey.table;
+  network.last_norm = last_norm;
+  network.holds_copies = says_tied;
+  if (network.family.Has(Family::kScaledTiedHead) &&
+      text.Flag("scale_decoder_outputs") != false &&
+      text.Flag("tie_word_embeddings") != false) {
+    network.logit_factor /=
+        std::sqrt(static_cast<double>(survey.table->shape(1)));
+  }
 }
 
 void ReadSizes(const Config& text, const Survey& survey, Network& network) {
@@ -170,23 +207,7 @@ absl::StatusOr<Network> Network::Of(const v1::Architecture& architecture,
   if (architecture.layers() > 0)
     network.layers = static_cast<double>(architecture.layers());
 
-  // A file leaves out a tied head, or holds it as a copy.
-  const bool says_tied =
-      config.Flag("tie_word_embeddings")
-          .value_or(text.Flag("tie_word_embeddings") == true);
-  const bool tied =
-      survey.table_is_head ||
-      (survey.has_head
-           ? says_tied && !network.family.Has(Family::kScaledTiedHead)
-           : MayPredictTokens(config.Text("architectures")));
-  if (survey.table == nullptr || !tied) return network;
-  network.tied_table = survey.table;
-  network.last_norm = LastNormOf(network, tensors);
-  if (network.family.Has(Family::kScaledTiedHead) && !architecture.gguf() &&
-      text.Flag("scale_decoder_outputs") != false) {
-    network.logit_factor /=
-        std::sqrt(static_cast<double>(survey.table->shape(1)));
-  }
+  FindTiedHead(config, survey, tensors, network);
   return network;
 }
 

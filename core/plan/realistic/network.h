@@ -2,6 +2,7 @@
 #ifndef TENSORWELL_CORE_PLAN_REALISTIC_NETWORK_H_
 #define TENSORWELL_CORE_PLAN_REALISTIC_NETWORK_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -40,12 +41,17 @@ struct Network {
   absl::flat_hash_map<std::string, int64_t> last_blocks;  // By stack.
   std::optional<double> width;
   double head_size = 64;
+  // Attention and the MLP each end in a norm, which undoes the scale of their
+  // matrices.
+  bool has_post_norms = false;
   // What the model multiplies its token embeddings by, and its logits.
   double embedding_factor = 1;
   double logit_factor = 1;
 
   // The table of tokens, if it serves as the head too.
   const v1::ModelTensor* tied_table = nullptr;
+  // The config ties them, so a tensor of its shape and role is a copy of it.
+  bool holds_copies = false;
   // The norm in front of such a head.
   const v1::ModelTensor* last_norm = nullptr;
 };

@@ -47,24 +47,31 @@ absl::string_view NameOfPart(QuantizedGroup::Part part) {
   return kNames[static_cast<int>(part)];
 }
 
-Choice ChooseQuantized(const GroupMember& member, const v1::ModelTensor& tensor,
-                       const Network& network, const StreamKey& stream) {
+absl::StatusOr<Choice> ChooseQuantized(const GroupMember& member,
+                                       const v1::ModelTensor& tensor,
+                                       const Network& network,
+                                       const StreamKey& stream) {
   const QuantizedGroup& group = *member.group;
   if (group.codes == nullptr) {
     if (member.part == QuantizedGroup::Part::kZeros)
-      return {ActivationZeroSpec(tensor), "zero point of activations"};
-    return {
+      return Choice{ActivationZeroSpec(tensor), "zero point of activations"};
+    return Choice{
         ActivationScaleSpec(
             tensor, group.zeros != nullptr ? group.zeros->dtype() : v1::INT8),
         "scale of activations"};
   }
+  if (member.part == QuantizedGroup::Part::kScales &&
+      !InfoOf(tensor.dtype()).is_float() && InfoOf(tensor.dtype()).bits != 8) {
+    return Invalid("scales must be floats, or bytes that hold exponents, not ",
+                   InfoOf(tensor.dtype()).name);
+  }
   Weight weight(network, *group.codes, group.float_name, group.float_shape);
   if (group.fan_in) weight.fan_in = group.fan_in;
   const Target target = TargetOf(weight, network);
-  return {QuantizedPartSpec(group, member.part, tensor, target, stream),
-          absl::StrCat(NameOfPart(member.part), " of ", group.scheme, " ",
-                       target.reason),
-          group.warning};
+  return Choice{QuantizedPartSpec(group, member.part, tensor, target, stream),
+                absl::StrCat(NameOfPart(member.part), " of ", group.scheme, " ",
+                             target.reason),
+                group.warning};
 }
 
 // Whether the tensor is the scale of an 8-bit cache of keys or values.
@@ -77,7 +84,7 @@ bool IsCacheScale(const Weight& weight, const Network& network) {
 // Whether a file holds the tied table again, under the name of another use.
 bool IsCopyOfTiedTable(const Weight& weight, const Network& network) {
   const v1::ModelTensor* table = network.tied_table;
-  return table != nullptr &&
+  return network.holds_copies && !weight.name.block &&
          (weight.role == Role::kHead || weight.role == Role::kTokens) &&
          ShapeView(weight.shape) == ShapeView(table->shape()) &&
          weight.tensor.dtype() == table->dtype();

@@ -225,6 +225,13 @@ Spec GlobalScaleSpec(const QuantizedGroup& group, const v1::ModelTensor& tensor,
 
 }  // namespace
 
+bool HasUnpackableShape(const v1::ModelTensor& tensor) {
+  int64_t product = 1;
+  for (const int64_t extent : tensor.shape())
+    product *= std::max<int64_t>(extent, 1);
+  return product <= int64_t{1} << 56;
+}
+
 Spec QuantizedPartSpec(const QuantizedGroup& group, Part part,
                        const v1::ModelTensor& tensor, const Target& target,
                        const StreamKey& stream) {

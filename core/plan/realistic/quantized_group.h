@@ -63,6 +63,9 @@ inline bool IsPackableWidth(int bits) {
   return bits == 2 || bits == 4 || bits == 8;
 }
 
+// Whether a valid shape stays valid with each element unpacked into its codes.
+bool HasUnpackableShape(const v1::ModelTensor& tensor);
+
 // The spec of `tensor`, which is that part of `group`. The group stands for
 // `target`.
 Spec QuantizedPartSpec(const QuantizedGroup& group, QuantizedGroup::Part part,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -63,9 +64,25 @@ struct SchemeSettings {
   WeightSettings weights;
 };
 
-// Extents so large that their product with a few bits could overflow.
-bool IsHuge(const v1::ModelTensor& tensor) {
-  return ElementCount(tensor.shape()).value_or(0) > int64_t{1} << 56;
+// Real configs may have a group for each layer, but few distinct settings.
+absl::StatusOr<WeightSettings> DistinctWeightSettings(const Config& config) {
+  constexpr size_t kMostSettings = 64;
+  const auto essence = [](const Config& weights) {
+    return std::tuple(
+        weights.Text("type") == "float", weights.Positive({"num_bits"}),
+        weights.Positive({"group_size"}), weights.Flag("symmetric"));
+  };
+  WeightSettings distinct;
+  for (const Config& group : config.Child("config_groups").Children()) {
+    const Config weights = group.Child("weights");
+    if (std::ranges::find(distinct, essence(weights), essence) ==
+        distinct.end())
+      distinct.push_back(weights);
+    if (distinct.size() > kMostSettings)
+      return OverLimit("config_groups may have ", kMostSettings,
+                       " distinct settings at most");
+  }
+  return distinct;
 }
 
 absl::Status Misfit(const QuantizedGroup& group, absl::string_view scheme) {
@@ -267,21 +284,14 @@ constexpr Layout kLayouts[] = {
 
 class GroupFinder {
  public:
-  GroupFinder(const Network& network,
+  GroupFinder(SchemeSettings settings,
               const std::vector<const v1::ModelTensor*>& tensors,
               GroupMembers& members)
-      : settings_{network.quantization, {}}, members_(members) {
-    // Real configs have a few groups, and each layer is compared with all.
-    constexpr size_t kMostGroups = 1024;
-    for (const Config& group :
-         settings_.config.Child("config_groups").Children()) {
-      if (settings_.weights.size() < kMostGroups)
-        settings_.weights.push_back(group.Child("weights"));
-    }
+      : settings_(std::move(settings)), members_(members) {
     for (const v1::ModelTensor* tensor : tensors) {
       const DTypeInfo* type = FindDType(tensor->dtype());
       if (type != nullptr && (type->is_float() || type->is_integer()) &&
-          !tensor->has_use() && !IsHuge(*tensor)) {
+          !tensor->has_use() && HasUnpackableShape(*tensor)) {
         by_name_[tensor->name()] = tensor;
       }
     }
@@ -355,7 +365,10 @@ absl::Status FindGroupsByName(
     const Network& network, const std::vector<const v1::ModelTensor*>& tensors,
     GroupMembers& members) {
   TW_RETURN_IF_ERROR(CheckMethod(network.quantization));
-  GroupFinder finder(network, tensors, members);
+  TW_ASSIGN_OR_RETURN(WeightSettings weights,
+                      DistinctWeightSettings(network.quantization));
+  GroupFinder finder({network.quantization, std::move(weights)}, tensors,
+                     members);
   for (const v1::ModelTensor* tensor : tensors) {
     const absl::Status status = finder.Try(*tensor);
     if (!status.ok())

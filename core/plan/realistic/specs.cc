@@ -1,5 +1,6 @@
 #include "core/plan/realistic/specs.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -70,7 +71,7 @@ Spec PackedInto(Spec of, DType dtype) {
   Spec spec = Drawn({}, dtype, of.shape());
   if (!spec.shape().empty()) {
     *spec.mutable_shape()->rbegin() /=
-        InfoOf(dtype).bits / InfoOf(of.dtype()).bits;
+        std::max(InfoOf(dtype).bits / InfoOf(of.dtype()).bits, 1);
   }
   *spec.mutable_pack()->mutable_of()->mutable_spec() = std::move(of);
   return spec;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -111,6 +112,17 @@ double GainBeforeTiedHead(const Network& network) {
          std::sqrt(static_cast<double>(network.tied_table->shape(1)));
 }
 
+// Most models call the norm in front of the MLP post_attention_layernorm.
+bool IsPostNorm(const TensorName& name, const Network& network) {
+  return IsOneOf(name.module,
+                 "post_self_attn_layernorm post_cross_attn_layernorm "
+                 "post_mlp_layernorm") ||
+         (network.has_post_norms && !IsInTower(name) &&
+          IsOneOf(name.module,
+                  "post_attention_layernorm post_attention_norm "
+                  "post_feedforward_layernorm post_ffw_norm"));
+}
+
 Target NormTarget(const Weight& weight, const Network& network) {
   Target target = {Target::kUniform, 1, kScaleSpread, "norm"};
   const Family& family = network.family;
@@ -118,6 +130,12 @@ Target NormTarget(const Weight& weight, const Network& network) {
     // With equal signs, the likeliest next token would be the last one read.
     target = {Target::kSigns, 0, GainBeforeTiedHead(network),
               "last norm under a tied head"};
+  } else if (const auto depth = network.DepthAt(weight.name);
+             depth && IsPostNorm(weight.name, network)) {
+    target.centre /= std::sqrt(2 * *depth);
+    target.spread /= std::sqrt(2 * *depth);
+    target.reason =
+        absl::StrCat("norm of an output of one of ", *depth, " blocks");
   } else if (family.Has(Family::kUnscaledAttention) && IsQuery(weight.name)) {
     target.centre /= std::sqrt(network.head_size);
     target.spread /= std::sqrt(network.head_size);
@@ -152,11 +170,10 @@ Target TokensTarget(const Weight& weight, const Network& network) {
   Target target = Centred(1 / network.embedding_factor, "token embeddings");
   if (&weight.tensor == network.tied_table && network.last_norm == nullptr) {
     target.spread *= GainBeforeTiedHead(network);
-    target.reason = "token embeddings that may be the head too";
-    if (network.layers)
-      target.warning =
-          "no norm was found in front of the tied head, so the model may "
-          "repeat its input";
+    target.reason = "token embeddings that are the head too";
+    target.warning =
+        "no norm was found in front of the tied head, so the model may "
+        "repeat its input";
   }
   return target;
 }
@@ -201,8 +218,13 @@ Spec Target::AsFloats(const StreamKey& stream, DType dtype,
   if (law == kNormal) return NormalSpec(stream, dtype, shape, centre, spread);
   if (law == kUniform)
     return UniformSpec(stream, dtype, shape, centre - spread, centre + spread);
-  return Rescaled(UniformSpec(stream, v1::UINT8, shape, 0, 1),
-                  0.5 - centre / (2 * spread), 2 * spread, dtype);
+  // As many of each sign, so that they favour no token.
+  Spec coins = Drawn(stream, v1::UINT8, shape);
+  const int64_t half = ElementCount(shape).value_or(0) / 2;
+  coins.mutable_fixed_sum()->set_sum_int(half);
+  coins.mutable_fixed_sum()->set_max(1);
+  return Rescaled(std::move(coins), 0.5 - centre / (2 * spread), 2 * spread,
+                  dtype);
 }
 
 Weight::Weight(const Network& network, const v1::ModelTensor& tensor)

@@ -14,9 +14,6 @@ PAGES = [
     "client/python/README.md",
     *(f"docs/{page.name}" for page in sorted(REPO.glob("docs/*.md"))),
 ]
-PAGES.remove(
-    "docs/models.md"
-)  # Its example needs a model: see scripts/proofs/transformers_dummy.py.
 EXAMPLES = {
     f"{page}-{number}": source
     for page in PAGES

@@ -61,7 +61,7 @@ def _packing(scheme: Scheme, matrix: Matrix) -> tuple[int, int]:
     bits = scheme.settings.get("bits", scheme.settings.get("w_bit", 4))
     if bits not in (2, 4, 8):
         raise ValueError(f"{scheme.method} can have 2, 4 or 8 bits here, not {bits}")
-    size = scheme.settings.get("group_size", scheme.settings.get("q_group_size", 128))
+    size: Any = scheme.settings.get("group_size", scheme.settings.get("q_group_size", 128))
     return 32 // bits, 1 if size == -1 else _blocks(matrix.columns, size)
 
 
@@ -193,7 +193,7 @@ def _compressed_tensors(scheme: Scheme, m: Matrix) -> Parts | None:
         if _is_target(m.module, it["targets"])
     ]
     # A group that names the module comes before one that names its class.
-    group = min(groups, key=lambda it: "Linear" in it["targets"], default={})
+    group: Config = min(groups, key=lambda it: "Linear" in it["targets"], default={})
     if not group.get("weights") or _is_target(m.module, scheme.settings.get("ignore") or ()):
         return None
     weights, inputs = group["weights"], group.get("input_activations")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
@@ -103,8 +104,8 @@ class Skeleton:
 
 
 def _from_diffusers(config: Config) -> Any:
-    model_class = getattr(import_module("diffusers"), str(config["_class_name"]), None)
-    if not (isinstance(model_class, type) and issubclass(model_class, torch.nn.Module)):
+    model_class: Any = getattr(import_module("diffusers"), str(config["_class_name"]), None)
+    if not hasattr(model_class, "state_dict"):
         raise ValueError(
             f"{config['_class_name']} is no model of diffusers; name the config of one model"
         )
@@ -115,9 +116,14 @@ def _from_transformers(folder: Path, config: Config, trust_remote_code: bool) ->
     transformers = import_module("transformers")
     settings = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
     if not settings.architectures:
-        raise ValueError(
-            'the config names no class; add one, as in "architectures": ["LlamaForCausalLM"]'
+        model = transformers.AutoModelForCausalLM.from_config(
+            settings, trust_remote_code=trust_remote_code
         )
+        print(
+            f"tensorwell: the config has no architectures, so {type(model).__name__} is taken",
+            file=sys.stderr,
+        )
+        return model
     name = settings.architectures[0]
     for auto, reference in config.get("auto_map", {}).items():
         if trust_remote_code and auto.startswith("AutoModel") and reference.endswith("." + name):
