@@ -344,7 +344,12 @@ class GroupFinder {
     group->global_scale =
         join(FindPart(stem, layout.global_scale), kGlobalScale);
     join(FindPart(stem, layout.group_index), kGroupIndex);
-    join(FindPart(stem, layout.shape), kShape);
+    const v1::ModelTensor* shape = join(FindPart(stem, layout.shape), kShape);
+    if (shape != nullptr &&
+        (shape->shape_size() != 1 || shape->shape(0) != codes.shape_size())) {
+      return Invalid(Quote(shape->name()),
+                     " must have an element for each of its axes");
+    }
     join(FindPart(stem, layout.input_scale), kInputScale);
     join(FindPart(stem, layout.input_zero), kInputZero);
     group->float_name =
