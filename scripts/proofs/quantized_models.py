@@ -56,6 +56,7 @@ SCHEMES: dict[str, dict[str, Any]] = {
     },
     "FP8 per block": {"quant_method": "fp8", "weight_block_size": [128, 128]},
     "FP8 per tensor": {"quant_method": "fp8", "weight_block_size": None},
+    "FP8 experts": {"quant_method": "fp8", "weight_block_size": [128, 128]},
     "MXFP8": {"quant_method": "mxfp8", "weight_block_size": [1, 32]},
     "MXFP4": {"quant_method": "mxfp4"},
     "ModelOpt NVFP4": {"quant_method": "modelopt", "quant_algo": "NVFP4"},
@@ -68,6 +69,16 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "compressed FP8": compressed("float-quantized", type="float", num_bits=8, strategy="channel"),
     "compressed NVFP4": compressed(
         "nvfp4-pack-quantized", type="float", num_bits=4, strategy="tensor_group", group_size=16
+    ),
+}
+
+
+# The others are tried on a Llama.
+MODELS = {
+    "MXFP4": ("GptOssForCausalLM", {"num_local_experts": 4}),
+    "FP8 experts": (
+        "Qwen3MoeForCausalLM",
+        {"num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 256},
     ),
 }
 
@@ -116,10 +127,10 @@ def rewrite_as_floats(folder: Path, settings: dict[str, Any]) -> None:
     (folder / "config.json").write_text(json.dumps(config))
 
 
-def check(settings: dict[str, Any], folder: Path) -> str:
-    name, sizes = "LlamaForCausalLM", SIZES
-    if settings["quant_method"] == "mxfp4":
-        name, sizes = "GptOssForCausalLM", SIZES | {"num_local_experts": 4}
+def check(title: str, folder: Path) -> str:
+    settings = SCHEMES[title]
+    name, more = MODELS.get(title, ("LlamaForCausalLM", {}))
+    sizes = SIZES | more
     dummy = write_dummy(folder / "quantized", name, sizes | {"quantization_config": settings})
     if settings["quant_method"] not in ("fp8", "mxfp8", "mxfp4"):
         rewrite_as_floats(dummy, settings)
@@ -144,7 +155,7 @@ def main() -> None:
     for title in sys.argv[1:] or SCHEMES:
         with tempfile.TemporaryDirectory() as folder, torch.no_grad():
             try:
-                print(f"{title}: {check(SCHEMES[title], Path(folder))}", flush=True)
+                print(f"{title}: {check(title, Path(folder))}", flush=True)
             except Exception as error:
                 print(f"{title}: FAILED: {error!r}", flush=True)
                 failed.append(title)
