@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "client/formats/gguf.h"
 #include "client/formats/npy.h"
 #include "client/formats/npz.h"
 #include "client/formats/onnx_tensor.h"
@@ -49,6 +50,12 @@ constexpr Codec kCodecs[] = {
      .recognizes = StartsAsNpz,
      .read_archive = ReadNpz,
      .write_archive = WriteNpz},
+    {.format = Format::kGguf,
+     .name = "gguf",
+     .extensions = {".gguf"},
+     .recognizes = StartsAsGguf,
+     .read_archive = ReadGguf,
+     .write_archive = WriteGguf},
     {.format = Format::kSafetensors,
      .name = "safetensors",
      .extensions = {".safetensors"},

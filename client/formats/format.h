@@ -27,6 +27,7 @@ enum class Format {
   kCsv,
   kTsv,
   kMatrixMarket,
+  kGguf,
 };
 
 // A row of the table. A function that is null is something the format cannot

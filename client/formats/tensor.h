@@ -22,6 +22,9 @@ struct TensorInfo {
   std::string name;  // Empty where the format stores none.
   DType dtype = v1::DTYPE_UNSPECIFIED;
   Shape shape;
+  // For the bytes of a tensor that GGUF stores in blocks, their type: "Q4_K".
+  // The dtype is then UINT8, and the shape [..., blocks, bytes of a block].
+  std::string block_type = {};
 };
 
 // Refuses an unspecified dtype and an invalid shape.

@@ -15,6 +15,7 @@
 #include "client/io/output.h"
 #include "client/io/paths.h"
 #include "client/models/file_names.h"
+#include "client/models/gguf/gguf_output.h"
 #include "client/models/shard_index.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -105,6 +106,8 @@ absl::StatusOr<Layout> DefaultFolder(const std::string& path,
                                      const Manifest& manifest) {
   if (path == "-") return Invalid("a standard stream needs --format");
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
+  if (HasGgufShards(manifest))
+    return Layout{Layout::kGgufFolder, Format::kGguf};
   for (const ManifestTensor& tensor : manifest.tensors) {
     if (!tensor.shard.empty()) return Layout{Layout::kShards, kShardFormat};
   }
@@ -165,6 +168,10 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
     return Invalid(format.status().message(),
                    "; or, for a folder, onnx-test or perf-analyzer");
   }
+  if (*format == Format::kGguf) {
+    const bool is_folder = IsFolder(path) || path.ends_with('/');
+    return Layout{is_folder ? Layout::kGgufFolder : Layout::kGgufFile, *format};
+  }
   if (CodecOf(*format).is_archive()) return Layout{Layout::kArchive, *format};
   if (names_file || path == "-") return Layout{Layout::kOneTensor, *format};
   if (CodecOf(*format).leaves_elements_out()) {
@@ -177,6 +184,10 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
 
 absl::Status SaveTensors(const std::string& path, const Layout& layout,
                          Generator& generator) {
+  if (layout.is_gguf()) {
+    return SaveGgufOfManifest(path, layout.kind == Layout::kGgufFolder,
+                              generator);
+  }
   const Indices indices = IndicesWithSpec(generator.manifest());
   if (layout.kind == Layout::kArchive || layout.kind == Layout::kOneTensor) {
     return SaveFile(path, layout, indices, generator);

@@ -20,6 +20,8 @@ struct Layout {
     kArchive,       // All in one file.
     kOneTensor,     // A file that holds a single tensor.
     kShards,        // A folder of safetensors files, as the manifest says.
+    kGgufFile,      // A GGUF file, or splits that the path names.
+    kGgufFolder,    // A folder of GGUF splits, as the manifest says.
     kFolder,        // A file for each, named after it.
     kOnnxTest,      // input_0.pb, input_1.pb, ...
     kPerfAnalyzer,  // Raw files with no extension.
@@ -30,6 +32,8 @@ struct Layout {
 
   // Why the program that this layout is for cannot read these tensors from it.
   std::optional<std::string> Warning(const Manifest& manifest) const;
+
+  bool is_gguf() const { return kind == kGgufFile || kind == kGgufFolder; }
 
   Kind kind;
   Format format;

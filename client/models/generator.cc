@@ -46,6 +46,7 @@ absl::Status Generator::Measure(size_t index) {
   const ManifestTensor& tensor = manifest_->tensors[index];
   TensorInfo& info = infos_[index];
   info.name = tensor.name;
+  info.block_type = tensor.block_type;
   if (!tensor.spec) return absl::OkStatus();
 
   const v1::TensorSpec& spec = *tensor.spec;

@@ -14,10 +14,12 @@
 #include "client/io/output.h"
 #include "client/io/paths.h"
 #include "client/json/strict_json.h"
+#include "client/models/gguf/metadata_json.h"
 #include "client/models/json.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
+#include "core/tensor/ggml_type.h"
 
 namespace tensorwell {
 namespace {
@@ -75,13 +77,17 @@ absl::StatusOr<std::string> ReadDigest(const json& entry) {
 }
 
 absl::StatusOr<ManifestTensor> ReadEntry(const json& entry) {
-  TW_RETURN_IF_ERROR(
-      CheckKeys(entry, {"name", "spec", "sha256", "shard", "keep"}));
+  TW_RETURN_IF_ERROR(CheckKeys(
+      entry, {"name", "spec", "sha256", "shard", "keep", "block_type"}));
   if (Find(entry, "name") == nullptr) return Invalid("name is required");
   ManifestTensor tensor;
   TW_ASSIGN_OR_RETURN(tensor.name, ReadText(entry, "name"));
   TW_ASSIGN_OR_RETURN(tensor.sha256, ReadDigest(entry));
   TW_ASSIGN_OR_RETURN(tensor.shard, ReadFileName(entry, "shard"));
+  TW_ASSIGN_OR_RETURN(tensor.block_type, ReadText(entry, "block_type"));
+  if (!tensor.block_type.empty()) {
+    TW_RETURN_IF_ERROR(BlockTypeNamed(tensor.block_type).status());
+  }
 
   const json* spec = Find(entry, "spec");
   const json* keep = Find(entry, "keep");
@@ -168,6 +174,7 @@ absl::StatusOr<ordered_json> JsonOf(const v1::TensorSpec& spec) {
 
 absl::StatusOr<std::string> FormatEntry(const ManifestTensor& tensor) {
   ordered_json entry = {{"name", tensor.name}};
+  if (!tensor.block_type.empty()) entry["block_type"] = tensor.block_type;
   if (tensor.spec) {
     TW_ASSIGN_OR_RETURN(entry["spec"], JsonOf(*tensor.spec));
   } else {
@@ -189,8 +196,8 @@ absl::StatusOr<Manifest> ParseManifest(absl::string_view text) {
   }
   // Comes first because a later version may have other keys.
   TW_RETURN_IF_ERROR(CheckVersion(root));
-  TW_RETURN_IF_ERROR(
-      CheckKeys(root, {"version", "tensors", "metadata", "shard_index"}));
+  TW_RETURN_IF_ERROR(CheckKeys(root, {"version", "tensors", "metadata",
+                                      "shard_index", "gguf_metadata"}));
   const json* tensors = Find(root, "tensors");
   if (tensors == nullptr) return Invalid("tensors is required");
   TW_RETURN_IF_ERROR(ReadEntries(*tensors, manifest));
@@ -198,6 +205,9 @@ absl::StatusOr<Manifest> ParseManifest(absl::string_view text) {
     TW_RETURN_IF_ERROR(ReadMetadata(*metadata, manifest));
   }
   TW_ASSIGN_OR_RETURN(manifest.shard_index, ReadFileName(root, "shard_index"));
+  if (const json* list = Find(root, "gguf_metadata")) {
+    TW_ASSIGN_OR_RETURN(manifest.gguf_metadata, GgufMetadataOfJson(*list));
+  }
   return manifest;
 }
 
@@ -215,6 +225,11 @@ absl::StatusOr<std::string> FormatManifest(const Manifest& manifest) try {
   absl::string_view separator = "\n    ";
   for (const ManifestTensor& tensor : manifest.tensors) {
     TW_ASSIGN_OR_RETURN(const std::string entry, FormatEntry(tensor));
+    absl::StrAppend(&text, std::exchange(separator, ",\n    "), entry);
+  }
+  separator = "\n  ],\n  \"gguf_metadata\": [\n    ";
+  for (const GgufPair& pair : manifest.gguf_metadata) {
+    TW_ASSIGN_OR_RETURN(const std::string entry, FormatGgufPair(pair));
     absl::StrAppend(&text, std::exchange(separator, ",\n    "), entry);
   }
   text += "\n  ]\n}\n";

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "client/formats/gguf_metadata.h"
 #include "tensorwell/v1/plan.pb.h"
 
 namespace tensorwell {
@@ -21,6 +22,8 @@ struct ManifestTensor {
   std::optional<v1::TensorSpec> spec = {};
   std::string sha256 = {};  // In lower-case hex, or empty.
   std::string shard = {};   // Its file in a sharded checkpoint, or empty.
+  // If the spec gives the bytes of GGUF blocks, their type: "Q4_K".
+  std::string block_type = {};
 };
 
 struct Manifest {
@@ -29,6 +32,8 @@ struct Manifest {
   std::map<std::string, std::string> metadata = {};
   // The name of the shards' index file, if they have one.
   std::string shard_index = {};
+  // The metadata of a GGUF model, without what marks its splits.
+  GgufMetadata gguf_metadata = {};
 };
 
 absl::StatusOr<Manifest> ParseManifest(absl::string_view json);

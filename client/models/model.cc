@@ -3,6 +3,7 @@
 #include "client/json/strict_json.h"
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
+#include "client/models/gguf/gguf_model.h"
 #include "client/models/onnx/onnx_model.h"
 #include "client/models/shard_index.h"
 #include "client/models/sharded_checkpoint.h"
@@ -25,6 +26,7 @@ v1::ModelTensor& AddTensor(const TensorInfo& info, v1::ModelPlan& plan) {
 
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
                                                  bool header_only) {
+  if (IsGgufModel(path)) return OpenGgufModel(path, header_only);
   if (IsFolder(path) || IsShardIndex(path)) {
     return OpenShardedCheckpoint(path, header_only);
   }
@@ -35,7 +37,8 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
     // Under any other name, it is the header of a shard.
     const Codec& codec = archive != nullptr ? *archive : CodecOf(kShardFormat);
     if (IsOnnxModel(path) || codec.read_header == nullptr) {
-      return Invalid(Quote(path), ": --header-only is for safetensors");
+      return Invalid(Quote(path),
+                     ": --header-only is for safetensors and GGUF");
     }
     return OpenCheckpoint(path, codec, true);
   }
@@ -43,9 +46,10 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
   if (archive != nullptr) return OpenCheckpoint(path, *archive, false);
   // Reports a missing path as such.
   TW_RETURN_IF_ERROR(OpenFile(path).status());
-  return Invalid(Quote(path),
-                 " is not a .safetensors, .npz or .onnx file, or a folder of "
-                 "shards; for the JSON of a header, add --header-only");
+  return Invalid(
+      Quote(path),
+      " is not a .safetensors, .gguf, .npz or .onnx file, or a folder of "
+      "shards; for the JSON of a header, add --header-only");
 }
 
 absl::Status CheckTensorNames(const v1::ModelPlan& plan) {

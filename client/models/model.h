@@ -32,10 +32,10 @@ class Model : public Collection {
                             IndexedProducer produce, Notes& notes) = 0;
 };
 
-// Opens a safetensors, .npz or ONNX file, a folder of safetensors shards, or
-// their index. With `header_only`, safetensors files may lack their data or be
-// just the JSON of their header, and all tensors must be replaced. Errors name
-// the file.
+// Opens a safetensors, GGUF, .npz or ONNX file, a folder of shards, or their
+// index. With `header_only`, safetensors and GGUF files may lack their data,
+// the former may be just the JSON of their header, and all tensors must be
+// replaced. Errors name the file.
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
                                                  bool header_only = false);
 

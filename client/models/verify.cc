@@ -15,6 +15,7 @@
 #include "client/io/gzip.h"
 #include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
+#include "client/models/gguf/gguf_model.h"
 #include "client/models/model.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -84,6 +85,9 @@ class Comparison final : public ByteSink {
 };
 
 std::string TypeText(const TensorInfo& info) {
+  if (!info.block_type.empty()) {
+    return absl::StrCat(info.block_type, " blocks ", FormatShape(info.shape));
+  }
   const DTypeInfo* type = FindDType(info.dtype);
   return absl::StrCat(type == nullptr ? "another dtype" : type->name,
                       FormatShape(info.shape));
@@ -91,7 +95,14 @@ std::string TypeText(const TensorInfo& info) {
 
 std::string TypeDifference(const TensorInfo& found,
                            const TensorInfo& expected) {
-  if (found.dtype == expected.dtype && found.shape == expected.shape) return "";
+  // Where only one side names a block type, the other is just its bytes.
+  const bool blocks_agree = found.block_type.empty() ||
+                            expected.block_type.empty() ||
+                            found.block_type == expected.block_type;
+  if (found.dtype == expected.dtype && found.shape == expected.shape &&
+      blocks_agree) {
+    return "";
+  }
   return absl::StrCat("found ", TypeText(found), ", expected ",
                       TypeText(expected));
 }
@@ -124,7 +135,9 @@ absl::StatusOr<Verdict> VerifyCollection(Collection& stored,
     const absl::StatusOr<TensorReader> reader =
         stored.OpenAs(found->second, expected.infos()[i].dtype);
     if (reader.ok()) return DescribeDifference(*reader, expected, i);
-    if (info.dtype != v1::DTYPE_UNSPECIFIED) return reader.status();
+    if (info.dtype != v1::DTYPE_UNSPECIFIED && info.block_type.empty()) {
+      return reader.status();
+    }
     return TypeDifference(info, expected.infos()[i]);
   };
   TW_ASSIGN_OR_RETURN(Verdict verdict,
@@ -176,11 +189,20 @@ absl::StatusOr<std::string> DescribeDifference(const TensorReader& stored,
 absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
                                       absl::string_view format_name,
                                       Generator& expected) {
+  // A folder may hold a GGUF model beside files of another layout.
+  const bool is_gguf =
+      format_name.empty() && IsGgufModel(path) &&
+      (!IsFolder(path) || !expected.manifest().gguf_metadata.empty());
   std::optional<Layout> layout;
-  if (!IsOnnxModel(path) && !IsShardIndex(path)) {
+  if (!is_gguf && !IsOnnxModel(path) && !IsShardIndex(path)) {
     TW_ASSIGN_OR_RETURN(
         layout, ChooseLayout(IsFolder(path) ? path : WithoutGzipSuffix(path),
                              format_name, expected.manifest()));
+  }
+  if (layout && layout->is_gguf()) {
+    TW_ASSIGN_OR_RETURN(const auto model,
+                        OpenGgufModel(path, /*header_only=*/false));
+    return VerifyCollection(*model, expected);
   }
   if (!layout || layout->kind == Layout::kShards) {
     TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path));

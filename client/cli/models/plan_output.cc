@@ -25,11 +25,12 @@ void AddDeliveryFlags(Command& command, const std::string& output_help) {
 }
 
 Flag LayoutFlag() {
-  return {.name = "--format",
-          .value = "FORMAT",
-          .help =
-              "safetensors, npz, or for a folder onnx-test, perf-analyzer or "
-              "the format of its files. Default: by the path"};
+  return {
+      .name = "--format",
+      .value = "FORMAT",
+      .help =
+          "safetensors, gguf, npz, or for a folder onnx-test, perf-analyzer or "
+          "the format of its files. Default: by the path"};
 }
 
 absl::Status CheckDeliveryFlags(const Arguments& arguments,

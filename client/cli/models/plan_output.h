@@ -23,7 +23,8 @@ void AddDeliveryFlags(Command& command, const std::string& output_help);
 // The --format of tensors that are no model, and the help of their --output.
 Flag LayoutFlag();
 inline constexpr char kTensorsOutputHelp[] =
-    "A .safetensors or .npz file, or a folder (of .npy files, by default)";
+    "A .safetensors, .gguf or .npz file, or a folder (by default of .npy "
+    "files)";
 
 // Refuses a command line that asks for nothing, or whose manifest would replace
 // `input` or the output.

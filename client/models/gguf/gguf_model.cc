@@ -1,0 +1,215 @@
+#include "client/models/gguf/gguf_model.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "client/formats/format.h"
+#include "client/formats/gguf.h"
+#include "client/io/errors.h"
+#include "client/io/folder_merge.h"
+#include "client/io/gzip.h"
+#include "client/json/strict_json.h"
+#include "client/models/file_names.h"
+#include "client/models/gguf/gguf_output.h"
+#include "client/models/gguf/splits.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+// The paths of the GGUF models in a folder; for one in splits, of its first.
+std::set<std::string> GgufModelsIn(const std::string& folder) {
+  std::set<std::string> models;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    const std::string path = entry->path();
+    if (!NameMatches(path, "[!.]*.gguf")) continue;
+    const std::optional<SplitName> split = SplitName::Parse(path);
+    models.insert(split ? split->PathOf(0) : path);
+  }
+  return models;
+}
+
+bool HoldsSafetensors(const std::string& folder) {
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (NameMatches(entry->path().string(), "[!.]*.safetensors*")) return true;
+  }
+  return false;
+}
+
+absl::StatusOr<std::string> OnlyGgufModelIn(const std::string& folder) {
+  const std::set<std::string> models = GgufModelsIn(folder);
+  if (models.size() == 1) return *models.begin();
+  if (models.empty()) return Invalid(Quote(folder), " holds no .gguf file");
+  return Invalid(
+      Quote(folder), " has both ", Quote(BaseNameOf(*models.begin())), " and ",
+      Quote(BaseNameOf(*models.rbegin())), "; name one of them as the model");
+}
+
+class GgufModel final : public Model {
+ public:
+  absl::Status Load(std::string path, bool header_only) {
+    is_folder_ = IsFolder(path);
+    if (is_folder_) {
+      TW_ASSIGN_OR_RETURN(path, OnlyGgufModelIn(path));
+    }
+    TW_ASSIGN_OR_RETURN(const SharedSource source, OpenDecompressed(path));
+    TW_ASSIGN_OR_RETURN(auto file,
+                        NamingInput(path, GgufFile::Read(source, header_only)));
+    const auto marks = SplitMarks::Of(file->header().metadata);
+    if (marks) return LoadSplits(path, *marks, header_only);
+    Add(WithoutGzipSuffix(path), std::move(file));
+    return absl::OkStatus();
+  }
+
+  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+
+  absl::StatusOr<TensorReader> Open(size_t index) override {
+    return OpenAs(index, v1::DTYPE_UNSPECIFIED);
+  }
+
+  absl::StatusOr<TensorReader> OpenAs(size_t index, DType dtype) override {
+    const Member& member = members_[member_of_[index]];
+    return member.file->OpenAs(index - member.first, dtype);
+  }
+
+  void AddTensorsTo(v1::ModelPlan& plan) const override {
+    for (const TensorInfo& info : tensors_) {
+      if (info.block_type.empty()) {
+        AddTensor(info, plan);
+      } else {
+        AddTensor({info.name, v1::DTYPE_UNSPECIFIED, ShapeInElements(info)},
+                  plan)
+            .set_block_type(info.block_type);
+      }
+    }
+    v1::Architecture& architecture = *plan.add_architectures();
+    architecture.set_gguf(true);
+    const std::string family =
+        FindGgufString(metadata(), "general.architecture").value_or("");
+    if (CheckUtf8("the family", family).ok()) architecture.set_family(family);
+    architecture.set_layers(std::max<int64_t>(
+        0, FindGgufInteger(metadata(), family + ".block_count").value_or(0)));
+  }
+
+  void AddLayoutTo(Manifest& manifest) const override {
+    manifest.gguf_metadata = WithoutSplitMarks(metadata());
+    for (size_t i = 0; i < tensors_.size(); ++i) {
+      manifest.tensors[i].block_type = tensors_[i].block_type;
+      if (is_folder_ || members_.size() > 1) {
+        manifest.tensors[i].shard = members_[member_of_[i]].name;
+      }
+    }
+  }
+
+  absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
+                    IndexedProducer produce, Notes& /*notes*/) override {
+    const bool names_file = path == "-" || FormatOfPath(path) == Format::kGguf;
+    const bool to_folder = IsFolder(path) || path.ends_with('/') ||
+                           (!names_file && (is_folder_ || members_.size() > 1));
+    TW_RETURN_IF_ERROR(CheckOutputExtension(
+        path, to_folder ? "" : ExtensionOf(Format::kGguf)));
+    std::vector<GgufPart> parts;
+    parts.reserve(members_.size());
+    for (const Member& member : members_) {
+      parts.push_back({member.name, member.file->header()});
+    }
+    return SaveGgufParts(path, to_folder, parts, [&](size_t i, ByteSink& out) {
+      if (replaced[i]) return produce(i, out);
+      TW_ASSIGN_OR_RETURN(const TensorReader kept,
+                          OpenAs(i, tensors_[i].dtype));
+      return CopyBytes(kept.elements(), out);
+    });
+  }
+
+ private:
+  struct Member {
+    std::string name;
+    size_t first;  // Of its tensors, in tensors_.
+    std::unique_ptr<GgufFile> file;
+  };
+
+  const GgufMetadata& metadata() const {
+    return members_.front().file->header().metadata;
+  }
+
+  void Add(const std::string& path, std::unique_ptr<GgufFile> file) {
+    const size_t first = tensors_.size();
+    tensors_.insert(tensors_.end(), file->tensors().begin(),
+                    file->tensors().end());
+    member_of_.resize(tensors_.size(), members_.size());
+    members_.push_back({BaseNameOf(path), first, std::move(file)});
+  }
+
+  // `marks` are those of the file at `path`.
+  absl::Status LoadSplits(const std::string& path, const SplitMarks& marks,
+                          bool header_only) {
+    const std::optional<SplitName> name = SplitName::Parse(path);
+    if (!name || name->count != marks.count) {
+      return Invalid(Quote(path), " is one of ", marks.count,
+                     " splits, but its name does not lead to the others; name ",
+                     "them as in NAME-00001-of-00003.gguf");
+    }
+    TW_RETURN_IF_ERROR(CheckFolderIsFinished(FolderOf(path)));
+    for (int i = 0; i < name->count; ++i) {
+      const std::string split = name->PathOf(i);
+      TW_ASSIGN_OR_RETURN(const SharedSource source, files_.Open(split));
+      TW_ASSIGN_OR_RETURN(
+          auto file, NamingInput(split, GgufFile::Read(source, header_only)));
+      const auto own = SplitMarks::Of(file->header().metadata);
+      if (!own || own->index != i || own->count != marks.count) {
+        return Invalid("the metadata of ", Quote(split),
+                       " does not mark it as split ", i + 1, " of ",
+                       marks.count);
+      }
+      Add(split, std::move(file));
+    }
+    if (std::ssize(tensors_) != marks.tensors) {
+      return Invalid("the splits of ", Quote(path), " hold ", tensors_.size(),
+                     " tensors, but its metadata counts ", marks.tensors);
+    }
+    return InContext(Quote(path), CheckDistinctNames(tensors_));
+  }
+
+  bool is_folder_ = false;  // Whether the model was named by its folder.
+  FileGroup files_;
+  std::vector<Member> members_;
+  std::vector<TensorInfo> tensors_;
+  std::vector<size_t> member_of_;  // For each of tensors_.
+};
+
+}  // namespace
+
+bool IsGgufModel(const std::string& path) {
+  if (IsFolder(path)) {
+    return !GgufModelsIn(path).empty() && !HoldsSafetensors(path);
+  }
+  if (const auto format = FormatOfPath(WithoutGzipSuffix(path))) {
+    if (*format == Format::kGguf) return true;
+    if (CodecOf(*format).is_archive()) return false;
+  }
+  // Looking into a pipe would use it up.
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  const absl::StatusOr<SharedSource> file = OpenFile(path);
+  return file.ok() &&
+         StartsAsGguf((*file)->ReadStart(sizeof(uint64_t)).value_or(""));
+}
+
+absl::StatusOr<std::unique_ptr<Model>> OpenGgufModel(const std::string& path,
+                                                     bool header_only) {
+  auto model = std::make_unique<GgufModel>();
+  TW_RETURN_IF_ERROR(model->Load(path, header_only));
+  return model;
+}
+
+}  // namespace tensorwell
