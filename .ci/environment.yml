@@ -6,6 +6,7 @@ channels:
 dependencies:
   - buf
   - dask-core
+  - gguf
   - grpcio
   - grpcurl
   - ml_dtypes

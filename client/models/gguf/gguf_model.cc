@@ -58,6 +58,7 @@ absl::StatusOr<std::string> OnlyGgufModelIn(const std::string& folder) {
 class GgufModel final : public Model {
  public:
   absl::Status Load(std::string path, bool header_only) {
+    header_only_ = header_only;
     is_folder_ = IsFolder(path);
     if (is_folder_) {
       TW_ASSIGN_OR_RETURN(path, OnlyGgufModelIn(path));
@@ -66,7 +67,7 @@ class GgufModel final : public Model {
     TW_ASSIGN_OR_RETURN(auto file,
                         NamingInput(path, GgufFile::Read(source, header_only)));
     const auto marks = SplitMarks::Of(file->header().metadata);
-    if (marks) return LoadSplits(path, *marks, header_only);
+    if (marks) return LoadSplits(path, *marks);
     Add(WithoutGzipSuffix(path), std::move(file));
     return absl::OkStatus();
   }
@@ -84,7 +85,13 @@ class GgufModel final : public Model {
 
   void AddTensorsTo(v1::ModelPlan& plan) const override {
     for (const TensorInfo& info : tensors_) {
-      if (info.block_type.empty()) {
+      if (IsMissingRopeTable(info)) {
+        AddTensor(info, plan)
+            .mutable_fill()
+            ->mutable_spec()
+            ->mutable_constant()
+            ->set_value(1);
+      } else if (info.block_type.empty()) {
         AddTensor(info, plan);
       } else {
         AddTensor({info.name, v1::DTYPE_UNSPECIFIED, ShapeInElements(info)},
@@ -112,7 +119,14 @@ class GgufModel final : public Model {
   }
 
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
-                    IndexedProducer produce, Notes& /*notes*/) override {
+                    IndexedProducer produce, Notes& notes) override {
+    for (const TensorInfo& info : tensors_) {
+      if (!IsMissingRopeTable(info)) continue;
+      notes.push_back(absl::StrCat("a header has no data for ",
+                                   Quote(info.name),
+                                   ", so it is 1 unless a rule sets it: rotary "
+                                   "frequencies are not stretched"));
+    }
     const bool names_file = path == "-" || FormatOfPath(path) == Format::kGguf;
     const bool to_folder = IsFolder(path) || path.ends_with('/') ||
                            (!names_file && (is_folder_ || members_.size() > 1));
@@ -142,6 +156,14 @@ class GgufModel final : public Model {
     return members_.front().file->header().metadata;
   }
 
+  // These tables stretch a model's context by dividing its rotary frequencies.
+  // The metadata does not say what they held, and 1 leaves frequencies alone.
+  bool IsMissingRopeTable(const TensorInfo& info) const {
+    return header_only_ && info.block_type.empty() &&
+           (info.name == "rope_freqs.weight" ||
+            info.name.starts_with("rope_factors_"));
+  }
+
   void Add(const std::string& path, std::unique_ptr<GgufFile> file) {
     const size_t first = tensors_.size();
     tensors_.insert(tensors_.end(), file->tensors().begin(),
@@ -151,8 +173,7 @@ class GgufModel final : public Model {
   }
 
   // `marks` are those of the file at `path`.
-  absl::Status LoadSplits(const std::string& path, const SplitMarks& marks,
-                          bool header_only) {
+  absl::Status LoadSplits(const std::string& path, const SplitMarks& marks) {
     const std::optional<SplitName> name = SplitName::Parse(path);
     if (!name || name->count != marks.count) {
       return Invalid(Quote(path), " is one of ", marks.count,
@@ -164,7 +185,7 @@ class GgufModel final : public Model {
       const std::string split = name->PathOf(i);
       TW_ASSIGN_OR_RETURN(const SharedSource source, files_.Open(split));
       TW_ASSIGN_OR_RETURN(
-          auto file, NamingInput(split, GgufFile::Read(source, header_only)));
+          auto file, NamingInput(split, GgufFile::Read(source, header_only_)));
       const auto own = SplitMarks::Of(file->header().metadata);
       if (!own || own->index != i || own->count != marks.count) {
         return Invalid("the metadata of ", Quote(split),
@@ -180,6 +201,7 @@ class GgufModel final : public Model {
     return InContext(Quote(path), CheckDistinctNames(tensors_));
   }
 
+  bool header_only_ = false;
   bool is_folder_ = false;  // Whether the model was named by its folder.
   FileGroup files_;
   std::vector<Member> members_;

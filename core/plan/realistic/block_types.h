@@ -9,7 +9,8 @@
 namespace tensorwell::realistic {
 
 // The bytes of a tensor of `shape` in blocks of the named type, whose elements
-// have mean 0 and about this deviation. Refuses a type that is unknown.
+// have mean 0 and about this deviation. They have the shape that ShapeOfBlocks
+// gives. Refuses a type that is unknown or cannot be filled.
 absl::StatusOr<Spec> BlockTensorSpec(absl::string_view block_type,
                                      ShapeView shape, double std,
                                      const StreamKey& stream);

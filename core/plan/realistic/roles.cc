@@ -38,7 +38,7 @@ constexpr NameRule kNameRules[] = {
     {.role = Role::kTable, .leaves = "inv_freq original_inv_freq freqs freqs_cis freqs_cos freqs_sin cos_cached sin_cached "
                                      "masked_bias causal_mask attn_mask attention_mask mask mel_filters window "
                                      "relative_position_index relative_coords_table attention_bias_idxs"},
-    {.role = Role::kTable, .modules = "rope_freqs rope_factors_long rope_factors_short"},
+    {.role = Role::kTable, .modules = "rope_freqs rope_factors_long rope_factors_short attn_rot_embd"},
     {.role = Role::kTable, .form = Form::kRankFour, .leaves = "bias", .module_words = "attn attention crossattention"},
     {.role = Role::kPositionIds, .form = Form::kVector, .leaves = "position_ids"},
     {.role = Role::kCounter, .leaves = "num_batches_tracked"},
@@ -57,6 +57,7 @@ constexpr NameRule kNameRules[] = {
     {.role = Role::kScale, .form = Form::kVector, .leaves = "weight_g g lambda alpha temperature"},
     {.role = Role::kScale, .form = Form::kVector, .leaves = "original", .modules = "weight"},
     {.role = Role::kFraction, .form = Form::kVector, .leaf_words = "mix maa lerp"},
+    {.role = Role::kFraction, .leaves = "weight", .module_words = "lerp"},
     {.role = Role::kNorm, .form = Form::kRankOne, .leaves = "weight"},
 
     {.role = Role::kPositions, .form = Form::kRankTwo, .leaves = "weight weights embedding embeddings",
@@ -176,11 +177,12 @@ bool IsBlockOutput(const TensorName& name) {
   const bool in_module = name.leaf == "weight";
   const std::string& layer = in_module ? name.module : name.leaf;
   const std::string& holder = in_module ? name.parent : name.module;
-  return IsOneOf(layer,
-                 "o o_proj out_proj c_proj to_out wo down_proj fc_out "
-                 "output_linear "
-                 "attn_output cross_attn_o ffn_down ffn_down_exps "
-                 "ffn_down_shexp ssm_out") ||
+  return IsOneOf(
+             layer,
+             "o o_proj out_proj c_proj to_out wo down_proj fc_out "
+             "output_linear "
+             "attn_output attn_out attn_o cross_attn_o ffn_down ffn_down_exps "
+             "ffn_down_shexp ssm_out") ||
          (IsOneOf(layer, "dense proj") &&
           HasWord(holder, "output attn attention")) ||
          IsOneOf(name.numbered_module,

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "client/formats/collection.h"
+#include "client/formats/gguf.h"
 #include "client/formats/tensor_file.h"
 #include "client/io/zip.h"
 
@@ -91,7 +92,32 @@ std::string Compressed(const std::string& npy) {
   return zip.bytes();
 }
 
-// Forms that are read but never written.
+// With metadata of every kind, and a tensor in blocks.
+std::string GgufModel() {
+  std::string strings;
+  AppendGgufNumber(GgufValueType::kString, strings);
+  AppendGgufNumber(uint64_t{1}, strings);
+  AppendGgufString("token", strings);
+  std::string nested;
+  AppendGgufNumber(GgufValueType::kArray, nested);
+  AppendGgufNumber(uint64_t{1}, nested);
+  const GgufHeader header = {
+      .metadata = {GgufPair::OfString("general.architecture", "llama"),
+                   GgufPair::OfNumber("general.alignment",
+                                      GgufValueType::kUint32, uint32_t{8}),
+                   GgufPair::OfNumber("eps", GgufValueType::kFloat32, 1e-5F),
+                   {"tokens", GgufValueType::kArray, strings},
+                   {"nested", GgufValueType::kArray, nested + strings}},
+      .tensors = {{"w", v1::UINT8, {1, 1, 18}, "Q4_0"}, {"b", v1::INT16, {9}}}};
+  StringSink file;
+  const auto produce = [](size_t, ByteSink& out) {
+    return out.Write(AsBytes(std::string(18, 'x')));
+  };
+  Require(WriteGgufFile(header, produce, file).ok(), "the seed is invalid");
+  return file.bytes();
+}
+
+// Forms that writing one tensor never gives.
 std::vector<std::string> OtherForms(Format format) {
   const std::string npy = absl::StrReplaceAll(
       *Encode(Format::kNpy, {"", v1::INT16, {2, 3, 2}}, std::string(24, 'x')),
@@ -101,6 +127,8 @@ std::vector<std::string> OtherForms(Format format) {
       return {npy};
     case Format::kNpz:
       return {Compressed(npy)};
+    case Format::kGguf:
+      return {GgufModel()};
     case Format::kOnnxTensor:
       return {"\x08\x02\x10\x03\x2A\x02\x01\x02",
               "\x10\x01\x6A\x0D\x0A\x08location\x12\x01w\x70\x01"};

@@ -1,4 +1,4 @@
-foreach(parser IN ITEMS manifest shard_index onnx_model)
+foreach(parser IN ITEMS manifest shard_index onnx_model gguf_model)
   tensorwell_fuzzer(${parser}_fuzzer SOURCES ${parser}_fuzzer.cc
     PRIVATE tensorwell::models tensorwell::onnx)
 endforeach()
