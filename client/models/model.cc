@@ -5,6 +5,8 @@
 #include "client/models/file_names.h"
 #include "client/models/gguf/gguf_model.h"
 #include "client/models/onnx/onnx_model.h"
+#include "client/models/pickles.h"
+#include "client/models/pipeline.h"
 #include "client/models/shard_index.h"
 #include "client/models/sharded_checkpoint.h"
 #include "core/base/status.h"
@@ -27,6 +29,7 @@ v1::ModelTensor& AddTensor(const TensorInfo& info, v1::ModelPlan& plan) {
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
                                                  bool header_only) {
   if (IsGgufModel(path)) return OpenGgufModel(path, header_only);
+  if (IsPipeline(path, header_only)) return OpenPipeline(path, header_only);
   if (IsFolder(path) || IsShardIndex(path)) {
     return OpenShardedCheckpoint(path, header_only);
   }
@@ -46,6 +49,7 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
   if (archive != nullptr) return OpenCheckpoint(path, *archive, false);
   // Reports a missing path as such.
   TW_RETURN_IF_ERROR(OpenFile(path).status());
+  if (IsPickle(path)) return RefusePickle(path);
   return Invalid(
       Quote(path),
       " is not a .safetensors, .gguf, .npz or .onnx file, or a folder of "

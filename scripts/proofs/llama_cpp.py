@@ -25,9 +25,23 @@ import numpy as np
 TENSORWELL = Path(os.environ.get("TENSORWELL_BIN", "build/bin")).resolve() / "tensorwell"
 LLAMA = Path(sys.argv[1]).resolve()
 WIDTH, HEADS, WORDS, EXPERTS, GENERATED = 256, 4, 2000, 4, 64
-MIXTURES = (
-    ["F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q2_K", "Q3_K_M", "Q4_K_M", "Q5_K_M", "Q6_K", "IQ4_NL", "IQ4_XS", "Q1_0"]
-)
+MIXTURES = [
+    "F16",
+    "BF16",
+    "Q8_0",
+    "Q4_0",
+    "Q4_1",
+    "Q5_0",
+    "Q5_1",
+    "Q2_K",
+    "Q3_K_M",
+    "Q4_K_M",
+    "Q5_K_M",
+    "Q6_K",
+    "IQ4_NL",
+    "IQ4_XS",
+    "Q1_0",
+]
 Shapes = dict[str, tuple[int, ...]]
 
 

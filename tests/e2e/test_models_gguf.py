@@ -10,7 +10,23 @@ import pytest
 gguf = pytest.importorskip("gguf")
 Type = gguf.GGMLQuantizationType
 
-DEQUANTISED = ["F32", "F16", "BF16", "Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS"]
+DEQUANTISED = [
+    "F32",
+    "F16",
+    "BF16",
+    "Q4_0",
+    "Q4_1",
+    "Q5_0",
+    "Q5_1",
+    "Q8_0",
+    "Q2_K",
+    "Q3_K",
+    "Q4_K",
+    "Q5_K",
+    "Q6_K",
+    "IQ4_NL",
+    "IQ4_XS",
+]
 REALISTIC = "--preset=realistic"
 SPLITS = [f"-0000{k}-of-00004.gguf" for k in range(1, 5)]
 LAYER = {
@@ -264,7 +280,9 @@ def test_bad_metadata_in_a_manifest(cli, pair, cause):
     assert cause in cli.refuses("make", "m.json", "-o", "m.gguf")
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8", "int16", "int32", "int64"])
+@pytest.mark.parametrize(
+    "dtype", ["float16", "float32", "float64", "int8", "int16", "int32", "int64"]
+)
 def test_fill_and_verify_a_plain_tensor(cli, dtype):
     spec = "normal", "--std=9", "--shape=2,3,5", f"--dtype={dtype}", "--name=w"
     cli.ok("fill", *spec, "-o", "w.gguf")

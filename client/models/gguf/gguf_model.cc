@@ -99,13 +99,24 @@ class GgufModel final : public Model {
             .set_block_type(info.block_type);
       }
     }
+  }
+
+  absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
+                                  Notes& /*notes*/) const override {
     v1::Architecture& architecture = *plan.add_architectures();
     architecture.set_gguf(true);
     const std::string family =
         FindGgufString(metadata(), "general.architecture").value_or("");
-    if (CheckUtf8("the family", family).ok()) architecture.set_family(family);
+    TW_RETURN_IF_ERROR(CheckUtf8("the architecture", family));
+    architecture.set_family(family);
     architecture.set_layers(std::max<int64_t>(
         0, FindGgufInteger(metadata(), family + ".block_count").value_or(0)));
+    if (const auto head_size =
+            FindGgufInteger(metadata(), family + ".attention.key_length")) {
+      architecture.set_config(
+          absl::StrCat(R"({"head_dim": )", *head_size, "}"));
+    }
+    return absl::OkStatus();
   }
 
   void AddLayoutTo(Manifest& manifest) const override {
