@@ -98,7 +98,9 @@ def assert_like_a_matrix(weight, std, tolerance=0.05):
     assert abs(weight.std() / std - 1) < tolerance
     # A shared mean, or one in each run of a row, would give a few directions most of the energy.
     assert abs(weight.mean()) < 0.01 * std
-    assert weight.reshape(-1, 32).mean(1).std() < 1.2 * std / 32**0.5
+    # Q3_K's codes, -4 to 3 in runs of 16, make the factor sqrt(1 + 15 * 0.25 / 5.5) = 1.3.
+    # Offsets that ignored the scales of their sub-blocks would make it 4.
+    assert weight.reshape(-1, 32).mean(1).std() < 1.4 * std / 32**0.5
 
 
 @pytest.mark.parametrize("kind", DEQUANTISED)
@@ -178,6 +180,12 @@ def test_the_header_is_preserved_and_is_all_that_is_needed(cli, alignment):
     Path("start").write_bytes(header_of(real) + b"some data")
     assert "cut short" in cli.refuses("reinit", "start", REALISTIC, "-o", "again.gguf")
     assert cli.ok("reinit", "start", "--header-only", REALISTIC, "-o", "-") == dummy
+
+
+def test_a_tied_head_does_not_favour_the_token_that_was_read(cli):
+    tensors = {"token_embd.weight": ("Q8_0", (4, 256)), "output_norm.weight": ("F32", (256,))}
+    cli.ok("reinit", save("real.gguf", tensors), REALISTIC, "-o", "dummy.gguf")
+    assert sorted(values_of("dummy.gguf")[1] * 16) == [-1] * 128 + [1] * 128
 
 
 def test_rotary_tables_are_kept_or_else_neutral(cli):

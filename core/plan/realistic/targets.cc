@@ -201,8 +201,14 @@ Spec Target::AsFloats(const StreamKey& stream, DType dtype,
   if (law == kNormal) return NormalSpec(stream, dtype, shape, centre, spread);
   if (law == kUniform)
     return UniformSpec(stream, dtype, shape, centre - spread, centre + spread);
-  return Rescaled(UniformSpec(stream, v1::UINT8, shape, 0, 1),
-                  0.5 - centre / (2 * spread), 2 * spread, dtype);
+  // Exactly half are positive. Under a tied head, a chance surplus would raise
+  // the logit of every token that was just read.
+  const int64_t positive = *ElementCount(shape) / 2;
+  Spec signs = Drawn(stream, v1::UINT8, shape);
+  signs.mutable_fixed_sum()->set_sum(static_cast<double>(positive));
+  signs.mutable_fixed_sum()->set_max(1);
+  return Rescaled(std::move(signs), 0.5 - centre / (2 * spread), 2 * spread,
+                  dtype);
 }
 
 Weight::Weight(const Network& network, const v1::ModelTensor& tensor)
