@@ -24,7 +24,8 @@ import numpy as np
 
 TENSORWELL = Path(os.environ.get("TENSORWELL_BIN", "build/bin")).resolve() / "tensorwell"
 LLAMA = Path(sys.argv[1]).resolve()
-WIDTH, HEADS, WORDS, EXPERTS, GENERATED = 256, 4, 2000, 4, 64
+WIDTH, HEADS, WORDS, EXPERTS, GENERATED = 256, 4, 2000, 4, 16
+PROMPTS = ["Hello", "1 + 2", "Once", "why?", "def f", "Paris"]
 MIXTURES = [
     "F16",
     "BF16",
@@ -105,6 +106,7 @@ def write_source(path: str, family: str, layers: int, tied: bool) -> None:
     if family == "qwen3moe":
         writer.add_expert_count(EXPERTS)
         writer.add_expert_used_count(2)
+        writer.add_expert_feed_forward_length(WIDTH)
     if family == "gemma3":
         writer.add_sliding_window(64)
 
@@ -132,17 +134,25 @@ def write_source(path: str, family: str, layers: int, tied: bool) -> None:
     writer.close()
 
 
-def generate(model: str) -> list[str]:
+def continuation(model: str, prompt: str) -> list[str]:
     """The words that greedy decoding gives, after llama.cpp has checked every tensor."""
-    options = "--temp 0 --ignore-eos --check-tensors --no-warmup -no-cnv -t 1 -c 256 -p Hello"
-    text = llama("completion", "-m", model, "-n", str(GENERATED), *options.split())
-    return re.findall(r"w\d+", text)
+    options = "--temp 0 --ignore-eos --check-tensors --no-warmup -no-cnv -t 1 -c 256"
+    # Some tokens are bytes, and the program may exit before it has printed the last few.
+    text = llama(
+        "completion", "-m", model, "-p", prompt, "-n", str(2 * GENERATED), *options.split()
+    )
+    return re.findall(r"w\d+", text)[:GENERATED]
+
+
+def generate(model: str) -> list[str]:
+    """Greedy decoding falls into a loop sooner or later by chance, so it starts several times."""
+    return [word for prompt in PROMPTS for word in continuation(model, prompt)]
 
 
 def check_varied(label: str, model: str) -> list[str]:
     words = generate(model)
-    print(f"{label}: {len(set(words))} distinct words in {GENERATED} tokens")
-    assert len(set(words)) >= GENERATED // 4, words
+    print(f"{label}: {len(set(words))} distinct words in {len(words)}")
+    assert len(set(words)) >= 30, words
     return words
 
 

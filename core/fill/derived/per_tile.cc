@@ -44,6 +44,8 @@ absl::StatusOr<PerTile> PerTile::Create(const Operand& operand, ShapeView tile,
   pattern.run =
       std::min(grid.back(), kBlockSize / std::max<int64_t>(served, 1));
   TW_RETURN_IF_ERROR(ChargeFor(operand, pattern, context));
+  // With a number for each element, short rows need not be walked one by one.
+  if (grid == shape) axes = {{context.compiled.elements, 1, 1}};
   return PerTile(operand.tensor, std::move(axes));
 }
 

@@ -19,6 +19,7 @@ struct RecordField {
   int64_t end;
 };
 
+// Makes any bytes of the record, a block at a time.
 class RecordFiller final : public DerivedFiller {
  public:
   RecordFiller(const FillContext& context, std::vector<RecordField> fields)
@@ -70,6 +71,66 @@ class RecordFiller final : public DerivedFiller {
   std::vector<RecordField> fields_;
 };
 
+// Makes runs of whole rows in batches much larger than a block. A block holds
+// too few elements of a narrow field, such as a scale, to be worth a call.
+class WholeRowsFiller final : public Filler {
+ public:
+  static constexpr int64_t kBatchBytes = int64_t{32} << 10;
+
+  // A row has from 1 to kBatchBytes bytes. `any_bytes` makes the other runs.
+  WholeRowsFiller(std::vector<RecordField> fields, FillerPtr any_bytes)
+      : fields_(std::move(fields)),
+        row_bytes_(fields_.back().end),
+        any_bytes_(std::move(any_bytes)) {}
+
+  void Fill(absl::Span<const Run> runs, std::byte* out) const override {
+    const auto is_short = [&](Run run) {
+      return run.count < kBlockSize + 2 * row_bytes_;
+    };
+    if (std::ranges::any_of(runs, is_short)) return any_bytes_->Fill(runs, out);
+    std::vector<std::byte> scratch(kBatchBytes);
+    for (const Run& run : runs) {
+      const int64_t end = run.first + run.count;
+      const int64_t first_row = GroupsOf(row_bytes_, run.first);
+      const int64_t end_row = end / row_bytes_;
+      out = FillPartOfRow(run.first, first_row * row_bytes_, out);
+      for (Run rows = {first_row, 0}; rows.first < end_row;
+           rows.first += rows.count) {
+        rows.count = std::min(end_row - rows.first, kBatchBytes / row_bytes_);
+        FillRows(rows, scratch.data(), out);
+        out += rows.count * row_bytes_;
+      }
+      out = FillPartOfRow(end_row * row_bytes_, end, out);
+    }
+  }
+
+ private:
+  // Returns the end of what it wrote.
+  std::byte* FillPartOfRow(int64_t begin, int64_t end, std::byte* out) const {
+    const Run run = {begin, end - begin};
+    if (run.count > 0) any_bytes_->Fill({&run, 1}, out);
+    return out + run.count;
+  }
+
+  void FillRows(Run rows, std::byte* scratch, std::byte* out) const {
+    for (const RecordField& field : fields_) {
+      const int64_t bytes = field.end - field.begin;
+      if (bytes == 0) continue;
+      const int64_t per_row = bytes / field.element_size;
+      const Run elements = {rows.first * per_row, rows.count * per_row};
+      field.elements->Fill({&elements, 1}, scratch);
+      for (int64_t row = 0; row < rows.count; ++row) {
+        std::memcpy(out + row * row_bytes_ + field.begin, scratch + row * bytes,
+                    bytes);
+      }
+    }
+  }
+
+  std::vector<RecordField> fields_;
+  int64_t row_bytes_;
+  FillerPtr any_bytes_;
+};
+
 ShapeView RowsOf(const Operand& field) {
   return ShapeView(field.tensor.shape).first(field.tensor.shape.size() - 1);
 }
@@ -113,7 +174,12 @@ absl::StatusOr<FillerPtr> CompileRecord(const FillContext& context) {
                          static_cast<double>(std::max<int64_t>(row_bytes, 1));
     TW_RETURN_IF_ERROR(ChargeFor(field, {.fresh = share}, context));
   }
-  return std::make_shared<RecordFiller>(context, std::move(fields));
+  FillerPtr any_bytes = std::make_shared<RecordFiller>(context, fields);
+  if (row_bytes == 0 || row_bytes > WholeRowsFiller::kBatchBytes) {
+    return any_bytes;
+  }
+  return std::make_shared<WholeRowsFiller>(std::move(fields),
+                                           std::move(any_bytes));
 }
 
 }  // namespace tensorwell

@@ -106,6 +106,7 @@ Survey SurveyTensors(const Tensors& tensors, Network& network) {
       int64_t& last = network.last_blocks[name.stack];
       last = std::max(last, *name.block);
     }
+    network.has_gates |= IsOneOf(name.module, "ffn_gate ffn_gate_exps");
     const Role role = RoleOf(name, tensor->shape());
     // A quantised head has no tensor called `weight`.
     survey.has_head |= role == Role::kHead ||

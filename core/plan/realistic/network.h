@@ -44,6 +44,9 @@ struct Network {
   double embedding_factor = 1;
   double logit_factor = 1;
 
+  // Whether its feed-forward layers have a gate, by GGUF's names.
+  bool has_gates = false;
+
   // The table of tokens, if it serves as the head too.
   const v1::ModelTensor* tied_table = nullptr;
   // The norm in front of such a head.

@@ -17,6 +17,10 @@ constexpr double kScaleSpread = 0.1;
 // Beside tokens of deviation 1, so that the token is most of what a block
 // reads.
 constexpr double kPositionStd = 0.25;
+// While the embedding is most of what a tied head reads, token a scores b as b
+// scores a, and greedy decoding soon swings between two tokens. Gated layers
+// have outputs of mean 0, so they can outweigh it without favouring any token.
+constexpr double kGainOfGatedLayers = 4;
 
 Target Between(double low, double high, std::string reason) {
   return {Target::kUniform, (low + high) / 2, (high - low) / 2,
@@ -95,6 +99,11 @@ Target MatrixTarget(const Weight& weight, const Network& network) {
     target.spread /= std::sqrt(2 * *depth);
     absl::StrAppend(&target.reason, ", an output of one of ", *depth,
                     " blocks");
+    if (network.tied_table != nullptr && network.has_gates &&
+        IsOneOf(weight.name.module, "ffn_down ffn_down_exps")) {
+      target.spread *= kGainOfGatedLayers;
+      absl::StrAppend(&target.reason, ", raised under a tied head");
+    }
   } else if (network.family.Has(Family::kUnscaledAttention) &&
              IsQuery(weight.name)) {
     target.spread /= std::sqrt(network.head_size);
