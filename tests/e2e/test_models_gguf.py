@@ -189,7 +189,10 @@ def test_a_tied_head_does_not_favour_the_token_that_was_read(cli):
 
 
 def test_gated_layers_outweigh_the_embedding_under_a_tied_head(cli):
-    tensors = {"blk.0.ffn_down.weight": ("Q8_0", (128, 4096))}
+    tensors = {
+        "blk.0.ffn_down.weight": ("Q8_0", (128, 4096)),
+        "output_norm.weight": ("F32", (128,)),
+    }
     tensors |= {"blk.0.ffn_gate.weight": ("F16", (1, 32)), "token_embd.weight": ("F16", (4, 128))}
     cli.ok("reinit", save("real.gguf", tensors), REALISTIC, "-o", "dummy.gguf")
     assert_like_a_matrix(values_of("dummy.gguf")[0], 4 / 64 / (2 * 8) ** 0.5)
