@@ -3,6 +3,7 @@
 #include "client/json/strict_json.h"
 #include "client/models/checkpoint.h"
 #include "client/models/file_names.h"
+#include "client/models/gguf/gguf_model.h"
 #include "client/models/onnx/onnx_model.h"
 #include "client/models/pickles.h"
 #include "client/models/pipeline.h"
@@ -27,6 +28,7 @@ v1::ModelTensor& AddTensor(const TensorInfo& info, v1::ModelPlan& plan) {
 
 absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
                                                  bool header_only) {
+  if (IsGgufModel(path)) return OpenGgufModel(path, header_only);
   if (IsPipeline(path, header_only)) return OpenPipeline(path, header_only);
   if (IsFolder(path) || IsShardIndex(path)) {
     return OpenShardedCheckpoint(path, header_only);
@@ -38,7 +40,8 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
     // Under any other name, it is the header of a shard.
     const Codec& codec = archive != nullptr ? *archive : CodecOf(kShardFormat);
     if (IsOnnxModel(path) || codec.read_header == nullptr) {
-      return Invalid(Quote(path), ": --header-only is for safetensors");
+      return Invalid(Quote(path),
+                     ": --header-only is for safetensors and GGUF");
     }
     return OpenCheckpoint(path, codec, true);
   }
@@ -47,9 +50,10 @@ absl::StatusOr<std::unique_ptr<Model>> OpenModel(const std::string& path,
   // Reports a missing path as such.
   TW_RETURN_IF_ERROR(OpenFile(path).status());
   if (IsPickle(path)) return RefusePickle(path);
-  return Invalid(Quote(path),
-                 " is not a .safetensors, .npz or .onnx file, or a folder of "
-                 "shards; for the JSON of a header, add --header-only");
+  return Invalid(
+      Quote(path),
+      " is not a .safetensors, .gguf, .npz or .onnx file, or a folder of "
+      "shards; for the JSON of a header, add --header-only");
 }
 
 absl::Status CheckTensorNames(const v1::ModelPlan& plan) {

@@ -144,7 +144,8 @@ Command ReinitCommand() {
       .summary = "Give every tensor of a model new values",
       .flags =
           {{.name = "MODEL",
-            .help = "A .safetensors, .npz or .onnx file, or a folder of shards",
+            .help = "A .safetensors, .gguf, .npz or .onnx file, or a folder of "
+                    "shards",
             .required = true},
            {.name = "--preset",
             .value = "NAME",
@@ -153,7 +154,8 @@ Command ReinitCommand() {
                     "dummy: scales 1, biases 0, matrices variance-scaled and "
                     "integers kept"},
            {.name = "--header-only",
-            .help = "Read only safetensors headers, or their JSON"}},
+            .help =
+                "Read only headers: of GGUF, of safetensors, or their JSON"}},
       .examples =
           {"tensorwell reinit llama/ -o dummy/ --preset realistic",
            "tensorwell reinit m.safetensors -o out.safetensors --seed 1 "
