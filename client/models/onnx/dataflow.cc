@@ -16,7 +16,32 @@ int64_t Operation::IntAttribute(absl::string_view name,
   return fallback;
 }
 
-Dataflow::Dataflow(const onnx::ModelProto& model) {
+const onnx::AttributeProto* Operation::Attribute(absl::string_view name) const {
+  if (node == nullptr) return nullptr;
+  for (const onnx::AttributeProto& attribute : node->attribute()) {
+    if (attribute.name() == name) return &attribute;
+  }
+  return nullptr;
+}
+
+std::vector<int64_t> Operation::IntsAttribute(absl::string_view name) const {
+  const onnx::AttributeProto* attribute = Attribute(name);
+  if (attribute == nullptr) return {};
+  return {attribute->ints().begin(), attribute->ints().end()};
+}
+
+absl::string_view Operation::Input(int index) const {
+  if (index < 0 || index >= std::ssize(inputs)) return "";
+  return inputs[index];
+}
+
+absl::string_view Operation::Output() const {
+  if (outputs.empty()) return "";
+  return outputs.front();
+}
+
+Dataflow::Dataflow(const onnx::ModelProto& model, Domains domains)
+    : domains_(domains) {
   Functions functions;
   for (const onnx::FunctionProto& function : model.functions()) {
     functions[ScopeOf(function.domain(), function.name())] = &function;
@@ -45,6 +70,10 @@ void Dataflow::AddGraph(const onnx::GraphProto& graph, const std::string& scope,
 void Dataflow::AddNode(const onnx::NodeProto& node, const std::string& scope,
                        const Functions& functions) {
   Operation operation{node.op_type(), {}, {}, &node};
+  if (domains_ == Domains::kRespected &&
+      !IsOneOf(node.domain(), {"", "ai.onnx", kRuntimeDomain})) {
+    operation.type = "";
+  }
   for (const std::string& input : node.input()) {
     operation.inputs.push_back(input.empty() ? "" : scope + input);
   }
@@ -105,6 +134,31 @@ void Dataflow::Add(Operation operation) {
   operations_.push_back(std::move(operation));
 }
 
+absl::Span<const Dataflow::Port> Dataflow::ConsumersOf(
+    absl::string_view value) const {
+  const auto found = consumers_.find(value);
+  if (found == consumers_.end()) return {};
+  return found->second;
+}
+
+const Operation* Dataflow::ProducerOf(absl::string_view value) const {
+  const auto found = producers_.find(value);
+  if (found == producers_.end()) return nullptr;
+  return &operations_[found->second.front().operation];
+}
+
+void Dataflow::Sweep(bool forward, Step step) const {
+  constexpr int kMostRounds = 8;
+  const size_t count = operations_.size();
+  bool changed = true;
+  for (int round = 0; changed && round < kMostRounds; ++round) {
+    changed = false;
+    for (size_t i = 0; i < count; ++i) {
+      changed |= step(operations_[forward ? i : count - 1 - i]);
+    }
+  }
+}
+
 Dataflow::Marks<size_t> Dataflow::Reach(
     const std::vector<absl::string_view>& starts, bool forward,
     Passes passes) const {
@@ -136,6 +190,15 @@ Dataflow::Marks<size_t> Dataflow::Reach(
 
 bool PassesLayout(const Operation& operation, int index) {
   return index == 0 && KeepsLayout(operation.type);
+}
+
+bool PassesValues(const Operation& operation, int index) {
+  return ForwardsValues(operation.type, index);
+}
+
+bool PassesElements(const Operation& operation, int index) {
+  return !ReadsShapeOnly(operation.type) &&
+         !(operation.type == "CastLike" && index == 1);
 }
 
 }  // namespace tensorwell

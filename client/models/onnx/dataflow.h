@@ -12,12 +12,22 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 
 namespace tensorwell {
 
+// The domain of ONNX Runtime's own operators.
+inline constexpr absl::string_view kRuntimeDomain = "com.microsoft";
+
 // A node. Its values have scoped names; an omitted one is empty.
 struct Operation {
+  const onnx::AttributeProto* Attribute(absl::string_view name) const;
   int64_t IntAttribute(absl::string_view name, int64_t fallback) const;
+  std::vector<int64_t> IntsAttribute(absl::string_view name) const;
+
+  // These two are empty for an index that the node does not have.
+  absl::string_view Input(int index) const;
+  absl::string_view Output() const;  // The first.
 
   absl::string_view type;
   std::vector<std::string> inputs;
@@ -36,8 +46,18 @@ class Dataflow {
   template <typename T>
   using Seeds = std::vector<std::pair<std::string, T>>;
 
+  // An input or an output of an operation.
+  struct Port {
+    size_t operation;
+    int index;
+  };
+  // With kRespected, an operator that is neither ONNX's nor ONNX Runtime's has
+  // an empty type, so that it is not taken for theirs of the same name.
+  enum class Domains { kIgnored, kRespected };
+
   // `model` must outlive the dataflow.
-  explicit Dataflow(const onnx::ModelProto& model);
+  explicit Dataflow(const onnx::ModelProto& model,
+                    Domains domains = Domains::kIgnored);
 
   const std::vector<Operation>& operations() const { return operations_; }
 
@@ -61,12 +81,19 @@ class Dataflow {
     return Spread(seeds, /*forward=*/true, passes);
   }
 
+  absl::Span<const Port> ConsumersOf(absl::string_view value) const;
+
+  // Null for an input or an initializer. Of several, the first.
+  const Operation* ProducerOf(absl::string_view value) const;
+
+  // These two call `step` on every operation, first to last or last to first,
+  // and again while it reports a change, since a function's body is listed after
+  // its calls. The number of rounds is bounded.
+  using Step = absl::FunctionRef<bool(const Operation&)>;
+  void SweepForward(Step step) const { Sweep(/*forward=*/true, step); }
+  void SweepBack(Step step) const { Sweep(/*forward=*/false, step); }
+
  private:
-  // An input or an output of an operation.
-  struct Port {
-    size_t operation;
-    int index;
-  };
   using Functions =
       absl::flat_hash_map<std::string, const onnx::FunctionProto*>;
 
@@ -78,6 +105,7 @@ class Dataflow {
                    const std::string& scope, const Functions& functions);
   void AddIdentity(const std::string& from, const std::string& to);
   void Add(Operation operation);
+  void Sweep(bool forward, Step step) const;
 
   // For each value reached, the index of the first of `starts` that reaches it.
   Marks<size_t> Reach(const std::vector<absl::string_view>& starts,
@@ -95,6 +123,7 @@ class Dataflow {
     return marks;
   }
 
+  Domains domains_;
   std::vector<Operation> operations_;
   Seeds<const onnx::ValueInfoProto*> declared_;
   std::vector<std::string> graph_inputs_;
@@ -104,6 +133,12 @@ class Dataflow {
 
 // Passes through operators that keep their first input's layout.
 bool PassesLayout(const Operation& operation, int index);
+
+// Passes through operators that only select or rearrange an input's elements.
+bool PassesValues(const Operation& operation, int index);
+
+// Passes through every input whose elements, not just its shape or dtype, count.
+bool PassesElements(const Operation& operation, int index);
 
 }  // namespace tensorwell
 

@@ -1,7 +1,6 @@
 #include "client/models/onnx/operator_table.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -119,12 +118,12 @@ Table MakeTable() {
   };
 }
 
-bool IsOneOf(absl::string_view op_type,
-             std::initializer_list<absl::string_view> op_types) {
-  return std::find(op_types.begin(), op_types.end(), op_type) != op_types.end();
-}
-
 }  // namespace
+
+bool IsOneOf(absl::string_view name,
+             std::initializer_list<absl::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
 
 InputUse UseOfInput(absl::string_view op_type, int index) {
   if (absl::StartsWith(op_type, "Reduce") && index == 1) {

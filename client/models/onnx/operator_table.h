@@ -1,6 +1,9 @@
-// What ONNX's operators expect of their inputs.
+// What ONNX's operators expect of their inputs, by name alone. Released plans
+// follow from this table, so it is closed: new rows go in signatures.cc.
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_OPERATOR_TABLE_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_OPERATOR_TABLE_H_
+
+#include <initializer_list>
 
 #include "absl/strings/string_view.h"
 
@@ -28,6 +31,17 @@ enum class InputRole {
   kIdsOnLeadingAxes,  // Along as many axes as their last extent says.
 
   kDivisor,
+
+  // The rest appear in signatures.cc only.
+  kEmbedding,      // A learned table whose rows are looked up.
+  kRotaryTable,    // Sines or cosines, by position.
+  kPositions,      // The position of each token: a row of the table, if any.
+  kLengths,        // The steps of each sequence in the table.
+  kPastLength,     // The tokens before this step.
+  kTotalLength,    // The tokens before this step and in it.
+  kLastPositions,  // For each sequence, that total less 1.
+  kMask,           // 1 lets a token be seen.
+  kScoreMask,      // If it is a float, it is added to scores; if not, a kMask.
 };
 
 struct InputUse {
@@ -46,6 +60,9 @@ inline bool IsSetting(InputRole role) {
 inline bool IsIds(InputRole role) {
   return role >= InputRole::kIdsOnAxis && role <= InputRole::kIdsOnLeadingAxes;
 }
+
+bool IsOneOf(absl::string_view name,
+             std::initializer_list<absl::string_view> names);
 
 // Whether the elements of input `index` reach the outputs with their values
 // unchanged, however rearranged.

@@ -3,10 +3,10 @@
 #include <string>
 #include <utility>
 
-#include "absl/container/flat_hash_set.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/io/errors.h"
 #include "client/models/onnx/dataflow.h"
+#include "client/models/onnx/graph_facts.h"
 #include "client/models/onnx/model_proto.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -14,13 +14,6 @@
 
 namespace tensorwell {
 namespace {
-
-bool CastsToInteger(const Operation& operation) {
-  if (operation.type != "Cast") return false;
-  const DTypeInfo* type =
-      FindPlannedDType(static_cast<int>(operation.IntAttribute("to", 0)));
-  return type != nullptr && !type->is_float();
-}
 
 bool NeedsPositiveInput(const Operation& operation) {
   return operation.type == "Sqrt" || operation.type == "Log" ||
@@ -59,7 +52,7 @@ class Roles {
         if (NeedsPositiveInput(operation)) positives.emplace_back(value, true);
       }
     }
-    settings_ = SourcesOf(settings, flow, stored);
+    settings_ = SourcesOf(settings, flow, VariableValues(flow, stored));
     parameters_ = flow.SpreadBack(parameters, PassesLayout);
     operands_ = flow.SpreadBack(operands, PassesLayout);
     addends_ = flow.SpreadBack(addends, PassesLayout);
@@ -90,33 +83,6 @@ class Roles {
   }
 
  private:
-  // The values from which `settings` are worked out. The search stops at those
-  // that depend on the elements of an input: behind them lie all the weights.
-  static Dataflow::Marks<bool> SourcesOf(
-      const Dataflow::Seeds<bool>& settings, const Dataflow& flow,
-      const std::vector<StoredTensor>& stored) {
-    absl::flat_hash_set<absl::string_view> backed;
-    for (const StoredTensor& tensor : stored) backed.insert(tensor.value);
-    Dataflow::Seeds<bool> inputs;
-    for (const std::string& input : flow.graph_inputs()) {
-      if (!backed.contains(input)) inputs.emplace_back(input, true);
-    }
-    const auto reads_elements = [](const Operation& operation, int index) {
-      return !ReadsShapeOnly(operation.type) &&
-             !(operation.type == "CastLike" && index == 1);
-    };
-    const Dataflow::Marks<bool> variable =
-        flow.SpreadForward(inputs, reads_elements);
-    return flow.SpreadBack(
-        settings, [&](const Operation& operation, int index) {
-          // The first output may be one that was omitted.
-          const bool varies = variable.contains(operation.outputs.front()) ||
-                              variable.contains(operation.outputs.back());
-          return PassesLayout(operation, index) ||
-                 (reads_elements(operation, index) && !varies);
-        });
-  }
-
   Dataflow::Marks<bool> settings_;
   Dataflow::Marks<InputRole> parameters_;
   Dataflow::Marks<bool> operands_;
@@ -126,11 +92,18 @@ class Roles {
 
 }  // namespace
 
+std::string WeightNames::For(std::string value) {
+  for (int uses; (uses = ++uses_[value]) > 1;) {
+    absl::StrAppend(&value, "#", uses);
+  }
+  return value;
+}
+
 absl::StatusOr<std::vector<OnnxWeight>> WeightsOf(onnx::ModelProto& model) {
   const std::vector<StoredTensor> stored = StoredTensorsOf(model);
   const Roles roles(model, stored);
   std::vector<OnnxWeight> weights;
-  absl::flat_hash_map<std::string, int> uses_of_name;
+  WeightNames names;
   for (const StoredTensor& tensor : stored) {
     if (tensor.value.empty()) continue;
     absl::StatusOr<TensorInfo> info = OnnxTensorInfo(*tensor.proto);
@@ -138,10 +111,7 @@ absl::StatusOr<std::vector<OnnxWeight>> WeightsOf(onnx::ModelProto& model) {
     const InputRole role = roles.Of(tensor, *info);
     if (tensor.is_constant_node && !IsParameter(role)) continue;
 
-    info->name = tensor.value;
-    for (int uses; (uses = ++uses_of_name[info->name]) > 1;) {
-      absl::StrAppend(&info->name, "#", uses);
-    }
+    info->name = names.For(tensor.value);
     weights.push_back({tensor.proto, *std::move(info), role});
   }
   return weights;

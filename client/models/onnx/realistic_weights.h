@@ -1,0 +1,26 @@
+// What an ONNX model's graph tells the realistic preset about its tensors.
+#ifndef TENSORWELL_CLIENT_MODELS_ONNX_REALISTIC_WEIGHTS_H_
+#define TENSORWELL_CLIENT_MODELS_ONNX_REALISTIC_WEIGHTS_H_
+
+#include <onnx/onnx_pb.h>
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "client/models/model.h"
+#include "client/models/onnx/weights.h"
+#include "tensorwell/v1/plan.pb.h"
+
+namespace tensorwell {
+
+// As WeightsOf, with advice for each, and with every Constant node that could
+// be learned. Adds to `notes` what is kept although it might be learned, and what
+// is a guess. `path` is the model's, and `plan` gives the seed.
+absl::StatusOr<std::vector<OnnxWeight>> RealisticWeightsOf(
+    onnx::ModelProto& model, const std::string& path, const v1::ModelPlan& plan,
+    Notes& notes);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_MODELS_ONNX_REALISTIC_WEIGHTS_H_
