@@ -4,6 +4,7 @@
 #include <string>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "client/cli/connection.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/plan_flags.h"
@@ -20,6 +21,12 @@ absl::StatusOr<int64_t> ParseExtent(absl::string_view text) {
   TW_ASSIGN_OR_RETURN(const int64_t extent, ParseInt64(text));
   if (extent < 0) return Invalid("an extent cannot be negative");
   return extent;
+}
+
+// Whether the preset is the realistic one, as the only one is.
+absl::StatusOr<bool> ParseInputsPreset(absl::string_view name) {
+  if (absl::EqualsIgnoreCase(name, "realistic")) return true;
+  return Invalid("the only preset for inputs is realistic, not ", Quote(name));
 }
 
 // The values of a repeated flag of the form NAME=VALUE.
@@ -71,6 +78,7 @@ absl::Status RunInputs(const Arguments& arguments) {
   v1::PlanRequest request;
   v1::ModelPlan& wanted = *request.mutable_model();
   TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const bool realistic, arguments.Parse("--preset", ParseInputsPreset));
   InputExtents extents;
   TW_ASSIGN_OR_RETURN(extents.dims,
                       ReadAssignments(arguments, "--dim", ParseExtent));
@@ -78,13 +86,16 @@ absl::Status RunInputs(const Arguments& arguments) {
                       ReadAssignments(arguments, "--shape", ParseShape));
 
   TW_ASSIGN_OR_RETURN(const SharedSource model, OpenFile(path));
+  Notes notes;
   const absl::StatusOr<InputDoubts> doubts =
-      AddOnnxInputs(*model, extents, wanted);
+      realistic ? AddRealisticOnnxInputs(*model, extents, wanted, notes)
+                : AddOnnxInputs(*model, extents, wanted);
   TW_RETURN_IF_ERROR(InContext(Quote(path), doubts.status()));
   TW_RETURN_IF_ERROR(CheckTensorNames(wanted));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
   TW_RETURN_IF_ERROR(Review(wanted, plan, *doubts));
+  for (const std::string& note : notes) Report(note);
   return Deliver(arguments, client, plan);
 }
 
@@ -95,6 +106,9 @@ Command InputsCommand() {
       .name = "inputs",
       .summary = "Make a tensor for each input of an ONNX model",
       .flags = {{.name = "MODEL", .help = "An .onnx file", .required = true},
+                {.name = "--preset",
+                 .value = "NAME",
+                 .help = "realistic: masks, positions, lengths and extents that fit each other, as in a decode step"},
                 {.name = "--dim",
                  .value = "NAME=N",
                  .help = "A symbolic extent; the name * stands for all others",
@@ -106,6 +120,7 @@ Command InputsCommand() {
                 LayoutFlag()},
       .examples =
           {"tensorwell inputs model.onnx --dim batch=8 -o inputs.npz",
+           "tensorwell inputs decoder.onnx --preset realistic -o step.npz",
            "tensorwell inputs model.onnx -o test_data_set_0",
            "tensorwell inputs model.onnx --format perf-analyzer -o data"},
       .run = RunInputs};

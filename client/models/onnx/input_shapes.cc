@@ -128,11 +128,13 @@ absl::StatusOr<std::vector<TensorInfo>> InputsOf(const onnx::GraphProto& graph,
   }
   TW_RETURN_IF_ERROR(CheckApplies("--dim", extents.dims, symbols));
   TW_RETURN_IF_ERROR(CheckApplies("--shape", extents.shapes, names));
-  if (!needed.empty()) {
-    return Invalid("the model leaves extents open; give ", Listed(needed, " "),
-                   R"(, or --dim "*=N" for every open axis)");
-  }
+  if (!needed.empty()) return OpenExtentsError(needed);
   return inputs;
+}
+
+absl::Status OpenExtentsError(const std::set<std::string>& flags) {
+  return Invalid("the model leaves extents open; give ", Listed(flags, " "),
+                 R"(, or --dim "*=N" for every open axis)");
 }
 
 }  // namespace tensorwell

@@ -4,6 +4,8 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -23,6 +25,9 @@ Shape DeclaredShape(const onnx::ValueInfoProto& value,
 // the flags that would close them all.
 absl::StatusOr<std::vector<TensorInfo>> InputsOf(const onnx::GraphProto& graph,
                                                  const InputExtents& extents);
+
+// That refusal.
+absl::Status OpenExtentsError(const std::set<std::string>& flags);
 
 }  // namespace tensorwell
 

@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "client/io/bytes.h"
+#include "client/models/model.h"
 #include "core/tensor/shape.h"
 #include "tensorwell/v1/plan.pb.h"
 
@@ -31,6 +32,12 @@ using InputDoubts = std::map<std::string, std::string>;
 absl::StatusOr<InputDoubts> AddOnnxInputs(ByteSource& model,
                                           const InputExtents& extents,
                                           v1::ModelPlan& plan);
+
+// The same under the realistic preset, which makes inputs fit each other. The
+// plan itself has no preset: the engine's are for weights.
+absl::StatusOr<InputDoubts> AddRealisticOnnxInputs(ByteSource& model,
+                                                   const InputExtents& extents,
+                                                   v1::ModelPlan& plan, Notes& notes);
 
 }  // namespace tensorwell
 

@@ -6,11 +6,13 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "client/formats/onnx_tensor.h"
+#include "client/formats/packing.h"
 #include "client/io/errors.h"
 #include "client/io/output.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/external_data.h"
 #include "client/models/onnx/model_proto.h"
+#include "client/models/onnx/realistic_weights.h"
 #include "client/models/onnx/weights.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -40,14 +42,13 @@ class OnnxModel final : public Model {
     path_ = path;
     TW_ASSIGN_OR_RETURN(weights_, WeightsOf(model_));
     TW_ASSIGN_OR_RETURN(external_, ExternalData::Find(model_, path));
-    for (const OnnxWeight& weight : weights_) {
-      tensors_.push_back(weight.info);
-      if (FindPlannedDType(weight.info.dtype) == nullptr) continue;
-      // A shape that the data does not bear out must not size the output.
-      TW_RETURN_IF_ERROR(InTensor(
-          weight.info.name, ReadOnnxTensor(*weight.proto, path_).status()));
-    }
-    return absl::OkStatus();
+    return ListWeights(FindPlannedDType);
+  }
+
+  absl::Status PrepareFor(const v1::ModelPlan& plan, Notes& notes) override {
+    if (plan.preset() != v1::ModelPlan::REALISTIC) return absl::OkStatus();
+    TW_ASSIGN_OR_RETURN(weights_, RealisticWeightsOf(model_, path_, plan, notes));
+    return InContext(Quote(path_), ListWeights(FindDType));
   }
 
   const std::vector<TensorInfo>& tensors() const override { return tensors_; }
@@ -59,7 +60,9 @@ class OnnxModel final : public Model {
   void AddTensorsTo(v1::ModelPlan& plan) const override {
     for (const OnnxWeight& weight : weights_) {
       v1::ModelTensor& tensor = AddTensor(weight.info, plan);
-      if (weight.role == InputRole::kSetting) {
+      if (plan.preset() == v1::ModelPlan::REALISTIC) {
+        tensor.MergeFrom(weight.advice);
+      } else if (weight.role == InputRole::kSetting) {
         tensor.set_keep(true);
       } else if (plan.preset() == v1::ModelPlan::DUMMY) {
         ApplyDummyPreset(weight.role, plan.has_floats() || plan.has_all(),
@@ -71,6 +74,9 @@ class OnnxModel final : public Model {
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
                     IndexedProducer produce, Notes& notes) override {
     TW_RETURN_IF_ERROR(CheckOutputExtension(path, ".onnx"));
+    const auto produce_packed = [&](size_t i, ByteSink& out) {
+      return WritePacked(tensors_[i], [&](ByteSink& to) { return produce(i, to); }, out);
+    };
     absl::flat_hash_map<const onnx::TensorProto*, size_t> replaced_outside;
     for (size_t i = 0; i < weights_.size(); ++i) {
       onnx::TensorProto& tensor = *weights_[i].proto;
@@ -80,7 +86,7 @@ class OnnxModel final : public Model {
         continue;
       }
       StringSink elements;
-      TW_RETURN_IF_ERROR(produce(i, elements));
+      TW_RETURN_IF_ERROR(produce_packed(i, elements));
       SetRawData(std::move(elements.bytes()), tensor);
     }
     if (external_.empty()) {
@@ -95,7 +101,7 @@ class OnnxModel final : public Model {
                            ByteSource& old_bytes, ByteSink& out) {
       const auto index = replaced_outside.find(&tensor);
       return index == replaced_outside.end() ? CopyBytes(old_bytes, out)
-                                             : produce(index->second, out);
+                                             : produce_packed(index->second, out);
     };
     TW_ASSIGN_OR_RETURN(const auto folder,
                         OutputFolder::Create(FolderOf(path)));
@@ -107,6 +113,19 @@ class OnnxModel final : public Model {
   }
 
  private:
+  // `find_filled` knows the dtypes that the plan may fill.
+  absl::Status ListWeights(const DTypeInfo* (*find_filled)(int)) {
+    tensors_.clear();
+    for (const OnnxWeight& weight : weights_) {
+      tensors_.push_back(weight.info);
+      if (find_filled(weight.info.dtype) == nullptr) continue;
+      // A shape that the data does not bear out must not size the output.
+      TW_RETURN_IF_ERROR(InTensor(
+          weight.info.name, ReadOnnxTensor(*weight.proto, path_).status()));
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status WriteMessage(ByteSink& out) const {
     if (model_.ByteSizeLong() > INT_MAX) {
       return Invalid(

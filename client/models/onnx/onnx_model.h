@@ -9,7 +9,7 @@
 
 namespace tensorwell {
 
-// Its tensors are those of WeightsOf. The file is held in memory; external data
+// Its tensors are those of WeightsOf or RealisticWeightsOf. The file is held in memory; external data
 // is streamed, and saved in one file beside the output.
 absl::StatusOr<std::unique_ptr<Model>> OpenOnnxModel(const std::string& path);
 

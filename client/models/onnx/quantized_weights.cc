@@ -18,6 +18,7 @@ namespace {
 // way that a plan cannot state. Such a scale spreads the codes over this many
 // standard deviations of the values.
 constexpr double kSpannedDeviations = 8;
+constexpr double kActivationMagnitude = 1.5;
 
 // One quantised tensor at one operator. A part that is not stored is null.
 struct Site {
@@ -62,7 +63,8 @@ class Quantization {
     Dataflow::Seeds<Candidate*> stored;
     Dataflow::Seeds<bool> matrices;
     for (Candidate& candidate : candidates) {
-      if (candidate.weight.info.dtype == v1::DTYPE_UNSPECIFIED) continue;
+      const DTypeInfo* type = FindDType(candidate.weight.info.dtype);
+      if (type == nullptr || !(type->is_float() || type->is_integer())) continue;
       stored.emplace_back(candidate.stored.value, &candidate);
       if (candidate.use.role != InputRole::kData && !candidate.use.in_arithmetic) {
         matrices.emplace_back(candidate.stored.value, true);
@@ -248,7 +250,9 @@ class Quantization {
       for (const double number : numbers) mean->second += is_scale ? std::abs(number) : number;
       mean->second /= static_cast<double>(numbers.size());
     }
-    return std::isfinite(mean->second) ? std::optional(mean->second) : std::nullopt;
+    // A plan takes no wilder number, and none would be of use.
+    const double size = std::abs(mean->second);
+    return size >= 1e-15 && size <= 1e9 ? mean->second : 0;
   }
 
   void AdviseOnActivations(const Site& site) {
@@ -350,7 +354,7 @@ class Quantization {
     if (input.scale != nullptr && !TypicalOf(input.scale)) {
       const DTypeInfo& type = input.zero != nullptr ? TypeOf(*input.zero) : InfoOf(v1::UINT8);
       // A power of two is exact in every dtype, and so is a product with it.
-      const double scale = std::exp2(std::round(std::log2(SpanningScale(1, type))));
+      const double scale = std::exp2(std::round(std::log2(SpanningScale(kActivationMagnitude, type))));
       Pin(*input.scale, ConstantSpec(scale), scale);
     }
     return TypicalOf(input.scale).value_or(0);

@@ -1,0 +1,31 @@
+// What the usual names of a model's inputs say of them.
+#ifndef TENSORWELL_CLIENT_MODELS_ONNX_INPUT_NAMES_H_
+#define TENSORWELL_CLIENT_MODELS_ONNX_INPUT_NAMES_H_
+
+#include "client/formats/tensor.h"
+
+namespace tensorwell {
+
+enum class InputKind {
+  kOther,
+  kTokens,       // input_ids, inputs_embeds
+  kPast,         // past_key_values.0.key, key_cache_0
+  kCacheSwitch,  // use_cache_branch
+  kPositions,    // position_ids, cache_position
+  kMask,         // attention_mask
+  kPaddingMask,  // src_key_padding_mask
+  kPastLength,   // past_sequence_length
+  kTotalLength,  // total_sequence_length
+  kLengths,      // src_lengths, x_lens
+  kOffsets,      // offsets
+};
+
+// Goes by the words of the name, and by the dtype and the rank.
+InputKind KindOfInput(const TensorInfo& input);
+
+// Whether it belongs to the encoder that a decoder attends to.
+bool IsOfEncoder(const TensorInfo& input);
+
+}  // namespace tensorwell
+
+#endif  // TENSORWELL_CLIENT_MODELS_ONNX_INPUT_NAMES_H_

@@ -1,0 +1,285 @@
+#include "client/models/onnx/realistic_shapes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "client/models/onnx/extent_expression.h"
+#include "client/models/onnx/input_names.h"
+#include "client/models/onnx/input_shapes.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+constexpr int64_t kDefaultPast = 16;
+
+// An axis of an input.
+struct InputAxis {
+  std::string symbol;            // A name or a formula; it may be empty.
+  int64_t extent = kOpenExtent;  // If the model or --shape fixes it.
+};
+
+struct OpenInput {
+  TensorInfo info;
+  InputKind kind;
+  std::vector<InputAxis> axes = {};
+};
+
+class ExtentSolver {
+ public:
+  ExtentSolver(const onnx::GraphProto& graph, const InputExtents& extents)
+      : graph_(graph), extents_(extents), values_(extents.dims) {
+    for (const onnx::ValueInfoProto& input : graph.input()) {
+      for (const auto& dim : input.type().tensor_type().shape().dim()) {
+        declared_.insert(dim.dim_param());
+      }
+    }
+  }
+
+  absl::StatusOr<ShapedInputs> Solve(Notes& notes) {
+    TW_RETURN_IF_ERROR(ReadInputs());
+    ShapedInputs shaped;
+    if (FindDecoder()) shaped.step = FitDecoder();
+    shaped.time_axes = TimeAxes();
+    std::set<std::string> needed;
+    for (OpenInput& input : inputs_) {
+      for (size_t axis = 0; axis < input.axes.size(); ++axis) {
+        TW_ASSIGN_OR_RETURN(input.info.shape[axis], Close(input, input.axes[axis], needed));
+      }
+      shaped.inputs.push_back(std::move(input.info));
+    }
+    if (!needed.empty()) return OpenExtentsError(needed);
+    if (!chosen_.empty()) notes.push_back("a decode step, with" + chosen_);
+    return shaped;
+  }
+
+ private:
+  // Checks the flags, and lists the inputs with what is fixed of their axes.
+  absl::Status ReadInputs() {
+    InputExtents lenient = extents_;
+    for (const std::string& symbol : declared_) {
+      for (const std::string& part : PartsOf(symbol)) {
+        if (!declared_.contains(part)) lenient.dims.erase(part);
+      }
+    }
+    absl::flat_hash_map<absl::string_view, const onnx::ValueInfoProto*> by_name;
+    for (const onnx::ValueInfoProto& input : graph_.input()) by_name[input.name()] = &input;
+    lenient.dims["*"] = 0;
+    TW_ASSIGN_OR_RETURN(std::vector<TensorInfo> infos, InputsOf(graph_, lenient));
+    for (TensorInfo& info : infos) {
+      const onnx::ValueInfoProto& declared = *by_name[info.name];
+      const auto& dims = declared.type().tensor_type().shape().dim();
+      const bool given = extents_.shapes.contains(info.name);
+      const Shape fixed = given ? info.shape : DeclaredShape(declared, {});
+      OpenInput& input = inputs_.emplace_back(OpenInput{info, KindOfInput(info)});
+      for (int axis = 0; axis < std::ssize(info.shape); ++axis) {
+        const std::string symbol = axis < dims.size() ? dims[axis].dim_param() : "";
+        input.axes.push_back({symbol, fixed[axis]});
+        if (given && !symbol.empty()) values_.try_emplace(symbol, fixed[axis]);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  std::optional<int64_t> ValueOf(const std::string& symbol) const {
+    auto found = values_.find(symbol);
+    if (found == values_.end()) found = values_.find("*");
+    return found == values_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  // Nothing for a name. "batch-size" is one, unless both words are extents.
+  std::optional<ExtentExpression> FormulaOf(const std::string& symbol) const {
+    std::optional<ExtentExpression> formula =
+        EvaluateExtent(symbol, [&](const std::string& part) { return ValueOf(part); });
+    if (!formula || formula->symbols.contains(symbol)) return std::nullopt;
+    const auto is_extent = [&](const std::string& part) {
+      return declared_.contains(part) || extents_.dims.contains(part);
+    };
+    const bool may_be_name = symbol.find_first_of(" +*(") == std::string::npos;
+    if (may_be_name && !std::all_of(formula->symbols.begin(), formula->symbols.end(), is_extent)) {
+      return std::nullopt;
+    }
+    return formula;
+  }
+
+  // The names that a symbol is made of.
+  std::set<std::string> PartsOf(const std::string& symbol) const {
+    const std::optional<ExtentExpression> formula = FormulaOf(symbol);
+    return formula ? formula->symbols : std::set{symbol};
+  }
+
+  std::optional<int64_t> ExtentOf(const InputAxis& axis) const {
+    if (axis.extent != kOpenExtent) return axis.extent;
+    if (values_.contains(axis.symbol)) return ValueOf(axis.symbol);
+    const std::optional<ExtentExpression> formula = FormulaOf(axis.symbol);
+    return formula ? formula->value : ValueOf(axis.symbol);
+  }
+
+  // Adds to `needed` the flags without which the axis stays open.
+  absl::StatusOr<int64_t> Close(const OpenInput& input, const InputAxis& axis,
+                                std::set<std::string>& needed) const {
+    if (const std::optional<int64_t> extent = ExtentOf(axis)) return *extent;
+    bool lacks_part = false;
+    for (const std::string& part : PartsOf(axis.symbol)) {
+      if (ValueOf(part)) continue;
+      lacks_part = true;
+      needed.insert(part.empty() ? "--shape " + Quote(input.info.name + "=N,...")
+                                 : "--dim " + Quote(part + "=N"));
+    }
+    if (lacks_part) return kOpenExtent;
+    return Invalid("input ", Quote(input.info.name), ": the extent ", Quote(axis.symbol),
+                   " is no whole number of 0 or more for these values of --dim");
+  }
+
+  Dataflow::Marks<size_t> TimeAxes() const {
+    std::set<std::string> not_time = {""};
+    for (const OpenInput& input : inputs_) {
+      if (input.kind == InputKind::kLengths && !input.axes.empty()) not_time.insert(input.axes[0].symbol);
+    }
+    const auto is_time = [&](const InputAxis& axis) {
+      return !not_time.contains(axis.symbol) &&
+             !absl::StrContains(absl::AsciiStrToLower(axis.symbol), "batch");
+    };
+    Dataflow::Marks<size_t> axes;
+    for (const OpenInput& input : inputs_) {
+      if (std::ranges::count_if(input.axes, is_time) != 1) continue;
+      axes[input.info.name] = std::ranges::find_if(input.axes, is_time) - input.axes.begin();
+    }
+    return axes;
+  }
+
+  // Gives an axis that is still open a default.
+  void Choose(InputAxis& axis, int64_t extent) {
+    if (ExtentOf(axis)) return;
+    if (axis.symbol.empty()) {
+      axis.extent = extent;
+      return;
+    }
+    for (const std::string& part : PartsOf(axis.symbol)) {
+      if (!values_.try_emplace(part, extent).second) continue;
+      absl::StrAppend(&chosen_, " --dim ", Quote(absl::StrCat(part, "=", extent)));
+    }
+  }
+
+  // The axis of a past along which it grows: the only open one but the batch,
+  // or else that of [..., tokens, head size].
+  InputAxis& GrowingAxis(OpenInput& past) const {
+    const std::string& batch = tokens_->axes[0].symbol;
+    const auto is_open = [&](const InputAxis& axis) {
+      return axis.symbol.empty() ? axis.extent == kOpenExtent : axis.symbol != batch;
+    };
+    const auto first = past.axes.begin() + 1;
+    return std::count_if(first, past.axes.end(), is_open) == 1
+               ? *std::find_if(first, past.axes.end(), is_open)
+               : past.axes[past.axes.size() - 2];
+  }
+
+  bool FindDecoder() {
+    for (OpenInput& input : inputs_) {
+      if (input.kind == InputKind::kPast && !IsOfEncoder(input.info)) pasts_.push_back(&input);
+      if (input.kind == InputKind::kTokens && !IsOfEncoder(input.info) &&
+          (tokens_ == nullptr || absl::StrContains(input.info.name, "decoder"))) {
+        tokens_ = &input;
+      }
+    }
+    return tokens_ != nullptr && !pasts_.empty();
+  }
+
+  // The last axes of the masks that cover the decoder's own tokens.
+  std::vector<InputAxis*> MaskAxes() {
+    std::set<std::string> of_encoder;
+    for (const OpenInput& input : inputs_) {
+      if (!IsOfEncoder(input.info)) continue;
+      for (const InputAxis& axis : input.axes) of_encoder.insert(axis.symbol);
+    }
+    of_encoder.erase("");
+    std::vector<InputAxis*> axes;
+    for (OpenInput& input : inputs_) {
+      if (input.kind == InputKind::kMask && input.axes.size() >= 2 && !IsOfEncoder(input.info) &&
+          !of_encoder.contains(input.axes.back().symbol)) {
+        axes.push_back(&input.axes.back());
+      }
+    }
+    return axes;
+  }
+
+  // Makes a mask as wide as the past and the tokens together, unless a flag or
+  // the model says otherwise. Exporters call that width "total", "past + 1", or
+  // even by the name of the tokens' axis.
+  void FitMask(InputAxis& mask, const InputAxis& past, const DecodeStep& step) {
+    const bool named_as_tokens = mask.symbol == tokens_->axes[1].symbol;
+    if (mask.extent != kOpenExtent || (!mask.symbol.empty() && mask.symbol == past.symbol) ||
+        (values_.contains(mask.symbol) && !named_as_tokens)) {
+      return;
+    }
+    const std::optional<ExtentExpression> formula = FormulaOf(mask.symbol);
+    if (formula && formula->value && formula->value != step.past + 1) return;
+    mask.extent = step.past + step.tokens;
+    if (!mask.symbol.empty() && !named_as_tokens) values_[mask.symbol] = mask.extent;
+  }
+
+  std::optional<DecodeStep> FitDecoder() {
+    constexpr int64_t kMostTokens = int64_t{1} << 53;
+    Choose(tokens_->axes[0], 1);
+    Choose(tokens_->axes[1], 1);
+    const int64_t tokens = ExtentOf(tokens_->axes[1]).value_or(kOpenExtent);
+    const std::vector<InputAxis*> masks = MaskAxes();
+    const int64_t given_width = masks.empty() ? 0 : ExtentOf(*masks.front()).value_or(0);
+    const InputAxis& past_axis = GrowingAxis(*pasts_.front());
+    for (OpenInput* past : pasts_) {
+      Choose(GrowingAxis(*past), given_width > tokens ? given_width - tokens : kDefaultPast);
+    }
+    DecodeStep step{ExtentOf(past_axis).value_or(kOpenExtent), tokens};
+    if (std::min(step.past, tokens) < 0 || std::max(step.past, tokens) > kMostTokens) {
+      return std::nullopt;
+    }
+    for (InputAxis* mask : masks) FitMask(*mask, past_axis, step);
+    // A cache of fixed size has room for the new tokens, and its mask says so.
+    if (!masks.empty() && ExtentOf(*masks.front()) == step.past) {
+      step.past = std::max<int64_t>(step.past - tokens, 0);
+    }
+    for (OpenInput& input : inputs_) ChooseOthers(input, step);
+    return step;
+  }
+
+  void ChooseOthers(OpenInput& input, const DecodeStep& step) {
+    for (size_t i = 0; i < input.axes.size(); ++i) {
+      InputAxis& axis = input.axes[i];
+      const std::string symbol = absl::AsciiStrToLower(axis.symbol);
+      if (input.kind == InputKind::kPositions && i + 1 == input.axes.size()) {
+        Choose(axis, step.tokens);
+      } else if (absl::StrContains(symbol, "batch") || (i == 0 && symbol.empty())) {
+        Choose(axis, ExtentOf(tokens_->axes[0]).value_or(1));
+      } else if (absl::StrContains(symbol, "total")) {
+        Choose(axis, step.past + step.tokens);
+      } else if (absl::StrContains(symbol, "seq") || absl::StrContains(symbol, "len")) {
+        Choose(axis, kDefaultPast);
+      }
+    }
+  }
+
+  const onnx::GraphProto& graph_;
+  const InputExtents& extents_;
+  std::set<std::string> declared_;         // The symbols of all axes.
+  std::map<std::string, int64_t> values_;  // By symbol.
+  std::string chosen_;                     // The defaults taken, as flags.
+  std::vector<OpenInput> inputs_;
+  OpenInput* tokens_ = nullptr;
+  std::vector<OpenInput*> pasts_;
+};
+
+}  // namespace
+
+absl::StatusOr<ShapedInputs> RealisticInputsOf(const onnx::GraphProto& graph,
+                                               const InputExtents& extents, Notes& notes) {
+  return ExtentSolver(graph, extents).Solve(notes);
+}
+
+}  // namespace tensorwell
