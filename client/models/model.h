@@ -19,6 +19,12 @@ using Notes = std::vector<std::string>;
 
 class Model : public Collection {
  public:
+  // Settles which tensors() there are, where that depends on the plan's preset.
+  virtual absl::Status PrepareFor(const v1::ModelPlan& /*plan*/,
+                                  Notes& /*notes*/) {
+    return absl::OkStatus();
+  }
+
   // Adds tensors() to a plan whose strategies and preset are already set.
   virtual void AddTensorsTo(v1::ModelPlan& plan) const;
 

@@ -129,7 +129,10 @@ def embedding_bag(path: Path) -> None:
 
 
 def dynamic(source: Path, path: Path) -> None:
-    quantization.quantize_dynamic(source, path, per_channel=True, reduce_range=True)
+    options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+    quantization.quantize_dynamic(
+        source, path, per_channel=True, reduce_range=True, extra_options=options
+    )
 
 
 def static(source: Path, path: Path, form: str) -> None:

@@ -107,8 +107,9 @@ absl::Status RunReinit(const Arguments& arguments) {
   wanted.set_preset(preset);
 
   TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path, header_only));
-  model->AddTensorsTo(wanted);
   Notes notes;
+  TW_RETURN_IF_ERROR(model->PrepareFor(wanted, notes));
+  model->AddTensorsTo(wanted);
   if (preset == v1::ModelPlan::REALISTIC) {
     TW_RETURN_IF_ERROR(model->AddArchitecturesTo(wanted, notes));
   }

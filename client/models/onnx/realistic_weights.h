@@ -4,6 +4,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,12 @@
 namespace tensorwell {
 
 // As WeightsOf, with advice for each, and with every Constant node that could
-// be learned. Adds to `notes` what is kept although it might be learned, and what
-// is a guess. `path` is the model's, and `plan` gives the seed.
+// be learned. Adds to `notes` what is kept although it might be learned, and
+// what is a guess. External data is read beside `path`, and `plan` gives the
+// seed.
 absl::StatusOr<std::vector<OnnxWeight>> RealisticWeightsOf(
-    onnx::ModelProto& model, const std::string& path, const v1::ModelPlan& plan,
-    Notes& notes);
+    onnx::ModelProto& model, const std::optional<std::string>& path,
+    const v1::ModelPlan& plan, Notes& notes);
 
 }  // namespace tensorwell
 
