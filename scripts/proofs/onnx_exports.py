@@ -1,5 +1,5 @@
-"""Tiny models of real architectures for onnx_models.py: exported by PyTorch, then quantised or fused
-by ONNX Runtime's tools. Nothing is downloaded."""
+"""Tiny models of real architectures for onnx_models.py: exported by PyTorch, then quantised or
+fused by ONNX Runtime's tools. Nothing is downloaded."""
 
 import shutil
 from collections.abc import Callable, Iterator

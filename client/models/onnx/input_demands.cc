@@ -43,8 +43,9 @@ int64_t TableSize(const Operation& operation, int index, const InputUse& use,
 }
 
 // The ids at input `index` whose outputs lie in `range`, if constants tell.
-std::optional<IdRange> RangeBefore(const GraphFacts& facts, const Operation& operation,
-                                   int index, IdRange range) {
+std::optional<IdRange> RangeBefore(const GraphFacts& facts,
+                                   const Operation& operation, int index,
+                                   IdRange range) {
   constexpr int64_t kLargestId = int64_t{1} << 53;
   if (PassesValues(operation, index)) return range;
   if (!IsOneOf(operation.type, {"Add", "Sub", "Mul", "Div"}) ||
@@ -54,7 +55,8 @@ std::optional<IdRange> RangeBefore(const GraphFacts& facts, const Operation& ope
   const auto numbers = facts.IntegersOf(operation.Input(1 - index));
   if (!numbers) return std::nullopt;
   const auto [least, most] = std::ranges::minmax(*numbers);
-  if (operation.type == "Add") return IdRange{range.low - least, range.high - most};
+  if (operation.type == "Add")
+    return IdRange{range.low - least, range.high - most};
   if (operation.type == "Sub") {
     return index == 0 ? IdRange{range.low + most, range.high + least}
                       : IdRange{most - range.high + 1, least - range.low + 1};
@@ -64,20 +66,25 @@ std::optional<IdRange> RangeBefore(const GraphFacts& facts, const Operation& ope
   if (operation.type == "Mul") {
     return IdRange{(low + least - 1) / least, (range.high - 1) / most + 1};
   }
-  if (index != 0 || std::max(low, range.high) > kLargestId / most) return std::nullopt;
+  if (index != 0 || std::max(low, range.high) > kLargestId / most)
+    return std::nullopt;
   return IdRange{low * most, range.high * least};
 }
 
-// Whether input `index` must be set, or else 0, for the output to be as `set` says.
-std::optional<bool> TruthBefore(const GraphFacts& facts, const Operation& operation,
-                                int index, bool set) {
+// Whether input `index` must be set, or else 0, for the output to be as `set`
+// says.
+std::optional<bool> TruthBefore(const GraphFacts& facts,
+                                const Operation& operation, int index,
+                                bool set) {
   const absl::string_view type = operation.type;
-  if (PassesValues(operation, index) || IsOneOf(type, {"And", "Or", "Clip", "Max", "Min"})) {
+  if (PassesValues(operation, index) ||
+      IsOneOf(type, {"And", "Or", "Clip", "Max", "Min"})) {
     return set;
   }
   if (type == "Not" || (type == "Log" && !set)) return !set;
   if (operation.inputs.size() != 2) return std::nullopt;
-  const std::optional<double> other = facts.OnlyNumberOf(operation.Input(1 - index));
+  const std::optional<double> other =
+      facts.OnlyNumberOf(operation.Input(1 - index));
   if (type == "Add") return other == -1 ? std::optional(!set) : set;
   if (!other) return type == "Mul" && set ? std::optional(true) : std::nullopt;
   if (type == "Mul") return set;
@@ -147,15 +154,20 @@ Shapes KnownShapes(onnx::ModelProto& model, const Dataflow& flow,
   return flow.SpreadForward(seeds, PassesLayout);
 }
 
-Dataflow::Marks<Demand> DemandsOf(const Dataflow& flow, const Shapes& shapes, absl::FunctionRef<InputUse(const Operation&, int)> use_of) {
+Dataflow::Marks<Demand> DemandsOf(
+    const Dataflow& flow, const Shapes& shapes,
+    absl::FunctionRef<InputUse(const Operation&, int)> use_of) {
   Dataflow::Seeds<Demand> seeds;
   for (const Operation& operation : flow.operations()) {
     for (int i = 0; i < std::ssize(operation.inputs); ++i) {
       const InputUse use = use_of(operation, i);
-      if (use.role == InputRole::kData || use.role == InputRole::kEmbedding || IsParameter(use.role)) continue;
+      if (use.role == InputRole::kData || use.role == InputRole::kEmbedding ||
+          IsParameter(use.role))
+        continue;
       Demand demand{use.role, operation.type};
       if (IsIds(use.role) || use.role == InputRole::kLengths) {
- demand.table_size = TableSize(operation, i, use, shapes);}
+        demand.table_size = TableSize(operation, i, use, shapes);
+      }
       seeds.emplace_back(operation.inputs[i], demand);
     }
   }
@@ -171,18 +183,21 @@ Dataflow::Marks<Demand> DemandsOf(const Dataflow& flow, const Shapes& shapes, ab
   return flow.SpreadBack(seeds, PassesValues);
 }
 
-Dataflow::Marks<IdRange> IdRangesOf(const GraphFacts& facts, const Shapes& shapes) {
+Dataflow::Marks<IdRange> IdRangesOf(const GraphFacts& facts,
+                                    const Shapes& shapes) {
   Dataflow::Marks<IdRange> ranges;
   const auto narrow = [&](const std::string& value, IdRange range) {
     if (value.empty()) return false;
     const auto [entry, added] = ranges.try_emplace(value, range);
     const IdRange old = entry->second;
-    entry->second = {std::max(old.low, range.low), std::min(old.high, range.high)};
+    entry->second = {std::max(old.low, range.low),
+                     std::min(old.high, range.high)};
     return added || range.low > old.low || range.high < old.high;
   };
   facts.flow().SweepBack([&](const Operation& operation) {
     const auto found = ranges.find(operation.Output());
-    const auto after = found == ranges.end() ? std::nullopt : std::optional(found->second);
+    const bool bounded = found != ranges.end();
+    const IdRange after = bounded ? found->second : IdRange{};
     bool changed = false;
     for (int i = 0; i < std::ssize(operation.inputs); ++i) {
       const InputUse use = SignatureUse(operation, i);
@@ -190,8 +205,8 @@ Dataflow::Marks<IdRange> IdRangesOf(const GraphFacts& facts, const Shapes& shape
       if (IsIds(use.role) || use.role == InputRole::kPositions) {
         const int64_t size = TableSize(operation, i, use, shapes);
         if (size > 0) range = {0, size};
-      } else if (after) {
-        range = RangeBefore(facts, operation, i, *after);
+      } else if (bounded) {
+        range = RangeBefore(facts, operation, i, after);
       }
       changed |= range && narrow(operation.inputs[i], *range);
     }
@@ -211,12 +226,15 @@ Dataflow::Marks<bool> OpenMasksOf(const GraphFacts& facts) {
     }
     for (int i = 0; i < std::ssize(operation.inputs); ++i) {
       const InputRole role = SignatureUse(operation, i).role;
-      if (role == InputRole::kMask) masks.try_emplace(operation.inputs[i], true);
+      if (role == InputRole::kMask)
+        masks.try_emplace(operation.inputs[i], true);
     }
     if (operation.type != "Where") continue;
     for (const int branch : {1, 2}) {
-      const std::optional<double> filler = facts.OnlyNumberOf(operation.Input(branch));
-      if (filler && *filler <= kHidingScore) masks.try_emplace(operation.Input(0), branch == 2);
+      const std::optional<double> filler =
+          facts.OnlyNumberOf(operation.Input(branch));
+      if (filler && *filler <= kHidingScore)
+        masks.try_emplace(operation.Input(0), branch == 2);
       if (filler == 0 && facts.IsVariable(operation.Input(3 - branch))) {
         weaker.emplace_back(operation.Input(0), branch == 2);
       }

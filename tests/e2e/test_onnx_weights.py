@@ -1,0 +1,284 @@
+"""`tensorwell reinit --preset realistic` on ONNX models."""
+
+import numpy as np
+import pytest
+from onnx_graphs import FLOAT, INT64, MICROSOFT, Graph, helper, learned, node, numpy_helper, onnx
+
+X = {"x": (FLOAT, None)}
+ROWS = {"x": (FLOAT, [64, 256])}
+NORMAL = {"x": learned(64, 256)}
+
+
+@pytest.fixture
+def graph(cli, tmp_path):
+    return Graph(cli, tmp_path)
+
+
+def about(std):
+    """Five standard errors for the 2,048 values that each matrix here has at least."""
+    return pytest.approx(std, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    "layer, shape, fan_in",
+    [
+        (node("MatMul", "x w"), (4, 32, 128), 32),
+        (node("MatMul", "w x"), (32, 128), 128),
+        (node("Gemm", "x w", transB=1), (32, 128), 128),
+        (node("Gemm", "w x", transA=1), (32, 128), 32),
+        (node("Conv", "x w"), (64, 8, 3, 3), 72),
+        (node("ConvTranspose", "x w", group=2), (64, 8, 3, 3), 32 * 9),
+        (node("ConvTranspose", "x w", strides=[2, 2]), (64, 8, 4, 4), 64 * 4),
+        (node("LSTM", "x w r"), (2, 128, 16), 16),
+        (node("GRU", "x v w"), (1, 96, 32), 32),
+        (node("Einsum", "x w", equation="...hd,hdm->...m"), (4, 8, 128), 32),
+        (node("Einsum", "w x", equation="oi,bi"), (128, 16), 16),
+        (node("Attention", "x w", domain=MICROSOFT), (32, 96), 32),
+        (node("FusedMatMul", "x w", domain=MICROSOFT, transB=1), (32, 128), 128),
+    ],
+    ids=lambda each: getattr(each, "op_type", None),
+)
+def test_the_operator_gives_the_fan_in(graph, layer, shape, fan_in):
+    got = graph.save([layer], X, {"w": learned(*shape)}).reinit()
+    assert got["w"].std() == about(fan_in**-0.5)
+
+
+def test_an_operator_of_another_domain_is_not_taken_for_onnxs(graph):
+    got = graph.save([node("Pow", "x w", domain="own")], X, {"w": learned(32, 128)}).reinit()
+    assert got["w"].std() == about(128**-0.5)
+
+
+def test_a_weight_is_followed_through_shape_operators(graph):
+    nodes = [
+        node("Constant", "", "w", value=numpy_helper.from_array(learned(4096))),
+        node("Constant", "", "shape", value_ints=[-1, 16]),
+        node("Reshape", "w shape", "a"),
+        node("Transpose", "a", "b"),
+        node("MatMul", "x b"),
+    ]
+    graph.save(nodes, X).reinit()
+    new = numpy_helper.to_array(onnx.load(str(graph.path)).graph.node[0].attribute[0].t)
+    assert new.std() == about(16**-0.5) and "guess" not in graph.told
+
+    nodes = [node("Shape", "x", "shape"), node("Reshape", "w shape", "a"), node("MatMul", "x a")]
+    graph.save(nodes, X, {"w": learned(64, 64)}).reinit()
+    assert "fan-in is a guess" in graph.told
+
+
+def test_each_call_of_a_function_has_its_own_fan_in(graph):
+    linear = helper.make_function(
+        "own", "Linear", ["a", "b"], ["c"], [node("MatMul", "a b", "c")], []
+    )
+    nodes = [node("Linear", "x up", "h", domain="own"), node("Linear", "h down", domain="own")]
+    got = graph.save(
+        nodes, X, {"up": learned(16, 256), "down": learned(256, 16)}, [linear]
+    ).reinit()
+    assert (got["up"].std(), got["down"].std()) == (about(1 / 4), about(1 / 16))
+
+
+def test_tables_norms_and_biases(graph):
+    nodes = [
+        node("Gather", "0 ids", "a"),
+        node("MatMul", "a 1", "b"),
+        node("Add", "2 b", "c"),
+        node("Mul", "c 3"),
+    ]
+    weights = {"0": learned(64, 64), "1": learned(64, 2048), "2": learned(2048), "3": learned(2048)}
+    got = graph.save(nodes, {"ids": (INT64, [4])}, weights).reinit()
+    assert (got["0"].std(), got["1"].std(), got["2"].std()) == (about(1), about(1 / 8), about(0.02))
+    assert got["3"].std() > 0.01 and np.abs(got["3"] - 1).max() < 0.11
+
+
+def test_residual_branches_share_one_variance(graph):
+    nodes, weights = [], {}
+    for i in range(9):
+        nodes += [
+            node("MatMul", f"x{i} up{i}", f"a{i}"),
+            node("Relu", f"a{i}", f"b{i}"),
+            node("MatMul", f"b{i} down{i}", f"c{i}"),
+            node("Add", f"x{i} c{i}", f"x{i + 1}"),
+        ]
+        weights |= {f"up{i}": learned(64, 64), f"down{i}": learned(64, 64)}
+    got = graph.save(nodes, {"x0": (FLOAT, None)}, weights).reinit()
+    assert (got["up4"].std(), got["down4"].std()) == (about(1 / 8), about(1 / 24))
+
+
+def test_one_number_is_a_setting_unless_it_is_a_layers_bias(graph):
+    nodes = [node("MatMul", "x w", "a"), node("Add", "a bias", "b"), node("Mul", "b factor")]
+    seven = np.float32([7])
+    got = graph.save(nodes, X, {"w": learned(8, 1), "bias": seven, "factor": seven}).reinit()
+    assert abs(got["bias"]) < 0.2 and got["factor"] == 7
+
+
+@pytest.mark.parametrize("last", [node("Log", "d"), node("Sqrt", "d"), node("Pow", "d half")])
+def test_signs_are_kept_through_any_chain(graph, last):
+    nodes = [
+        node("MatMul", "x free", "a"),
+        node("Abs", "a", "size"),
+        node("MatMul", "size bank", "b"),
+        node("Neg", "negative", "minus"),
+        node("Sum", "b floor minus", "c"),
+        node("Tanh", "c", "d"),
+        last,
+    ]
+    weights = {"free": np.ones((256, 32), "f4"), "bank": abs(learned(32, 16))}
+    weights |= {"floor": abs(learned(16)), "negative": -abs(learned(16)), "half": np.float32(0.5)}
+    got = graph.save(nodes, ROWS, weights).reinit()
+    assert got["free"].min() < 0 < min(got["bank"].min(), got["floor"].min())
+    assert got["negative"].max() < 0
+    assert not any(np.array_equal(got[name], weights[name]) for name in got if name != "half")
+
+
+ANGLES = np.arange(32)[:, None] * 100.0 ** -np.linspace(0, 1, 8)
+
+
+@pytest.mark.parametrize(
+    "table, nodes",
+    [
+        (np.cos(ANGLES), [node("Gather", "t x")]),
+        (np.sin(ANGLES), [node("Mul", "t x")]),
+        (ANGLES[1][:, None], [node("MatMul", "t x", "a"), node("Cos", "a")]),
+        (np.triu(np.full((8, 8), -np.inf), 1), [node("Gather", "t x")]),
+        (np.tri(8), [node("Mul", "t x")]),
+        (learned(32, 8), [node("RotaryEmbedding", "x x t t", domain=MICROSOFT)]),
+        (np.linspace(0.1, 0.9, 8), [node("Sub", "x t", "a"), node("Sqrt", "a")]),
+        (learned(8, 8, dtype="i1"), [node("Secret", "x t", domain="own")]),
+    ],
+)
+def test_what_is_kept_is_named_with_its_size(graph, table, nodes):
+    table = table if table.dtype == "i1" else table.astype("f4")
+    assert np.array_equal(graph.save(nodes, X, {"t": table}).reinit()["t"], table)
+    assert f'("t"; {table.nbytes} bytes)' in graph.told
+
+
+def test_weights_in_attributes_are_reported(graph):
+    layer = node("LinearRegressor", "x", domain="ai.onnx.ml", coefficients=[0.1, 0.2, 0.3])
+    graph.save([layer], X).reinit()
+    assert "perhaps learned" in graph.told and "LinearRegressor" in graph.told
+
+
+def int4(name, *shape):
+    data = learned(int(np.prod(shape)) // 2, dtype="u1").tobytes()
+    return onnx.TensorProto(name=name, dims=shape, data_type=22, raw_data=data)
+
+
+def scales(*shape):
+    return np.full(shape, 7, "f4")
+
+
+CODES = learned(256, 64, dtype="i1")
+DYNAMIC = node("DynamicQuantizeLinear", "x", "q qs qz")
+QUANTIZE = node("QuantizeLinear", "x xs xz", "q")
+RANGES = {"xs": np.float32(0.03), "xz": np.uint8(128), "ys": np.float32(7), "yz": np.uint8(99)}
+BLOCKS = {"domain": MICROSOFT, "K": 256, "N": 64, "block_size": 32}
+PRODUCT = node("MatMul", "x f")
+QUANTIZED = {
+    "per channel": (
+        [node("DequantizeLinear", "w s z", "f", axis=1), PRODUCT],
+        {"w": CODES.view("u1"), "s": scales(64), "z": learned(64, dtype="u1")},
+    ),
+    "int4 blocks": (
+        [node("DequantizeLinear", "w s", "f", axis=0, block_size=32), PRODUCT],
+        {"w": int4("w", 256, 64), "s": scales(8, 64)},
+    ),
+    "by hand": (
+        [
+            node("Cast", "w", "a", to=FLOAT),
+            node("Sub", "a z", "b"),
+            node("Mul", "b s", "f"),
+            PRODUCT,
+        ],
+        {"w": CODES.view("u1"), "z": learned(64), "s": scales(64)},
+    ),
+    "in the graph": (
+        [node("QuantizeLinear", "w s z", "a"), node("DequantizeLinear", "a s z", "f"), PRODUCT],
+        {"w": learned(256, 64), "s": scales(), "z": np.uint8(3)},
+    ),
+    "two factors": (
+        [
+            DYNAMIC,
+            node("MatMulInteger", "q w qz", "i"),
+            node("Cast", "i", "f", to=FLOAT),
+            node("Mul", "f qs", "g"),
+            node("Mul", "s g"),
+        ],
+        {"w": CODES, "s": scales(64)},
+    ),
+    "DynamicQuantizeMatMul": (
+        [node("DynamicQuantizeMatMul", "x w s", domain=MICROSOFT)],
+        {"w": CODES, "s": scales(64)},
+    ),
+    "QLinearMatMul": (
+        [
+            QUANTIZE,
+            node("QLinearMatMul", "q xs xz w s z ys yz", "r"),
+            node("DequantizeLinear", "r ys yz"),
+        ],
+        {"w": CODES, "s": scales(), "z": np.int8(0), **RANGES},
+    ),
+    "QGemm": (
+        [QUANTIZE, node("QGemm", "q xs xz w s z b", domain=MICROSOFT)],
+        {"w": CODES, "s": scales(), "z": np.int8(0), "b": np.full(64, 10**9, "i4"), **RANGES},
+    ),
+    "MatMulNBits": (
+        [node("MatMulNBits", "x w s", bits=4, **BLOCKS)],
+        {"w": learned(64, 8, 16, dtype="u1"), "s": scales(512)},
+    ),
+    "MatMulNBits with zeros": (
+        [node("MatMulNBits", "x w s z", bits=4, **BLOCKS)],
+        {"w": learned(64, 8, 16, dtype="u1"), "s": scales(512), "z": learned(256, dtype="u1")},
+    ),
+    "MatMulBnb4": (
+        [node("MatMulBnb4", "x w s", quant_type=1, **BLOCKS)],
+        {"w": learned(8192, dtype="u1"), "s": scales(512)},
+    ),
+}
+
+
+@pytest.mark.parametrize("external", [False, True])
+@pytest.mark.parametrize("scheme", QUANTIZED)
+def test_a_quantised_layer_keeps_the_size_of_its_input(graph, scheme, external):
+    nodes, weights = QUANTIZED[scheme]
+    storage = {"save_as_external_data": external, "location": "data", "size_threshold": 4096}
+    graph.save(nodes, ROWS, weights, opset=21, **storage)
+    before = {each.name: each.raw_data for each in onnx.load(str(graph.path)).graph.initializer}
+    graph.reinit()
+    after = {each.name: each.raw_data for each in onnx.load(str(graph.path)).graph.initializer}
+    assert np.mean(np.frombuffer(before["w"], "u1") == np.frombuffer(after["w"], "u1")) < 0.1
+    assert before["s"] != after["s"] and "perhaps" not in graph.told
+    output = graph.run(NORMAL)
+    assert 0.7 < output.std() < 1.4 and abs(output.mean()) < 0.2
+
+
+def test_the_scale_of_a_bias_is_that_of_the_input_times_that_of_the_weights(graph):
+    nodes = [
+        node("MatMul", "x first", "h"),
+        node("Relu", "h", "r"),
+        node("QuantizeLinear", "r xs xz", "q"),
+        node("DequantizeLinear", "q xs xz", "a"),
+        node("DequantizeLinear", "w s", "f", axis=1),
+        node("DequantizeLinear", "b bs", "c", axis=0),
+        node("Gemm", "a f c"),
+    ]
+    weights = {"first": learned(256, 256), "xs": scales(), "xz": np.uint8(0), "w": CODES}
+    weights |= {"s": scales(64), "b": learned(64, dtype="i4"), "bs": scales(64)}
+    got = graph.save(nodes, ROWS, weights).reinit("--seed=5")
+    assert np.array_equal(got["bs"], got["xs"] * got["s"]) and len(set(got["s"])) > 32
+    assert (got["w"] * got["s"]).std() == about(1 / 16)
+    assert 0.01 < (got["b"] * got["bs"]).std() < 0.04
+    assert got["xs"] < 0.1 and got["xz"] == 0
+
+
+def test_codes_fit_a_scale_and_a_zero_that_several_tensors_share(graph):
+    nodes = [node("DequantizeLinear", f"{name} s z", name * 2) for name in "vw"]
+    nodes += [node("MatMul", "x vv", "h"), node("MatMul", "ww h")]
+    weights = {
+        "v": CODES.view("u1"),
+        "w": CODES.view("u1"),
+        "s": scales() / 1000,
+        "z": np.uint8(90),
+    }
+    got = graph.save(nodes, ROWS, weights).reinit()
+    v, w = ((got[name] - 90.0) * 0.007 for name in "vw")
+    assert (v.std(), w.std()) == (about(1 / 16), about(1 / 8)) and abs(v.mean()) < 0.005
+    assert "serve several tensors" in graph.told
