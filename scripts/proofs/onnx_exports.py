@@ -22,7 +22,14 @@ Feeds = dict[str, Any]
 
 
 def export(module: Any, feeds: Feeds, axes: dict[str, dict[int, str]], path: Path) -> None:
-    """Shifts each parameter a little first, as training would, so that no two are equal."""
+    """Shifts each parameter a little first, as training would, so that no two are equal. The file's
+    name may ask for the `dynamo` exporter, or to leave constants `unfolded`."""
+    options: dict[str, Any] = {"dynamo": "dynamo" in path.name}
+    if options["dynamo"]:
+        shapes = tuple(dict.fromkeys(axes[name], torch.export.Dim.DYNAMIC) for name in feeds)
+        options |= {"dynamic_shapes": (shapes,), "verbose": False}
+    else:
+        options |= {"dynamic_axes": axes, "do_constant_folding": "unfolded" not in path.name}
     with torch.no_grad():
         for parameter in module.parameters():
             parameter += 0.01 * torch.randn_like(parameter)
@@ -32,9 +39,8 @@ def export(module: Any, feeds: Feeds, axes: dict[str, dict[int, str]], path: Pat
         path,
         input_names=list(feeds),
         output_names=["output"],
-        dynamic_axes=axes,
-        opset_version=17,
-        dynamo=False,
+        opset_version=18,
+        **options,
     )
     np.savez(path.with_suffix(".npz"), **{name: value.numpy() for name, value in feeds.items()})
 
@@ -59,12 +65,7 @@ def decode(model: Any, ids: Any, mask: Any, positions: Any, *past: Any) -> Any:
     cache = transformers.DynamicCache()
     for layer, (keys, values) in enumerate(zip(past[::2], past[1::2], strict=True)):
         cache.update(keys, values, layer)
-    # The causal mask is made here, since the library's own code for it cannot be traced.
-    columns = torch.arange(mask.shape[1])
-    causal = columns <= columns[past[0].shape[2] :, None]
-    seen = causal[None, None] & mask[:, None, None].bool()
-    bias = torch.where(seen, 0.0, torch.finfo(torch.float32).min)
-    return model(ids, attention_mask=bias, position_ids=positions, past_key_values=cache).logits
+    return model(ids, attention_mask=mask, position_ids=positions, past_key_values=cache).logits
 
 
 def decoder(family: str, path: Path, total: str, layers: int = 2, **options: Any) -> None:
@@ -87,8 +88,7 @@ def decoder(family: str, path: Path, total: str, layers: int = 2, **options: Any
 
 def bert(path: Path) -> None:
     def encode(model: Any, ids: Any, mask: Any, types: Any) -> Any:
-        bias = (1.0 - mask[:, None, None].float()) * -10000.0
-        return model(ids, attention_mask=bias, token_type_ids=types).last_hidden_state
+        return model(ids, attention_mask=mask, token_type_ids=types).last_hidden_state
 
     config = config_of("bert", num_hidden_layers=2, intermediate_size=128)
     model = transformers.AutoModel.from_config(config, attn_implementation="eager")
@@ -179,6 +179,8 @@ EXPORTS: dict[str, Callable[..., None]] = {
     "llama": partial(decoder, "llama", total=SUM, **GATED),
     "qwen2": partial(decoder, "qwen2", total="total_sequence_length", layers=12, **GATED),
     "gpt2": partial(decoder, "gpt2", total="past_sequence_length + 1"),
+    "llama-dynamo": partial(decoder, "llama", total=SUM, **GATED),
+    "gpt2-unfolded": partial(decoder, "gpt2", total=SUM),
     "opt": partial(decoder, "opt", total=SUM, ffn_dim=128, word_embed_proj_dim=WIDTH),
     "bert": bert,
     "resnet": partial(vision, "test_resnet"),

@@ -9,10 +9,11 @@ onnxruntime and Debian's libonnx-testdata, or its FOLDER.
 
 exports: under the realistic preset, exported and quantised models give finite, varied outputs that
 depend on the input, and none of their weights survives. Also needs torch, transformers, timm and
-onnx-ir. The exports are kept in FOLDER, if one is given.
+onnxscript. The exports are kept in FOLDER, if one is given.
 """
 
 import argparse
+import logging
 import os
 import re
 import subprocess
@@ -132,7 +133,7 @@ def check_export(source: Path, folder: Path) -> bool:
     line = f"{source.stem:20} std {first.std():5.2f}, of which the input moves {change:4.2f}"
     if any(value.name.startswith("past") for value in session.get_inputs()):
         step = output()
-        tokens = len(set(output("--dim=batch_size=64").argmax(-1).ravel()))
+        tokens = len(set(output("--shape=input_ids=64,1").argmax(-1).ravel()))
         good &= step.shape[:2] == (1, 1) and np.isfinite(step).all() and tokens > 32
         line += f"; {tokens} distinct tokens from 64 decode steps"
     print(line, *([] if good else ["FAILED", survivors, told]))
@@ -141,6 +142,7 @@ def check_export(source: Path, folder: Path) -> bool:
 
 def check_exports(kept: Path | None) -> None:
     os.environ["HF_HUB_OFFLINE"] = "1"
+    logging.disable(logging.WARNING)
     import onnx_exports
 
     with tempfile.TemporaryDirectory() as name:

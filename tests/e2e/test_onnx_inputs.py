@@ -119,6 +119,14 @@ def test_a_decode_step(graph, width):
     assert got["position_ids"].tolist() == [[0, 1, 2, 3]] and not got["use_cache_branch"].any()
 
 
+def test_axes_that_must_agree_need_not_share_a_symbol(graph):
+    inputs = {"input_ids": (INT64, ["s0", "s1"]), "attention_mask": (INT64, ["s2", "s3"])}
+    inputs |= {"position_ids": (INT64, ["s4", "s5"]), "past_key": (FLOAT, ["s6", 2, "s7", 4])}
+    inputs |= {"past_value": (FLOAT, [None, 2, "s8", 4])}
+    got = graph.save([], inputs).inputs("--shape=input_ids=3,2", "--dim=s7=5")
+    assert [each.shape for each in got.values()] == [(3, 2), (3, 7), (3, 2), *[(3, 2, 5, 4)] * 2]
+
+
 def test_the_past_follows_from_a_given_total(graph):
     assert decoder(graph, "total").inputs("--dim=total=9")[PAST].shape == (1, 2, 8, 4)
 

@@ -89,18 +89,34 @@ def test_tables_norms_and_biases(graph):
     assert got["3"].std() > 0.01 and np.abs(got["3"] - 1).max() < 0.11
 
 
+@pytest.mark.parametrize("head, std", [("other", 1), ("embed_tokens.weight", 1 / 8)])
+def test_the_graph_says_whether_a_table_is_the_head_too(graph, head, std):
+    nodes = [
+        node("Gather", "embed_tokens.weight ids", "a"),
+        node("Gather", "places ids", "b"),
+        node("Add", "a b", "c"),
+        node("Mul", "c norm.weight", "d"),
+        node("Gemm", f"d {head}", transB=1),
+    ]
+    weights = dict.fromkeys(["embed_tokens.weight", "places", head], learned(100, 64))
+    weights["norm.weight"] = learned(64)
+    got = graph.save(nodes, {"ids": (INT64, [4])}, weights).reinit()
+    assert got["embed_tokens.weight"].std() == about(std) and got["places"].std() == about(std)
+    assert got["norm.weight"].min() > 0.8
+
+
 def test_residual_branches_share_one_variance(graph):
     nodes, weights = [], {}
     for i in range(9):
         nodes += [
             node("MatMul", f"x{i} up{i}", f"a{i}"),
             node("Relu", f"a{i}", f"b{i}"),
-            node("MatMul", f"b{i} down{i}", f"c{i}"),
+            node("MatMul", f"b{i} h.{i}.o_proj.weight", f"c{i}"),
             node("Add", f"x{i} c{i}", f"x{i + 1}"),
         ]
-        weights |= {f"up{i}": learned(64, 64), f"down{i}": learned(64, 64)}
+        weights |= {f"up{i}": learned(64, 64), f"h.{i}.o_proj.weight": learned(64, 64)}
     got = graph.save(nodes, {"x0": (FLOAT, None)}, weights).reinit()
-    assert (got["up4"].std(), got["down4"].std()) == (about(1 / 8), about(1 / 24))
+    assert (got["up4"].std(), got["h.4.o_proj.weight"].std()) == (about(1 / 8), about(1 / 24))
 
 
 def test_one_number_is_a_setting_unless_it_is_a_layers_bias(graph):

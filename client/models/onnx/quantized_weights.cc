@@ -45,13 +45,16 @@ bool HoldsCodes(const Candidate& candidate) {
 double MagnitudeOf(const Candidate& candidate) {
   const v1::TensorUse& use = candidate.weight.advice.use();
   if (use.role() == v1::TensorUse::SHIFT) return 0.02;
-  return use.fan_in() > 0 ? 1 / std::sqrt(static_cast<double>(use.fan_in())) : 1;
+  return use.fan_in() > 0 ? 1 / std::sqrt(static_cast<double>(use.fan_in()))
+                          : 1;
 }
 
 // The scale at which codes of a dtype span values of this magnitude.
-double SpanningScale(double magnitude, const DTypeInfo& codes, int packed_bits = 0) {
+double SpanningScale(double magnitude, const DTypeInfo& codes,
+                     int packed_bits = 0) {
   const int bits = packed_bits > 0 ? packed_bits : std::min(codes.bits, 16);
-  const double levels = codes.is_float() ? 2 * codes.max_finite : std::ldexp(1, bits);
+  const double levels =
+      codes.is_float() ? 2 * codes.max_finite : std::ldexp(1, bits);
   return kSpannedDeviations * magnitude / levels;
 }
 
@@ -64,23 +67,29 @@ class Quantization {
     Dataflow::Seeds<bool> matrices;
     for (Candidate& candidate : candidates) {
       const DTypeInfo* type = FindDType(candidate.weight.info.dtype);
-      if (type == nullptr || !(type->is_float() || type->is_integer())) continue;
+      if (type == nullptr || !(type->is_float() || type->is_integer()))
+        continue;
       stored.emplace_back(candidate.stored.value, &candidate);
-      if (candidate.use.role != InputRole::kData && !candidate.use.in_arithmetic) {
+      if (candidate.use.role != InputRole::kData &&
+          !candidate.use.in_arithmetic) {
         matrices.emplace_back(candidate.stored.value, true);
       }
     }
-    origins_ = flow_.SpreadForward(stored, [](const Operation& operation, int index) {
-      return index == 0 && operation.type != "Concat" && PassesValues(operation, index);
-    });
+    origins_ =
+        flow_.SpreadForward(stored, [](const Operation& operation, int index) {
+          return index == 0 && operation.type != "Concat" &&
+                 PassesValues(operation, index);
+        });
     weighted_ = flow_.SpreadForward(matrices, PassesElements);
     Dataflow::Seeds<bool> bounded;
     for (const Operation& operation : flow_.operations()) {
-      if (IsOneOf(operation.type, {"HardSigmoid", "QLinearSigmoid", "QLinearSoftmax",
-                                   "Sigmoid", "Softmax", "Tanh"})) {
+      if (IsOneOf(operation.type,
+                  {"HardSigmoid", "QLinearSigmoid", "QLinearSoftmax", "Sigmoid",
+                   "Softmax", "Tanh"})) {
         bounded.emplace_back(operation.Output(), true);
       }
-      if (operation.type == "QuantizeLinear") input_scales_.insert(OriginOf(operation.Input(1)));
+      if (operation.type == "QuantizeLinear")
+        input_scales_.insert(OriginOf(operation.Input(1)));
     }
     bounded_ = flow_.SpreadForward(bounded, PassesValues);
   }
@@ -112,7 +121,8 @@ class Quantization {
   }
 
   static bool IsBias(const Candidate& codes) {
-    return codes.weight.info.dtype == v1::INT32 && codes.use.role == InputRole::kShift;
+    return codes.weight.info.dtype == v1::INT32 &&
+           codes.use.role == InputRole::kShift;
   }
 
   void FindSites(const Operation& operation) {
@@ -128,10 +138,12 @@ class Quantization {
     }
     const QuantizedSignature signature = QuantizedSignatureOf(operation);
     const size_t first = sites_.size();
-    if (operation.type == "DequantizeLinear") dequantized_.try_emplace(operation.Output(), first);
+    if (operation.type == "DequantizeLinear")
+      dequantized_.try_emplace(operation.Output(), first);
     for (const QuantizedInputs& inputs : signature.tensors) {
       const bool is_output = inputs.codes == QuantizedInputs::kOutput;
-      Site site{&operation, is_output ? operation.Output() : operation.Input(inputs.codes)};
+      Site site{&operation,
+                is_output ? operation.Output() : operation.Input(inputs.codes)};
       site.codes = OriginOf(site.value);
       site.scale = OriginOf(operation.Input(inputs.scale));
       site.zero = OriginOf(operation.Input(inputs.zero));
@@ -140,7 +152,8 @@ class Quantization {
         site.layout = signature.codes;
         site.bits = signature.bits;
       }
-      if (inputs.scale == QuantizedInputs::kLater) FindLaterParts(site, /*after_product=*/true);
+      if (inputs.scale == QuantizedInputs::kLater)
+        FindLaterParts(site, /*after_product=*/true);
       sites_.push_back(site);
     }
     if (Candidate* bias = OriginOf(operation.Input(signature.bias))) {
@@ -154,7 +167,8 @@ class Quantization {
     Site site{&cast, cast.Input(0), OriginOf(cast.Input(0))};
     if (site.codes == nullptr || site.codes->stored.value != site.value ||
         TypeOf(*site.codes).bits > 8 || CastsToInteger(cast) ||
-        site.codes->use.role == InputRole::kData || site.codes->use.in_arithmetic) {
+        site.codes->use.role == InputRole::kData ||
+        site.codes->use.in_arithmetic) {
       return;
     }
     FindLaterParts(site, /*after_product=*/false);
@@ -167,17 +181,21 @@ class Quantization {
     constexpr int kMostSteps = 6;
     std::vector<absl::string_view> factors;
     absl::string_view value = site.operation->Output();
-    for (int step = 0; step < kMostSteps && factors.size() < (after_product ? 2 : 1); ++step) {
+    for (int step = 0;
+         step < kMostSteps && factors.size() < (after_product ? 2 : 1);
+         ++step) {
       const auto ports = flow_.ConsumersOf(value);
       if (ports.empty()) break;
       const Operation& next = flow_.operations()[ports.front().operation];
       const absl::string_view other = next.Input(1 - ports.front().index);
       const Operation* producer = flow_.ProducerOf(other);
-      if (next.type == "Mul" && after_product && producer != nullptr && producer->type == "Mul") {
+      if (next.type == "Mul" && after_product && producer != nullptr &&
+          producer->type == "Mul") {
         factors = {producer->Input(0), producer->Input(1)};
       } else if (next.type == "Mul") {
         factors.push_back(other);
-      } else if (next.type == "Sub" && !after_product && ports.front().index == 0) {
+      } else if (next.type == "Sub" && !after_product &&
+                 ports.front().index == 0) {
         site.zero = OriginOf(other);
         site.has_zero = true;
       } else if (!PassesValues(next, ports.front().index) &&
@@ -187,12 +205,14 @@ class Quantization {
       value = next.Output();
     }
     if (after_product && factors.size() < 2) {
-      if (!factors.empty()) KeepPart(OriginOf(factors.front()), Kept::kSharedQuantization);
+      if (!factors.empty())
+        KeepPart(OriginOf(factors.front()), Kept::kSharedQuantization);
       return;
     }
     for (const absl::string_view factor : factors) {
       Candidate* scale = OriginOf(factor);
-      if (scale != nullptr && !input_scales_.contains(scale)) site.scale = scale;
+      if (scale != nullptr && !input_scales_.contains(scale))
+        site.scale = scale;
     }
   }
 
@@ -201,7 +221,8 @@ class Quantization {
   void RecordOwners(const Site& site) {
     const Candidate* owner = site.codes != nullptr ? site.codes : site.scale;
     for (const Candidate* part : {site.scale, site.zero}) {
-      if (part != nullptr && owners_.try_emplace(part, owner).first->second != owner) {
+      if (part != nullptr &&
+          owners_.try_emplace(part, owner).first->second != owner) {
         shared_.insert(part);
       }
     }
@@ -209,7 +230,8 @@ class Quantization {
 
   // Takes a part that nothing has settled yet, and so can settle it.
   static bool Claim(Candidate* part) {
-    if (part == nullptr || std::exchange(part->is_quantized_part, true)) return false;
+    if (part == nullptr || std::exchange(part->is_quantized_part, true))
+      return false;
     part->weight.advice.clear_fallback();
     part->kept = Kept::kNothingToSay;
     return true;
@@ -241,13 +263,15 @@ class Quantization {
   // The mean that a kept or pinned part will have, if it is one.
   std::optional<double> TypicalOf(const Candidate* part) const {
     if (part == nullptr) return std::nullopt;
-    if (const auto found = pinned_.find(part); found != pinned_.end()) return found->second;
+    if (const auto found = pinned_.find(part); found != pinned_.end())
+      return found->second;
     if (!part->weight.advice.keep()) return std::nullopt;
     auto [mean, added] = means_.try_emplace(part, 0.0);
     if (added) {
       const std::vector<double> numbers = facts_.Sample(*part->stored.proto);
       const bool is_scale = TypeOf(*part).is_float();
-      for (const double number : numbers) mean->second += is_scale ? std::abs(number) : number;
+      for (const double number : numbers)
+        mean->second += is_scale ? std::abs(number) : number;
       mean->second /= static_cast<double>(numbers.size());
     }
     // A plan takes no wilder number, and none would be of use.
@@ -278,11 +302,13 @@ class Quantization {
 
   void AdviseOnWeights(const Site& site) {
     Candidate& codes = *site.codes;
-    const bool is_constant = HoldsCodes(codes)
-                                 ? ElementCount(codes.weight.info.shape).value_or(0) <= 1
-                                 : codes.weight.advice.keep();
+    const bool is_constant =
+        HoldsCodes(codes)
+            ? ElementCount(codes.weight.info.shape).value_or(0) <= 1
+            : codes.weight.advice.keep();
     if (is_constant) {
-      for (Candidate* part : {&codes, site.scale, site.zero}) KeepPart(part, Kept::kNothingToSay);
+      for (Candidate* part : {&codes, site.scale, site.zero})
+        KeepPart(part, Kept::kNothingToSay);
       return;
     }
     for (Candidate* part : {site.scale, site.zero}) {
@@ -292,7 +318,8 @@ class Quantization {
     if (site.layout == QuantizedSignature::kCodebook) {
       // Evenly drawn indices stand for values with a deviation of a half.
       Pin(codes, {}, 0);
-      const double fan_in = static_cast<double>(std::max<int64_t>(codes.use.fan_in, 1));
+      const double fan_in =
+          static_cast<double>(std::max<int64_t>(codes.use.fan_in, 1));
       if (Claim(site.scale)) PinAround(*site.scale, 2 / std::sqrt(fan_in));
       return;
     }
@@ -304,12 +331,17 @@ class Quantization {
       Join(*site.scale, codes, v1::QuantizedPart::SCALES);
     } else {
       const double scale = TypicalOf(site.scale).value_or(0);
-      part.set_scale(scale > 0 ? scale : SpanningScale(MagnitudeOf(codes), TypeOf(codes), packed_bits));
+      part.set_scale(scale > 0 ? scale
+                               : SpanningScale(MagnitudeOf(codes),
+                                               TypeOf(codes), packed_bits));
     }
     if (Claim(site.zero)) {
-      v1::QuantizedPart& zeros = Join(*site.zero, codes, v1::QuantizedPart::ZEROS);
-      if (site.zero->weight.info.dtype == v1::UINT8) zeros.set_bits(packed_bits);
-    } else if (site.layout == QuantizedSignature::kPacked && (packed_bits > 0 || !site.has_zero)) {
+      v1::QuantizedPart& zeros =
+          Join(*site.zero, codes, v1::QuantizedPart::ZEROS);
+      if (site.zero->weight.info.dtype == v1::UINT8)
+        zeros.set_bits(packed_bits);
+    } else if (site.layout == QuantizedSignature::kPacked &&
+               (packed_bits > 0 || !site.has_zero)) {
       part.set_zero(std::ldexp(1, site.bits - 1));
     } else {
       part.set_zero(TypicalOf(site.zero).value_or(0));
@@ -318,10 +350,13 @@ class Quantization {
 
   // Weights that the graph itself quantises, or quantises again.
   void SpanRequantized(const Site& site) {
-    const DTypeInfo& type = site.zero != nullptr ? TypeOf(*site.zero) : InfoOf(v1::UINT8);
-    if (Claim(site.scale)) PinAround(*site.scale, SpanningScale(MagnitudeOf(*site.codes), type));
+    const DTypeInfo& type =
+        site.zero != nullptr ? TypeOf(*site.zero) : InfoOf(v1::UINT8);
+    if (Claim(site.scale))
+      PinAround(*site.scale, SpanningScale(MagnitudeOf(*site.codes), type));
     if (!Claim(site.zero)) return;
-    const double middle = type.kind == DTypeInfo::kUnsigned ? std::ldexp(1, type.bits - 1) : 0;
+    const double middle =
+        type.kind == DTypeInfo::kUnsigned ? std::ldexp(1, type.bits - 1) : 0;
     Pin(*site.zero, ConstantSpec(middle), middle);
   }
 
@@ -334,8 +369,10 @@ class Quantization {
     v1::QuantizedPart& part = Join(bias, bias, v1::QuantizedPart::CODES);
     const auto layer = layers_.find(&bias);
     if (layer == layers_.end()) {
-      if (Claim(site.scale)) PinAround(*site.scale, SpanningScale(MagnitudeOf(bias), TypeOf(bias)));
-      if (const double scale = TypicalOf(site.scale).value_or(0); scale > 0) part.set_scale(scale);
+      if (Claim(site.scale))
+        PinAround(*site.scale, SpanningScale(MagnitudeOf(bias), TypeOf(bias)));
+      if (const double scale = TypicalOf(site.scale).value_or(0); scale > 0)
+        part.set_scale(scale);
       return;
     }
     const Site& input = sites_[layer->second.input];
@@ -343,47 +380,71 @@ class Quantization {
     const double input_scale = PinInputScale(input);
     const double weight_scale = PinWeightScale(weights);
     const double product = input_scale * weight_scale;
-    part.set_scale(product > 0 ? product : SpanningScale(MagnitudeOf(bias), InfoOf(v1::INT8)));
+    part.set_scale(product > 0
+                       ? product
+                       : SpanningScale(MagnitudeOf(bias), InfoOf(v1::INT8)));
     if (!Claim(site.scale)) return;
-    if (product > 0) return Pin(*site.scale, BiasScales(*site.scale, *weights.scale, input), product);
+    if (product > 0)
+      return Pin(*site.scale, BiasScales(*site.scale, *weights.scale, input),
+                 product);
     PinAround(*site.scale, part.scale());
+  }
+
+  // Fits the site's codes, if the engine draws any, to a scale that has left
+  // their group.
+  static void TellCodes(const Site& site, double scale) {
+    if (site.codes == nullptr ||
+        !site.codes->weight.advice.use().has_quantized())
+      return;
+    site.codes->weight.advice.mutable_use()->mutable_quantized()->set_scale(
+        scale);
   }
 
   // These two give the typical scale, or 0 if it is not stored.
   double PinInputScale(const Site& input) {
     if (input.scale != nullptr && !TypicalOf(input.scale)) {
-      const DTypeInfo& type = input.zero != nullptr ? TypeOf(*input.zero) : InfoOf(v1::UINT8);
+      const DTypeInfo& type =
+          input.zero != nullptr ? TypeOf(*input.zero) : InfoOf(v1::UINT8);
       // A power of two is exact in every dtype, and so is a product with it.
-      const double scale = std::exp2(std::round(std::log2(SpanningScale(kActivationMagnitude, type))));
+      const double scale = std::exp2(
+          std::round(std::log2(SpanningScale(kActivationMagnitude, type))));
       Pin(*input.scale, ConstantSpec(scale), scale);
+      TellCodes(input, scale);
     }
     return TypicalOf(input.scale).value_or(0);
   }
   double PinWeightScale(const Site& weights) {
-    if (weights.scale != nullptr && weights.codes != nullptr && !TypicalOf(weights.scale)) {
-      const double scale = SpanningScale(MagnitudeOf(*weights.codes), TypeOf(*weights.codes));
+    if (weights.scale != nullptr && weights.codes != nullptr &&
+        !TypicalOf(weights.scale)) {
+      const double scale =
+          SpanningScale(MagnitudeOf(*weights.codes), TypeOf(*weights.codes));
       PinAround(*weights.scale, scale);
-      weights.codes->weight.advice.mutable_use()->mutable_quantized()->set_scale(scale);
+      TellCodes(weights, scale);
     }
     return TypicalOf(weights.scale).value_or(0);
   }
 
   // The scales of the weights, drawn once more, times that of the input.
-  v1::TensorSpec BiasScales(const Candidate& bias_scale, const Candidate& weight_scale,
+  v1::TensorSpec BiasScales(const Candidate& bias_scale,
+                            const Candidate& weight_scale,
                             const Site& input) const {
     const TensorInfo& info = bias_scale.weight.info;
     const v1::ModelTensor& advice = weight_scale.weight.advice;
     v1::TensorSpec spec;
-    v1::TensorSpec& values = *spec.mutable_dequantize()->mutable_values()->mutable_spec();
-    const bool same_count = ElementCount(info.shape).value_or(0) ==
-                            ElementCount(weight_scale.weight.info.shape).value_or(0);
-    values = advice.has_fill() && same_count ? advice.fill().spec()
-                                             : ConstantSpec(TypicalOf(&weight_scale).value_or(1));
+    v1::TensorSpec& values =
+        *spec.mutable_dequantize()->mutable_values()->mutable_spec();
+    const bool same_count =
+        ElementCount(info.shape).value_or(0) ==
+        ElementCount(weight_scale.weight.info.shape).value_or(0);
+    values = advice.has_fill() && same_count
+                 ? advice.fill().spec()
+                 : ConstantSpec(TypicalOf(&weight_scale).value_or(1));
     values.mutable_shape()->Add(info.shape.begin(), info.shape.end());
     values.set_dtype(weight_scale.weight.info.dtype);
     values.set_seed(plan_.seed());
     if (!plan_.same_stream()) values.set_name(weight_scale.weight.info.name);
-    v1::TensorSpec& factor = *spec.mutable_dequantize()->mutable_scales()->mutable_spec();
+    v1::TensorSpec& factor =
+        *spec.mutable_dequantize()->mutable_scales()->mutable_spec();
     factor = ConstantSpec(TypicalOf(input.scale).value_or(1));
     factor.set_dtype(v1::FLOAT64);
     return spec;

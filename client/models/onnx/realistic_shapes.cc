@@ -51,7 +51,8 @@ class ExtentSolver {
     std::set<std::string> needed;
     for (OpenInput& input : inputs_) {
       for (size_t axis = 0; axis < input.axes.size(); ++axis) {
-        TW_ASSIGN_OR_RETURN(input.info.shape[axis], Close(input, input.axes[axis], needed));
+        TW_ASSIGN_OR_RETURN(input.info.shape[axis],
+                            Close(input, input.axes[axis], needed));
       }
       shaped.inputs.push_back(std::move(input.info));
     }
@@ -70,17 +71,21 @@ class ExtentSolver {
       }
     }
     absl::flat_hash_map<absl::string_view, const onnx::ValueInfoProto*> by_name;
-    for (const onnx::ValueInfoProto& input : graph_.input()) by_name[input.name()] = &input;
+    for (const onnx::ValueInfoProto& input : graph_.input())
+      by_name[input.name()] = &input;
     lenient.dims["*"] = 0;
-    TW_ASSIGN_OR_RETURN(std::vector<TensorInfo> infos, InputsOf(graph_, lenient));
+    TW_ASSIGN_OR_RETURN(std::vector<TensorInfo> infos,
+                        InputsOf(graph_, lenient));
     for (TensorInfo& info : infos) {
       const onnx::ValueInfoProto& declared = *by_name[info.name];
       const auto& dims = declared.type().tensor_type().shape().dim();
       const bool given = extents_.shapes.contains(info.name);
       const Shape fixed = given ? info.shape : DeclaredShape(declared, {});
-      OpenInput& input = inputs_.emplace_back(OpenInput{info, KindOfInput(info)});
+      OpenInput& input =
+          inputs_.emplace_back(OpenInput{info, KindOfInput(info)});
       for (int axis = 0; axis < std::ssize(info.shape); ++axis) {
-        const std::string symbol = axis < dims.size() ? dims[axis].dim_param() : "";
+        const std::string symbol =
+            axis < dims.size() ? dims[axis].dim_param() : "";
         input.axes.push_back({symbol, fixed[axis]});
         if (given && !symbol.empty()) values_.try_emplace(symbol, fixed[axis]);
       }
@@ -96,14 +101,15 @@ class ExtentSolver {
 
   // Nothing for a name. "batch-size" is one, unless both words are extents.
   std::optional<ExtentExpression> FormulaOf(const std::string& symbol) const {
-    std::optional<ExtentExpression> formula =
-        EvaluateExtent(symbol, [&](const std::string& part) { return ValueOf(part); });
+    std::optional<ExtentExpression> formula = EvaluateExtent(
+        symbol, [&](const std::string& part) { return ValueOf(part); });
     if (!formula || formula->symbols.contains(symbol)) return std::nullopt;
     const auto is_extent = [&](const std::string& part) {
       return declared_.contains(part) || extents_.dims.contains(part);
     };
     const bool may_be_name = symbol.find_first_of(" +*(") == std::string::npos;
-    if (may_be_name && !std::all_of(formula->symbols.begin(), formula->symbols.end(), is_extent)) {
+    if (may_be_name && !std::all_of(formula->symbols.begin(),
+                                    formula->symbols.end(), is_extent)) {
       return std::nullopt;
     }
     return formula;
@@ -130,18 +136,21 @@ class ExtentSolver {
     for (const std::string& part : PartsOf(axis.symbol)) {
       if (ValueOf(part)) continue;
       lacks_part = true;
-      needed.insert(part.empty() ? "--shape " + Quote(input.info.name + "=N,...")
-                                 : "--dim " + Quote(part + "=N"));
+      needed.insert(part.empty()
+                        ? "--shape " + Quote(input.info.name + "=N,...")
+                        : "--dim " + Quote(part + "=N"));
     }
     if (lacks_part) return kOpenExtent;
-    return Invalid("input ", Quote(input.info.name), ": the extent ", Quote(axis.symbol),
-                   " is no whole number of 0 or more for these values of --dim");
+    return Invalid(
+        "input ", Quote(input.info.name), ": the extent ", Quote(axis.symbol),
+        " is no whole number of 0 or more for these values of --dim");
   }
 
   Dataflow::Marks<size_t> TimeAxes() const {
     std::set<std::string> not_time = {""};
     for (const OpenInput& input : inputs_) {
-      if (input.kind == InputKind::kLengths && !input.axes.empty()) not_time.insert(input.axes[0].symbol);
+      if (input.kind == InputKind::kLengths && !input.axes.empty())
+        not_time.insert(input.axes[0].symbol);
     }
     const auto is_time = [&](const InputAxis& axis) {
       return !not_time.contains(axis.symbol) &&
@@ -150,7 +159,8 @@ class ExtentSolver {
     Dataflow::Marks<size_t> axes;
     for (const OpenInput& input : inputs_) {
       if (std::ranges::count_if(input.axes, is_time) != 1) continue;
-      axes[input.info.name] = std::ranges::find_if(input.axes, is_time) - input.axes.begin();
+      axes[input.info.name] =
+          std::ranges::find_if(input.axes, is_time) - input.axes.begin();
     }
     return axes;
   }
@@ -164,7 +174,20 @@ class ExtentSolver {
     }
     for (const std::string& part : PartsOf(axis.symbol)) {
       if (!values_.try_emplace(part, extent).second) continue;
-      absl::StrAppend(&chosen_, " --dim ", Quote(absl::StrCat(part, "=", extent)));
+      absl::StrAppend(&chosen_, " --dim ",
+                      Quote(absl::StrCat(part, "=", extent)));
+    }
+  }
+
+  // Makes an axis as long as another, unless a flag names it. Exporters may
+  // give one extent several symbols.
+  void Follow(InputAxis& axis, const InputAxis& leader) {
+    const std::optional<int64_t> extent = ExtentOf(leader);
+    if (!extent || axis.extent != kOpenExtent || FormulaOf(axis.symbol)) return;
+    if (axis.symbol.empty()) {
+      axis.extent = *extent;
+    } else {
+      values_.try_emplace(axis.symbol, *extent);
     }
   }
 
@@ -173,7 +196,8 @@ class ExtentSolver {
   InputAxis& GrowingAxis(OpenInput& past) const {
     const std::string& batch = tokens_->axes[0].symbol;
     const auto is_open = [&](const InputAxis& axis) {
-      return axis.symbol.empty() ? axis.extent == kOpenExtent : axis.symbol != batch;
+      return axis.symbol.empty() ? axis.extent == kOpenExtent
+                                 : axis.symbol != batch;
     };
     const auto first = past.axes.begin() + 1;
     return std::count_if(first, past.axes.end(), is_open) == 1
@@ -183,9 +207,11 @@ class ExtentSolver {
 
   bool FindDecoder() {
     for (OpenInput& input : inputs_) {
-      if (input.kind == InputKind::kPast && !IsOfEncoder(input.info)) pasts_.push_back(&input);
+      if (input.kind == InputKind::kPast && !IsOfEncoder(input.info))
+        pasts_.push_back(&input);
       if (input.kind == InputKind::kTokens && !IsOfEncoder(input.info) &&
-          (tokens_ == nullptr || absl::StrContains(input.info.name, "decoder"))) {
+          (tokens_ == nullptr ||
+           absl::StrContains(input.info.name, "decoder"))) {
         tokens_ = &input;
       }
     }
@@ -202,7 +228,8 @@ class ExtentSolver {
     of_encoder.erase("");
     std::vector<InputAxis*> axes;
     for (OpenInput& input : inputs_) {
-      if (input.kind == InputKind::kMask && input.axes.size() >= 2 && !IsOfEncoder(input.info) &&
+      if (input.kind == InputKind::kMask && input.axes.size() >= 2 &&
+          !IsOfEncoder(input.info) &&
           !of_encoder.contains(input.axes.back().symbol)) {
         axes.push_back(&input.axes.back());
       }
@@ -215,14 +242,16 @@ class ExtentSolver {
   // even by the name of the tokens' axis.
   void FitMask(InputAxis& mask, const InputAxis& past, const DecodeStep& step) {
     const bool named_as_tokens = mask.symbol == tokens_->axes[1].symbol;
-    if (mask.extent != kOpenExtent || (!mask.symbol.empty() && mask.symbol == past.symbol) ||
+    if (mask.extent != kOpenExtent ||
+        (!mask.symbol.empty() && mask.symbol == past.symbol) ||
         (values_.contains(mask.symbol) && !named_as_tokens)) {
       return;
     }
     const std::optional<ExtentExpression> formula = FormulaOf(mask.symbol);
     if (formula && formula->value && formula->value != step.past + 1) return;
     mask.extent = step.past + step.tokens;
-    if (!mask.symbol.empty() && !named_as_tokens) values_[mask.symbol] = mask.extent;
+    if (!mask.symbol.empty() && !named_as_tokens)
+      values_[mask.symbol] = mask.extent;
   }
 
   std::optional<DecodeStep> FitDecoder() {
@@ -231,13 +260,15 @@ class ExtentSolver {
     Choose(tokens_->axes[1], 1);
     const int64_t tokens = ExtentOf(tokens_->axes[1]).value_or(kOpenExtent);
     const std::vector<InputAxis*> masks = MaskAxes();
-    const int64_t given_width = masks.empty() ? 0 : ExtentOf(*masks.front()).value_or(0);
-    const InputAxis& past_axis = GrowingAxis(*pasts_.front());
-    for (OpenInput* past : pasts_) {
-      Choose(GrowingAxis(*past), given_width > tokens ? given_width - tokens : kDefaultPast);
-    }
+    const int64_t given_width =
+        masks.empty() ? 0 : ExtentOf(*masks.front()).value_or(0);
+    InputAxis& past_axis = GrowingAxis(*pasts_.front());
+    Choose(past_axis,
+           given_width > tokens ? given_width - tokens : kDefaultPast);
+    for (OpenInput* past : pasts_) Follow(GrowingAxis(*past), past_axis);
     DecodeStep step{ExtentOf(past_axis).value_or(kOpenExtent), tokens};
-    if (std::min(step.past, tokens) < 0 || std::max(step.past, tokens) > kMostTokens) {
+    if (std::min(step.past, tokens) < 0 ||
+        std::max(step.past, tokens) > kMostTokens) {
       return std::nullopt;
     }
     for (InputAxis* mask : masks) FitMask(*mask, past_axis, step);
@@ -254,12 +285,15 @@ class ExtentSolver {
       InputAxis& axis = input.axes[i];
       const std::string symbol = absl::AsciiStrToLower(axis.symbol);
       if (input.kind == InputKind::kPositions && i + 1 == input.axes.size()) {
-        Choose(axis, step.tokens);
-      } else if (absl::StrContains(symbol, "batch") || (i == 0 && symbol.empty())) {
-        Choose(axis, ExtentOf(tokens_->axes[0]).value_or(1));
+        Follow(axis, tokens_->axes[1]);
+      } else if (absl::StrContains(symbol, "batch") ||
+                 (i == 0 &&
+                  (symbol.empty() || input.kind != InputKind::kOther))) {
+        Follow(axis, tokens_->axes[0]);
       } else if (absl::StrContains(symbol, "total")) {
         Choose(axis, step.past + step.tokens);
-      } else if (absl::StrContains(symbol, "seq") || absl::StrContains(symbol, "len")) {
+      } else if (absl::StrContains(symbol, "seq") ||
+                 absl::StrContains(symbol, "len")) {
         Choose(axis, kDefaultPast);
       }
     }
@@ -278,7 +312,8 @@ class ExtentSolver {
 }  // namespace
 
 absl::StatusOr<ShapedInputs> RealisticInputsOf(const onnx::GraphProto& graph,
-                                               const InputExtents& extents, Notes& notes) {
+                                               const InputExtents& extents,
+                                               Notes& notes) {
   return ExtentSolver(graph, extents).Solve(notes);
 }
 

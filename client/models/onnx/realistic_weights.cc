@@ -188,7 +188,10 @@ void StateUses(const GraphFacts& facts, std::vector<Candidate>& candidates) {
   };
   absl::flat_hash_set<const Operation*> sums;
   absl::flat_hash_set<absl::string_view> single_outputs;
+  int64_t tied_width = 0;
   for (const Candidate& candidate : candidates) {
+    if (candidate.use.is_looked_up && candidate.use.fan_in > 0)
+      tied_width = candidate.use.fan_in;
     if (const Operation* sum = sum_after(candidate.use)) sums.insert(sum);
     if (candidate.use.role == InputRole::kWeight &&
         candidate.use.fan_in == CountOf(candidate)) {
@@ -201,9 +204,16 @@ void StateUses(const GraphFacts& facts, std::vector<Candidate>& candidates) {
       use.fan_in =
           ElementCount({use.fan_in, std::ssize(sums)}).value_or(use.fan_in);
     }
+    // A table of tokens that is the head too has small values, which a table of
+    // positions must not drown.
+    const Shape& shape = candidate.weight.info.shape;
+    if (use.role == InputRole::kEmbedding && tied_width > 0 && !shape.empty() &&
+        shape.back() == tied_width) {
+      use.role = InputRole::kWeight;
+      use.fan_in = tied_width;
+    }
     // One number is a bias, and no setting, if its layer has one output.
-    if (use.in_arithmetic && use.operation->type == "Add" &&
-        !candidate.weight.info.shape.empty() &&
+    if (use.in_arithmetic && use.operation->type == "Add" && !shape.empty() &&
         (single_outputs.contains(use.operation->Input(0)) ||
          single_outputs.contains(use.operation->Input(1)))) {
       use.in_arithmetic = false;

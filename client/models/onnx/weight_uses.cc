@@ -23,13 +23,15 @@ struct Trail {
 
 // The role of a term or a factor; kData for any other input.
 InputRole ArithmeticRole(const Operation& operation) {
-  if (IsOneOf(operation.type, {"Mul", "Div", "QLinearMul"})) return InputRole::kScale;
-  if (IsOneOf(operation.type, {"Add", "Sub", "Sum", "QLinearAdd"})) return InputRole::kShift;
+  if (IsOneOf(operation.type, {"Mul", "Div", "QLinearMul"}))
+    return InputRole::kScale;
+  if (IsOneOf(operation.type, {"Add", "Sub", "Sum", "QLinearAdd"}))
+    return InputRole::kShift;
   return InputRole::kData;
 }
 
-// Of two uses of one tensor, the higher decides: a table that is also the output
-// layer is a matrix.
+// Of two uses of one tensor, the higher decides: a table that is also the
+// output layer is a matrix.
 int Authority(const WeightUse& use) {
   if (use.operation == nullptr) return 0;
   if (use.role == InputRole::kData) return 1;
@@ -55,26 +57,31 @@ WeightUse UseAt(const Operation& operation, int index, const Trail& trail,
       role == InputRole::kShift || role == InputRole::kRotaryTable) {
     return {role, false, &operation};
   }
-  if (PassesValues(operation, index) || !PassesElements(operation, index)) return {};
+  if (PassesValues(operation, index) || !PassesElements(operation, index))
+    return {};
   const InputRole arithmetic = ArithmeticRole(operation);
   return {arithmetic, arithmetic != InputRole::kData, &operation};
 }
 
 // Where the tensor goes on, if it does.
-std::optional<Trail> TrailAfter(const GraphFacts& facts, const Operation& operation,
-                                int index, Trail trail) {
+std::optional<Trail> TrailAfter(const GraphFacts& facts,
+                                const Operation& operation, int index,
+                                Trail trail) {
   trail.value = operation.Output();
   if (PassesValues(operation, index) || operation.type == "QLinearConcat") {
     trail.looked_up |= operation.type == "Gather";
-    trail.joined |= operation.type != "Gather" && !KeepsLayout(operation.type) &&
-                    !trail.looked_up && facts.IsVariable(trail.value);
-    if (trail.shape) trail.shape = ShapeAfter(facts, operation, *std::move(trail.shape));
+    trail.joined |= operation.type != "Gather" &&
+                    !KeepsLayout(operation.type) && !trail.looked_up &&
+                    facts.IsVariable(trail.value);
+    if (trail.shape)
+      trail.shape = ShapeAfter(facts, operation, *std::move(trail.shape));
     return trail;
   }
   // A matrix is still one once constants have scaled or shifted it.
   const auto is_long = [](int64_t extent) { return extent != 1; };
-  if (ArithmeticRole(operation) != InputRole::kData && !facts.IsVariable(trail.value) &&
-      trail.shape && std::count_if(trail.shape->begin(), trail.shape->end(), is_long) > 1) {
+  if (ArithmeticRole(operation) != InputRole::kData &&
+      !facts.IsVariable(trail.value) && trail.shape &&
+      std::count_if(trail.shape->begin(), trail.shape->end(), is_long) > 1) {
     return trail;
   }
   return std::nullopt;
@@ -83,7 +90,8 @@ std::optional<Trail> TrailAfter(const GraphFacts& facts, const Operation& operat
 bool HasSeveralReaders(const Dataflow& flow, absl::string_view value) {
   int readers = 0;
   for (const Dataflow::Port& port : flow.ConsumersOf(value)) {
-    readers += PassesElements(flow.operations()[port.operation], port.index) ? 1 : 0;
+    readers +=
+        PassesElements(flow.operations()[port.operation], port.index) ? 1 : 0;
     if (readers > 1) return true;
   }
   return false;
@@ -106,10 +114,13 @@ WeightUse TraceUse(const GraphFacts& facts, absl::string_view value,
       if (++visited > kMostOperators) return best;
       const Operation& operation = flow.operations()[at];
       const WeightUse use = UseAt(operation, index, trail, shape);
+      const bool is_looked_up =
+          best.is_looked_up || use.role == InputRole::kEmbedding;
       if (Authority(use) > Authority(best)) best = use;
-      if (best.role == InputRole::kWeight) return best;
+      best.is_looked_up = is_looked_up;
       std::optional<Trail> next = TrailAfter(facts, operation, index, trail);
-      if (next && seen.insert(next->value).second) pending.push_back(*std::move(next));
+      if (next && seen.insert(next->value).second)
+        pending.push_back(*std::move(next));
     }
   }
   return best;
@@ -122,23 +133,27 @@ Dataflow::Marks<const Operation*> ResidualBranches(const GraphFacts& facts) {
     const bool fused = absl::StartsWith(operation.type, "Skip");
     if (!fused && !IsOneOf(operation.type, {"Add", "QLinearAdd"})) continue;
     const absl::string_view a = operation.Input(0);
-    const absl::string_view b = operation.Input(operation.type == "QLinearAdd" ? 3 : 1);
+    const absl::string_view b =
+        operation.Input(operation.type == "QLinearAdd" ? 3 : 1);
     if (!facts.IsVariable(a) || !facts.IsVariable(b)) continue;
     // The stream also feeds the branch, and the branch feeds nothing else.
     for (const auto& [branch, stream] : {std::pair(a, b), std::pair(b, a)}) {
-      if (!HasSeveralReaders(flow, branch) && (fused || HasSeveralReaders(flow, stream))) {
+      if (!HasSeveralReaders(flow, branch) &&
+          (fused || HasSeveralReaders(flow, stream))) {
         branches.emplace_back(branch, &operation);
       }
     }
   }
   return flow.SpreadBack(branches, [&](const Operation& operation, int index) {
-    if (operation.type == "Dropout" || PassesValues(operation, index)) return index == 0;
+    if (operation.type == "Dropout" || PassesValues(operation, index))
+      return index == 0;
     if (ArithmeticRole(operation) == InputRole::kData) return false;
     // A bias, a layer's scale, or the scale that follows an integer product.
     const bool quantized = absl::StartsWith(operation.type, "QLinear");
     const Operation* producer = flow.ProducerOf(operation.Input(index));
     return !facts.IsVariable(operation.Input((quantized ? 3 : 1) - index)) ||
-           (operation.type == "Mul" && producer != nullptr && producer->type == "Cast");
+           (operation.type == "Mul" && producer != nullptr &&
+            producer->type == "Cast");
   });
 }
 

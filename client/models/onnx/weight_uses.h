@@ -19,10 +19,11 @@ struct WeightUse {
   // The operator that gave the role; with no role, the first that reads it.
   const Operation* operation = nullptr;
 
-  // For a kWeight. The fan-in is 0 if unknown, and a guess if the shape in which
-  // the operator gets the weight is unknown.
+  // For a kWeight. The fan-in is 0 if unknown, and a guess if the shape in
+  // which the operator gets the weight is unknown.
   int64_t fan_in = 0;
   bool fan_in_is_guess = false;
+  bool is_looked_up = false;  // It is a table of embeddings too.
 };
 
 // Looks at a bounded number of operators.

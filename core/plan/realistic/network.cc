@@ -110,6 +110,8 @@ Survey SurveyTensors(const Tensors& tensors, Network& network) {
     // A quantised head has no tensor called `weight`.
     survey.has_head |= role == Role::kHead ||
                        (name.module == "lm_head" && tensor->shape_size() > 1);
+    // A graph says for itself whether its table is a head too.
+    if (tensor->has_use()) continue;
     if (role != Role::kTokens || IsInTower(name) || tensor->shape(1) == 0)
       continue;
     if (survey.table == nullptr ||

@@ -90,7 +90,8 @@ Target MatrixTarget(const Weight& weight, const Network& network) {
   if (weight.role == Role::kHead) {
     target.spread /= network.logit_factor;
   } else if (const auto depth = network.DepthAt(weight.name);
-             depth && IsBlockOutput(weight.name)) {
+             depth && IsBlockOutput(weight.name) &&
+             weight.tensor.use().fan_in() == 0) {
     // All the blocks together then add about as much as the embedding holds.
     target.spread /= std::sqrt(2 * *depth);
     absl::StrAppend(&target.reason, ", an output of one of ", *depth,
