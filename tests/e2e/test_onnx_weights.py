@@ -244,6 +244,17 @@ QUANTIZED = {
         [node("MatMulNBits", "x w s z", bits=4, **BLOCKS)],
         {"w": learned(64, 8, 16, dtype="u1"), "s": scales(512), "z": learned(256, dtype="u1")},
     ),
+    **{
+        f"MatMulNBits of {bits}": (
+            [node("MatMulNBits", "x w s", bits=bits, **BLOCKS)],
+            {"w": learned(64, 8, 4 * bits, dtype="u1"), "s": scales(512)},
+        )
+        for bits in (2, 8)
+    },
+    "MatMulIntegerToFloat": (
+        [DYNAMIC, node("MatMulIntegerToFloat", "q w qs s qz", domain=MICROSOFT)],
+        {"w": CODES, "s": scales(64)},
+    ),
     "MatMulBnb4": (
         [node("MatMulBnb4", "x w s", quant_type=1, **BLOCKS)],
         {"w": learned(8192, dtype="u1"), "s": scales(512)},
@@ -264,6 +275,13 @@ def test_a_quantised_layer_keeps_the_size_of_its_input(graph, scheme, external):
     assert before["s"] != after["s"] and "perhaps" not in graph.told
     output = graph.run(NORMAL)
     assert 0.7 < output.std() < 1.4 and abs(output.mean()) < 0.2
+
+
+def test_packed_experts_have_the_fan_in_of_their_codes(graph):
+    layer = node("QMoE", "x x w s", domain=MICROSOFT, expert_weight_bits=4)
+    got = graph.save([layer], X, {"w": learned(4, 32, 32, dtype="u1"), "s": scales(4, 32)}).reinit()
+    codes = np.concatenate([got["w"] & 15, got["w"] >> 4], axis=-1) - 8.0
+    assert (codes * got["s"][..., None]).std() == about(1 / 8)
 
 
 def test_the_scale_of_a_bias_is_that_of_the_input_times_that_of_the_weights(graph):
