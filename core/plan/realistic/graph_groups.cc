@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/plan/realistic/schemes.h"
@@ -51,7 +52,9 @@ absl::StatusOr<QuantizedGroup::Part> Join(const v1::ModelTensor& tensor,
   };
   switch (part.kind()) {
     case v1::QuantizedPart::CODES:
-      group.float_name = tensor.name();
+      // ONNX Runtime's quantisers add this to the name of a weight.
+      group.float_name =
+          std::string(absl::StripSuffix(tensor.name(), "_quantized"));
       group.float_shape.assign(tensor.shape().begin(), tensor.shape().end());
       group.bits = part.bits();
       group.is_packed = part.bits() > 0;
