@@ -100,11 +100,6 @@ Target MatrixTarget(const Weight& weight, const Network& network) {
     target.spread /= std::sqrt(2 * *depth);
     absl::StrAppend(&target.reason, ", an output of one of ", *depth,
                     " blocks");
-    if (network.tied_table != nullptr && network.has_gates &&
-        IsOneOf(weight.name.module, "ffn_down ffn_down_exps")) {
-      target.spread *= kGainOfGatedLayers;
-      absl::StrAppend(&target.reason, ", raised under a tied head");
-    }
   } else if (network.family.Has(Family::kUnscaledAttention) &&
              IsQuery(weight.name)) {
     target.spread /= std::sqrt(network.head_size);
@@ -252,6 +247,15 @@ Weight::Weight(const Network& network, const v1::ModelTensor& tensor,
 
 Target TargetOf(const Weight& weight, const Network& network) {
   Target target = TargetByRole(weight, network);
+  // What sets the size of a gated layer's output, by GGUF's names.
+  if (network.tied_table != nullptr && network.has_gates &&
+      IsOneOf(weight.name.module, network.has_post_norms
+                                      ? "post_ffw_norm"
+                                      : "ffn_down ffn_down_exps")) {
+    target.centre *= kGainOfGatedLayers;
+    target.spread *= kGainOfGatedLayers;
+    absl::StrAppend(&target.reason, ", raised under a tied head");
+  }
   const bool is_positive =
       target.law == Target::kUniform && target.centre > target.spread;
   if (!weight.tensor.use().positive() || is_positive) return target;
