@@ -63,7 +63,7 @@ def reinit(*arguments: str) -> None:
 def shapes_of_block(family: str) -> Shapes:
     vector, square = (WIDTH,), (WIDTH, WIDTH)
     if family == "mamba":
-        inner, state, steps = 2 * WIDTH, 16, 16
+        inner, state, steps = 2 * WIDTH, 16, 32
         return {
             "attn_norm.weight": vector,
             "ssm_in.weight": (2 * inner, WIDTH),
@@ -102,7 +102,7 @@ def write_source(path: str, family: str, layers: int, tied: bool) -> None:
         writer.add_ssm_conv_kernel(4)
         writer.add_ssm_inner_size(2 * WIDTH)
         writer.add_ssm_state_size(16)
-        writer.add_ssm_time_step_rank(16)
+        writer.add_ssm_time_step_rank(32)
     if family == "qwen3moe":
         writer.add_expert_count(EXPERTS)
         writer.add_expert_used_count(2)
