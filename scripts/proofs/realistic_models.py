@@ -126,6 +126,7 @@ LANGUAGE_MODELS: dict[str, dict[str, Any]] = {
     "RobertaForMaskedLM": DEEP,
     "ModernBertForMaskedLM": DEEP | {"cls_token_id": 1, "sep_token_id": 2},
 }
+TIED_AND_GATED = ("Qwen2ForCausalLM", "GemmaForCausalLM", "Gemma3ForCausalLM")
 
 VISION = {
     "hidden_size": 64,
@@ -222,7 +223,11 @@ def language_model(name: str, folder: Path) -> str:
     dummy = write_dummy(folder, name, LANGUAGE_MODELS[name])
     weights = load_file(dummy / "model.safetensors")
     assert not [key for key, it in weights.items() if it.numel() > 1 and it.min() == it.max()]
-    return check_logits(load(name, dummy), load(name, dummy, torch.bfloat16))
+    model = load(name, dummy)
+    if name in TIED_AND_GATED:
+        made = model.generate(TOKENS[:, :4], min_new_tokens=24, max_new_tokens=24, do_sample=False)
+        assert made[:, 4:].unique().numel() >= 20, "greedy decoding swings between a few tokens"
+    return check_logits(model, load(name, dummy, torch.bfloat16))
 
 
 def encoder(name: str, folder: Path) -> str:

@@ -1,5 +1,6 @@
 """Element types. Inside the package a dtype is its name, which NumPy and PyTorch share."""
 
+import math
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -69,6 +70,16 @@ def code_of(dtype: object) -> int:
 def is_integral(name: str) -> bool:
     """Whether it is an integer dtype or bool."""
     return name.startswith(("int", "uint", "bool"))
+
+
+def whole_step(name: str, magnitude: float) -> int:
+    """The least power of two whose multiples up to `magnitude` a float dtype holds."""
+    finfo = _find(_TABLE[name].module, "finfo")
+    greatest_whole = 2 ** (int(finfo(to_numpy(name)).nmant) + 1)
+    step = 1
+    while math.isfinite(magnitude) and magnitude > step * greatest_whole:
+        step *= 2
+    return step
 
 
 def fits_npy(name: str) -> bool:

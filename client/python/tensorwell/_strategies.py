@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from numbers import Real
@@ -74,10 +75,18 @@ class Strategies(Derived[T]):
         inclusive: bool = False,
         **options: Unpack[Options],
     ) -> T:
-        """The whole numbers of [low, high), all equally likely, in any dtype (default int64)."""
+        """The whole numbers of [low, high), all equally likely, in any dtype (default int64).
+
+        Where a float dtype lacks some of them, it warns and draws every second one, or fourth, ...
+        """
         if (dtype := options.get("dtype")) is None:
             dtype = options["dtype"] = getattr(options.get("out"), "dtype", "int64")
-        step = None if _dtypes.is_integral(_dtypes.name_of(dtype)) else 1
+        step = None
+        if not _dtypes.is_integral(name := _dtypes.NAMES[_dtypes.code_of(dtype)]):
+            step = _dtypes.whole_step(name, max(-float(low), float(high) - (not inclusive)))
+            if step > 1:
+                message = f"{name} lacks some integers from {low} to {high}; the step is {step}"
+                warnings.warn(message, stacklevel=2)
         return self.uniform(shape, low, high, inclusive=inclusive, step=step, **options)
 
     def normal(

@@ -105,7 +105,8 @@ Survey SurveyTensors(const Tensors& tensors, Network& network) {
       int64_t& last = network.last_blocks[name.stack];
       last = std::max(last, *name.block);
     }
-    network.has_gates |= IsOneOf(name.module, "ffn_gate ffn_gate_exps");
+    network.has_gates |=
+        IsOneOf(name.module, "gate_proj gate_up_proj ffn_gate ffn_gate_exps");
     network.has_post_norms |=
         IsOneOf(name.module, "post_feedforward_layernorm post_ffw_norm");
     const Role role = RoleOf(name, tensor->shape());

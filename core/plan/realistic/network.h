@@ -48,7 +48,7 @@ struct Network {
   double embedding_factor = 1;
   double logit_factor = 1;
 
-  // Whether its feed-forward layers have a gate, by GGUF's names.
+  // Whether its feed-forward layers have a gate.
   bool has_gates = false;
 
   // The table of tokens, if it serves as the head too.

@@ -248,11 +248,12 @@ Weight::Weight(const Network& network, const v1::ModelTensor& tensor,
 
 Target TargetOf(const Weight& weight, const Network& network) {
   Target target = TargetByRole(weight, network);
-  // What sets the size of a gated layer's output, by GGUF's names.
+  // What sets the size of a gated layer's output.
   if (network.tied_table != nullptr && network.has_gates &&
-      IsOneOf(weight.name.module, network.has_post_norms
-                                      ? "post_ffw_norm"
-                                      : "ffn_down ffn_down_exps")) {
+      IsOneOf(weight.name.module,
+              network.has_post_norms
+                  ? "post_feedforward_layernorm post_ffw_norm"
+                  : "down_proj ffn_down ffn_down_exps")) {
     target.centre *= kGainOfGatedLayers;
     target.spread *= kGainOfGatedLayers;
     absl::StrAppend(&target.reason, ", raised under a tied head");

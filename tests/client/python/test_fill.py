@@ -176,5 +176,6 @@ def test_integers_are_whole_in_a_float_dtype(tw):
     expected = tw.integers(500, -3, 4)
     assert np.array_equal(tw.integers(500, -3, 4, dtype="float16"), expected)
     assert np.array_equal(tw.integers(None, -3, 4, out=np.empty(500)), expected)
-    with pytest.raises(ValueError, match="every multiple"):
-        tw.integers(500, 0, 5000, dtype="float16")
+    with pytest.warns(UserWarning, match="the step is 4"):
+        wide = tw.integers(50_000, 0, 5000, dtype="float16")
+    assert np.array_equal(np.unique(wide), np.arange(0, 5000, 4))

@@ -27,7 +27,7 @@ def test_an_operand_field_takes_a_spec_or_an_array():
     a, b = _operands.Operand(message, "a"), _operands.Operand(message, "b")
     assert a.given is None and not a.takes_windows
     a.spec.seed = 7
-    assert _build._set_operand(b, np.array([1, 2], np.int8)) is None
+    assert _build.set_operand(b, np.array([1, 2], np.int8)) is None
     assert (message.a.spec.seed, message.b.tensor.data) == (7, b"\1\2")
     assert (a.given, b.given) == (message.a.spec, message.b.tensor)
 

@@ -85,7 +85,7 @@ def test_a_spec_does_not_follow_its_array():
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [
-        (lambda: spec.normal(3, dtype="complex64"), ValueError, "'complex64'.*bfloat16"),
+        (lambda: spec.normal(3, dtype="object"), ValueError, "'object'.*bfloat16"),
         (lambda: spec.normal(3, dtype="float33"), ValueError, "float33"),
         (lambda: spec.normal((2.5,)), TypeError, "shape"),
         (lambda: spec.normal(2**63), ValueError, "shape"),

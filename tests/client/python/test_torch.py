@@ -8,10 +8,16 @@ torch = pytest.importorskip("torch")
 
 @pytest.mark.parametrize("name", _dtypes.CODES)
 def test_every_dtype(tw, cli, name):
-    tensor = tw.torch.random((2, 3), dtype=getattr(torch, name), seed=1)
-    assert (tensor.dtype, tensor.shape) == (getattr(torch, name), (2, 3))
-    expected = cli("fill", "default", "--shape=2,3", "--seed=1", "--dtype", name, "--format=raw")
-    assert tensor.view(torch.uint8).numpy().tobytes() == expected
+    stand_ins = {"int4": "int8", "uint4": "uint8", "float4_e2m1fn": "float4_e2m1fn_x2"}
+    dtype = getattr(torch, stand_ins.get(name, name))
+    tensor = tw.torch.random((2, 4), dtype=name if name in stand_ins else dtype, seed=1)
+    raw = cli("fill", "default", "--shape=2,4", "--seed=1", "--dtype", name, "--format=raw")
+    if name == "float4_e2m1fn":
+        raw = bytes(low | high << 4 for low, high in zip(raw[::2], raw[1::2], strict=True))
+    elif name == "int4":
+        raw = bytes(code | 0xF0 * (code >> 3) for code in raw)
+    assert (tensor.dtype, tensor.shape) == (dtype, (2, 2 if name == "float4_e2m1fn" else 4))
+    assert tensor.view(torch.uint8).numpy().tobytes() == raw
 
 
 @pytest.mark.parametrize(
