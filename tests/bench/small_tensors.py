@@ -74,6 +74,7 @@ def run_pytest(path, *flags):
     library = Path(os.environ.get("TENSORWELL_BIN", REPO / "build/bin")).parent / "lib"
     variables = {
         "PYTHONPATH": str(REPO / "client/python"),
+        "PYTHONDONTWRITEBYTECODE": "",  # An installed package is not compiled for each run.
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "TENSORWELL_LIBRARY": str(library / "libtensorwell.so"),
     }

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ._items import DRAWS, draws_of, id_of
+from ._items import DRAWS, draws_of, id_of, testing
 
 if TYPE_CHECKING:
     from tensorwell import Client
@@ -79,11 +79,12 @@ def tensorwell(request: pytest.FixtureRequest, tensorwell_client: Client) -> Cli
 
     A call that gives `seed` or `name` gets exactly that spec.
     """
-    from tensorwell._testing import RecordingClient
-
     item = request.node
     run_seed = item.config.option.tensorwell_seed
-    return RecordingClient(tensorwell_client, id_of(item), run_seed, draws_of(item))
+    client: Client = testing().RecordingClient(
+        tensorwell_client, id_of(item), run_seed, draws_of(item)
+    )
+    return client
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,7 +19,11 @@ def id_of(item: Any) -> str:
 
 
 def draws_of(item: Any) -> Draws:
-    from tensorwell._draws import Draws
-
-    draws: Draws = vars(item).setdefault(DRAWS, Draws())
+    draws: Draws = vars(item).setdefault(DRAWS, testing().Draws())
     return draws
+
+
+@functools.cache
+def testing() -> Any:
+    """The package's side of the plugin. An import statement in each test would be slower."""
+    return importlib.import_module("tensorwell._testing")

@@ -103,9 +103,7 @@ class Client(Strategies[NDArray[Any]], Checks):
     @functools.cached_property
     def torch(self) -> TorchTensors:
         """PyTorch tensors: from its own calls, `tw.torch.randn(2, 3)`, or from any strategy."""
-        from ._torch import TorchTensors  # Loads PyTorch.
-
-        return TorchTensors(self)
+        return _torch_tensors()(self)
 
     def next_seed(self) -> int:
         """Uses up the seed that the next call without `seed` or `name` would get.
@@ -252,6 +250,14 @@ class Client(Strategies[NDArray[Any]], Checks):
 
     def _planner(self) -> AbstractContextManager[Transport]:
         return nullcontext(self._connection)
+
+
+@functools.cache
+def _torch_tensors() -> type[TorchTensors]:
+    """Loads PyTorch. An import statement in each test's client would be slower."""
+    from ._torch import TorchTensors
+
+    return TorchTensors
 
 
 def _checked(spec: object) -> Spec:

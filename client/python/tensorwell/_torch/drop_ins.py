@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from . import guards, laws
-from .filler import Filler, numbered, stream_from, stream_of
+from . import guards, laws, request_parts
+from .filler import Filler, stream_from
 
 _standard_normal = functools.cache(laws.normal)
 _unit_uniform = functools.cache(laws.uniform)
@@ -32,7 +32,7 @@ class DropIns:
 
     def manual_seed(self, seed: int) -> None:
         """Restarts the counter: the same calls then give the same tensors."""
-        self._counter = stream_of(operator.index(seed) % 2**64), itertools.count()
+        self._counter = request_parts.seed(operator.index(seed) % 2**64), itertools.count()
 
     def randn(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randn`."""
@@ -131,8 +131,8 @@ class DropIns:
             return torch.compiler.disable(self._sample)(tensor, generator, law_for, *parameters)
         law = law_for(tensor.dtype, *parameters)
         if generator is None:
-            stream, numbers = self._counter
-            self._fill(tensor, law, numbered(stream, next(numbers)))
+            seed, numbers = self._counter
+            self._fill(tensor, law, seed + request_parts.name(next(numbers)))
         else:
             self._fill(tensor, law, stream_from(generator))
         return tensor

@@ -14,6 +14,7 @@ from .._arrays import Shape
 from .._build import build_spec
 from .._draws import Draw, Draws
 from .._spec import Spec
+from . import request_parts
 from .laws import Law
 
 if TYPE_CHECKING:
@@ -22,16 +23,6 @@ if TYPE_CHECKING:
 # A larger fill is worth a call that Ctrl-C and a timeout can stop.
 _MOST_BLOCKING_BYTES = 16 << 20
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
-
-
-def _encoded(**spec_fields: Any) -> bytes:
-    """A part of a FillRequest. Protocol Buffers merges parts that are joined."""
-    encoded: bytes = _api.FillRequest(spec=_api.TensorSpec(**spec_fields)).SerializeToString()
-    return encoded
-
-
-# By the length of a name, the bytes that go before it.
-_BEFORE_NAME = [b""] + [_encoded(name="0" * length)[:-length] for length in range(1, 21)]
 
 
 @functools.lru_cache(maxsize=256)
@@ -47,25 +38,14 @@ def _law_part(law: Law, dtype: torch.dtype) -> bytes:
 
 @functools.lru_cache(maxsize=1024)
 def _unkeyed_request(law: Law, dtype: torch.dtype, shape: torch.Size) -> bytes:
-    return _law_part(law, dtype) + _encoded(shape=shape)
-
-
-def stream_of(seed: int) -> bytes:
-    """The part of a request that selects the stream of `seed`."""
-    return _encoded(seed=seed)
-
-
-def numbered(stream: bytes, number: int) -> bytes:
-    """The stream of the same seed whose name is `number`."""
-    name = b"%d" % number
-    return stream + _BEFORE_NAME[len(name)] + name
+    return _law_part(law, dtype) + request_parts.shape(shape)
 
 
 def stream_from(generator: torch.Generator | None) -> bytes:
     """Takes a seed from a generator of PyTorch's, whose integers are the same on every CPU."""
     device = "cpu" if generator is None else generator.device
     seed = torch.empty((), dtype=torch.int64, device=device).random_(generator=generator)
-    return stream_of(int(seed))
+    return request_parts.seed(int(seed))
 
 
 def _spec_of(request: bytes) -> Spec:
