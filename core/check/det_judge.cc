@@ -12,6 +12,7 @@
 #include "core/base/status.h"
 #include "core/check/spec_judges.h"
 #include "core/det/kernel_bound.h"
+#include "core/tensor/element.h"
 
 namespace tensorwell::check {
 namespace {
@@ -19,16 +20,26 @@ namespace {
 // Up to here, an exact determinant is quick whatever its entries.
 constexpr int64_t kMaxExactOrder = 16;
 
+// Any greater magnitude is judged as this one is.
+constexpr double kMostLogarithm = 5000;
+
 // Part `part` of the only determinant in `answer`, also past a double's range.
 long double PartOfDet(const v1::DetResponse& answer, int part) {
   const double sign = part == 0 ? answer.sign(0) : answer.sign_imag(0);
   if (answer.warnings().empty() || sign == 0) {
     return part == 0 ? answer.det(0) : answer.det_imag(0);
   }
-  // Any greater magnitude would be judged alike.
-  constexpr long double kMostLogarithm = 5000;
   return sign *
          std::exp(std::min<long double>(answer.log_abs_det(0), kMostLogarithm));
+}
+
+// Keeps the verdict, but not the figures of the magnitude that stood in.
+void ReportAsInfinite(Comparison& comparison) {
+  for (long double& part : comparison.exact) {
+    if (part != 0) part *= INFINITY;
+  }
+  comparison.error = comparison.error > comparison.bound ? INFINITY : 0;
+  comparison.bound = 0;
 }
 
 class DetJudge final : public Judge {
@@ -105,10 +116,12 @@ class DetJudge final : public Judge {
     const DTypeInfo& part = PartOf(type_);
     Comparison comparison;
     bool is_finite = true;
+    bool is_nan = false;
     for (int k = 0; k < type_.parts(); ++k, actual += part.size) {
       const long double got = comparison.actual[k] = LoadNumber(actual, part);
       const long double exact = comparison.exact[k] = PartOfDet(answer, k);
       is_finite = is_finite && std::isfinite(got);
+      is_nan = is_nan || std::isnan(got);
       // An infinity stands for all that lies past the largest value.
       const long double distance =
           std::isinf(got)
@@ -119,7 +132,8 @@ class DetJudge final : public Judge {
     }
     if (std::isnan(answer.det(0))) {
       // From an infinite entry, a kernel may make either NaN or an infinity.
-      comparison.error = is_finite ? INFINITY : 0;
+      const bool passes = is_nan || (!is_finite && HasInfiniteEntry(matrix));
+      comparison.error = passes ? 0 : INFINITY;
       return comparison;
     }
 
@@ -138,7 +152,17 @@ class DetJudge final : public Judge {
     comparison.bound = unrounded +
                        std::ldexp(size + unrounded, -part.mantissa_bits - 1) +
                        0.5L * part.min_positive() * type_.parts();
+    if (answer.log_abs_det(0) > kMostLogarithm && comparison.bound < size) {
+      ReportAsInfinite(comparison);
+    }
     return comparison;
+  }
+
+  bool HasInfiniteEntry(const std::byte* matrix) const {
+    const int64_t order = reference_.order();
+    std::vector<double> parts(order * order * matrices_.type->parts());
+    LoadDoubles(matrix, *matrices_.type, absl::MakeSpan(parts));
+    return std::ranges::any_of(parts, [](double x) { return std::isinf(x); });
   }
 
   static Outcome Decide(Comparison& comparison, Tally& tally) {

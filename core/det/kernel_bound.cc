@@ -108,16 +108,17 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
   if (kIsComplex<T>) unit *= 3;
   // An entry is rounded up to n times, and independent errors mostly cancel.
   const double error = std::min(n, 4 * std::sqrt(n)) * unit;
-  KernelBound bound;
-  if (a.rows <= kMaxCofactorOrder) {
-    bound.absolute =
-        TimesPowerOfTwo(n * (n + 1) / 2 * unit * Permanent(a), -scaling.Sum());
-  }
+  const double from_cofactors =
+      a.rows <= kMaxCofactorOrder ? n * (n + 1) / 2 * unit * Permanent(a) : 0;
+  KernelBound bound = {.absolute =
+                           TimesPowerOfTwo(from_cofactors, -scaling.Sum())};
 
   TW_RETURN_IF_ERROR(FactorWithPartialPivoting(lu, execution));
   // A logarithm's absolute error is a relative one of the determinant.
   double logarithms = 1;
+  double pivots = 1;
   for (int64_t k = 0; k < a.rows; ++k) {
+    pivots *= std::abs(a[k][k]);
     if (a[k][k] == 0.0) continue;
     logarithms +=
         std::abs(std::log(std::abs(a[k][k])) -
@@ -133,6 +134,11 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
       error * (sensitivity.condition + sensitivity.elimination);
   if (first_order < kMostOfFirstOrder) {
     bound.relative += first_order / (1 - first_order);
+    // An error past a double's range is still a small share of the determinant.
+    if (std::isinf(bound.absolute)) {
+      bound.relative += from_cofactors / (pivots * (1 - first_order));
+      bound.absolute = 0;
+    }
   } else {
     bound.absolute += hadamard;
   }

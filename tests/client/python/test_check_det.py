@@ -51,6 +51,31 @@ def test_edges(tw):
     assert tw.compare_det(np.float64(np.inf), 1e300 * np.eye(40), accumulate="float64")
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize("order", [2, 3, 4, 5])
+def test_a_determinant_past_float64_is_judged_at_every_order(tw, dtype, order):
+    matrix = (1e200 * (np.eye(order) + 0.25)).astype(dtype)
+    for det in (np.inf, -np.inf, 0, 1e308, np.nan):
+        verdict = tw.compare_det(np.array(det, dtype), matrix, accumulate=dtype)
+        assert "no_bound" not in verdict.notes
+        assert verdict.passed == (det == np.inf)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_only_an_infinite_entry_excuses_an_infinity(tw, dtype):
+    def passes(det, entry):
+        matrix = np.array([[2, 1], [1, entry]], dtype)
+        return tw.compare_det(np.array(det, dtype), matrix, accumulate=dtype).passed
+
+    assert passes(np.nan, np.nan) and not passes(np.inf, np.nan)
+    assert passes(np.nan, np.inf) and passes(np.inf, np.inf) and not passes(1, np.inf)
+
+
+def test_a_determinant_too_large_to_print_is_reported_as_infinite(tw):
+    verdict = tw.compare_det(np.float64(0), -1e300 * np.eye(21), accumulate="float64")
+    assert not verdict.passed and "is 0, exact -inf," in verdict.text
+
+
 def test_a_check_that_can_tell_little_says_so(tw):
     hilbert = (1 / (np.arange(9)[:, None] + np.arange(9) + 1)).astype("f4")[None]
     with pytest.warns(UserWarning, match="says little"):
