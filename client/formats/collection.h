@@ -3,7 +3,9 @@
 #define TENSORWELL_CLIENT_FORMATS_COLLECTION_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +32,12 @@ class Collection {
   // `dtype`.
   virtual absl::StatusOr<TensorReader> OpenAs(size_t index, DType /*dtype*/) {
     return Open(index);
+  }
+
+  // The bytes that a tensor takes as stored, uncompressed, where the format
+  // says so even of one with DTYPE_UNSPECIFIED.
+  virtual std::optional<int64_t> StoredSize(size_t /*index*/) const {
+    return std::nullopt;
   }
 };
 

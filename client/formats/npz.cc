@@ -54,6 +54,10 @@ class NpzArchive final : public Archive {
     return TensorReader::Create(std::move(info), member.shared_elements());
   }
 
+  std::optional<int64_t> StoredSize(size_t index) const override {
+    return zip_.members()[index].size;
+  }
+
   absl::Status Rewrite(const std::vector<bool>& replaced,
                        IndexedProducer produce, ByteSink& out) override {
     std::vector<ZipMember> members = zip_.members();

@@ -200,6 +200,10 @@ class SafetensorsArchive final : public Archive {
     return ReadPacked(entry.info, std::move(data));
   }
 
+  std::optional<int64_t> StoredSize(size_t index) const override {
+    return header_.entries[index].end - header_.entries[index].begin;
+  }
+
   absl::Status Rewrite(const std::vector<bool>& replaced,
                        IndexedProducer produce, ByteSink& out) override {
     TW_RETURN_IF_ERROR(file_ == nullptr

@@ -26,6 +26,9 @@ class Checkpoint final : public Model {
   absl::StatusOr<TensorReader> Open(size_t index) override {
     return archive_->Open(index);
   }
+  std::optional<int64_t> StoredSize(size_t index) const override {
+    return archive_->StoredSize(index);
+  }
   absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
                                   Notes& notes) const override {
     return AddConfigOf(folder_, plan, notes);

@@ -21,6 +21,8 @@ absl::Status AddConfigOf(const std::string& folder, v1::ModelPlan& plan,
     return absl::OkStatus();
   }
   TW_ASSIGN_OR_RETURN(std::string text, ReadJsonText(path));
+  // A plan would take this for no config at all.
+  if (text.empty()) return Invalid(Quote(path), " is empty");
   TW_RETURN_IF_ERROR(CheckUtf8(Quote(path), text));
   plan.add_architectures()->set_config(std::move(text));
   return absl::OkStatus();

@@ -34,6 +34,10 @@ class Model : public Collection {
     return absl::OkStatus();
   }
 
+  // Adds what the user should know of a finished plan of tensors().
+  virtual void AddNotesOn(const std::vector<v1::PlannedTensor>& /*plan*/,
+                          Notes& /*notes*/) const {}
+
   // Records in a manifest of tensors() how the files are laid out.
   virtual void AddLayoutTo(Manifest& /*manifest*/) const {}
 

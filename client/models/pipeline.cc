@@ -40,9 +40,13 @@ class Pipeline final : public Model {
   const std::vector<TensorInfo>& tensors() const override { return tensors_; }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
-    const Part& part =
-        *(std::ranges::upper_bound(parts_, index, {}, &Part::first) - 1);
+    const Part& part = PartWith(index);
     return part.model->Open(index - part.first);
+  }
+
+  std::optional<int64_t> StoredSize(size_t index) const override {
+    const Part& part = PartWith(index);
+    return part.model->StoredSize(index - part.first);
   }
 
   absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
@@ -77,6 +81,10 @@ class Pipeline final : public Model {
     size_t first;  // Of its tensors, in tensors_.
     std::unique_ptr<ShardedModel> model;
   };
+
+  const Part& PartWith(size_t tensor) const {
+    return *(std::ranges::upper_bound(parts_, tensor, {}, &Part::first) - 1);
+  }
 
   absl::Status AddPart(const std::string& name, bool header_only) {
     TW_ASSIGN_OR_RETURN(const bool has_shards,

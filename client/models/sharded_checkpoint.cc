@@ -95,6 +95,11 @@ class ShardedCheckpoint final : public ShardedModel {
     return shard.file->Open(index - shard.first);
   }
 
+  std::optional<int64_t> StoredSize(size_t index) const override {
+    const Shard& shard = shards_[shard_of_[index]];
+    return shard.file->StoredSize(index - shard.first);
+  }
+
   absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
                                   Notes& notes) const override {
     return AddConfigOf(folder_, plan, notes);

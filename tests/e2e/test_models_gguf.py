@@ -308,3 +308,10 @@ def test_fill_and_verify_a_plain_tensor(cli, dtype):
     assert tensor.name == "w"
     np.testing.assert_array_equal(tensor.data, cli.array("fill", *spec), strict=True)
     assert cli.text("verify", "w.gguf", *spec) == "1 tensor matches\n"
+
+
+def test_a_dry_run_gives_only_the_start_of_a_long_spec(cli, tmp_path):
+    lines = cli.text("reinit", save(tmp_path / "m.gguf"), REALISTIC, "--dry-run").splitlines()
+    assert len(lines) == len(LAYER) and max(map(len, lines)) < 240
+    assert '"record"' in lines[0] and lines[0].endswith("...  (preset: Q4_0 matrix of fan-in 32)")
+    assert "..." not in lines[1]

@@ -211,6 +211,12 @@ def test_a_layer_stands_for_the_float_matrix(cli, tmp_path, scheme):
         ({"quant_method": "awq", "version": "gemv"}, {"weight": FP4}, "gemv"),
         ({"quant_method": "gptq", "checkpoint_format": "marlin"}, {"weight": FP4}, "marlin"),
         (compressed() | {"format": "marlin-24"}, {"weight": FP4}, "marlin-24"),
+        ({"quant_method": "awq", "format": "gemv"}, {"weight": FP4}, "gemv"),
+        (
+            {"quant_method": "modelopt", "quant_algo": "W4A16_AWQ"},
+            {"weight": FP4, "weight_scale": ("F32", OUT, 4)},
+            "W4A16_AWQ",
+        ),
         ({"bits": 4}, {"weight": FP4}, "no quant_method"),
         (
             None,

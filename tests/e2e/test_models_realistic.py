@@ -2,10 +2,11 @@
 
 import json
 import math
+import zipfile
 
 import numpy as np
 import pytest
-from model_files import attempt, load, save, snapshot, succeed
+from model_files import attempt, header_of, load, save, snapshot, succeed
 
 WIDTH = 256
 TOKENS = {"model.embed_tokens.weight": (300, WIDTH)}
@@ -160,6 +161,28 @@ def test_what_is_kept_or_guessed_is_reported(cli, tmp_path):
     assert 'warning: 1 tensor ("odd")' in said and "config.json" in said
 
 
+@pytest.mark.parametrize("model", ["unet/m.safetensors", "unet", "."])
+def test_a_tensor_of_an_unknown_dtype_is_reported_with_its_bytes(cli, tmp_path, model):
+    tensors = {"a": np.ones(5, "f4"), "w": np.ones(48, "u1")}
+    header = header_of(tensors)
+    header["w"] |= {"dtype": "F6_E2M3", "shape": [8, 8]}
+    real = tmp_path / "real"
+    write(real / "text_encoder", HEAD)
+    (real / "unet").mkdir()
+    (real / "model_index.json").write_text("{}")
+    save(real / "unet/m.safetensors", tensors, header)
+    done = succeed(
+        cli, "reinit", real / model, "--preset=realistic", "--manifest", tmp_path / "m.json"
+    )
+    assert "unknown dtype (48 bytes)" in done.stderr
+
+
+def test_a_member_of_an_npz_that_is_no_array_is_reported_with_its_bytes(cli, tmp_path):
+    with zipfile.ZipFile(model := tmp_path / "m.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("state", "x" * 300)
+    assert "unknown dtype (300 bytes)" in succeed(cli, "reinit", model, "-o", model).stderr
+
+
 def test_strategies_replace_matrices_and_optional_rules_may_miss(realistic, cli, tmp_path):
     flags = [
         "--float=constant --value 2",
@@ -173,7 +196,7 @@ def test_strategies_replace_matrices_and_optional_rules_may_miss(realistic, cli,
     assert attempt(cli, "reinit", tmp_path / "in", "--dry-run", "--rule=absent*=keep").returncode
 
 
-@pytest.mark.parametrize("text", ["[]", "{", '{"a": "\\'])
+@pytest.mark.parametrize("text", ["", "[]", "{", '{"a": "\\'])
 def test_a_broken_config_is_refused_by_this_preset_alone(cli, tmp_path, text):
     model = write(tmp_path / "in", HEAD)
     (model / "config.json").write_text(text)

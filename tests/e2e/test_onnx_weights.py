@@ -167,6 +167,13 @@ def test_what_is_kept_is_named_with_its_size(graph, table, nodes):
     assert f'("t"; {table.nbytes} bytes)' in graph.told
 
 
+def test_what_a_rule_replaces_is_not_said_to_be_kept(graph):
+    weights = {"t": learned(8, 8, dtype="i1"), "u": learned(8, 4, dtype="i1")}
+    graph.save([node("Secret", "x t u", domain="own")], X, weights)
+    assert not graph.reinit("--rule=t=constant")["t"].any()
+    assert '("u"; 32 bytes)' in graph.told and '"t"' not in graph.told
+
+
 def test_weights_in_attributes_are_reported(graph):
     layer = node("LinearRegressor", "x", domain="ai.onnx.ml", coefficients=[0.1, 0.2, 0.3])
     graph.save([layer], X).reinit()

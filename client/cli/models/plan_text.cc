@@ -14,19 +14,31 @@
 namespace tensorwell::cli {
 namespace {
 
-// The part of a spec that its tensor does not supply.
-std::string StrategyText(v1::TensorSpec spec) {
+// One very long cell should not widen every row.
+constexpr size_t kWidestColumn = 80;
+
+// The part of a spec that its tensor does not supply. A preset's specs of
+// quantised tensors run to thousands of characters and would bury the reasons,
+// so only their start is given.
+std::string StrategyText(const v1::PlannedTensor& tensor) {
+  constexpr size_t kLongestWholeSpec = 120;
+  v1::TensorSpec spec = tensor.spec();
   spec.clear_shape();
   spec.clear_dtype();
   spec.clear_name();
-  return SpecJson(spec);
+  std::string text = SpecJson(spec);
+  if (tensor.basis() != v1::PlannedTensor::PRESET ||
+      text.size() <= kLongestWholeSpec)
+    return text;
+  size_t end = kWidestColumn - 3;
+  // Not inside a character of a name.
+  while ((text[end] & 0xC0) == 0x80) --end;
+  return text.substr(0, end) + "...";
 }
 
 }  // namespace
 
 std::string PlanText(const std::vector<v1::PlannedTensor>& plan) {
-  // One very long cell should not widen every row.
-  constexpr size_t kWidestColumn = 80;
   std::vector<std::array<std::string, 3>> rows;
   std::array<size_t, 3> widths = {};
   for (const v1::PlannedTensor& tensor : plan) {
@@ -35,7 +47,7 @@ std::string PlanText(const std::vector<v1::PlannedTensor>& plan) {
     if (tensor.has_spec()) {
       rows.back()[1] =
           absl::StrCat(InfoOf(spec.dtype()).name, FormatShape(spec.shape()));
-      rows.back()[2] = StrategyText(spec);
+      rows.back()[2] = StrategyText(tensor);
     }
     for (size_t i = 0; i < widths.size(); ++i) {
       widths[i] = std::clamp(rows.back()[i].size(), widths[i], kWidestColumn);

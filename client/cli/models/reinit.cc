@@ -1,5 +1,6 @@
 #include <cmath>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,11 +50,16 @@ struct Listed {
   double bytes = 0;
   bool has_unknown_size = false;
 
-  void Add(const TensorInfo& info) {
+  void Add(const Model& model, size_t index) {
+    const TensorInfo& info = model.tensors()[index];
     names.push_back(info.name);
     const DTypeInfo* type = FindDType(info.dtype);
-    has_unknown_size |= type == nullptr;
-    if (type == nullptr) return;
+    if (type == nullptr) {
+      const std::optional<int64_t> stored = model.StoredSize(index);
+      has_unknown_size |= !stored;
+      bytes += static_cast<double>(stored.value_or(0));
+      return;
+    }
     bytes +=
         std::ceil(static_cast<double>(ElementCount(info.shape).value_or(0)) *
                   type->bits / 8);
@@ -71,7 +77,7 @@ void ReportKeptAndZeroed(const PlannedTensors& plan, const Model& model) {
   std::map<std::string, Listed> kept;
   std::vector<std::string> zeroed;
   for (size_t i = 0; i < plan.size(); ++i) {
-    if (plan[i].keep()) kept[plan[i].reason()].Add(model.tensors()[i]);
+    if (plan[i].keep()) kept[plan[i].reason()].Add(model, i);
     if (plan[i].basis() == v1::PlannedTensor::DEFAULT)
       zeroed.push_back(plan[i].name());
   }
@@ -118,6 +124,7 @@ absl::Status RunReinit(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
   Manifest manifest = ManifestOfPlan(plan);
   model->AddLayoutTo(manifest);
+  model->AddNotesOn(plan, notes);
   if (header_only)
     TW_RETURN_IF_ERROR(CheckNothingIsKept(plan, *model, manifest));
 

@@ -47,7 +47,8 @@ class OnnxModel final : public Model {
 
   absl::Status PrepareFor(const v1::ModelPlan& plan, Notes& notes) override {
     if (plan.preset() != v1::ModelPlan::REALISTIC) return absl::OkStatus();
-    TW_ASSIGN_OR_RETURN(weights_, RealisticWeightsOf(model_, path_, plan, notes));
+    TW_ASSIGN_OR_RETURN(weights_,
+                        RealisticWeightsOf(model_, path_, plan, notes));
     return InContext(Quote(path_), ListWeights(FindDType));
   }
 
@@ -55,6 +56,13 @@ class OnnxModel final : public Model {
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
     return ReadOnnxTensor(*weights_[index].proto, path_);
+  }
+
+  std::optional<int64_t> StoredSize(size_t index) const override {
+    const onnx::TensorProto& tensor = *weights_[index].proto;
+    if (tensor.data_location() == onnx::TensorProto::EXTERNAL)
+      return std::nullopt;
+    return tensor.ByteSizeLong();
   }
 
   void AddTensorsTo(v1::ModelPlan& plan) const override {
@@ -71,11 +79,17 @@ class OnnxModel final : public Model {
     }
   }
 
+  void AddNotesOn(const std::vector<v1::PlannedTensor>& plan,
+                  Notes& notes) const override {
+    AddNotesOnWeights(weights_, plan, notes);
+  }
+
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
                     IndexedProducer produce, Notes& notes) override {
     TW_RETURN_IF_ERROR(CheckOutputExtension(path, ".onnx"));
     const auto produce_packed = [&](size_t i, ByteSink& out) {
-      return WritePacked(tensors_[i], [&](ByteSink& to) { return produce(i, to); }, out);
+      return WritePacked(
+          tensors_[i], [&](ByteSink& to) { return produce(i, to); }, out);
     };
     absl::flat_hash_map<const onnx::TensorProto*, size_t> replaced_outside;
     for (size_t i = 0; i < weights_.size(); ++i) {
@@ -100,8 +114,9 @@ class OnnxModel final : public Model {
     const auto write = [&](const onnx::TensorProto& tensor,
                            ByteSource& old_bytes, ByteSink& out) {
       const auto index = replaced_outside.find(&tensor);
-      return index == replaced_outside.end() ? CopyBytes(old_bytes, out)
-                                             : produce_packed(index->second, out);
+      return index == replaced_outside.end()
+                 ? CopyBytes(old_bytes, out)
+                 : produce_packed(index->second, out);
     };
     TW_ASSIGN_OR_RETURN(const auto folder,
                         OutputFolder::Create(FolderOf(path)));

@@ -394,24 +394,34 @@ absl::StatusOr<std::vector<OnnxWeight>> RealisticWeightsOf(
   AdviseOnQuantized(facts, plan, candidates);
 
   std::vector<OnnxWeight> weights;
-  NoteGroups groups;
   for (Candidate& candidate : candidates) {
     const TensorInfo& info = candidate.weight.info;
-    const std::string explanation = ExplanationOf(candidate);
-    if (!explanation.empty()) {
-      groups.Add(
-          explanation, info.name,
-          PackedSizeOf(info).value_or(candidate.stored.proto->ByteSizeLong()));
-    }
+    candidate.weight.caveat = ExplanationOf(candidate);
     // Exporters write each axis and extent as a Constant node.
     const bool is_plumbing =
-        candidate.stored.is_constant_node && explanation.empty() &&
+        candidate.stored.is_constant_node && candidate.weight.caveat.empty() &&
         !candidate.is_quantized_part && !InfoOf(info.dtype).is_float();
     if (!is_plumbing) weights.push_back(std::move(candidate.weight));
   }
+  NoteGroups groups;
   NoteAttributes(facts.flow(), groups);
   groups.AppendTo(notes);
   return weights;
+}
+
+void AddNotesOnWeights(const std::vector<OnnxWeight>& weights,
+                       const std::vector<v1::PlannedTensor>& plan,
+                       Notes& notes) {
+  NoteGroups groups;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const OnnxWeight& weight = weights[i];
+    if (weight.caveat.empty() || plan[i].basis() == v1::PlannedTensor::RULE)
+      continue;
+    groups.Add(
+        weight.caveat, weight.info.name,
+        PackedSizeOf(weight.info).value_or(weight.proto->ByteSizeLong()));
+  }
+  groups.AppendTo(notes);
 }
 
 }  // namespace tensorwell

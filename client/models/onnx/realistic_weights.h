@@ -16,12 +16,18 @@
 namespace tensorwell {
 
 // As WeightsOf, with advice for each, and with every Constant node that could
-// be learned. Adds to `notes` what is kept although it might be learned, and
-// what is a guess. External data is read beside `path`, and `plan` gives the
+// be learned. Adds to `notes` the attributes that might be learned.
+// External data is read beside `path`, and `plan` gives the
 // seed.
 absl::StatusOr<std::vector<OnnxWeight>> RealisticWeightsOf(
     onnx::ModelProto& model, const std::optional<std::string>& path,
     const v1::ModelPlan& plan, Notes& notes);
+
+// Adds the caveats of `weights`, but for those that a rule of their plan
+// decided.
+void AddNotesOnWeights(const std::vector<OnnxWeight>& weights,
+                       const std::vector<v1::PlannedTensor>& plan,
+                       Notes& notes);
 
 }  // namespace tensorwell
 

@@ -33,6 +33,8 @@ struct OnnxWeight {
   InputRole role;
   // For the realistic preset, in place of `role`: its use, and its fallback.
   v1::ModelTensor advice = {};
+  // Why that fallback may be wrong, if it may.
+  std::string caveat = {};
 };
 
 // The initializers of all graphs, and the Constant nodes that serve as weights.

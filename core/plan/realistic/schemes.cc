@@ -49,7 +49,10 @@ absl::Status CheckMethod(const Config& config) {
     TW_RETURN_IF_ERROR(CheckIsKnown(config, "format", kGptqFormats));
     return CheckIsKnown(config, "checkpoint_format", kGptqFormats);
   }
-  if (method == "awq") return CheckIsKnown(config, "version", "gemm");
+  if (method == "awq") {
+    TW_RETURN_IF_ERROR(CheckIsKnown(config, "format", "gemm"));
+    return CheckIsKnown(config, "version", "gemm");
+  }
   if (method != "compressed-tensors") return absl::OkStatus();
   TW_RETURN_IF_ERROR(
       CheckIsKnown(config.Child("sparsity_config"), "format", "dense"));
@@ -184,14 +187,16 @@ absl::Status ReadCompressedPacked(const SchemeSettings& settings,
 }
 
 // Codes [..., in / 2]. Scales are powers of two, or else under a global one.
-absl::Status ReadFp4(const SchemeSettings& /*settings*/,
-                     QuantizedGroup& group) {
+absl::Status ReadFp4(const SchemeSettings& settings, QuantizedGroup& group) {
   const DTypeInfo& scales = InfoOf(group.scales->dtype());
   const bool is_mx = scales.is_integer() || scales.is_exponent_only();
   if (scales.size != 1 || is_mx == (group.global_scale != nullptr)) {
-    return Invalid("bytes under scales of ", scales.name,
-                   group.global_scale == nullptr ? " with no" : " with a",
-                   " global scale are neither MXFP4 nor NVFP4");
+    const absl::string_view algorithm = settings.config.Text("quant_algo");
+    return Invalid(
+        "bytes under scales of ", scales.name,
+        group.global_scale == nullptr ? " with no" : " with a",
+        " global scale are neither MXFP4 nor NVFP4",
+        algorithm.empty() ? "" : "; the quant_algo is " + Quote(algorithm));
   }
   group.scheme = is_mx ? "MXFP4" : "NVFP4";
   group.is_fp4 = true;

@@ -154,6 +154,12 @@ def test_a_quantised_config(dummy, tmp_path, settings, parts):
         ({"quant_method": "hqq"}, "hqq"),
         ({"quant_method": "gptq", "bits": 3}, "not 3"),
         ({"quant_method": "awq", "version": "gemv"}, "gemv"),
+        ({"load_in_4bit": True}, "no quant_method"),
+        ({"quant_method": "gptq", "bits": "4"}, "bits must be a whole number, not '4'"),
+        ({"quant_method": "gptq", "group_size": None}, "group_size must be"),
+        ({"quant_method": "gptq", "sym": True, "dynamic": {".*": {"sym": False}}}, "not sym"),
+        ({"quant_method": "fp8", "weight_block_size": 128}, "weight_block_size must be a list"),
+        ({"quant_method": "fp8", "modules_to_not_convert": "mlp"}, "convert must be a list"),
         ({"quant_method": "mxfp4"}, "covers no layer"),
         ({"quant_method": "compressed-tensors"}, "config_groups"),
     ],
@@ -161,3 +167,13 @@ def test_a_quantised_config(dummy, tmp_path, settings, parts):
 def test_a_scheme_that_cannot_be_written(dummy, tmp_path, capsys, settings, named):
     assert dummy(quantization_config=settings) == 1
     assert named in capsys.readouterr().err and not (tmp_path / "out").exists()
+
+
+def test_gptqs_settings_for_single_modules(dummy, tmp_path):
+    dynamic = {r"-:.*\.1\.": {}, r"+:.*\.[12]\.": {"bits": 8, "group_size": 64}}
+    assert dummy(quantization_config={"quant_method": "gptq", "dynamic": dynamic}) == 0
+    shapes = {name: it[1] for name, it in stored(tmp_path / "out").items()}
+    plain, excluded, changed = (UP.replace("0", layer) for layer in "012")
+    assert (shapes[plain + "qweight"], shapes[plain + "scales"]) == ([32, 64], [2, 64])
+    assert (shapes[changed + "qweight"], shapes[changed + "scales"]) == ([64, 64], [4, 64])
+    assert shapes[excluded + "weight"] == [64, 256]

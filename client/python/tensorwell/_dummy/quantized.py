@@ -5,7 +5,7 @@ from __future__ import annotations
 import fnmatch
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from .configs import Config
@@ -60,16 +60,33 @@ def _packing(scheme: Scheme, matrix: Matrix) -> tuple[int, int]:
     """For GPTQ and AWQ: the codes in an int32, and the groups in a row."""
     bits = scheme.settings.get("bits", scheme.settings.get("w_bit", 4))
     if bits not in (2, 4, 8):
-        raise ValueError(f"{scheme.method} can have 2, 4 or 8 bits here, not {bits}")
+        raise ValueError(f"{scheme.method} can have 2, 4 or 8 bits here, not {bits!r}")
     size: Any = scheme.settings.get("group_size", scheme.settings.get("q_group_size", 128))
     return 32 // bits, 1 if size == -1 else _blocks(matrix.columns, size)
+
+
+def _gptq_for(scheme: Scheme, module: str) -> Scheme | None:
+    """The first pattern of `dynamic` that matches changes the settings; with "-:", it excludes."""
+    for pattern, changes in (scheme.settings.get("dynamic") or {}).items():
+        if not re.match(re.sub(r"^[+-]:", "", pattern), module):
+            continue
+        if pattern.startswith("-:"):
+            return None
+        for key, value in changes.items():
+            # Only these two show in the shapes, from which the layer is filled.
+            if key not in ("bits", "group_size") and value != scheme.settings.get(key):
+                raise ValueError(f"gptq's dynamic can change bits and group_size here, not {key}")
+        return replace(scheme, settings=scheme.settings | changes)
+    return scheme
 
 
 def _gptq(scheme: Scheme, m: Matrix) -> Parts | None:
     listed = scheme.settings.get("modules_in_block_to_quantize")
     if listed and not m.module.endswith(tuple(name for names in listed for name in names)):
         return None
-    per_word, groups = _packing(scheme, m)
+    if (own := _gptq_for(scheme, m.module)) is None:
+        return None
+    per_word, groups = _packing(own, m)
     return {
         "qweight": m.of("int32", m.per(m.columns, per_word), m.rows),
         "qzeros": m.of("int32", groups, m.per(m.rows, per_word)),
@@ -173,7 +190,7 @@ def _compressed_integers(weights: Config, m: Matrix, scales: Tensor, is_packed: 
     zeros = scales._replace(dtype="int8")
     if is_packed:
         if (bits := weights.get("num_bits", 8)) not in (2, 4, 8):
-            raise ValueError(f"compressed-tensors can have 2, 4 or 8 bits here, not {bits}")
+            raise ValueError(f"compressed-tensors can have 2, 4 or 8 bits here, not {bits!r}")
         del parts["weight"]
         parts["weight_packed"] = m.of("int32", m.rows, m.per(m.columns, 32 // bits))
         parts["weight_shape"] = Tensor("int64", (2,))
@@ -225,15 +242,42 @@ _LAYOUTS: dict[str, Callable[[Scheme, Matrix], Parts | None]] = {
 }
 
 
+_LISTS_OF_FLOAT_MODULES = ("modules_to_not_convert", "ignored_layers", "exclude_modules", "ignore")
+
+# What a setting must be if it is there. All but numbers may be null.
+_KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
+    int: ("a whole number", ("bits", "w_bit", "group_size", "q_group_size")),
+    list: (
+        "a list",
+        (*_LISTS_OF_FLOAT_MODULES, "weight_block_size", "modules_in_block_to_quantize"),
+    ),
+    dict: ("an object", ("config_groups", "dynamic")),
+}
+
+
+def _check_kinds(settings: Config, method: str) -> None:
+    for kind, (wanted, keys) in _KINDS.items():
+        if kind is int and method not in ("gptq", "awq"):
+            continue  # No other method reads them.
+        for key in keys:
+            value = settings.get(key)
+            is_absent = key not in settings if kind is int else value is None
+            if not is_absent and not isinstance(value, kind):
+                raise ValueError(f"quantization_config's {key} must be {wanted}, not {value!r}")
+
+
 def scheme_of(settings: Config, dtype: str) -> Scheme | None:
     """Refuses a method that is unknown."""
     if not settings:
         return None
-    method = str(
-        settings.get("quant_method", "modelopt" if "quant_algo" in settings else None)
-    ).lower()
+    if not {"quant_method", "quant_algo"} & settings.keys():
+        raise ValueError(
+            f"quantization_config has no quant_method; it may be {', '.join(_LAYOUTS)}"
+        )
+    method = str(settings.get("quant_method", "modelopt")).lower()
     if method not in _LAYOUTS:
         raise ValueError(f"quant_method {method!r} is unknown; it may be {', '.join(_LAYOUTS)}")
+    _check_kinds(settings, method)
     return Scheme(method, settings, dtype)
 
 
@@ -241,8 +285,7 @@ def _stays_float(scheme: Scheme, matrix: Matrix) -> bool:
     if scheme.method == "compressed-tensors":
         return False  # Its config says all.
     settings: Mapping[str, Any] = scheme.settings
-    keys = ("modules_to_not_convert", "ignored_layers", "exclude_modules", "ignore")
-    listed = [pattern for key in keys for pattern in settings.get(key) or ()]
+    listed = [pattern for key in _LISTS_OF_FLOAT_MODULES for pattern in settings.get(key) or ()]
     if any(fnmatch.fnmatchcase(f".{matrix.module}.", f"*.{pattern}.*") for pattern in listed):
         return True
     if matrix.is_head:
