@@ -78,7 +78,8 @@ absl::Status RunInputs(const Arguments& arguments) {
   v1::PlanRequest request;
   v1::ModelPlan& wanted = *request.mutable_model();
   TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));
-  TW_ASSIGN_OR_RETURN(const bool realistic, arguments.Parse("--preset", ParseInputsPreset));
+  TW_ASSIGN_OR_RETURN(const bool realistic,
+                      arguments.Parse("--preset", ParseInputsPreset));
   InputExtents extents;
   TW_ASSIGN_OR_RETURN(extents.dims,
                       ReadAssignments(arguments, "--dim", ParseExtent));
@@ -108,7 +109,8 @@ Command InputsCommand() {
       .flags = {{.name = "MODEL", .help = "An .onnx file", .required = true},
                 {.name = "--preset",
                  .value = "NAME",
-                 .help = "realistic: masks, positions, lengths and extents that fit each other, as in a decode step"},
+                 .help = "realistic: masks, positions, lengths and extents "
+                         "that fit each other, as in a decode step"},
                 {.name = "--dim",
                  .value = "NAME=N",
                  .help = "A symbolic extent; the name * stands for all others",

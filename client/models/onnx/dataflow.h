@@ -87,8 +87,8 @@ class Dataflow {
   const Operation* ProducerOf(absl::string_view value) const;
 
   // These two call `step` on every operation, first to last or last to first,
-  // and again while it reports a change, since a function's body is listed after
-  // its calls. The number of rounds is bounded.
+  // and again while it reports a change, since a function's body is listed
+  // after its calls. The number of rounds is bounded.
   using Step = absl::FunctionRef<bool(const Operation&)>;
   void SweepForward(Step step) const { Sweep(/*forward=*/true, step); }
   void SweepBack(Step step) const { Sweep(/*forward=*/false, step); }
@@ -137,7 +137,8 @@ bool PassesLayout(const Operation& operation, int index);
 // Passes through operators that only select or rearrange an input's elements.
 bool PassesValues(const Operation& operation, int index);
 
-// Passes through every input whose elements, not just its shape or dtype, count.
+// Passes through every input whose elements, not just its shape or dtype,
+// count.
 bool PassesElements(const Operation& operation, int index);
 
 }  // namespace tensorwell

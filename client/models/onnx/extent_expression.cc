@@ -20,11 +20,13 @@ class ExtentParser {
  public:
   using Lookup = absl::FunctionRef<std::optional<int64_t>(const std::string&)>;
 
-  ExtentParser(absl::string_view text, Lookup value_of) : rest_(text), value_of_(value_of) {}
+  ExtentParser(absl::string_view text, Lookup value_of)
+      : rest_(text), value_of_(value_of) {}
 
   std::optional<ExtentExpression> Parse() && {
     const double value = Sum();
-    if (failed_ || !absl::StripAsciiWhitespace(rest_).empty()) return std::nullopt;
+    if (failed_ || !absl::StripAsciiWhitespace(rest_).empty())
+      return std::nullopt;
     if (value >= 0 && value <= 0x1p53 && value == std::floor(value)) {
       result_.value = static_cast<int64_t>(value);
     }
@@ -78,9 +80,10 @@ class ExtentParser {
   double Term() {
     if (Take("-")) return -Term();
     if (Take("(")) return Closed(Sum());
-    const std::string word(rest_.begin(), std::find_if(rest_.begin(), rest_.end(), [](char c) {
-                             return !absl::ascii_isalnum(c) && c != '_' && c != '.';
-                           }));
+    const std::string word(
+        rest_.begin(), std::find_if(rest_.begin(), rest_.end(), [](char c) {
+          return !absl::ascii_isalnum(c) && c != '_' && c != '.';
+        }));
     rest_.remove_prefix(word.size());
     if (word.empty() || absl::ascii_isdigit(word.front())) {
       double number = 0;
@@ -100,7 +103,9 @@ class ExtentParser {
     failed_ |= function != "min" && function != "max";
     while (Take(",")) {
       const double other = Sum();
-      if (std::isnan(other) || (function == "min" ? other < value : other > value)) value = other;
+      if (std::isnan(other) ||
+          (function == "min" ? other < value : other > value))
+        value = other;
     }
     return value;
   }

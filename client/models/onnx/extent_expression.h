@@ -14,15 +14,18 @@ namespace tensorwell {
 
 struct ExtentExpression {
   std::set<std::string> symbols;
-  // Nothing if a symbol has no value, or the result is no whole number from 0 to 2^53.
+  // Nothing if a symbol has no value, or the result is no whole number from 0
+  // to 2^53.
   std::optional<int64_t> value;
 };
 
 // Reads numbers and symbols joined by + - * / // % and parentheses, and the
-// functions floor, ceiling, min and max, in any letter case. Nothing for other text.
+// functions floor, ceiling, min and max, in any letter case. Nothing for other
+// text.
 std::optional<ExtentExpression> EvaluateExtent(
     absl::string_view text,
-    absl::FunctionRef<std::optional<int64_t>(const std::string& symbol)> value_of);
+    absl::FunctionRef<std::optional<int64_t>(const std::string& symbol)>
+        value_of);
 
 }  // namespace tensorwell
 

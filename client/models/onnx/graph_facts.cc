@@ -21,8 +21,10 @@ std::optional<std::vector<double>> AttributeNumbers(const Operation& constant) {
   for (const onnx::AttributeProto& attribute : constant.node->attribute()) {
     if (attribute.has_i()) return {{static_cast<double>(attribute.i())}};
     if (attribute.has_f()) return {{attribute.f()}};
-    std::vector<double> numbers(attribute.ints().begin(), attribute.ints().end());
-    numbers.insert(numbers.end(), attribute.floats().begin(), attribute.floats().end());
+    std::vector<double> numbers(attribute.ints().begin(),
+                                attribute.ints().end());
+    numbers.insert(numbers.end(), attribute.floats().begin(),
+                   attribute.floats().end());
     if (!numbers.empty()) return numbers;
   }
   return std::nullopt;
@@ -69,7 +71,8 @@ GraphFacts::GraphFacts(onnx::ModelProto& model, std::optional<std::string> path)
     const int64_t count = ElementCount(tensor.proto->dims()).value_or(0);
     if (tensor.value.empty() || count > kMostFolded) continue;
     std::vector<double> numbers = Sample(*tensor.proto);
-    if (!numbers.empty()) numbers_.try_emplace(tensor.value, std::move(numbers));
+    if (!numbers.empty())
+      numbers_.try_emplace(tensor.value, std::move(numbers));
   }
   flow_.SweepForward([&](const Operation& operation) {
     const absl::string_view output = operation.Output();
@@ -89,14 +92,16 @@ std::optional<std::vector<double>> GraphFacts::Fold(
     const Operation& operation) const {
   if (operation.type == "Constant") return AttributeNumbers(operation);
   const bool joins = operation.type == "Concat";
-  if (!joins && !IsOneOf(operation.type, {"Cast", "CastLike", "Flatten", "Identity",
-                                          "Neg", "Reshape", "Squeeze", "Unsqueeze"})) {
+  if (!joins &&
+      !IsOneOf(operation.type, {"Cast", "CastLike", "Flatten", "Identity",
+                                "Neg", "Reshape", "Squeeze", "Unsqueeze"})) {
     return std::nullopt;
   }
   std::vector<double> numbers;
   for (int i = 0; i < (joins ? std::ssize(operation.inputs) : 1); ++i) {
     const std::vector<double>* part = NumbersOf(operation.Input(i));
-    if (part == nullptr || std::ssize(numbers) > kMostFolded) return std::nullopt;
+    if (part == nullptr || std::ssize(numbers) > kMostFolded)
+      return std::nullopt;
     numbers.insert(numbers.end(), part->begin(), part->end());
   }
   if (operation.type == "Neg") {
@@ -110,12 +115,14 @@ std::vector<double> GraphFacts::Sample(const onnx::TensorProto& tensor) const {
   if (!reader.ok() || !reader->type().is_real()) return {};
   std::vector<double> numbers(std::min(reader->size(), kMostSampled));
   std::vector<std::byte> bytes(numbers.size() * reader->type().size);
-  if (numbers.empty() || !reader->Read(0, absl::MakeSpan(bytes)).ok()) return {};
+  if (numbers.empty() || !reader->Read(0, absl::MakeSpan(bytes)).ok())
+    return {};
   LoadDoubles(bytes.data(), reader->type(), absl::MakeSpan(numbers));
   return numbers;
 }
 
-const std::vector<double>* GraphFacts::NumbersOf(absl::string_view value) const {
+const std::vector<double>* GraphFacts::NumbersOf(
+    absl::string_view value) const {
   const auto found = numbers_.find(value);
   return found == numbers_.end() ? nullptr : &found->second;
 }
@@ -127,7 +134,8 @@ std::optional<std::vector<int64_t>> GraphFacts::IntegersOf(
   std::vector<int64_t> integers;
   for (const double number : *numbers) {
     if (number != std::trunc(number)) return std::nullopt;
-    integers.push_back(static_cast<int64_t>(std::clamp(number, -0x1p53, 0x1p53)));
+    integers.push_back(
+        static_cast<int64_t>(std::clamp(number, -0x1p53, 0x1p53)));
   }
   return integers;
 }
@@ -141,15 +149,16 @@ std::optional<double> GraphFacts::OnlyNumberOf(absl::string_view value) const {
   };
   constexpr int kMostSteps = 16;
   for (int step = 0; step < kMostSteps; ++step) {
-    if (const std::vector<double>* numbers = NumbersOf(value)) return only(*numbers);
+    if (const std::vector<double>* numbers = NumbersOf(value))
+      return only(*numbers);
     const Operation* producer = flow_.ProducerOf(value);
     if (producer == nullptr) break;
     if (producer->type == "ConstantOfShape") {
       const onnx::AttributeProto* filler = producer->Attribute("value");
       return filler == nullptr ? 0 : only(Sample(filler->t()));
     }
-    if (!IsOneOf(producer->type, {"Cast", "CastLike", "Expand", "Identity", "Reshape",
-                                  "Slice", "Tile", "Unsqueeze"})) {
+    if (!IsOneOf(producer->type, {"Cast", "CastLike", "Expand", "Identity",
+                                  "Reshape", "Slice", "Tile", "Unsqueeze"})) {
       break;
     }
     value = producer->Input(0);

@@ -20,7 +20,8 @@ using Shapes = Dataflow::Marks<Shape>;
 
 // The shapes that follow from the model without shape inference.
 Shapes KnownShapes(onnx::ModelProto& model, const Dataflow& flow,
-                   const std::vector<TensorInfo>& inputs, const InputExtents& extents);
+                   const std::vector<TensorInfo>& inputs,
+                   const InputExtents& extents);
 
 // What an operator asks of a value.
 struct Demand {
@@ -40,11 +41,13 @@ struct IdRange {
   int64_t high;
 };
 
-// The ids that stay inside every table of known size that they reach, also after
-// constants have been added to them or have multiplied them.
-Dataflow::Marks<IdRange> IdRangesOf(const GraphFacts& facts, const Shapes& shapes);
+// The ids that stay inside every table of known size that they reach, also
+// after constants have been added to them or have multiplied them.
+Dataflow::Marks<IdRange> IdRangesOf(const GraphFacts& facts,
+                                    const Shapes& shapes);
 
-// For the values that serve as masks, whether it is 1, or else 0, that hides nothing.
+// For the values that serve as masks, whether it is 1, or else 0, that hides
+// nothing.
 Dataflow::Marks<bool> OpenMasksOf(const GraphFacts& facts);
 
 }  // namespace tensorwell

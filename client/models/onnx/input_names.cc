@@ -18,7 +18,8 @@ std::vector<std::string> WordsOfInput(absl::string_view name) {
   char last = ' ';
   for (const char c : name) {
     if (absl::ascii_isalpha(c)) {
-      if (!absl::ascii_isalpha(last) || (absl::ascii_islower(last) && absl::ascii_isupper(c))) {
+      if (!absl::ascii_isalpha(last) ||
+          (absl::ascii_islower(last) && absl::ascii_isupper(c))) {
         words.emplace_back();
       }
       words.back() += absl::ascii_tolower(c);
@@ -30,8 +31,9 @@ std::vector<std::string> WordsOfInput(absl::string_view name) {
 
 bool HasOneOf(const std::vector<std::string>& words,
               std::initializer_list<absl::string_view> wanted) {
-  return std::any_of(words.begin(), words.end(),
-                     [&](const std::string& word) { return IsOneOf(word, wanted); });
+  return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
+    return IsOneOf(word, wanted);
+  });
 }
 
 }  // namespace
@@ -50,14 +52,17 @@ InputKind KindOfInput(const TensorInfo& input) {
     return has({"pad", "padding"}) ? InputKind::kPaddingMask : InputKind::kMask;
   }
   if (has({"past", "cache", "kv"})) {
-    if (type.kind == DTypeInfo::kBool && rank <= 1) return InputKind::kCacheSwitch;
+    if (type.kind == DTypeInfo::kBool && rank <= 1)
+      return InputKind::kCacheSwitch;
     if (rank >= 3) return InputKind::kPast;
   }
   if (!type.is_integer()) {
-    return has({"embeds"}) && rank == 3 ? InputKind::kTokens : InputKind::kOther;
+    return has({"embeds"}) && rank == 3 ? InputKind::kTokens
+                                        : InputKind::kOther;
   }
   if (has({"position", "positions", "pos"})) {
-    const bool counts = words.size() == 1 || has({"id", "ids", "cache", "input"});
+    const bool counts =
+        words.size() == 1 || has({"id", "ids", "cache", "input"});
     return counts ? InputKind::kPositions : InputKind::kOther;
   }
   if (has({"offset", "offsets"})) return InputKind::kOffsets;
@@ -66,7 +71,8 @@ InputKind KindOfInput(const TensorInfo& input) {
     if (has({"past", "cache"})) return InputKind::kPastLength;
     return has({"total"}) ? InputKind::kTotalLength : InputKind::kLengths;
   }
-  const bool tokens = has({"ids", "idx", "token", "tokens"}) && !has({"type", "segment"});
+  const bool tokens =
+      has({"ids", "idx", "token", "tokens"}) && !has({"type", "segment"});
   return tokens && rank == 2 ? InputKind::kTokens : InputKind::kOther;
 }
 

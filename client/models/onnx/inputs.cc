@@ -7,11 +7,11 @@
 #include "absl/strings/match.h"
 #include "client/models/model.h"
 #include "client/models/onnx/dataflow.h"
+#include "client/models/onnx/graph_facts.h"
+#include "client/models/onnx/input_demands.h"
 #include "client/models/onnx/input_shapes.h"
 #include "client/models/onnx/model_proto.h"
 #include "client/models/onnx/operator_table.h"
-#include "client/models/onnx/graph_facts.h"
-#include "client/models/onnx/input_demands.h"
 #include "client/models/onnx/realistic_inputs.h"
 #include "client/models/onnx/realistic_shapes.h"
 #include "client/models/onnx/signatures.h"
@@ -70,7 +70,8 @@ void AddInput(const TensorInfo& input, const Dataflow::Marks<Demand>& demands,
   const auto found = demands.find(input.name);
   const Demand demand =
       found == demands.end() ? Demand{InputRole::kData, ""} : found->second;
-  if (!choice.spec) choice.spec = Required(demand, InfoOf(input.dtype), choice.doubt);
+  if (!choice.spec)
+    choice.spec = Required(demand, InfoOf(input.dtype), choice.doubt);
   if (!choice.spec) {
     choice.spec = Preferred(input, demand.role == InputRole::kDivisor,
                             plan.has_integers() || plan.has_all());
@@ -87,21 +88,27 @@ absl::StatusOr<InputDoubts> AddOnnxInputs(ByteSource& source,
   TW_ASSIGN_OR_RETURN(onnx::ModelProto model, ParseOnnxModel(source));
   TW_ASSIGN_OR_RETURN(const auto inputs, InputsOf(model.graph(), extents));
   const Dataflow flow(model);
-  const auto demands = DemandsOf(flow, KnownShapes(model, flow, inputs, extents),
-      [](const Operation& operation, int index) { return UseOfInput(operation.type, index); });
+  const auto demands =
+      DemandsOf(flow, KnownShapes(model, flow, inputs, extents),
+                [](const Operation& operation, int index) {
+                  return UseOfInput(operation.type, index);
+                });
   // An initializer with no strategy is the default distribution.
   if (!plan.has_all()) plan.mutable_floats();
 
   InputDoubts doubts;
-  for (const TensorInfo& input : inputs) AddInput(input, demands, {}, plan, doubts);
+  for (const TensorInfo& input : inputs)
+    AddInput(input, demands, {}, plan, doubts);
   return doubts;
 }
 
 absl::StatusOr<InputDoubts> AddRealisticOnnxInputs(ByteSource& source,
                                                    const InputExtents& extents,
-                                                   v1::ModelPlan& plan, Notes& notes) {
+                                                   v1::ModelPlan& plan,
+                                                   Notes& notes) {
   TW_ASSIGN_OR_RETURN(onnx::ModelProto model, ParseOnnxModel(source));
-  TW_ASSIGN_OR_RETURN(const ShapedInputs shaped, RealisticInputsOf(model.graph(), extents, notes));
+  TW_ASSIGN_OR_RETURN(const ShapedInputs shaped,
+                      RealisticInputsOf(model.graph(), extents, notes));
   const GraphFacts facts(model, std::nullopt);
   Shapes shapes = KnownShapes(model, facts.flow(), shaped.inputs, extents);
   InferShapes(facts, shapes);

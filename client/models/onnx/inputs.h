@@ -37,7 +37,8 @@ absl::StatusOr<InputDoubts> AddOnnxInputs(ByteSource& model,
 // plan itself has no preset: the engine's are for weights.
 absl::StatusOr<InputDoubts> AddRealisticOnnxInputs(ByteSource& model,
                                                    const InputExtents& extents,
-                                                   v1::ModelPlan& plan, Notes& notes);
+                                                   v1::ModelPlan& plan,
+                                                   Notes& notes);
 
 }  // namespace tensorwell
 

@@ -13,7 +13,8 @@ namespace tensorwell {
 namespace {
 
 template <typename T>
-std::optional<T> MarkOf(const Dataflow::Marks<T>& marks, absl::string_view value) {
+std::optional<T> MarkOf(const Dataflow::Marks<T>& marks,
+                        absl::string_view value) {
   const auto found = marks.find(value);
   return found == marks.end() ? std::nullopt : std::optional(found->second);
 }
@@ -26,23 +27,29 @@ InputChoice Throughout(int64_t value, std::string doubt = "") {
 v1::TensorSpec CountingRows(const TensorInfo& input, int64_t first) {
   const int64_t count = ElementCount(input.shape).value_or(0);
   const int64_t length = input.shape.empty() ? 1 : input.shape.back();
-  if (length == 1 || count == 0) return ConstantSpec(static_cast<double>(first));
+  if (length == 1 || count == 0)
+    return ConstantSpec(static_cast<double>(first));
   v1::TensorSpec spec;
   if (count == length) {
     spec.mutable_range()->set_low(static_cast<double>(first));
     return spec;
   }
   // From the outside in: reshaped, converted, less -first, places in sequences.
-  spec.mutable_rearrange()->mutable_view()->Add(input.shape.begin(), input.shape.end());
-  v1::TensorSpec& converted = *spec.mutable_rearrange()->mutable_of()->mutable_spec();
+  spec.mutable_rearrange()->mutable_view()->Add(input.shape.begin(),
+                                                input.shape.end());
+  v1::TensorSpec& converted =
+      *spec.mutable_rearrange()->mutable_of()->mutable_spec();
   converted.set_dtype(input.dtype);
-  v1::TensorSpec& shifted = *converted.mutable_convert()->mutable_of()->mutable_spec();
+  v1::TensorSpec& shifted =
+      *converted.mutable_convert()->mutable_of()->mutable_spec();
   shifted.set_dtype(v1::FLOAT64);
   v1::Dequantize& shift = *shifted.mutable_dequantize();
   shift.mutable_scales()->mutable_spec()->mutable_constant()->set_value(1);
-  *shift.mutable_zeros()->mutable_spec() = ConstantSpec(-static_cast<double>(first));
+  *shift.mutable_zeros()->mutable_spec() =
+      ConstantSpec(-static_cast<double>(first));
   shift.mutable_zeros()->mutable_spec()->set_dtype(v1::FLOAT64);
-  v1::Ragged& places = *shift.mutable_values()->mutable_spec()->mutable_ragged();
+  v1::Ragged& places =
+      *shift.mutable_values()->mutable_spec()->mutable_ragged();
   places.set_part(v1::Ragged::POSITIONS);
   v1::TensorSpec& lengths = *places.mutable_lengths()->mutable_spec();
   lengths = ConstantSpec(static_cast<double>(length));
@@ -54,12 +61,14 @@ v1::TensorSpec CountingRows(const TensorInfo& input, int64_t first) {
 class InputChooser {
  public:
   InputChooser(const GraphFacts& facts, const Shapes& shapes,
-               const Dataflow::Marks<Demand>& demands, const ShapedInputs& shaped)
+               const Dataflow::Marks<Demand>& demands,
+               const ShapedInputs& shaped)
       : demands_(demands),
         shaped_(shaped),
         ranges_(IdRangesOf(facts, shapes)),
         open_masks_(OpenMasksOf(facts)) {
-    for (const TensorInfo& input : shaped.inputs) kinds_.push_back(KindOfInput(input));
+    for (const TensorInfo& input : shaped.inputs)
+      kinds_.push_back(KindOfInput(input));
     FindBags(facts.flow());
   }
 
@@ -68,41 +77,56 @@ class InputChooser {
     if (input.dtype == v1::DTYPE_UNSPECIFIED) return {};
     const DTypeInfo& type = InfoOf(input.dtype);
     const InputKind kind = kinds_[index];
-    const Demand demand = MarkOf(demands_, input.name).value_or(Demand{InputRole::kData, ""});
+    const Demand demand =
+        MarkOf(demands_, input.name).value_or(Demand{InputRole::kData, ""});
     const auto is = [&](InputRole role, InputKind named) {
-      // An operator that knows the input for a length or a mask overrules its name.
-      return demand.role == role || (kind == named && demand.role < InputRole::kPositions);
+      // An operator that knows the input for a length or a mask overrules its
+      // name.
+      return demand.role == role ||
+             (kind == named && demand.role < InputRole::kPositions);
     };
     const std::optional<DecodeStep>& step = shaped_.step;
 
-    if (kind == InputKind::kCacheSwitch && step) return Throughout(step->past > 0 ? 1 : 0);
-    if (InputChoice mask = Mask(input, kind, demand.role); mask.spec) return mask;
+    if (kind == InputKind::kCacheSwitch && step)
+      return Throughout(step->past > 0 ? 1 : 0);
+    if (InputChoice mask = Mask(input, kind, demand.role); mask.spec)
+      return mask;
     if (type.is_float() && kind == InputKind::kPast && !has_float_strategy) {
       v1::TensorSpec normal;
       normal.mutable_normal();
       return {normal};
     }
     if (!type.is_integer()) return {};
-    if (const auto bags = MarkOf(bags_, input.name)) return Offsets(input, *bags);
-    if (is(InputRole::kPositions, InputKind::kPositions)) return Positions(input);
+    if (const auto bags = MarkOf(bags_, input.name))
+      return Offsets(input, *bags);
+    if (is(InputRole::kPositions, InputKind::kPositions))
+      return Positions(input);
     if (step) {
       const int64_t total = step->past + step->tokens;
-      if (demand.role == InputRole::kLastPositions) return Throughout(total - 1);
-      if (is(InputRole::kTotalLength, InputKind::kTotalLength)) return Throughout(total);
-      if (is(InputRole::kPastLength, InputKind::kPastLength)) return Throughout(step->past);
+      if (demand.role == InputRole::kLastPositions)
+        return Throughout(total - 1);
+      if (is(InputRole::kTotalLength, InputKind::kTotalLength))
+        return Throughout(total);
+      if (is(InputRole::kPastLength, InputKind::kPastLength))
+        return Throughout(step->past);
     }
     if (demand.role == InputRole::kLengths && demand.table_size >= 0) {
       return Throughout(demand.table_size);
     }
-    if (const auto range = MarkOf(ranges_, input.name)) return Ids(type, *range);
+    if (const auto range = MarkOf(ranges_, input.name))
+      return Ids(type, *range);
     if (is(InputRole::kLengths, InputKind::kLengths)) return Lengths(input);
-    if (kind == InputKind::kOffsets && input.shape.size() == 1 && input.shape[0] > 1) {
+    if (kind == InputKind::kOffsets && input.shape.size() == 1 &&
+        input.shape[0] > 1) {
       const TensorInfo* ids = PartnerOf(input, /*of_bags=*/true);
-      if (ids != nullptr) return Offsets(input, {ids->shape[0], /*has_end=*/true});
+      if (ids != nullptr)
+        return Offsets(input, {ids->shape[0], /*has_end=*/true});
     }
-    if (demand.role >= InputRole::kPastLength && demand.role <= InputRole::kLastPositions) {
+    if (demand.role >= InputRole::kPastLength &&
+        demand.role <= InputRole::kLastPositions) {
       return Throughout(1, absl::StrCat("is a length for ", demand.op_type,
-                                        ", and is 1 since no inputs were recognised as tokens and a past"));
+                                        ", and is 1 since no inputs were "
+                                        "recognised as tokens and a past"));
     }
     return {};
   }
@@ -132,32 +156,44 @@ class InputChooser {
       if (operation.type == "Slice" && ids && offsets && ids != offsets &&
           offsets == MarkOf(origins, operation.Input(2))) {
         const std::string& name = (*offsets)->name;
-        bags_.try_emplace(name, Bags{(*ids)->shape[0], !extended.contains(name)});
+        bags_.try_emplace(name,
+                          Bags{(*ids)->shape[0], !extended.contains(name)});
       }
     }
   }
 
-  InputChoice Mask(const TensorInfo& input, InputKind kind, InputRole role) const {
+  InputChoice Mask(const TensorInfo& input, InputKind kind,
+                   InputRole role) const {
     const DTypeInfo& type = InfoOf(input.dtype);
-    if (role == InputRole::kScoreMask) return Throughout(type.is_float() ? 0 : 1);
+    if (role == InputRole::kScoreMask)
+      return Throughout(type.is_float() ? 0 : 1);
     // In place of a mask, ONNX Runtime's attention takes a length per sequence.
-    if (role == InputRole::kMask) return input.shape.size() == 1 ? Lengths(input) : Throughout(1);
-    const bool named = kind == InputKind::kMask || kind == InputKind::kPaddingMask;
-    if (!named && (type.kind != DTypeInfo::kBool || input.shape.empty())) return {};
-    if (const auto open = MarkOf(open_masks_, input.name)) return Throughout(*open ? 1 : 0);
+    if (role == InputRole::kMask)
+      return input.shape.size() == 1 ? Lengths(input) : Throughout(1);
+    const bool named =
+        kind == InputKind::kMask || kind == InputKind::kPaddingMask;
+    if (!named && (type.kind != DTypeInfo::kBool || input.shape.empty()))
+      return {};
+    if (const auto open = MarkOf(open_masks_, input.name))
+      return Throughout(*open ? 1 : 0);
     if (kind == InputKind::kPaddingMask) {
-      return Throughout(0, "is 0 throughout, on the guess from its name that 1 hides");
+      return Throughout(
+          0, "is 0 throughout, on the guess from its name that 1 hides");
     }
     return named ? Throughout(1) : InputChoice{};
   }
 
   static InputChoice Ids(const DTypeInfo& type, IdRange range) {
-    // Negative ids are legal where a constant lifts them, but no model sees any.
-    const int64_t low = range.high > 0 ? std::max<int64_t>(range.low, 0) : range.low;
-    if (low < range.high && low >= type.min_integer() && low <= type.max_integer()) {
+    // Negative ids are legal where a constant lifts them, but no model sees
+    // any.
+    const int64_t low =
+        range.high > 0 ? std::max<int64_t>(range.low, 0) : range.low;
+    if (low < range.high && low >= type.min_integer() &&
+        low <= type.max_integer()) {
       return {IntegersSpec(low, range.high)};
     }
-    return Throughout(0, "is 0 throughout, since no id fits all the tables that it reaches");
+    return Throughout(
+        0, "is 0 throughout, since no id fits all the tables that it reaches");
   }
 
   InputChoice Positions(const TensorInfo& input) const {
@@ -168,14 +204,17 @@ class InputChooser {
     const int64_t lowest = std::max<int64_t>(range->low, 0);
     if (range->high < lowest || range->high - lowest < length) {
       InputChoice choice = Ids(InfoOf(input.dtype), *range);
-      choice.doubt = absl::StrCat("does not count up, since the model has only ", range->high, " positions");
+      choice.doubt =
+          absl::StrCat("does not count up, since the model has only ",
+                       range->high, " positions");
       return choice;
     }
     const int64_t first = std::clamp(past, lowest, range->high - length);
     InputChoice choice = {CountingRows(input, first)};
     if (first < past) {
-      choice.doubt = absl::StrCat("starts at ", first, ", not after the past of ", past,
-                                  ", since the model has only ", range->high, " positions");
+      choice.doubt = absl::StrCat(
+          "starts at ", first, ", not after the past of ", past,
+          ", since the model has only ", range->high, " positions");
     }
     return choice;
   }
@@ -190,15 +229,18 @@ class InputChooser {
       const TensorInfo& other = shaped_.inputs[i];
       if (&other == &input || other.dtype == v1::DTYPE_UNSPECIFIED ||
           (kinds_[i] != InputKind::kOther && kinds_[i] != InputKind::kTokens) ||
-          (of_bags ? other.shape.size() != 1 || !InfoOf(other.dtype).is_integer()
-                   : other.shape.size() < 2)) {
+          (of_bags
+               ? other.shape.size() != 1 || !InfoOf(other.dtype).is_integer()
+               : other.shape.size() < 2)) {
         continue;
       }
       const std::string& a = input.name;
       const std::string& b = other.name;
       const ptrdiff_t likeness =
-          (std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin()) +
-          (std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin());
+          (std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first -
+           a.begin()) +
+          (std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first -
+           a.rbegin());
       if (likeness <= best_likeness) continue;
       best = &other;
       best_likeness = likeness;
@@ -211,15 +253,18 @@ class InputChooser {
     const int64_t count = ElementCount(input.shape).value_or(0);
     if (const TensorInfo* data = PartnerOf(input, /*of_bags=*/false)) {
       const auto time = MarkOf(shaped_.time_axes, data->name);
-      const bool batch_first = data->shape[0] == count || data->shape[1] != count;
+      const bool batch_first =
+          data->shape[0] == count || data->shape[1] != count;
       const int64_t steps = data->shape[time.value_or(batch_first ? 1 : 0)];
       if (time || data->shape.size() == 2) return Throughout(steps);
-      return Throughout(steps, absl::StrCat("is ", steps, " throughout, on the guess that ",
-                                            Quote(data->name), " has so many steps"));
+      return Throughout(
+          steps, absl::StrCat("is ", steps, " throughout, on the guess that ",
+                              Quote(data->name), " has so many steps"));
     }
     const TensorInfo* ids = PartnerOf(input, /*of_bags=*/true);
     if (ids == nullptr || input.shape.size() != 1 || count == 0) {
-      return Throughout(1, "is 1 throughout, since no input seems to hold its sequences");
+      return Throughout(
+          1, "is 1 throughout, since no input seems to hold its sequences");
     }
     v1::TensorSpec spec;
     spec.mutable_sparse_lengths()->set_total(ids->shape[0]);
@@ -231,7 +276,11 @@ class InputChooser {
     const int64_t count = input.shape[0];
     if (count <= 1) return Throughout(0);
     // A bag that follows the last offset gets an even share of the ids.
-    const int64_t last = bags.has_end ? bags.ids : bags.ids - std::min(bags.ids, std::max<int64_t>(bags.ids / count, 1));
+    const int64_t last =
+        bags.has_end
+            ? bags.ids
+            : bags.ids -
+                  std::min(bags.ids, std::max<int64_t>(bags.ids / count, 1));
     v1::TensorSpec spec;
     spec.mutable_sparse_offsets()->set_total(last);
     spec.mutable_sparse_offsets()->set_allow_empty(last < count - 1);
@@ -248,10 +297,10 @@ class InputChooser {
 
 }  // namespace
 
-std::vector<InputChoice> ChooseRealisticInputs(const GraphFacts& facts, const Shapes& shapes,
-                                               const Dataflow::Marks<Demand>& demands,
-                                               const ShapedInputs& shaped,
-                                               bool has_float_strategy) {
+std::vector<InputChoice> ChooseRealisticInputs(
+    const GraphFacts& facts, const Shapes& shapes,
+    const Dataflow::Marks<Demand>& demands, const ShapedInputs& shaped,
+    bool has_float_strategy) {
   const InputChooser chooser(facts, shapes, demands, shaped);
   std::vector<InputChoice> choices;
   choices.reserve(shaped.inputs.size());

@@ -1,4 +1,5 @@
-// Values of inputs that must fit each other: masks, positions, lengths, offsets.
+// Values of inputs that must fit each other: masks, positions, lengths,
+// offsets.
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_REALISTIC_INPUTS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_REALISTIC_INPUTS_H_
 
@@ -14,15 +15,16 @@
 namespace tensorwell {
 
 struct InputChoice {
-  std::optional<v1::TensorSpec> spec = std::nullopt;  // None: as with no preset.
+  std::optional<v1::TensorSpec> spec =
+      std::nullopt;        // None: as with no preset.
   std::string doubt = {};  // What cannot be promised, to follow "input NAME".
 };
 
 // One for each input.
-std::vector<InputChoice> ChooseRealisticInputs(const GraphFacts& facts, const Shapes& shapes,
-                                               const Dataflow::Marks<Demand>& demands,
-                                               const ShapedInputs& shaped,
-                                               bool has_float_strategy);
+std::vector<InputChoice> ChooseRealisticInputs(
+    const GraphFacts& facts, const Shapes& shapes,
+    const Dataflow::Marks<Demand>& demands, const ShapedInputs& shaped,
+    bool has_float_strategy);
 
 }  // namespace tensorwell
 

@@ -30,10 +30,11 @@ struct ShapedInputs {
   Dataflow::Marks<size_t> time_axes = {};
 };
 
-// As InputsOf. For a decoder, it chooses the extents that `extents` leaves open,
-// and says so in `notes`.
+// As InputsOf. For a decoder, it chooses the extents that `extents` leaves
+// open, and says so in `notes`.
 absl::StatusOr<ShapedInputs> RealisticInputsOf(const onnx::GraphProto& graph,
-                                               const InputExtents& extents, Notes& notes);
+                                               const InputExtents& extents,
+                                               Notes& notes);
 
 }  // namespace tensorwell
 

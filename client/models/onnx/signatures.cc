@@ -55,12 +55,17 @@ Signatures MakeSignatures() {
   constexpr InputUse last{InputRole::kLastPositions};
   constexpr InputUse mask{InputRole::kMask};
   constexpr InputUse scores{InputRole::kScoreMask};
-  const auto rows_of = [](int of) { return InputUse{InputRole::kIdsOfRows, of}; };
-  const auto positions = [](int of) { return InputUse{InputRole::kPositions, of}; };
+  const auto rows_of = [](int of) {
+    return InputUse{InputRole::kIdsOfRows, of};
+  };
+  const auto positions = [](int of) {
+    return InputUse{InputRole::kPositions, of};
+  };
 
   const Signature product = {{weight, weight, shift}, kProduct};
   const Signature convolution = {{x, weight, shift}};
-  const Signature recurrent = {{x, weight, weight, shift, lengths, shift, shift, shift}, kLast};
+  const Signature recurrent = {
+      {x, weight, weight, shift, lengths, shift, shift, shift}, kLast};
   const Signature biased = {{x, shift}};
   const Q unary = {{{0, 1, 2}, {out, 3, 4}}};
   const Q binary = {{{0, 1, 2}, {3, 4, 5}, {out, 6, 7}}};
@@ -78,45 +83,60 @@ Signatures MakeSignatures() {
       {"MatMul", product},
       {"MatMulInteger", {{weight, weight}, kProduct, integer}},
       {"PRelu", biased},
-      {"QLinearConv", {{x, x, x, weight, x, x, x, x, shift}, kAllButFirst, {binary.tensors, 8}}},
+      {"QLinearConv",
+       {{x, x, x, weight, x, x, x, x, shift},
+        kAllButFirst,
+        {binary.tensors, 8}}},
       {"QLinearMatMul", {{weight, x, x, weight}, kProduct, binary}},
       {"QuantizeLinear", {{}, {}, {{{0, 1, 2}}}}},
       {"RNN", recurrent},
       {"RotaryEmbedding", {{x, rotary, rotary, positions(1)}}},
       {"TensorScatter", {{x, x, zero}}},
 
-      {"ms.Attention", {{x, weight, shift, mask, x, scores, past}, kNextToLast}},
+      {"ms.Attention",
+       {{x, weight, shift, mask, x, scores, past}, kNextToLast}},
       {"ms.BiasAdd", biased},
       {"ms.BiasGelu", biased},
       {"ms.BiasSplitGelu", biased},
-      {"ms.DynamicQuantizeLSTM", {recurrent.inputs, kNextToLast, {{{1, 8, 9}, {2, 10, 11}}}}},
-      {"ms.DynamicQuantizeMatMul", {{x, weight, x, x, shift}, kProduct, {{{1, 2, 3}}}}},
+      {"ms.DynamicQuantizeLSTM",
+       {recurrent.inputs, kNextToLast, {{{1, 8, 9}, {2, 10, 11}}}}},
+      {"ms.DynamicQuantizeMatMul",
+       {{x, weight, x, x, shift}, kProduct, {{{1, 2, 3}}}}},
       {"ms.EmbedLayerNormalization",
-       {{rows_of(2), rows_of(4), table, table, table, scale, shift, mask, positions(3)}}},
+       {{rows_of(2), rows_of(4), table, table, table, scale, shift, mask,
+         positions(3)}}},
       {"ms.FastGelu", biased},
       {"ms.FusedConv", convolution},
       {"ms.FusedGemm", product},
       {"ms.FusedMatMul", product},
-      {"ms.GatherBlockQuantized", {{table, rows_of(0)}, {}, {{{0, 2, 3}}, none, Q::kPacked}}},
+      {"ms.GatherBlockQuantized",
+       {{table, rows_of(0)}, {}, {{{0, 2, 3}}, none, Q::kPacked}}},
       {"ms.GemmFastGelu", product},
       {"ms.GroupNorm", {{x, scale, shift}}},
       {"ms.GroupQueryAttention",
-       {{x, x, x, x, x, last, total, rotary, rotary, positions(7), scores, shift}}},
-      {"ms.MatMulBnb4", {{x, weight}, kAttributeK, {{{1, 2}}, none, Q::kCodebook}}},
+       {{x, x, x, x, x, last, total, rotary, rotary, positions(7), scores,
+         shift}}},
+      {"ms.MatMulBnb4",
+       {{x, weight}, kAttributeK, {{{1, 2}}, none, Q::kCodebook}}},
       {"ms.MatMulIntegerToFloat",
        {{x, weight, x, x, x, x, shift}, kProduct, {{{0, 2, 4}, {1, 3, 5}}}}},
       {"ms.MatMulNBits",
-       {{x, weight, x, x, setting, shift}, kAttributeK, {{{1, 2, 3}}, none, Q::kPacked}}},
+       {{x, weight, x, x, setting, shift},
+        kAttributeK,
+        {{{1, 2, 3}}, none, Q::kPacked}}},
       {"ms.MoE", {{x, x, weight, shift, weight, shift, weight, shift}, kLast}},
       {"ms.MultiHeadAttention", {{x, x, x, shift, mask, scores, x, x, past}}},
       {"ms.NhwcConv", convolution},
-      {"ms.QAttention", {{x, weight, shift, x, x, mask}, kNextToLast, {{{0, 3, 6}, {1, 4, 7}}}}},
+      {"ms.QAttention",
+       {{x, weight, shift, x, x, mask}, kNextToLast, {{{0, 3, 6}, {1, 4, 7}}}}},
       {"ms.QEmbedLayerNormalization",
        {{rows_of(2), rows_of(4), table, table, table, scale, shift, mask},
         {},
         {{{2, 8, 13}, {3, 9, 14}, {4, 10, 15}, {5, 11, 16}, {6, 12, 17}}}}},
       {"ms.QGemm",
-       {{weight, x, x, weight, x, x, shift}, kProduct, {{{0, 1, 2}, {3, 4, 5}, {out, 7, 8}}, 6}}},
+       {{weight, x, x, weight, x, x, shift},
+        kProduct,
+        {{{0, 1, 2}, {3, 4, 5}, {out, 7, 8}}, 6}}},
       {"ms.QLinearAdd", {{}, {}, binary}},
       {"ms.QLinearAveragePool", {{}, {}, unary}},
       {"ms.QLinearConcat", {{}, {}, {{{out, 0, 1}}}, 2}},
@@ -163,10 +183,12 @@ double ProductOfExtents(ShapeView extents) {
 }
 
 // The product of the extents whose letters the output of an Einsum lacks.
-double SummedByEquation(const Operation& operation, int index, ShapeView shape) {
+double SummedByEquation(const Operation& operation, int index,
+                        ShapeView shape) {
   constexpr size_t kLongestEquation = 1024;
   const onnx::AttributeProto* attribute = operation.Attribute("equation");
-  if (attribute == nullptr || attribute->s().size() > kLongestEquation) return 0;
+  if (attribute == nullptr || attribute->s().size() > kLongestEquation)
+    return 0;
   const std::string equation = absl::StrReplaceAll(attribute->s(), {{" ", ""}});
   const std::vector<std::string> sides = absl::StrSplit(equation, "->");
   const std::vector<std::string> terms = absl::StrSplit(sides[0], ',');
@@ -210,12 +232,14 @@ double SummedTerms(const Operation& operation, int index, ShapeView shape) {
     case Summed::kTransposedConvolution: {
       // [in, out / groups, kernel...]; with a stride of 2, every other tap of
       // the kernel falls on a given output.
-      const double channels = ProductOfExtents({shape[0]}) /
-                              std::max(1.0, attribute("group", 1));
+      const double channels =
+          ProductOfExtents({shape[0]}) / std::max(1.0, attribute("group", 1));
       const double taps =
           ProductOfExtents(shape.subspan(std::min<size_t>(2, shape.size())));
-      const double stride = ProductOfExtents(operation.IntsAttribute("strides"));
-      return channels * std::min(taps, std::max(1.0, taps / std::max(1.0, stride)));
+      const double stride =
+          ProductOfExtents(operation.IntsAttribute("strides"));
+      return channels *
+             std::min(taps, std::max(1.0, taps / std::max(1.0, stride)));
     }
     case Summed::kEquation:
       return SummedByEquation(operation, index, shape);
@@ -245,7 +269,8 @@ QuantizedSignature QuantizedSignatureOf(const Operation& operation) {
   if (signature.codes == QuantizedSignature::kPacked) {
     signature.bits = PackedBits(operation);
   }
-  for (int i = row->repeated_from; i > 0 && i < std::ssize(operation.inputs); i += 3) {
+  for (int i = row->repeated_from; i > 0 && i < std::ssize(operation.inputs);
+       i += 3) {
     signature.tensors.push_back({i, i + 1, i + 2});
   }
   return signature;

@@ -23,7 +23,8 @@ std::optional<Integers> WithinRank(std::optional<Integers> axes, size_t rank) {
 }
 
 std::optional<int64_t> AxisAttribute(const Operation& operation, size_t rank) {
-  const auto axes = WithinRank(Integers{operation.IntAttribute("axis", 0)}, rank);
+  const auto axes =
+      WithinRank(Integers{operation.IntAttribute("axis", 0)}, rank);
   return axes ? std::optional(axes->front()) : std::nullopt;
 }
 
@@ -65,7 +66,8 @@ Shape ReshapedShape(Shape target, const Shape& shape) {
   return target;
 }
 
-std::optional<Shape> SqueezedShape(std::optional<Integers> axes, const Shape& shape) {
+std::optional<Shape> SqueezedShape(std::optional<Integers> axes,
+                                   const Shape& shape) {
   axes = WithinRank(std::move(axes), shape.size());
   if (!axes) return std::nullopt;
   Shape result;
@@ -78,7 +80,8 @@ std::optional<Shape> SqueezedShape(std::optional<Integers> axes, const Shape& sh
   return result;
 }
 
-std::optional<Shape> UnsqueezedShape(std::optional<Integers> axes, Shape shape) {
+std::optional<Shape> UnsqueezedShape(std::optional<Integers> axes,
+                                     Shape shape) {
   if (!axes || axes->size() > kMaxRank) return std::nullopt;
   axes = WithinRank(axes, shape.size() + axes->size());
   if (!axes) return std::nullopt;
@@ -97,7 +100,8 @@ std::optional<Shape> SlicedShape(const GraphFacts& facts,
   auto axes = ListArgument(facts, operation, 3, "axes");
   if (axes && axes->empty()) {
     if (!starts) return Shape(shape.size(), kOpenExtent);
-    for (int64_t axis = 0; axis < std::ssize(*starts); ++axis) axes->push_back(axis);
+    for (int64_t axis = 0; axis < std::ssize(*starts); ++axis)
+      axes->push_back(axis);
   }
   axes = WithinRank(std::move(axes), shape.size());
   if (!axes) return std::nullopt;
@@ -127,7 +131,8 @@ std::optional<Shape> RearrangedShape(const GraphFacts& facts,
     return SqueezedShape(ListArgument(facts, operation, 1, "axes"), shape);
   }
   if (type == "Unsqueeze") {
-    return UnsqueezedShape(ListArgument(facts, operation, 1, "axes"), std::move(shape));
+    return UnsqueezedShape(ListArgument(facts, operation, 1, "axes"),
+                           std::move(shape));
   }
   if (type == "Reshape") {
     const auto target = facts.IntegersOf(operation.Input(1));
@@ -143,7 +148,8 @@ std::optional<Shape> RearrangedShape(const GraphFacts& facts,
   }
   // One open extent stands for all those of a Gather's ids.
   const auto axis = AxisAttribute(operation, shape.size());
-  if (!axis || !IsOneOf(type, {"Concat", "Gather", "Split"})) return std::nullopt;
+  if (!axis || !IsOneOf(type, {"Concat", "Gather", "Split"}))
+    return std::nullopt;
   shape[*axis] = kOpenExtent;
   return shape;
 }
@@ -181,7 +187,8 @@ std::optional<Shape> OutputShape(const GraphFacts& facts,
 
 std::optional<Shape> ShapeAfter(const GraphFacts& facts,
                                 const Operation& operation, Shape shape) {
-  std::optional<Shape> result = RearrangedShape(facts, operation, std::move(shape));
+  std::optional<Shape> result =
+      RearrangedShape(facts, operation, std::move(shape));
   if (result && result->size() > kMaxRank) return std::nullopt;
   return result;
 }
@@ -194,7 +201,8 @@ void InferShapes(const GraphFacts& facts, Dataflow::Marks<Shape>& shapes) {
     auto [entry, changed] = shapes.try_emplace(operation.Output(), *shape);
     Shape& known = entry->second;
     // A declared shape may leave open what the inputs have settled.
-    for (size_t axis = 0; known.size() == shape->size() && axis < known.size(); ++axis) {
+    for (size_t axis = 0; known.size() == shape->size() && axis < known.size();
+         ++axis) {
       if (known[axis] != kOpenExtent || (*shape)[axis] == kOpenExtent) continue;
       known[axis] = (*shape)[axis];
       changed = true;

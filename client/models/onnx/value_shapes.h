@@ -10,9 +10,9 @@
 
 namespace tensorwell {
 
-// The shape of the output of an operator that selects or rearranges the elements
-// of an input of this shape. Either may have open extents. Nothing if even the
-// rank is unknown.
+// The shape of the output of an operator that selects or rearranges the
+// elements of an input of this shape. Either may have open extents. Nothing if
+// even the rank is unknown.
 std::optional<Shape> ShapeAfter(const GraphFacts& facts,
                                 const Operation& operation, Shape shape);
 

@@ -1,6 +1,7 @@
 """Tests the package in client/python against the programs in ${TENSORWELL_BIN:-build/bin}."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -19,6 +20,9 @@ sys.path.insert(0, str(PACKAGE))
 import tensorwell  # noqa: E402
 
 from .scripted import scripted  # noqa: E402, F401
+
+# A shell's background job ignores Ctrl-C, and so would its children. Some tests send one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="module")
