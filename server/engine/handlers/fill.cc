@@ -16,8 +16,9 @@
 namespace tensorwell::server {
 namespace {
 
-constexpr int64_t kMaxReadableElements = 1 << 16;
-static_assert(kMaxReadableElements * kMaxReadableElementBytes <=
+// In one message. A complex element is two numbers.
+constexpr int64_t kMaxReadableNumbers = 1 << 16;
+static_assert(kMaxReadableNumbers * kMaxReadableElementBytes <=
               kMaxPayloadBytes);
 
 // The bytes that go before a length-delimited field's contents.
@@ -78,9 +79,10 @@ class FillHandler final : public Handler {
     }
 
     // A list is held twice, as a message and as its bytes.
-    const int64_t list_bytes =
-        raw_ ? 0
-             : slice_->MaxPortionElements(count) * 2 * kMaxReadableElementBytes;
+    const int64_t list_bytes = raw_ ? 0
+                                    : slice_->MaxPortionElements(count) *
+                                          slice_->spec().type->parts() * 2 *
+                                          kMaxReadableElementBytes;
     return Footprint{
         .held = kCompiledCopies * parsed_bytes + slice_->HeldBytes(),
         .per_task = slice_->MaxReadBytes(count) + list_bytes};
@@ -97,8 +99,10 @@ class FillHandler final : public Handler {
   }
 
   Replies Encode(const Portion& portion, const Buffer& elements) const {
-    const int size = slice_->spec().type->size;
-    const int64_t most = raw_ ? kChunkBytes / size : kMaxReadableElements;
+    const DTypeInfo& type = *slice_->spec().type;
+    const int size = type.size;
+    const int64_t most =
+        raw_ ? kChunkBytes / size : kMaxReadableNumbers / type.parts();
     Replies replies;
     int64_t done = 0;
     do {

@@ -93,6 +93,12 @@ TEST(FillTest, AGeneratedMatrixLargerThanAMessageArrivesWhole) {
   EXPECT_TRUE(Joined(request) == ExpectedBytes(request));
 }
 
+TEST(FillTest, AReadableComplexMatrixKeepsToTheSizeOfAMessage) {
+  const auto request = FillRequestOf(R"({"spec": {"shape": [256, 256],
+      "dtype": "COMPLEX128", "matrix": {"kind": "ORTHOGONAL"}}})");
+  EXPECT_TRUE(Joined(request) == ExpectedBytes(request));
+}
+
 TEST(FillTest, APortionNeverSplitsAGranuleNorTouchesMany) {
   Resources resources(1, {});
   const auto request = FillRequestOf(R"({"spec": {"shape": [1000, 500, 500],
