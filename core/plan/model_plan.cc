@@ -1,9 +1,5 @@
 #include "core/plan/model_plan.h"
 
-#include <google/protobuf/descriptor.h>
-
-#include <algorithm>
-#include <cmath>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -15,8 +11,8 @@
 #include "core/base/text.h"
 #include "core/plan/name_patterns.h"
 #include "core/plan/realistic/preset.h"
+#include "core/plan/truncation.h"
 #include "core/plan/weight_role.h"
-#include "core/tensor/number.h"
 #include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell {
@@ -80,71 +76,6 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
       return InContext("tensor " + Quote(tensor.name()), status);
   }
   return absl::OkStatus();
-}
-
-// Truncation can leave parameters that their strategy refuses, such as a `std`
-// of 0. This gives `spec` the values that they then stand for. `original` is
-// `spec` before truncation; what was wrong with that stays wrong.
-void MendTruncated(const v1::TensorSpec& original, v1::TensorSpec& spec) {
-  // [-0.1, 0.1) becomes the one value 0, not an empty interval.
-  if (spec.uniform().has_high() &&
-      spec.uniform().low() == spec.uniform().high()) {
-    spec.mutable_uniform()->set_inclusive(true);
-  }
-  if (spec.has_truncated_normal()) {
-    v1::TruncatedNormal& normal = *spec.mutable_truncated_normal();
-    const double low = normal.has_low() ? normal.low() : -2;
-    const double high = normal.has_high() ? normal.high() : 2;
-    if (low == high) normal.set_inclusive(true);
-    if (original.truncated_normal().std() > 0 && normal.std() == 0 &&
-        low <= high) {
-      const double highest = normal.inclusive() ? high : high - 1;
-      const double value = std::max(low, std::min(normal.mean(), highest));
-      spec.mutable_constant()->set_value(value);
-    }
-  }
-  if (const v1::LogUniform& before = original.log_uniform();
-      before.low() > 0 && before.low() <= before.high()) {
-    v1::LogUniform& interval = *spec.mutable_log_uniform();
-    if (interval.low() == 0 && interval.high() <= 1) {
-      spec.mutable_constant()->set_value(0);
-    } else {
-      // 0 has no logarithm, so the interval starts at the next integer.
-      interval.set_low(std::max(interval.low(), 1.0));
-      if (interval.low() == interval.high()) interval.set_inclusive(true);
-    }
-  }
-}
-
-// Truncates the parameters that are values of the tensor, as opposed to
-// probabilities, exponents and the like.
-v1::Initializer Truncated(const v1::Initializer& original) {
-  v1::Initializer initializer = original;
-  v1::TensorSpec& spec = *initializer.mutable_spec();
-  // Adding 0 turns -0 into 0.
-  const auto truncate = [](double value) { return std::trunc(value) + 0.0; };
-  if (spec.has_specials()) {
-    for (double& value : *spec.mutable_specials()->mutable_values()) {
-      value = truncate(value);
-    }
-  }
-  const auto* field =
-      spec.GetDescriptor()->FindFieldByNumber(spec.strategy_case());
-  if (field == nullptr) return initializer;
-
-  auto& params = *spec.GetReflection()->MutableMessage(&spec, field);
-  bool changed = false;
-  for (const std::string name :
-       {"value", "low", "high", "min", "max", "sum", "mean", "std"}) {
-    if (params.GetDescriptor()->FindFieldByName(name) == nullptr) continue;
-    const std::optional<Number> number = GetNumber(params, name);
-    if (number && std::abs(number->real() - truncate(number->real())) > 0) {
-      SetNumber(params, name, Number::Plain(truncate(number->real())));
-      changed = true;
-    }
-  }
-  if (changed) MendTruncated(original.spec(), spec);
-  return initializer;
 }
 
 v1::Initializer Constant(double value) {

@@ -119,6 +119,22 @@ TEST(ModelPlan, AllIsTruncatedForIntegersOnly) {
                    "keep", "keep", kIds}));
 }
 
+TEST(ModelPlan, TheParametersOfALogarithmAreNotTruncated) {
+  EXPECT_EQ(
+      Decisions(
+          R"("all": {"spec": {"log_normal": {"mean": 2.5, "std": 0.5}}})")[3],
+      "log_normal { mean: 2.5 std: 0.5 }");
+}
+
+TEST(ModelPlan, AStepIsTruncatedAndOneBelowOneIsDropped) {
+  const auto with_step = [](const std::string& step) {
+    return Decisions(R"("all": {"spec": {"uniform": {"high": 8, "step": )" +
+                     step + "}}}")[3];
+  };
+  EXPECT_EQ(with_step("2.5"), "uniform { high: 8 step: 2 }");
+  EXPECT_EQ(with_step("0.25"), "uniform { high: 8 }");
+}
+
 TEST(ModelPlan, AnIntervalThatTruncationClosesKeepsItsOneValue) {
   EXPECT_EQ(
       Decisions(
