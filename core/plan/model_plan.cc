@@ -261,7 +261,7 @@ class ModelTensors final : public Plan {
     return {&zero_, Planned::DEFAULT, "default"};
   }
 
-  realistic::StreamKey StreamFor(int index) const {
+  StreamKey StreamFor(int index) const {
     return {model_.seed(),
             model_.same_stream() ? "" : model_.tensors(index).name()};
   }

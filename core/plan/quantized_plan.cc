@@ -13,12 +13,11 @@
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/plan/spec_builders.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell {
 namespace {
-
-using Spec = v1::TensorSpec;
 
 constexpr int64_t kWholeRow = 0;
 
@@ -64,36 +63,6 @@ int64_t RoundedUp(int64_t extent, int64_t multiple) {
   return extent + (multiple - extent % multiple) % multiple;
 }
 
-Spec Blank(DType dtype, ShapeView shape) {
-  Spec spec;
-  spec.set_dtype(dtype);
-  spec.mutable_shape()->Assign(shape.begin(), shape.end());
-  return spec;
-}
-
-Spec ScalarOf(double value) {
-  Spec spec = Blank(v1::FLOAT32, {});
-  spec.mutable_constant()->set_value(value);
-  return spec;
-}
-
-Spec Dequantized(Spec values, Spec scales) {
-  Spec spec = Blank(v1::FLOAT32, values.shape());
-  *spec.mutable_dequantize()->mutable_values()->mutable_spec() =
-      std::move(values);
-  *spec.mutable_dequantize()->mutable_scales()->mutable_spec() =
-      std::move(scales);
-  return spec;
-}
-
-// Two 4-bit values to a byte, along the last axis.
-Spec Packed(Spec values) {
-  Spec spec = Blank(v1::UINT8, values.shape());
-  *spec.mutable_shape()->rbegin() /= 2;
-  *spec.mutable_pack()->mutable_of()->mutable_spec() = std::move(values);
-  return spec;
-}
-
 // Scale (r, c) of a tile of 128 x 4 lies at (r % 32) * 16 + r / 32 * 4 + c, and
 // tiles follow each other row by row.
 Spec Tiled(Spec scales) {
@@ -107,7 +76,7 @@ Spec Tiled(Spec scales) {
   std::iota(axes.begin(), axes.end(), 0);
   for (const int axis : {0, 3, 2, 1, 4}) axes.push_back(batch_axes + axis);
 
-  Spec spec = Blank(scales.dtype(), {});
+  Spec spec = Drawn({}, scales.dtype(), {});
   for (const int64_t axis : axes) spec.add_shape(view[axis]);
   v1::Rearrange& rearrange = *spec.mutable_rearrange();
   *rearrange.mutable_of()->mutable_spec() = std::move(scales);
@@ -164,14 +133,16 @@ class QuantizedPlanner {
               "one per block of " + FormatShape(block_));
 
     Spec dequantized = Dequantized(
-        values, scheme_.has_global_scale
-                    ? Dequantized(scaling.scales, scaling.global_scale)
-                    : scaling.scales);
+        values,
+        scheme_.has_global_scale
+            ? Dequantized(scaling.scales, scaling.global_scale, v1::FLOAT32)
+            : scaling.scales,
+        v1::FLOAT32);
     dequantized.mutable_dequantize()->mutable_block()->Assign(block_.begin(),
                                                               block_.end());
     if (type.kind == DTypeInfo::kUnsigned) {
       // The middle half of the range.
-      Spec zeros = Drawn("zeros", unpacked, grid_);
+      Spec zeros = Drawn(StreamOf("zeros"), unpacked, grid_);
       zeros.mutable_uniform()->set_low(std::ldexp(0.25, type.bits));
       zeros.mutable_uniform()->set_high(std::ldexp(0.75, type.bits));
       plan->Add("zeros", zeros, "one per block of " + FormatShape(block_));
@@ -182,7 +153,8 @@ class QuantizedPlanner {
       plan->Add("global_scale", scaling.global_scale, "a factor of all scales");
     }
     if (type.bits == 4) {
-      plan->Add("packed", Packed(Values(type.dtype, scaling.spread)),
+      plan->Add("packed",
+                PackedInto(Values(type.dtype, scaling.spread), v1::UINT8),
                 "the values, two to a byte");
     }
     if (request_.tiled_scales()) {
@@ -200,30 +172,25 @@ class QuantizedPlanner {
     Spec global_scale = {};
   };
 
-  Spec Drawn(absl::string_view part, DType dtype, ShapeView shape) const {
-    Spec spec = Blank(dtype, shape);
-    spec.set_seed(request_.seed());
-    spec.set_name(absl::StrCat(request_.name(),
-                               request_.name().empty() ? "" : ".", part));
-    return spec;
+  StreamKey StreamOf(absl::string_view part) const {
+    return {request_.seed(),
+            absl::StrCat(request_.name(), request_.name().empty() ? "" : ".",
+                         part)};
   }
 
   Spec Values(DType dtype, double spread) const {
-    Spec spec = Drawn("values", dtype, shape_);
-    if (const DTypeInfo& type = InfoOf(scheme_.values); type.is_float()) {
-      spec.mutable_normal()->set_std(spread);
-    } else {
-      spec.mutable_uniform()->set_low(static_cast<double>(type.min_integer()));
-      spec.mutable_uniform()->set_high(static_cast<double>(type.max_integer()));
-      spec.mutable_uniform()->set_inclusive(true);
+    const DTypeInfo& type = InfoOf(scheme_.values);
+    if (type.is_float()) {
+      return NormalSpec(StreamOf("values"), dtype, shape_, 0, spread);
     }
-    return spec;
+    return UniformSpec(StreamOf("values"), dtype, shape_,
+                       static_cast<double>(type.min_integer()),
+                       static_cast<double>(type.max_integer()));
   }
 
   Spec ScalesFrom(double low, DType dtype) const {
-    Spec spec = Drawn("scales", dtype, grid_);
-    spec.mutable_log_uniform()->set_low(low);
-    spec.mutable_log_uniform()->set_high(low * kScaleRatio);
+    Spec spec = LogUniformSpec(StreamOf("scales"), dtype, grid_, low,
+                               low * kScaleRatio);
     spec.mutable_log_uniform()->set_inclusive(true);
     return spec;
   }
@@ -259,13 +226,15 @@ class QuantizedPlanner {
       const double stored = type.max_finite / kScaleRatio;
       const double unit = LastScaleBit(low / stored);
       return Scaling{scheme_.spread, ScalesFrom(stored, type.dtype),
-                     ScalarOf(std::floor(low / stored / unit) * unit)};
+                     ConstantSpec(v1::FLOAT32, {},
+                                  std::floor(low / stored / unit) * unit)};
     }
     if (type.mantissa_bits >= kScaleBits) {
       const double unit = LastScaleBit(low * kScaleRatio);
-      return Scaling{scheme_.spread,
-                     Dequantized(ScalesFrom(std::floor(low / unit), v1::UINT16),
-                                 ScalarOf(unit))};
+      return Scaling{
+          scheme_.spread,
+          Dequantized(ScalesFrom(std::floor(low / unit), v1::UINT16),
+                      ConstantSpec(v1::FLOAT32, {}, unit), v1::FLOAT32)};
     }
     if (low < kScaleRatio * type.min_positive() ||
         low * kScaleRatio > type.max_finite) {

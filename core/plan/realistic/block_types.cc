@@ -103,19 +103,14 @@ class BlockPlanner {
 
   // In the dtype of the scale.
   Spec Product(Spec values, Spec factors) const {
-    Spec spec = Drawn({}, FloatOfBytes(scale_.bytes), PerBlock(1));
-    v1::Dequantize& product = *spec.mutable_dequantize();
-    *product.mutable_values()->mutable_spec() = std::move(values);
-    *product.mutable_scales()->mutable_spec() = std::move(factors);
-    return spec;
+    return Dequantized(std::move(values), std::move(factors),
+                       FloatOfBytes(scale_.bytes));
   }
 
   // In float32, so that the bounds need not be values of the scale's dtype.
   Spec Magnitudes(double low) const {
-    Spec spec = Drawn(stream_.Part("scale"), v1::FLOAT32, PerBlock(1));
-    spec.mutable_log_uniform()->set_low(low);
-    spec.mutable_log_uniform()->set_high(low * kBlockScaleRatio);
-    return spec;
+    return LogUniformSpec(stream_.Part("scale"), v1::FLOAT32, PerBlock(1), low,
+                          low * kBlockScaleRatio);
   }
 
   Spec Scale() const {

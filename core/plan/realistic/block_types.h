@@ -4,7 +4,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "core/plan/realistic/specs.h"
+#include "core/plan/spec_builders.h"
 
 namespace tensorwell::realistic {
 

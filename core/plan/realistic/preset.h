@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "core/plan/realistic/network.h"
 #include "core/plan/realistic/schemes.h"
-#include "core/plan/realistic/specs.h"
+#include "core/plan/spec_builders.h"
 
 namespace tensorwell::realistic {
 

@@ -160,11 +160,10 @@ Spec ScalesSpec(const QuantizedGroup& group, double typical,
   const DTypeInfo& type = InfoOf(tensor.dtype());
   if (group.scales_are_powers_of_two || type.is_exponent_only() ||
       !type.is_float()) {
-    Spec scales = Drawn(stream, v1::FLOAT32, tensor.shape());
     const bool varies = ElementCount(tensor.shape()).value_or(0) > 1;
-    scales.mutable_log_uniform()->set_low(varies ? typical / kTwoOctavesSpread
-                                                 : typical);
-    scales.mutable_log_uniform()->set_high(
+    Spec scales = LogUniformSpec(
+        stream, v1::FLOAT32, tensor.shape(),
+        varies ? typical / kTwoOctavesSpread : typical,
         varies ? 4 * typical / kTwoOctavesSpread : 1.01 * typical);
     Spec powers = Converted(std::move(scales), v1::FLOAT8_E8M0FNU);
     return type.is_float() ? Converted(std::move(powers), type.dtype)

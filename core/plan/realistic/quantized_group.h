@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "core/plan/realistic/specs.h"
 #include "core/plan/realistic/targets.h"
+#include "core/plan/spec_builders.h"
 
 namespace tensorwell::realistic {
 

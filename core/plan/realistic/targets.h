@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/plan/realistic/network.h"
-#include "core/plan/realistic/specs.h"
+#include "core/plan/spec_builders.h"
 
 namespace tensorwell::realistic {
 

@@ -1,6 +1,6 @@
-// The pieces from which the realistic preset builds its specs.
-#ifndef TENSORWELL_CORE_PLAN_REALISTIC_SPECS_H_
-#define TENSORWELL_CORE_PLAN_REALISTIC_SPECS_H_
+// The pieces from which plans build their specs.
+#ifndef TENSORWELL_CORE_PLAN_SPEC_BUILDERS_H_
+#define TENSORWELL_CORE_PLAN_SPEC_BUILDERS_H_
 
 #include <cstdint>
 #include <string>
@@ -10,7 +10,7 @@
 #include "core/tensor/shape.h"
 #include "tensorwell/v1/spec.pb.h"
 
-namespace tensorwell::realistic {
+namespace tensorwell {
 
 using Spec = v1::TensorSpec;
 
@@ -33,10 +33,17 @@ Spec NormalSpec(const StreamKey& stream, DType dtype, ShapeView shape,
 Spec UniformSpec(const StreamKey& stream, DType dtype, ShapeView shape,
                  double low, double high);
 
+// From `low` up to `high`, which is left out.
+Spec LogUniformSpec(const StreamKey& stream, DType dtype, ShapeView shape,
+                    double low, double high);
+
 Spec ConstantSpec(DType dtype, ShapeView shape, double value);
 
 // 0, 1, 2, ...
 Spec CountingSpec(DType dtype, ShapeView shape);
+
+// values * scales, in a float dtype.
+Spec Dequantized(Spec values, Spec scales, DType dtype);
 
 // (values - zero) * scale, in a float dtype.
 Spec Rescaled(Spec values, double zero, double scale, DType dtype);
@@ -47,6 +54,6 @@ Spec Converted(Spec of, DType dtype);
 // `dtype`.
 Spec PackedInto(Spec of, DType dtype);
 
-}  // namespace tensorwell::realistic
+}  // namespace tensorwell
 
-#endif  // TENSORWELL_CORE_PLAN_REALISTIC_SPECS_H_
+#endif  // TENSORWELL_CORE_PLAN_SPEC_BUILDERS_H_

@@ -1,11 +1,11 @@
-#include "core/plan/realistic/specs.h"
+#include "core/plan/spec_builders.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 
-namespace tensorwell::realistic {
+namespace tensorwell {
 
 StreamKey StreamKey::Part(absl::string_view part) const {
   return {seed, absl::StrCat(name, ":", part)};
@@ -37,6 +37,14 @@ Spec UniformSpec(const StreamKey& stream, DType dtype, ShapeView shape,
   return spec;
 }
 
+Spec LogUniformSpec(const StreamKey& stream, DType dtype, ShapeView shape,
+                    double low, double high) {
+  Spec spec = Drawn(stream, dtype, shape);
+  spec.mutable_log_uniform()->set_low(low);
+  spec.mutable_log_uniform()->set_high(high);
+  return spec;
+}
+
 Spec ConstantSpec(DType dtype, ShapeView shape, double value) {
   Spec spec = Drawn({}, dtype, shape);
   spec.mutable_constant()->set_value(value);
@@ -49,14 +57,19 @@ Spec CountingSpec(DType dtype, ShapeView shape) {
   return spec;
 }
 
-Spec Rescaled(Spec values, double zero, double scale, DType dtype) {
+Spec Dequantized(Spec values, Spec scales, DType dtype) {
   Spec spec = Drawn({}, dtype, values.shape());
   v1::Dequantize& dequantize = *spec.mutable_dequantize();
   *dequantize.mutable_values()->mutable_spec() = std::move(values);
-  *dequantize.mutable_zeros()->mutable_spec() =
+  *dequantize.mutable_scales()->mutable_spec() = std::move(scales);
+  return spec;
+}
+
+Spec Rescaled(Spec values, double zero, double scale, DType dtype) {
+  Spec spec = Dequantized(std::move(values),
+                          ConstantSpec(v1::FLOAT32, {}, scale), dtype);
+  *spec.mutable_dequantize()->mutable_zeros()->mutable_spec() =
       ConstantSpec(v1::FLOAT32, {}, zero);
-  *dequantize.mutable_scales()->mutable_spec() =
-      ConstantSpec(v1::FLOAT32, {}, scale);
   return spec;
 }
 
@@ -77,4 +90,4 @@ Spec PackedInto(Spec of, DType dtype) {
   return spec;
 }
 
-}  // namespace tensorwell::realistic
+}  // namespace tensorwell
