@@ -7,6 +7,7 @@
 #include "core/check/repetition.h"
 #include "core/check/spec_judges.h"
 #include "core/fill/product/multiplier.h"
+#include "core/fill/runs.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell::check {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "core/base/float_environment.h"
-#include "core/fill/derived/derivation.h"
+#include "core/fill/runs.h"
 
 namespace tensorwell::check {
 namespace {

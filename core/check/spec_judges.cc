@@ -35,12 +35,6 @@ long double LoadNumber(const std::byte* element, const DTypeInfo& type) {
   return static_cast<long double>(LoadInteger(element, type));
 }
 
-int64_t ElementsIn(absl::Span<const Run> runs) {
-  int64_t count = 0;
-  for (const Run& run : runs) count += run.count;
-  return count;
-}
-
 absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
     ShapeView shape, const DTypeInfo& type, const CompiledSpec& expected,
     const v1::CheckOptions& options) {

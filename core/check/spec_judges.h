@@ -37,8 +37,6 @@ std::unique_ptr<Judge> NewProductJudge(const CompiledSpec& expected,
 // An element of a real dtype, exactly.
 long double LoadNumber(const std::byte* element, const DTypeInfo& type);
 
-int64_t ElementsIn(absl::Span<const Run> runs);
-
 }  // namespace tensorwell::check
 
 #endif  // TENSORWELL_CORE_CHECK_SPEC_JUDGES_H_

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "core/base/float_environment.h"
 #include "core/check/spec_judges.h"
+#include "core/fill/runs.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell::check {

@@ -1,10 +1,12 @@
 #include "core/fill/derived/derivation.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/fill/matrix/whole_filler.h"
+#include "core/fill/runs.h"
 
 namespace tensorwell {
 namespace {

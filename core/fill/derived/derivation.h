@@ -2,7 +2,6 @@
 #ifndef TENSORWELL_CORE_FILL_DERIVED_DERIVATION_H_
 #define TENSORWELL_CORE_FILL_DERIVED_DERIVATION_H_
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -59,52 +58,6 @@ class DerivedFiller : public BlockFiller {
   const DTypeInfo& type_;
   std::function<bool()> cancelled_;
 };
-
-// Runs to ask an operand for, at most kBlockSize. Those that touch are joined.
-class RunList {
- public:
-  void Add(Run run) {
-    if (size_ > 0 &&
-        runs_[size_ - 1].first + runs_[size_ - 1].count == run.first) {
-      runs_[size_ - 1].count += run.count;
-    } else {
-      runs_[size_++] = run;
-    }
-  }
-
-  void ReadFrom(const Filler& operand, std::byte* out) const {
-    if (size_ > 0) operand.Fill({runs_, size_}, out);
-  }
-
- private:
-  size_t size_ = 0;
-  Run runs_[kBlockSize];
-};
-
-// A part of a run that lies in one row.
-struct RowPiece {
-  int64_t row;
-  int64_t column;
-  int64_t count;
-};
-
-// Cuts `runs` at the ends of rows of `length` elements, and visits the pieces.
-template <typename Visit>
-void ForEachRowPiece(absl::Span<const Run> runs, int64_t length, Visit visit) {
-  for (const Run& run : runs) {
-    RowPiece piece = {run.first / length, run.first % length, 0};
-    for (int64_t left = run.count; left > 0; left -= piece.count) {
-      piece.count = std::min(left, length - piece.column);
-      visit(piece);
-      piece = {piece.row + 1, 0, piece.count};
-    }
-  }
-}
-
-// The number of groups of `size` that `count` things need.
-inline int64_t GroupsOf(int64_t size, int64_t count) {
-  return count / size + (count % size != 0 ? 1 : 0);
-}
 
 }  // namespace tensorwell
 

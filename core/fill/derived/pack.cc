@@ -4,6 +4,7 @@
 #include "core/base/status.h"
 #include "core/fill/derived/derivation.h"
 #include "core/fill/derived/strategies.h"
+#include "core/fill/runs.h"
 #include "core/fill/store.h"
 #include "core/tensor/nibbles.h"
 

@@ -7,6 +7,7 @@
 #include "core/fill/derived/derivation.h"
 #include "core/fill/derived/sequences.h"
 #include "core/fill/derived/strategies.h"
+#include "core/fill/runs.h"
 #include "core/fill/store.h"
 #include "core/random/permutation.h"
 #include "core/tensor/element.h"

@@ -9,6 +9,7 @@
 #include "core/base/status.h"
 #include "core/fill/derived/derivation.h"
 #include "core/fill/derived/strategies.h"
+#include "core/fill/runs.h"
 
 namespace tensorwell {
 namespace {

@@ -5,7 +5,7 @@
 #include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/fill/derived/derivation.h"
+#include "core/fill/runs.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell {

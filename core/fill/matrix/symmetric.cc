@@ -8,6 +8,7 @@
 #include "core/fill/block_filler.h"
 #include "core/fill/complex.h"
 #include "core/fill/matrix/kinds.h"
+#include "core/fill/runs.h"
 #include "core/fill/store.h"
 #include "core/random/normal.h"
 
@@ -30,9 +31,8 @@ class MirroredNormals final : public BlockFiller {
   enum Image : uint8_t { kSame, kNegated, kZero };
 
   void FillBlock(const Block& block, std::byte* out) const override {
-    BlockArray<Run> sources;
+    RunList sources;
     BlockArray<Image> images;
-    size_t source_count = 0;
     size_t position = 0;
     for (const Run& run : block.runs) {
       int64_t part = run.first % parts_;
@@ -40,13 +40,7 @@ class MirroredNormals final : public BlockFiller {
       int64_t row = run.first / parts_ / order_ % order_;
       for (int64_t index = run.first; index < run.first + run.count; ++index) {
         const int64_t above = std::max<int64_t>(column - row, 0);
-        const int64_t source = index + above * (order_ - 1) * parts_;
-        Run* last = source_count > 0 ? &sources[source_count - 1] : nullptr;
-        if (last != nullptr && last->first + last->count == source) {
-          ++last->count;
-        } else {
-          sources[source_count++] = {source, 1};
-        }
+        sources.Add({index + above * (order_ - 1) * parts_, 1});
         images[position++] = part == 0 || column < row ? kSame
                              : column == row           ? kZero
                                                        : kNegated;
@@ -58,7 +52,7 @@ class MirroredNormals final : public BlockFiller {
       }
     }
     BlockArray<double> values;
-    StandardNormals(*words_, 0, sources.first(source_count), values.data());
+    StandardNormals(*words_, 0, sources.runs(), values.data());
     for (int k = 0; k < block.size; ++k) {
       if (images[k] != kSame) values[k] = images[k] == kZero ? 0 : -values[k];
     }

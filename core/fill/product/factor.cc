@@ -4,20 +4,10 @@
 #include <cmath>
 
 #include "core/fill/product/exact_sum.h"
+#include "core/fill/runs.h"
 #include "core/random/block.h"
 
 namespace tensorwell::product {
-namespace {
-
-void AppendRun(Run run, std::vector<Run>& runs) {
-  if (!runs.empty() && runs.back().first + runs.back().count == run.first) {
-    runs.back().count += run.count;
-  } else {
-    runs.push_back(run);
-  }
-}
-
-}  // namespace
 
 Factor::Factor(const CompiledSpec& operand, int64_t step, bool absolute)
     : elements_(operand.filler),

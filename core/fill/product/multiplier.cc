@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/float_environment.h"
+#include "core/fill/runs.h"
 #include "core/random/block.h"
 
 namespace tensorwell::product {
@@ -75,8 +76,7 @@ int64_t Multiplier::WorkingBytes(int64_t count) const {
 void Multiplier::ForEachTile(
     absl::Span<const Run> runs,
     absl::FunctionRef<void(const Tile&, TileSums&)> visit) const {
-  int64_t count = 0;
-  for (const Run& run : runs) count += run.count;
+  const int64_t count = ElementsIn(runs);
   if (count == 0) return;
   const int threads = ThreadsFor(count);
   const Rectangles rectangles(geometry_, runs);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/status.h"
-#include "core/fill/derived/derivation.h"
+#include "core/fill/runs.h"
 
 namespace tensorwell::product {
 namespace {

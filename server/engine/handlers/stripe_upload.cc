@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/fill/runs.h"
 
 namespace tensorwell::server {
 
@@ -31,13 +32,8 @@ void StripeUpload::Keep(Run run, const std::byte* elements) {
     const int64_t room =
         std::min(stripe_elements_ - open_.count, left_to_keep_);
     const int64_t count = std::min(run.count, room);
-    std::vector<Run>& runs = open_.runs;
-    if (runs.empty()) open_.elements.reserve(room * element_size_);
-    if (!runs.empty() && runs.back().first + runs.back().count == run.first) {
-      runs.back().count += count;
-    } else {
-      runs.push_back({run.first, count});
-    }
+    if (open_.runs.empty()) open_.elements.reserve(room * element_size_);
+    AppendRun({run.first, count}, open_.runs);
     open_.elements.insert(open_.elements.end(), elements,
                           elements + count * element_size_);
     open_.count += count;
