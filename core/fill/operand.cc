@@ -127,31 +127,13 @@ absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
 
 BroadcastOperand::BroadcastOperand(const CompiledSpec& operand, ShapeView shape,
                                    ShapeView strides)
-    : elements_(operand.filler), type_(*operand.type) {
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    if (shape[axis] <= 1) continue;
-    if (!axes_.empty() &&
-        strides[axis] == axes_.back().stride * axes_.back().extent) {
-      axes_.back().extent *= shape[axis];
-    } else {
-      axes_.push_back({shape[axis], strides[axis]});
-    }
-  }
-  if (axes_.empty()) axes_.push_back({1, 0});
-}
-
-int64_t BroadcastOperand::IndexFor(int64_t element) const {
-  int64_t index = 0;
-  for (const Axis& axis : axes_) {
-    index += element % axis.extent * axis.stride;
-    element /= axis.extent;
-  }
-  return index;
-}
+    : elements_(operand.filler),
+      type_(*operand.type),
+      axes_(WalkOf(shape, strides)) {}
 
 void BroadcastOperand::Read(const Block& block, double* out) const {
   // Each piece of a row is a run of the operand, or one element repeated.
-  const Axis row = axes_.front();
+  const WalkedAxis row = axes_.front();
   BlockArray<Run> sources;
   BlockArray<int> lengths;
   size_t pieces = 0;
@@ -159,7 +141,8 @@ void BroadcastOperand::Read(const Block& block, double* out) const {
     while (run.count > 0) {
       const int64_t length =
           std::min(run.count, row.extent - run.first % row.extent);
-      sources[pieces] = {IndexFor(run.first), row.stride == 0 ? 1 : length};
+      sources[pieces] = {IndexAfter(axes_, run.first),
+                         row.stride == 0 ? 1 : length};
       lengths[pieces++] = static_cast<int>(length);
       run = {run.first + length, run.count - length};
     }

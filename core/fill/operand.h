@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "core/fill/compile.h"
+#include "core/fill/walk.h"
 #include "core/random/block.h"
 #include "core/tensor/operand_field.h"
 
@@ -40,21 +41,13 @@ class BroadcastOperand {
   void Read(const Block& block, double* out) const;
 
  private:
-  struct Axis {
-    int64_t extent;
-    int64_t stride;
-  };
-
   // `strides` are the BroadcastStrides from the operand to `shape`.
   BroadcastOperand(const CompiledSpec& operand, ShapeView shape,
                    ShapeView strides);
 
-  int64_t IndexFor(int64_t element) const;
-
   FillerPtr elements_;
   const DTypeInfo& type_;
-  // Innermost first, merged where they can be. The first has stride 0 or 1.
-  std::vector<Axis> axes_;
+  std::vector<WalkedAxis> axes_;  // The first has stride 0 or 1.
 };
 
 }  // namespace tensorwell

@@ -10,33 +10,10 @@
 #include "core/fill/derived/derivation.h"
 #include "core/fill/derived/strategies.h"
 #include "core/fill/runs.h"
+#include "core/fill/walk.h"
 
 namespace tensorwell {
 namespace {
-
-// An axis of the result, and the step that it takes in the padded tensor.
-struct WalkedAxis {
-  int64_t extent;
-  int64_t stride;
-};
-
-// Innermost first, merged where they can be. There is at least one.
-std::vector<WalkedAxis> WalkOf(ShapeView view, ShapeView axes) {
-  const Shape strides = Strides(view);
-  std::vector<WalkedAxis> walk;
-  for (size_t k = axes.size(); k-- > 0;) {
-    const WalkedAxis axis = {view[axes[k]], strides[axes[k]]};
-    if (axis.extent <= 1) continue;
-    if (!walk.empty() &&
-        axis.stride == walk.back().stride * walk.back().extent) {
-      walk.back().extent *= axis.extent;
-    } else {
-      walk.push_back(axis);
-    }
-  }
-  if (walk.empty()) walk.push_back({1, 1});
-  return walk;
-}
 
 // An axis of the operand, with and without its padding.
 struct PaddedAxis {
@@ -83,11 +60,9 @@ class RearrangeFiller final : public DerivedFiller {
     Layout layout;
     const WalkedAxis last = walk_.front();
     ForEachRowPiece(block.runs, last.extent, [&](RowPiece piece) {
-      int64_t first = piece.column * last.stride;
-      for (const WalkedAxis& axis : absl::MakeConstSpan(walk_).subspan(1)) {
-        first += piece.row % axis.extent * axis.stride;
-        piece.row /= axis.extent;
-      }
+      const int64_t first =
+          piece.column * last.stride +
+          IndexAfter(absl::MakeConstSpan(walk_).subspan(1), piece.row);
       if (last.stride == 1) return AddPadded({first, piece.count}, layout);
       for (int64_t k = 0; k < piece.count; ++k) {
         AddPadded({first + k * last.stride, 1}, layout);
@@ -210,12 +185,17 @@ absl::StatusOr<FillerPtr> CompileRearrange(const FillContext& context) {
                       ReadPadded(params.padded(), source.shape));
   TW_ASSIGN_OR_RETURN(const Shape view, ReadView(params.view(), padded));
   TW_ASSIGN_OR_RETURN(const Shape axes, ReadAxes(params.axes(), view));
+  const Shape view_strides = Strides(view);
   Shape shape;
-  for (const int64_t axis : axes) shape.push_back(view[axis]);
+  Shape strides;  // In the padded tensor.
+  for (const int64_t axis : axes) {
+    shape.push_back(view[axis]);
+    strides.push_back(view_strides[axis]);
+  }
   TW_RETURN_IF_ERROR(SetDerivedShape(context, shape));
 
   std::vector<PaddedAxis> padding = PaddingOf(source.shape, padded);
-  std::vector<WalkedAxis> walk = WalkOf(view, axes);
+  std::vector<WalkedAxis> walk = WalkOf(shape, strides);
   ReadPattern pattern = PatternOf(padding, walk, context.compiled.elements);
   // Padding lengthens the stretch, but adds nothing to read.
   if (context.compiled.elements > 0) {
