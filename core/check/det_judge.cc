@@ -96,7 +96,6 @@ class DetJudge final : public Judge {
   }
 
   double SecondsFor(int64_t count) const override {
-    constexpr double kSecondsOfGranule = 1;  // Any time that counts as long.
     return (matrices_.granule > 1 ? kSecondsOfGranule : 0) +
            static_cast<double>(count) * SecondsPerMatrix();
   }

@@ -61,6 +61,10 @@ struct Findings {
   Tally tally;
 };
 
+// What a judge charges for matrices that are made whole: any time that sends
+// the work to the pool of long tasks.
+inline constexpr double kSecondsOfGranule = 1;
+
 // Safe on many threads.
 class Judge {
  public:

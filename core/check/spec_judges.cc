@@ -24,7 +24,6 @@ int64_t SpecJudge::WorkingBytes(int64_t count) const {
 
 double SpecJudge::SecondsFor(int64_t count) const {
   constexpr double kSecondsToCompare = 20e-9;
-  constexpr double kSecondsOfGranule = 1;  // Any time that counts as long.
   return (expected_.granule > 1 ? kSecondsOfGranule : expected_.cost.per_run) +
          static_cast<double>(count) *
              (expected_.cost.per_element + kSecondsToCompare);

@@ -164,11 +164,7 @@ absl::StatusOr<FillerPtr> CompileDequantize(const FillContext& context) {
                       RequiredOperand(context, "values"));
   TW_ASSIGN_OR_RETURN(const Operand* scales,
                       RequiredOperand(context, "scales"));
-  for (const Operand& operand : context.operands) {
-    if (operand.tensor.type->is_real()) continue;
-    return Invalid(operand.name, " must be real, not ",
-                   operand.tensor.type->name);
-  }
+  TW_RETURN_IF_ERROR(CheckOperandsAreReal(context));
   TW_RETURN_IF_ERROR(SetDerivedShape(context, values->tensor.shape));
   TW_RETURN_IF_ERROR(ChargeFor(*values, {}, context));
   TW_ASSIGN_OR_RETURN(

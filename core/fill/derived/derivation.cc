@@ -51,6 +51,15 @@ absl::StatusOr<const Operand*> RequiredOperand(const FillContext& context,
   return Invalid("`", name, "` is required: a spec or a tensor");
 }
 
+absl::Status CheckOperandsAreReal(const FillContext& context) {
+  for (const Operand& operand : context.operands) {
+    if (operand.tensor.type->is_real()) continue;
+    return Invalid(operand.name, " must be real, not ",
+                   operand.tensor.type->name);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SetDerivedShape(const FillContext& context, const Shape& shape) {
   CompiledSpec& compiled = context.compiled;
   TW_ASSIGN_OR_RETURN(compiled.elements, ElementCount(shape));

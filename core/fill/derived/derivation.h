@@ -19,6 +19,8 @@ const Operand* FindOperand(const FillContext& context, absl::string_view name);
 absl::StatusOr<const Operand*> RequiredOperand(const FillContext& context,
                                                absl::string_view name);
 
+absl::Status CheckOperandsAreReal(const FillContext& context);
+
 // Gives the spec the shape that follows from its operands, and refuses one that
 // states another.
 absl::Status SetDerivedShape(const FillContext& context, const Shape& shape);

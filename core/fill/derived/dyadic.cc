@@ -104,14 +104,9 @@ double OddDouble(uint64_t magnitude, int exponent) {
 }  // namespace
 
 Dyadic Dyadic::Of(const std::byte* element, const DTypeInfo& type) {
-  if (!type.is_float()) {
-    const absl::int128 value = LoadInteger(element, type);
-    return {value < 0, absl::Int128Low64(value < 0 ? -value : value), 0};
-  }
-  const double value = DecodeFloat(LoadBits(element, type), type);
-  int exponent = 0;
-  const double fraction = std::frexp(std::abs(value), &exponent);
-  return {value < 0, static_cast<uint64_t>(fraction * 0x1p53), exponent - 53};
+  if (type.is_float()) return Of(DecodeFloat(LoadBits(element, type), type));
+  const absl::int128 value = LoadInteger(element, type);
+  return {value < 0, absl::Int128Low64(value < 0 ? -value : value), 0};
 }
 
 double Dyadic::ToRoundTo(const DTypeInfo& type) const {

@@ -2,6 +2,8 @@
 #ifndef TENSORWELL_CORE_FILL_DERIVED_DYADIC_H_
 #define TENSORWELL_CORE_FILL_DERIVED_DYADIC_H_
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -12,8 +14,14 @@ namespace tensorwell {
 // The number magnitude * 2^exponent, or its negative. Every finite element of a
 // real dtype is one.
 struct Dyadic {
-  // `element` must be finite.
+  // Each takes a finite number.
   static Dyadic Of(const std::byte* element, const DTypeInfo& type);
+  static Dyadic Of(double value) {
+    const auto bits = std::bit_cast<uint64_t>(value);
+    const auto field = static_cast<int>(bits << 1 >> 53);
+    return {bits >> 63 != 0, bits << 12 >> 12 | uint64_t{field != 0} << 52,
+            std::max(field, 1) - 1075};
+  }
 
   // A double that rounds to the float dtype `type` as this number does: the
   // nearest finite one for float64, and for a narrower dtype a neighbour with

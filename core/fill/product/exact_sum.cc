@@ -50,7 +50,7 @@ void ExactSum::AddProducts(const Dyadic* a, const Dyadic* b, int64_t count) {
 }
 
 void ExactSum::Add(double finite) {
-  const Dyadic number = DyadicOf(finite);
+  const Dyadic number = Dyadic::Of(finite);
   const Dyadic one = {false, 1, 0};
   AddProducts(&number, &one, 1);
 }

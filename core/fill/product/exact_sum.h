@@ -1,9 +1,7 @@
 #ifndef TENSORWELL_CORE_FILL_PRODUCT_EXACT_SUM_H_
 #define TENSORWELL_CORE_FILL_PRODUCT_EXACT_SUM_H_
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -13,14 +11,6 @@
 #include "core/tensor/dtype.h"
 
 namespace tensorwell::product {
-
-// The fields of a finite double.
-inline Dyadic DyadicOf(double value) {
-  const auto bits = std::bit_cast<uint64_t>(value);
-  const auto field = static_cast<int>(bits << 1 >> 53);
-  return {bits >> 63 != 0, bits << 12 >> 12 | uint64_t{field != 0} << 52,
-          std::max(field, 1) - 1075};
-}
 
 // The number magnitude * 2^exponent, or its negative. Unless it is 0, the top
 // bit of `magnitude` is set. At least 97 bits are true, and the last is set if
@@ -43,7 +33,7 @@ struct LeadingBits {
 class ExactSum {
  public:
   // Adds a[k] * b[k] for each k below `count`, which is at most 2^20. The
-  // numbers are 64-bit integers or come from DyadicOf.
+  // numbers come from Dyadic::Of.
   void AddProducts(const Dyadic* a, const Dyadic* b, int64_t count);
   void Add(double finite);
 

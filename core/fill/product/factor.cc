@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fill/product/exact_sum.h"
+#include "core/fill/derived/dyadic.h"
 #include "core/fill/runs.h"
 #include "core/random/block.h"
 
@@ -105,7 +105,7 @@ void Factor::ReadExactly(Lines lines, Run part, std::vector<std::byte>& raw,
     } else {
       Widen(elements, absl::MakeSpan(values));
       for (int64_t k = 0; k < std::ssize(values); ++k)
-        first[k * stride] = DyadicOf(values[k]);
+        first[k * stride] = Dyadic::Of(values[k]);
     }
   }
 }

@@ -165,12 +165,7 @@ absl::Status InferProductDType(absl::Span<const Operand> operands,
 absl::StatusOr<FillerPtr> CompileProduct(const FillContext& context) {
   TW_ASSIGN_OR_RETURN(const Operand* a, RequiredOperand(context, "a"));
   TW_ASSIGN_OR_RETURN(const Operand* b, RequiredOperand(context, "b"));
-  for (const Operand* operand : {a, b}) {
-    if (!operand->tensor.type->is_real()) {
-      return Invalid(operand->name, " must be real, not ",
-                     operand->tensor.type->name);
-    }
-  }
+  TW_RETURN_IF_ERROR(CheckOperandsAreReal(context));
   const v1::Product& params = context.spec().product();
   TW_ASSIGN_OR_RETURN(auto geometry,
                       product::Geometry::Of(a->tensor.shape, b->tensor.shape,
