@@ -33,7 +33,8 @@ long double PartOfDet(const v1::DetResponse& answer, int part) {
          std::exp(std::min<long double>(answer.log_abs_det(0), kMostLogarithm));
 }
 
-// Keeps the verdict, but not the figures of the magnitude that stood in.
+// For a determinant past kMostLogarithm, which was judged at that magnitude.
+// The verdict stays, and the report shows the true value as infinite.
 void ReportAsInfinite(Comparison& comparison) {
   for (long double& part : comparison.exact) {
     if (part != 0) part *= INFINITY;

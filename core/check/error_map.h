@@ -33,8 +33,8 @@ class ErrorMap {
   int row_shift_;
   int column_shift_;
   int64_t width_;  // In cells.
-  std::vector<uint8_t>
-      cells_;  // Bit 0: it has a right element. Bit 1: a wrong.
+  // Bit 0 is set if the cell has a right element, and bit 1 if a wrong one.
+  std::vector<uint8_t> cells_;
 };
 
 }  // namespace tensorwell::check

@@ -184,8 +184,7 @@ std::string Pattern::Describe() const {
     regions.push_back(RegionOf(axes_[k].wrong, axes_[k].checked, noun));
     inside *= regions.back().share;
   }
-  // Nor is it chance if the regions of all axes hold nothing but wrong
-  // elements.
+  // A block that holds nothing but wrong elements is named, however small.
   const bool is_filled =
       wrong_ > 1 && std::round(inside) == static_cast<double>(wrong_);
   std::vector<std::string> parts;

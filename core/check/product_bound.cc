@@ -82,7 +82,8 @@ absl::StatusOr<ProductBound> ProductBound::Create(
   }
   const auto k = static_cast<double>(depth);
   bound.root_of_depth_ = std::sqrt(k);
-  // A sum so long that its terms near an ulp of it can lose them all one way.
+  // In a sum so long that a term is about an ulp of it, the errors can all have
+  // the same sign.
   const bool may_stall = k * bound.accumulator_unit_ >= 0.5;
   bound.likely_roundings_ =
       may_stall ? k : std::min(k, kRoundingsPerRoot * bound.root_of_depth_);

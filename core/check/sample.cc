@@ -45,8 +45,8 @@ absl::StatusOr<Sample> Sample::Of(ShapeView shape, int64_t wanted) {
   const int64_t columns =
       std::min(sample.width_, std::max({side, wanted / height, kBothEnds}));
   const int64_t rows = std::min(height, std::max(wanted / columns, kBothEnds));
-  std::mt19937_64
-      random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): meant to repeat.
+  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): meant to repeat.
+  std::mt19937_64 random;
   sample.rows_ = SpreadOver(height, rows, random);
   sample.columns_ = SpreadOver(sample.width_, columns, random);
   sample.size_ = rows * columns;

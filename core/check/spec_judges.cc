@@ -46,8 +46,7 @@ absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
         options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
       return Invalid(
           "proven, input_precision and flush_to_zero need accumulate: the "
-          "dtype "
-          "in which the kernel adds");
+          "dtype in which the kernel adds");
     }
     if (&type != expected.type) {
       return Invalid(

@@ -36,7 +36,7 @@ void CutToOdd(absl::Span<double> values, const DTypeInfo& type) {
   }
 }
 
-// The same, for values that are not NaN. Infinities become the extremes.
+// StoreConverted for values that are not NaN. Infinities become the extremes.
 void StoreSaturated(absl::Span<double> values, const DTypeInfo& type,
                     std::byte* out) {
   if (type.is_float() && type.bits < 32) CutToOdd(values, type);

@@ -76,7 +76,7 @@ absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
                        const FillContext& context) {
   const CompiledSpec& inner = operand.tensor;
   CompiledSpec& outer = context.compiled;
-  // The 1 that a spec starts with stands for its first operand.
+  // A spec's fan-in starts at 1, which that of its first operand replaces.
   const int64_t before = &operand == context.operands.data() ? 0 : outer.fan_in;
   outer.fan_in = before + pattern.fan_in * inner.fan_in;
   if (outer.fan_in > context.options.max_fan_in) {

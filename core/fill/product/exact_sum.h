@@ -16,8 +16,7 @@ namespace tensorwell::product {
 // bit of `magnitude` is set. At least 97 bits are true, and the last is set if
 // any follow those, so the number rounds as the one that it was cut from.
 struct LeadingBits {
-  // The nearest value of a float dtype that is float64; for a narrower one, a
-  // double that rounds to it. Past the range of float64, an infinity.
+  // As Dyadic::ToRoundTo, except that an overflow of float64 gives an infinity.
   double ToRoundTo(const DTypeInfo& type) const;
 
   // Ties go to even. Past 2^64 in size, it is just some integer past that.

@@ -43,7 +43,7 @@ enum class Along { kRows, kColumns };
 struct LineMeasures {
   void Reset(int64_t lines);
 
-  std::vector<double> squares;  // The sum of them.
+  std::vector<double> squares;  // The sum of its elements' squares.
   std::vector<double> largest;  // In magnitude.
   // The largest power of two that divides every element; infinite if all are 0.
   std::vector<double> quantum;

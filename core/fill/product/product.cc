@@ -48,7 +48,7 @@ class Rounding final : public Settler {
         lower[k] = high + (low - 2 * error);
         upper[k] = high + (low + 2 * error);
       } else {
-        // It covers `low`, and the rounding of the two ends.
+        // The slack covers `low`, and the rounding of the two ends.
         const double slack = error == 0 && low == 0
                                  ? 0
                                  : error + (error + std::abs(high)) * 0x1p-50;
@@ -144,7 +144,8 @@ void ChargeForFactors(const CompiledSpec& a, const CompiledSpec& b,
   compiled.cost.per_run +=
       kSecondsPerTile + a.cost.per_run + k * b.cost.per_run;
   compiled.fan_in = a.fan_in + b.fan_in;
-  // That keeps it off the threads that must not be held up.
+  // An operand that is made whole is slow to read. Any granule above 1 sends
+  // the work to the pool of long tasks.
   if (a.granule > 1 || b.granule > 1) compiled.granule = 2;
 }
 

@@ -21,7 +21,7 @@ class Settler {
   virtual void Offer(int64_t row, absl::Span<const Estimate> estimates,
                      absl::Span<uint8_t> open) = 0;
 
-  // Settles a sum for which no estimate was.
+  // Settles a sum that Offer has left open, from its exact value.
   virtual void Take(int64_t row, int64_t column, const LeadingBits& sum) = 0;
 };
 

@@ -39,7 +39,7 @@ struct QuantizedGroup {
   Shape float_shape;
   std::optional<double> fan_in;
 
-  // Of a code, if that has fewer than the elements of `codes`.
+  // The bits of a code. 0: as many as an element of `codes` has.
   int bits = 0;
   // An element holds several codes: unsigned integers, or with `is_fp4` floats.
   bool is_packed = false;

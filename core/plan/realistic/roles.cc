@@ -177,12 +177,11 @@ bool IsBlockOutput(const TensorName& name) {
   const bool in_module = name.leaf == "weight";
   const std::string& layer = in_module ? name.module : name.leaf;
   const std::string& holder = in_module ? name.parent : name.module;
-  return IsOneOf(
-             layer,
-             "o o_proj out_proj c_proj to_out wo down_proj fc_out "
-             "output_linear "
-             "attn_output attn_out attn_o cross_attn_o ffn_down ffn_down_exps "
-             "ffn_down_shexp ssm_out") ||
+  return IsOneOf(layer,
+                 "o o_proj out_proj c_proj to_out wo down_proj fc_out "
+                 "output_linear attn_output attn_out attn_o cross_attn_o "
+                 "ffn_down ffn_down_exps "
+                 "ffn_down_shexp ssm_out") ||
          (IsOneOf(layer, "dense proj") &&
           HasWord(holder, "output attn attention")) ||
          IsOneOf(name.numbered_module,

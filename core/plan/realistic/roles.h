@@ -44,8 +44,7 @@ enum class Role {
   kNegativeDecay,
   kStepBias,
   kTokens,     // A table of token embeddings.
-  kPositions,  // Added to those: embeddings of positions, segments and the
-               // like.
+  kPositions,  // Embeddings of positions or segments, added to those.
   kHead,       // The matrix that gives the logits of tokens.
   kMatrix,
   kUnknown,  // A vector or a scalar.

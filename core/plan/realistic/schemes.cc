@@ -25,8 +25,7 @@ constexpr absl::string_view kMethods =
 constexpr absl::string_view kGptqFormats = "gptq gptq_v2";
 constexpr absl::string_view kCompressedFormats =
     "dense int-quantized float-quantized naive-quantized pack-quantized "
-    "nvfp4-pack-quantized "
-    "mxfp4-pack-quantized mxfp8-quantized mixed-precision";
+    "nvfp4-pack-quantized mxfp4-pack-quantized mxfp8-quantized mixed-precision";
 
 absl::Status CheckIsKnown(const Config& config, const char* key,
                           absl::string_view known) {

@@ -79,8 +79,8 @@ double FanInOf(const Weight& weight, const Network& network) {
         IsTransposed(weight, network, Family::kTransposedMatrices)) {
       fan_in = shape[0];
     }
-  } else if (!IsOneOf(name.module,
-                      "attn_k_b attn_v_b")) {  // GGUF stacks these by head.
+  } else if (!IsOneOf(name.module, "attn_k_b attn_v_b")) {
+    // A convolution. The two names above are matrices that GGUF stacks by head.
     fan_in = Strides(shape)[0];
   }
   return static_cast<double>(std::max<int64_t>(fan_in, 1));

@@ -116,8 +116,8 @@ class CheckHandler final : public Handler {
     footprint_.held += sample.held_bytes();
     report_.emplace(shape, type, judge_->Rule());
     upload_.emplace(shape, type, std::move(sample), stripe_elements);
-    footprint_.held +=
-        upload_->stripe_bytes();  // The one that is being filled.
+    // One stripe is being filled, while each task has another.
+    footprint_.held += upload_->stripe_bytes();
     footprint_.per_task =
         upload_->stripe_bytes() + judge_->WorkingBytes(stripe_elements);
     return absl::OkStatus();
