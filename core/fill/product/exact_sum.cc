@@ -1,5 +1,7 @@
 #include "core/fill/product/exact_sum.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace tensorwell::product {

@@ -180,8 +180,7 @@ bool IsBlockOutput(const TensorName& name) {
   return IsOneOf(layer,
                  "o o_proj out_proj c_proj to_out wo down_proj fc_out "
                  "output_linear attn_output attn_out attn_o cross_attn_o "
-                 "ffn_down ffn_down_exps "
-                 "ffn_down_shexp ssm_out") ||
+                 "ffn_down ffn_down_exps ffn_down_shexp ssm_out") ||
          (IsOneOf(layer, "dense proj") &&
           HasWord(holder, "output attn attention")) ||
          IsOneOf(name.numbered_module,
