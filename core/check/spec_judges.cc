@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/fill/product/multiplier.h"
 #include "core/tensor/element.h"
@@ -37,6 +38,7 @@ long double LoadNumber(const std::byte* element, const DTypeInfo& type) {
 absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
     ShapeView shape, const DTypeInfo& type, const CompiledSpec& expected,
     const v1::CheckOptions& options) {
+  const DefaultFloatEnvironment environment;
   if (shape != ShapeView(expected.shape)) {
     return Invalid("the tensor has shape ", FormatShape(shape),
                    ", but the spec has ", FormatShape(expected.shape));

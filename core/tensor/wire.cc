@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"
@@ -41,6 +42,7 @@ absl::Status ConvertList(const google::protobuf::RepeatedField<Value>& list,
         field, " cannot hold ", type.name, " elements; use ",
         type.is_float() ? "floats or doubles" : "ints, uints or bools");
   }
+  const DefaultFloatEnvironment environment;
   raw.resize(static_cast<size_t>(list.size()) * type.size);
   auto* out = reinterpret_cast<std::byte*>(raw.data());
   for (int i = 0; i < list.size(); ++i, out += type.size) {
@@ -114,6 +116,7 @@ void AppendReadable(absl::Span<const std::byte> elements, const DTypeInfo& type,
                     v1::Tensor& tensor) {
   if (!type.is_real())
     return AppendReadable(elements, InfoOf(type.part), tensor);
+  const DefaultFloatEnvironment environment;
   for (size_t at = 0; at < elements.size(); at += type.size) {
     const std::byte* element = &elements[at];
     const uint64_t bits = LoadBits(element, type);

@@ -5,14 +5,10 @@
 #include <cstring>
 #include <map>
 
-#if defined(__x86_64__)
-#include <xmmintrin.h>
-#endif
-
 #include "absl/strings/str_format.h"
-#include "core/base/float_environment.h"
 #include "core/base/version.h"
 #include "tests/core/fill/fill_testing.h"
+#include "tests/support/odd_float_environment.h"
 
 namespace tensorwell {
 namespace {
@@ -83,11 +79,7 @@ TEST(Compile, IgnoresTheCallersFloatEnvironment) {
     return bytes;
   };
   const std::vector<std::byte> expected = fill();
-  const DefaultFloatEnvironment restore_at_end;
-  std::fesetround(FE_UPWARD);
-#if defined(__x86_64__)
-  _mm_setcsr(_mm_getcsr() | 0x8040);  // Flush to zero; denormals are zero.
-#endif
+  const OddFloatEnvironment environment;
   EXPECT_TRUE(fill() == expected);
   EXPECT_EQ(std::fegetround(), FE_UPWARD);
 }

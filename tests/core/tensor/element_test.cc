@@ -10,6 +10,7 @@
 #include "core/tensor/wire.h"
 #include "tensorwell/v1/spec.pb.h"
 #include "tests/support/expect.h"
+#include "tests/support/odd_float_environment.h"
 
 namespace tensorwell {
 namespace {
@@ -154,6 +155,17 @@ TEST(Text, QuoteKeepsTextShortAndOnOneLine) {
   EXPECT_EQ(Quote("größe\n\x1b[0m\""), R"("größe\n\033[0m\"")");
   EXPECT_EQ(Quote(std::string(119, 'a') + "ö"),
             '"' + std::string(119, 'a') + "\"...");
+}
+
+TEST(Wire, ListsKeepSubnormalsWhateverTheCallersFloatEnvironment) {
+  const DTypeInfo& type = InfoOf(v1::FLOAT32);
+  const std::byte least[4] = {std::byte{1}};
+  const OddFloatEnvironment environment;
+  v1::Tensor tensor;
+  AppendReadable(least, type, tensor);
+  std::string storage;
+  EXPECT_EQ(LoadBits(Must(RawElements(tensor, type, storage)).data(), type),
+            1U);
 }
 
 }  // namespace

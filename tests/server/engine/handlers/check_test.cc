@@ -6,6 +6,7 @@
 
 #include "tensorwell/v1/check.pb.h"
 #include "tests/server/engine/handlers/ask.h"
+#include "tests/support/odd_float_environment.h"
 
 namespace tensorwell::server {
 namespace {
@@ -71,6 +72,17 @@ TEST(CheckTest, JudgesScalarsAndEmptyTensors) {
       {R"({"actual":{"shape":[4,0],"dtype":"FLOAT32"},"spec":{"shape":[4,0]}})"}));
   EXPECT_TRUE(empty.passed());
   EXPECT_FALSE(empty.has_worst());
+}
+
+TEST(CheckTest, IgnoresTheCallersFloatEnvironment) {
+  auto request = FromJson<v1::CheckRequest>(R"({"actual":{"shape":[1,1]},
+      "spec":{"product":{"a":{"tensor":{"shape":[1,1],"doubles":[1e-160]}},
+                         "b":{"tensor":{"shape":[1,1],"doubles":[1e-160]}}}},
+      "options":{"accumulate":"FLOAT64"}})");
+  request.mutable_actual()->add_doubles(1e-320);
+  const OddFloatEnvironment environment;
+  EXPECT_TRUE(
+      Must(AskOnce<v1::CheckResponse>(NewCheckHandler, request)).passed());
 }
 
 TEST(CheckTest, RefusesBrokenStreams) {
