@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/fill/product/multiplier.h"
 #include "core/tensor/element.h"
@@ -24,7 +25,6 @@ int64_t SpecJudge::WorkingBytes(int64_t count) const {
 
 double SpecJudge::SecondsFor(int64_t count) const {
   constexpr double kSecondsToCompare = 20e-9;
-  constexpr double kSecondsOfGranule = 1;  // Any time that counts as long.
   return (expected_.granule > 1 ? kSecondsOfGranule : expected_.cost.per_run) +
          static_cast<double>(count) *
              (expected_.cost.per_element + kSecondsToCompare);
@@ -35,15 +35,10 @@ long double LoadNumber(const std::byte* element, const DTypeInfo& type) {
   return static_cast<long double>(LoadInteger(element, type));
 }
 
-int64_t ElementsIn(absl::Span<const Run> runs) {
-  int64_t count = 0;
-  for (const Run& run : runs) count += run.count;
-  return count;
-}
-
 absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
     ShapeView shape, const DTypeInfo& type, const CompiledSpec& expected,
     const v1::CheckOptions& options) {
+  const DefaultFloatEnvironment environment;
   if (shape != ShapeView(expected.shape)) {
     return Invalid("the tensor has shape ", FormatShape(shape),
                    ", but the spec has ", FormatShape(expected.shape));
@@ -53,8 +48,7 @@ absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
         options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
       return Invalid(
           "proven, input_precision and flush_to_zero need accumulate: the "
-          "dtype "
-          "in which the kernel adds");
+          "dtype in which the kernel adds");
     }
     if (&type != expected.type) {
       return Invalid(

@@ -1,10 +1,12 @@
 #include "core/fill/derived/derivation.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/base/details.h"
 #include "core/base/status.h"
 #include "core/fill/matrix/whole_filler.h"
+#include "core/fill/runs.h"
 
 namespace tensorwell {
 namespace {
@@ -49,6 +51,15 @@ absl::StatusOr<const Operand*> RequiredOperand(const FillContext& context,
   return Invalid("`", name, "` is required: a spec or a tensor");
 }
 
+absl::Status CheckOperandsAreReal(const FillContext& context) {
+  for (const Operand& operand : context.operands) {
+    if (operand.tensor.type->is_real()) continue;
+    return Invalid(operand.name, " must be real, not ",
+                   operand.tensor.type->name);
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SetDerivedShape(const FillContext& context, const Shape& shape) {
   CompiledSpec& compiled = context.compiled;
   TW_ASSIGN_OR_RETURN(compiled.elements, ElementCount(shape));
@@ -65,7 +76,7 @@ absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
                        const FillContext& context) {
   const CompiledSpec& inner = operand.tensor;
   CompiledSpec& outer = context.compiled;
-  // The 1 that a spec starts with stands for its first operand.
+  // A spec's fan-in starts at 1, which that of its first operand replaces.
   const int64_t before = &operand == context.operands.data() ? 0 : outer.fan_in;
   outer.fan_in = before + pattern.fan_in * inner.fan_in;
   if (outer.fan_in > context.options.max_fan_in) {

@@ -3,21 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fill/product/exact_sum.h"
+#include "core/fill/derived/dyadic.h"
+#include "core/fill/runs.h"
 #include "core/random/block.h"
 
 namespace tensorwell::product {
-namespace {
-
-void AppendRun(Run run, std::vector<Run>& runs) {
-  if (!runs.empty() && runs.back().first + runs.back().count == run.first) {
-    runs.back().count += run.count;
-  } else {
-    runs.push_back(run);
-  }
-}
-
-}  // namespace
 
 Factor::Factor(const CompiledSpec& operand, int64_t step, bool absolute)
     : elements_(operand.filler),
@@ -115,7 +105,7 @@ void Factor::ReadExactly(Lines lines, Run part, std::vector<std::byte>& raw,
     } else {
       Widen(elements, absl::MakeSpan(values));
       for (int64_t k = 0; k < std::ssize(values); ++k)
-        first[k * stride] = DyadicOf(values[k]);
+        first[k * stride] = Dyadic::Of(values[k]);
     }
   }
 }
