@@ -54,11 +54,14 @@ absl::StatusOr<std::set<std::string>> ListFiles(const std::string& folder,
   return files;
 }
 
-absl::Status CopyCompanions(const std::string& folder, const OwnFiles& own,
-                            const std::string& path, OutputFolder& out,
-                            Notes& notes) {
+absl::Status SaveModelFolder(
+    const std::string& folder, const OwnFiles& own, const std::string& path,
+    absl::FunctionRef<absl::Status(OutputFolder&)> write_shards, Notes& notes) {
+  TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
+  // The list comes first, since the output may be staged inside `folder`.
   TW_ASSIGN_OR_RETURN(const std::set<std::string> files,
                       ListFiles(folder, true, path));
+  TW_ASSIGN_OR_RETURN(const auto out, OutputFolder::Create(path));
   const bool in_place = IsSameFile(path, folder);
   for (const std::string& name : files) {
     if (own.shards.contains(name) || (in_place && IsHidden(name))) continue;
@@ -73,10 +76,11 @@ absl::Status CopyCompanions(const std::string& folder, const OwnFiles& own,
     } else if (!in_place) {
       TW_ASSIGN_OR_RETURN(const SharedSource from, OpenFile(source));
       TW_RETURN_IF_ERROR(AddFile(
-          out, name, [&](ByteSink& to) { return CopyBytes(*from, to); }));
+          *out, name, [&](ByteSink& to) { return CopyBytes(*from, to); }));
     }
   }
-  return absl::OkStatus();
+  TW_RETURN_IF_ERROR(write_shards(*out));
+  return out->Commit();
 }
 
 }  // namespace tensorwell

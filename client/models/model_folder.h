@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "client/io/output.h"
 #include "client/models/model.h"
@@ -25,11 +26,12 @@ struct OwnFiles {
   std::set<std::string> shards;  // With the headers that stand in for them.
 };
 
-// Gives `out`, which is to be `path`, the indexes and those other files of
-// `folder` that are known to hold no weights. Notes each that it leaves out.
-absl::Status CopyCompanions(const std::string& folder, const OwnFiles& own,
-                            const std::string& path, OutputFolder& out,
-                            Notes& notes);
+// Writes the model of `folder` again, as the folder `path`, which may be the
+// same. `write_shards` adds the new shards. The indexes are copied, and so are
+// the other files that are known to hold no weights; the rest are noted.
+absl::Status SaveModelFolder(
+    const std::string& folder, const OwnFiles& own, const std::string& path,
+    absl::FunctionRef<absl::Status(OutputFolder&)> write_shards, Notes& notes);
 
 }  // namespace tensorwell
 

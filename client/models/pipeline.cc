@@ -9,6 +9,7 @@
 
 #include "client/io/folder_merge.h"
 #include "client/models/file_names.h"
+#include "client/models/joined_tensors.h"
 #include "client/models/model_folder.h"
 #include "client/models/pickles.h"
 #include "client/models/sharded_checkpoint.h"
@@ -37,16 +38,18 @@ class Pipeline final : public Model {
                                            " holds a .safetensors file");
   }
 
-  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+  const std::vector<TensorInfo>& tensors() const override {
+    return tensors_.all();
+  }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
-    const Part& part = PartWith(index);
-    return part.model->Open(index - part.first);
+    const JoinedTensors::Place place = tensors_.PlaceOf(index);
+    return parts_[place.part].model->Open(place.index);
   }
 
   std::optional<int64_t> StoredSize(size_t index) const override {
-    const Part& part = PartWith(index);
-    return part.model->StoredSize(index - part.first);
+    const JoinedTensors::Place place = tensors_.PlaceOf(index);
+    return parts_[place.part].model->StoredSize(place.index);
   }
 
   absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
@@ -60,31 +63,27 @@ class Pipeline final : public Model {
 
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
                     IndexedProducer produce, Notes& notes) override {
-    TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
     OwnFiles own;
     for (const Part& part : parts_) part.model->AddFilesTo(own, part.prefix);
-    TW_ASSIGN_OR_RETURN(const auto out, OutputFolder::Create(path));
-    TW_RETURN_IF_ERROR(CopyCompanions(folder_, own, path, *out, notes));
-    for (const Part& part : parts_) {
-      const auto first = replaced.begin() + static_cast<ptrdiff_t>(part.first);
-      TW_RETURN_IF_ERROR(part.model->WriteShards(
-          part.prefix, {first, first + std::ssize(part.model->tensors())},
-          [&](size_t i, ByteSink& to) { return produce(part.first + i, to); },
-          *out));
-    }
-    return out->Commit();
+    const auto write_shards = [&](OutputFolder& out) {
+      for (size_t part = 0; part < parts_.size(); ++part) {
+        const auto produce_own = [&](size_t i, ByteSink& to) {
+          return produce(tensors_.IndexOf({part, i}), to);
+        };
+        TW_RETURN_IF_ERROR(parts_[part].model->WriteShards(
+            parts_[part].prefix, tensors_.FlagsOf(part, replaced), produce_own,
+            out));
+      }
+      return absl::OkStatus();
+    };
+    return SaveModelFolder(folder_, own, path, write_shards, notes);
   }
 
  private:
   struct Part {
     std::string prefix;
-    size_t first;  // Of its tensors, in tensors_.
     std::unique_ptr<ShardedModel> model;
   };
-
-  const Part& PartWith(size_t tensor) const {
-    return *(std::ranges::upper_bound(parts_, tensor, {}, &Part::first) - 1);
-  }
 
   absl::Status AddPart(const std::string& name, bool header_only) {
     TW_ASSIGN_OR_RETURN(const bool has_shards,
@@ -93,17 +92,14 @@ class Pipeline final : public Model {
     TW_ASSIGN_OR_RETURN(
         auto model,
         OpenShardedCheckpoint(folder_ / name, header_only, Variants::kTakeOne));
-    const Part& part = parts_.emplace_back(
-        Part{name + "/", tensors_.size(), std::move(model)});
-    for (const TensorInfo& info : part.model->tensors()) {
-      tensors_.emplace_back(info).name.insert(0, part.prefix);
-    }
+    tensors_.AddPart(model->tensors(), name + "/");
+    parts_.push_back({name + "/", std::move(model)});
     return absl::OkStatus();
   }
 
   std::filesystem::path folder_;
   std::vector<Part> parts_;
-  std::vector<TensorInfo> tensors_;
+  JoinedTensors tensors_;
 };
 
 }  // namespace

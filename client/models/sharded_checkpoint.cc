@@ -16,6 +16,7 @@
 #include "client/io/output.h"
 #include "client/models/config_file.h"
 #include "client/models/file_names.h"
+#include "client/models/joined_tensors.h"
 #include "client/models/json.h"
 #include "client/models/pickles.h"
 #include "client/models/pipeline.h"
@@ -88,16 +89,18 @@ class ShardedCheckpoint final : public ShardedModel {
     return InContext(Quote(path), CheckPlaces(weight_map));
   }
 
-  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+  const std::vector<TensorInfo>& tensors() const override {
+    return tensors_.all();
+  }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
-    const Shard& shard = shards_[shard_of_[index]];
-    return shard.file->Open(index - shard.first);
+    const JoinedTensors::Place place = tensors_.PlaceOf(index);
+    return shards_[place.part].file->Open(place.index);
   }
 
   std::optional<int64_t> StoredSize(size_t index) const override {
-    const Shard& shard = shards_[shard_of_[index]];
-    return shard.file->StoredSize(index - shard.first);
+    const JoinedTensors::Place place = tensors_.PlaceOf(index);
+    return shards_[place.part].file->StoredSize(place.index);
   }
 
   absl::Status AddArchitecturesTo(v1::ModelPlan& plan,
@@ -108,25 +111,26 @@ class ShardedCheckpoint final : public ShardedModel {
   void AddLayoutTo(Manifest& manifest) const override {
     manifest.metadata = shards_.front().file->metadata();
     manifest.shard_index = index_;
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      manifest.tensors[i].shard = shards_[shard_of_[i]].name;
+    for (size_t i = 0; i < tensors().size(); ++i) {
+      manifest.tensors[i].shard = shards_[tensors_.PlaceOf(i).part].name;
     }
   }
 
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
                     IndexedProducer produce, Notes& notes) override {
-    TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
     OwnFiles own;
     AddFilesTo(own, "");
-    TW_ASSIGN_OR_RETURN(const auto out, OutputFolder::Create(path));
-    TW_RETURN_IF_ERROR(CopyCompanions(folder_, own, path, *out, notes));
+    const auto write_shards = [&](OutputFolder& out) {
+      return WriteShards("", replaced, produce, out);
+    };
+    TW_RETURN_IF_ERROR(
+        SaveModelFolder(folder_, own, path, write_shards, notes));
     if (std::error_code missing; fs::exists(PathOf(kPipelineIndex), missing)) {
       notes.push_back(absl::StrCat("for the models in the subfolders, name ",
                                    Quote(PathOf(kPipelineIndex)),
                                    " as the model"));
     }
-    TW_RETURN_IF_ERROR(WriteShards("", replaced, produce, *out));
-    return out->Commit();
+    return absl::OkStatus();
   }
 
   void AddFilesTo(OwnFiles& own, const std::string& prefix) const override {
@@ -139,9 +143,14 @@ class ShardedCheckpoint final : public ShardedModel {
                            const std::vector<bool>& replaced,
                            IndexedProducer produce,
                            OutputFolder& out) override {
-    for (const Shard& shard : shards_) {
+    for (size_t part = 0; part < shards_.size(); ++part) {
+      const Shard& shard = shards_[part];
+      const auto produce_own = [&](size_t i, ByteSink& to) {
+        return produce(tensors_.IndexOf({part, i}), to);
+      };
       TW_RETURN_IF_ERROR(AddFile(out, prefix + shard.name, [&](ByteSink& to) {
-        return Rewrite(shard, replaced, produce, to);
+        return shard.file->Rewrite(tensors_.FlagsOf(part, replaced),
+                                   produce_own, to);
       }));
     }
     return absl::OkStatus();
@@ -151,7 +160,6 @@ class ShardedCheckpoint final : public ShardedModel {
   struct Shard {
     std::string name;
     std::string source;  // The file that was read: `name`, or its header.
-    size_t first;        // Of its tensors, in tensors_.
     std::unique_ptr<Archive> file;
   };
 
@@ -191,21 +199,18 @@ class ShardedCheckpoint final : public ShardedModel {
     TW_ASSIGN_OR_RETURN(const SharedSource bytes, files_.Open(PathOf(source)));
     TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> file,
                         NamingInput(PathOf(source), read(bytes)));
-    const size_t first = tensors_.size();
-    tensors_.insert(tensors_.end(), file->tensors().begin(),
-                    file->tensors().end());
-    shard_of_.resize(tensors_.size(), shards_.size());
-    shards_.push_back({name, source, first, std::move(file)});
+    tensors_.AddPart(file->tensors());
+    shards_.push_back({name, source, std::move(file)});
     return absl::OkStatus();
   }
 
   absl::Status CheckPlaces(const WeightMap& weight_map) const {
     absl::flat_hash_map<absl::string_view, absl::string_view> places;
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      const std::string& shard = shards_[shard_of_[i]].name;
-      const auto [place, is_new] = places.emplace(tensors_[i].name, shard);
+    for (size_t i = 0; i < tensors().size(); ++i) {
+      const std::string& shard = shards_[tensors_.PlaceOf(i).part].name;
+      const auto [place, is_new] = places.emplace(tensors()[i].name, shard);
       if (!is_new) {
-        return Invalid("tensor ", Quote(tensors_[i].name), " is in both ",
+        return Invalid("tensor ", Quote(tensors()[i].name), " is in both ",
                        Quote(place->second), " and ", Quote(shard),
                        "; name one file as the model");
       }
@@ -219,22 +224,11 @@ class ShardedCheckpoint final : public ShardedModel {
     return absl::OkStatus();
   }
 
-  static absl::Status Rewrite(const Shard& shard,
-                              const std::vector<bool>& replaced,
-                              IndexedProducer produce, ByteSink& out) {
-    const auto first = replaced.begin() + static_cast<ptrdiff_t>(shard.first);
-    return shard.file->Rewrite(
-        {first, first + std::ssize(shard.file->tensors())},
-        [&](size_t i, ByteSink& to) { return produce(shard.first + i, to); },
-        out);
-  }
-
   std::string folder_;
   std::string index_;  // Its name in the folder, or empty.
   FileGroup files_;
   std::vector<Shard> shards_;
-  std::vector<TensorInfo> tensors_;
-  std::vector<size_t> shard_of_;  // For each of tensors_.
+  JoinedTensors tensors_;
 };
 
 }  // namespace

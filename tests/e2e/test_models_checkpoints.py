@@ -242,7 +242,7 @@ def test_an_output_may_lie_behind_a_dangling_link(cli, sharded, tmp_path):
 def test_an_output_inside_the_input_is_not_copied_into_itself(cli, sharded):
     names = snapshot(sharded).keys()
     for _ in range(2):
-        cli.ok("reinit", sharded, "-o", sharded / "out")
+        assert "did not copy" not in succeed(cli, "reinit", sharded, "-o", sharded / "out").stderr
     assert snapshot(sharded / "out").keys() == names
 
 

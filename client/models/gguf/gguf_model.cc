@@ -17,6 +17,7 @@
 #include "client/models/file_names.h"
 #include "client/models/gguf/gguf_output.h"
 #include "client/models/gguf/splits.h"
+#include "client/models/joined_tensors.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -72,19 +73,21 @@ class GgufModel final : public Model {
     return absl::OkStatus();
   }
 
-  const std::vector<TensorInfo>& tensors() const override { return tensors_; }
+  const std::vector<TensorInfo>& tensors() const override {
+    return tensors_.all();
+  }
 
   absl::StatusOr<TensorReader> Open(size_t index) override {
     return OpenAs(index, v1::DTYPE_UNSPECIFIED);
   }
 
   absl::StatusOr<TensorReader> OpenAs(size_t index, DType dtype) override {
-    const Member& member = members_[member_of_[index]];
-    return member.file->OpenAs(index - member.first, dtype);
+    const JoinedTensors::Place place = tensors_.PlaceOf(index);
+    return members_[place.part].file->OpenAs(place.index, dtype);
   }
 
   void AddTensorsTo(v1::ModelPlan& plan) const override {
-    for (const TensorInfo& info : tensors_) {
+    for (const TensorInfo& info : tensors()) {
       if (IsMissingRopeTable(info)) {
         AddTensor(info, plan)
             .mutable_fill()
@@ -121,17 +124,17 @@ class GgufModel final : public Model {
 
   void AddLayoutTo(Manifest& manifest) const override {
     manifest.gguf_metadata = WithoutSplitMarks(metadata());
-    for (size_t i = 0; i < tensors_.size(); ++i) {
-      manifest.tensors[i].block_type = tensors_[i].block_type;
+    for (size_t i = 0; i < tensors().size(); ++i) {
+      manifest.tensors[i].block_type = tensors()[i].block_type;
       if (is_folder_ || members_.size() > 1) {
-        manifest.tensors[i].shard = members_[member_of_[i]].name;
+        manifest.tensors[i].shard = members_[tensors_.PlaceOf(i).part].name;
       }
     }
   }
 
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
                     IndexedProducer produce, Notes& notes) override {
-    for (const TensorInfo& info : tensors_) {
+    for (const TensorInfo& info : tensors()) {
       if (!IsMissingRopeTable(info)) continue;
       notes.push_back(absl::StrCat("a header has no data for ",
                                    Quote(info.name),
@@ -151,7 +154,7 @@ class GgufModel final : public Model {
     return SaveGgufParts(path, to_folder, parts, [&](size_t i, ByteSink& out) {
       if (replaced[i]) return produce(i, out);
       TW_ASSIGN_OR_RETURN(const TensorReader kept,
-                          OpenAs(i, tensors_[i].dtype));
+                          OpenAs(i, tensors()[i].dtype));
       return CopyBytes(kept.elements(), out);
     });
   }
@@ -159,7 +162,6 @@ class GgufModel final : public Model {
  private:
   struct Member {
     std::string name;
-    size_t first;  // Of its tensors, in tensors_.
     std::unique_ptr<GgufFile> file;
   };
 
@@ -176,11 +178,8 @@ class GgufModel final : public Model {
   }
 
   void Add(const std::string& path, std::unique_ptr<GgufFile> file) {
-    const size_t first = tensors_.size();
-    tensors_.insert(tensors_.end(), file->tensors().begin(),
-                    file->tensors().end());
-    member_of_.resize(tensors_.size(), members_.size());
-    members_.push_back({BaseNameOf(path), first, std::move(file)});
+    tensors_.AddPart(file->tensors());
+    members_.push_back({BaseNameOf(path), std::move(file)});
   }
 
   // `marks` are those of the file at `path`.
@@ -205,19 +204,18 @@ class GgufModel final : public Model {
       }
       Add(split, std::move(file));
     }
-    if (std::ssize(tensors_) != marks.tensors) {
-      return Invalid("the splits of ", Quote(path), " hold ", tensors_.size(),
+    if (std::ssize(tensors()) != marks.tensors) {
+      return Invalid("the splits of ", Quote(path), " hold ", tensors().size(),
                      " tensors, but its metadata counts ", marks.tensors);
     }
-    return InContext(Quote(path), CheckDistinctNames(tensors_));
+    return InContext(Quote(path), CheckDistinctNames(tensors()));
   }
 
   bool header_only_ = false;
   bool is_folder_ = false;  // Whether the model was named by its folder.
   FileGroup files_;
   std::vector<Member> members_;
-  std::vector<TensorInfo> tensors_;
-  std::vector<size_t> member_of_;  // For each of tensors_.
+  JoinedTensors tensors_;
 };
 
 }  // namespace
