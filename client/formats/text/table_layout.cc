@@ -75,18 +75,31 @@ size_t UnnamedColumns(const Cells& header, const Cells& row) {
   return aligned && NamesColumns(header, 0, row) ? corner : 0;
 }
 
+// R names a row by a word or by its number.
+bool CouldBeRowName(const Cell& cell) {
+  return IsInteger(cell.text) || !cell.is_number();
+}
+
 // R quotes row names, and no numbers. Quotes around "1,5" only guard its comma.
 bool HasQuotedLabel(const Cells& row) {
   return row.size() > 1 && row[0].is_quoted && !row[1].is_quoted &&
-         (IsInteger(row[0].text) || !row[0].is_number());
+         CouldBeRowName(row[0]);
+}
+
+// Whether `header` has the names that R gives columns, "V1 V2" or "[,1] [,2]".
+bool HasDefaultNamesOfR(const Cells& header) {
+  static const Pattern kFirst(R"((?-i:V1)|\[,1\])");
+  static const Pattern kAny(R"((?-i:V)\d+|\[,\d+\])");
+  return kFirst.Matches(header[0].text) &&
+         std::ranges::all_of(
+             header, [](const Cell& cell) { return kAny.Matches(cell.text); });
 }
 
 // Whether `header` has a name for each cell of `row` but the first, as R writes
 // one, and the text shows that it is no title with that many words.
 bool OmitsRowNames(const Cells& header, const Cells& row) {
-  static const Pattern kDefaultName(R"((?-i:V1)|\[,1\])");
   if (header.written + 1 != row.size()) return false;
-  if (kDefaultName.Matches(header[0].text)) return true;
+  if (HasDefaultNamesOfR(header)) return CouldBeRowName(row[0]);
   if (header[0].is_quoted && HasQuotedLabel(row)) return true;
   return header.size() > 1 && header.names() == std::ssize(header) &&
          row[0].is_name();
@@ -168,7 +181,14 @@ bool IsHeading(absl::string_view line, char separator, int64_t width) {
 
 absl::Status CheckHeadings(absl::Span<const TableLine> headings, char separator,
                            int64_t width) {
+  static const Pattern kFactor(R"(.*\d(\.\d*|[de][-+]?\d+)\s*\*\s*)");
   for (const TableLine& line : headings) {
+    if (kFactor.Matches(line.without_comment()) &&
+        !ScaleExponent(line.without_comment())) {
+      return InvalidAt(line.number, Quote(line.text),
+                       " may scale the numbers below it; write the factor as "
+                       "in \"1.0e+03 *\", or start a title with #");
+    }
     if (IsHeading(line.without_comment(), separator, width)) continue;
     return NotARow(line, Cells(line.without_comment(), separator),
                    "; if the line is a title or a header, start it with #");
@@ -284,7 +304,8 @@ absl::StatusOr<TableLayout> FindTableLayout(ByteSource& source) {
 }
 
 std::optional<std::string> ScaleExponent(absl::string_view line) {
-  static const Pattern kScale(R"(\s*1\.0+(e[-+]\d{1,3})\s*\*\s*)");
+  static const Pattern kScale(
+      R"((?:\s*[a-z][\w.]*\s*=)?\s*1\.0+(e[-+]\d{1,3})\s*\*\s*)");
   std::string exponent;
   if (!kScale.Matches(line, &exponent)) return std::nullopt;
   return exponent;

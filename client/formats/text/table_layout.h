@@ -36,7 +36,8 @@ struct TableLayout {
 // a damaged row.
 absl::StatusOr<TableLayout> FindTableLayout(ByteSource& source);
 
-// "e+03" for MATLAB's line "1.0e+03 *", which scales the numbers below it.
+// "e+03" for MATLAB's line "1.0e+03 *", which scales the numbers below it. The
+// variable's name may stand before it: "A = 1.0e+03 *".
 std::optional<std::string> ScaleExponent(absl::string_view line);
 
 // MATLAB, Octave and R print a wide matrix as blocks of columns, each under a

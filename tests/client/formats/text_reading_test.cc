@@ -127,6 +127,7 @@ TEST(Table, WhatMatlabOctaveAndJuliaPrint) {
   ExpectTheMatrix<double>(
       v1::FLOAT64,
       {"A =\n\n   1.0e+03 *\n\n  0.0020  0.0070\n  0.0010  0.0050\n",
+       "A = 1.0e+03 *\n  0.0020  0.0070\n  0.0010  0.0050\n",
        "  1.0e-01 *\n Column 1:\n 20\n 10\n Column 2:\n 70\n 50\n"});
   EXPECT_TRUE(Holds(
       Table("1.0e+02 *\nColumns 1 and 2:\n0.07 Inf\n4 0\nColumn 3:\n3\nNaN\n"),
@@ -136,11 +137,19 @@ TEST(Table, WhatMatlabOctaveAndJuliaPrint) {
       {{"Columns 3 through 4\n2 7\n1 5\n", "line 1: expected column"},
        {"Columns 1 through 3\n2 7\n1 5\n", "line 1"},
        {"Column 1\n2\n1\nColumn 2\n7\n", "line 4"},
+       {"A = 0.01 *\n2 7\n1 5\n", "may scale"},
        {"1000 *\n2 7 1\n1 5 1\n", "line 1"},
        {"A =\n2 7\nB =\n1 5\n", "line 3"},
        {"A(:,:,1) =\n2 7\nA(:,:,2) =\n1 5\n", "line 3"},
        {"2 7\n⋮ ⋮\n1 5\n", "line 2"},
        {"   0 ... 9\n0  2 ... 7\n1  1 ... 5\n", "\"...\""}});
+}
+
+TEST(Table, AVariableCalledV1IsNoHeaderOfR) {
+  EXPECT_TRUE(Holds(Table("V1 =\n\n 2 7 3\n 1 5 4\n"), v1::INT64, {2, 3},
+                    Raw<int64_t>({2, 7, 3, 1, 5, 4})));
+  EXPECT_TRUE(Holds(Table("V1\n0.5 7\n1.5 5\n"), v1::FLOAT64, {2, 2},
+                    Raw<double>({0.5, 7, 1.5, 5})));
 }
 
 TEST(Numbers, FortransExponents) {
