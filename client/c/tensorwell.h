@@ -59,7 +59,7 @@ enum {
 int tensorwell_call_wait(tensorwell_call* call, double seconds);
 
 /* Copies a request. StreamDet and Check want any number, and then an end.
- * Either fails the call if it wants no request. */
+ * Sending or ending when the call wants no request fails the call. */
 void tensorwell_call_send(tensorwell_call* call, const void* request,
                           size_t size);
 void tensorwell_call_end_input(tensorwell_call* call);

@@ -126,11 +126,11 @@ absl::StatusOr<DType> DTypeOutsideNumPy(absl::string_view descr, DType hint) {
                    " is not supported; use one of ",
                    absl::StrJoin(in_numpy, ", "));
   }
-  return Invalid(
-      "NumPy dtype ", Quote(descr),
-      " does not say what its bytes are; if they are ",
-      absl::StrJoin(of_that_size, " or "),
-      ", give that as det's --input-dtype, or save them as safetensors");
+  return Invalid("NumPy dtype ", Quote(descr),
+                 " does not say what its bytes are; if they are ",
+                 absl::StrJoin(of_that_size, " or "),
+                 ", say so with det's --input-dtype or the dtype of verify's "
+                 "spec, or save them as safetensors");
 }
 
 }  // namespace

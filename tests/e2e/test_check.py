@@ -73,5 +73,6 @@ def test_ulps(cli):
 def test_refusals(cli):
     np.save("x.npy", np.ones(3, "f4"))
     assert "bit for bit" in cli.refuses("verify", "x.npy", "--manifest=m.json", "--ulps=1")
+    assert "own file" in cli.refuses("verify", ".", "constant", "--shape=3", "--ulps=1")
     assert "tf32" in cli.refuses("verify", "x.npy", "--spec", PRODUCT, "--input-precision=fp8")
     assert "[600, 500]" in cli.refuses("verify", "x.npy", "--spec", PRODUCT, "--accumulate=float32")

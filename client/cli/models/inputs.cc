@@ -23,7 +23,7 @@ absl::StatusOr<int64_t> ParseExtent(absl::string_view text) {
   return extent;
 }
 
-// Whether the preset is the realistic one, as the only one is.
+// True for "realistic", which is the only preset.
 absl::StatusOr<bool> ParseInputsPreset(absl::string_view name) {
   if (absl::EqualsIgnoreCase(name, "realistic")) return true;
   return Invalid("the only preset for inputs is realistic, not ", Quote(name));

@@ -54,10 +54,20 @@ absl::StatusOr<Manifest> ReadOneSpec(const Arguments& arguments) {
   return Manifest{{{arguments.Get("--tensor", spec.name()), spec}}};
 }
 
+// Whether `path` is a folder, an ONNX model or an index, and so no tensor file.
+bool IsFolderOrModel(const std::string& path) {
+  return IsFolder(path) || IsOnnxModel(path) || IsShardIndex(path);
+}
+
 // The one tensor of FILE that should be like `info`.
 absl::StatusOr<TensorReader> OpenStored(const Arguments& arguments,
                                         const TensorInfo& info) {
   const std::string path = arguments.Get("FILE");
+  if (IsFolderOrModel(path)) {
+    return Invalid(Quote(path),
+                   " can only be compared bit for bit; for a tolerance, a "
+                   "sample or determinants, name the tensor's own file");
+  }
   ReadOptions options{.dtype = info.dtype, .shape = info.shape};
   if (arguments.Has("--format")) {
     TW_ASSIGN_OR_RETURN(options.format,
@@ -76,8 +86,7 @@ absl::StatusOr<TensorReader> OpenStored(const Arguments& arguments,
 absl::StatusOr<Verdict> Compare(const Arguments& arguments,
                                 Generator& expected) {
   const std::string path = arguments.Get("FILE");
-  if (arguments.Has("--manifest") || IsFolder(path) || IsOnnxModel(path) ||
-      IsShardIndex(path)) {
+  if (arguments.Has("--manifest") || IsFolderOrModel(path)) {
     return VerifyTensors(path, arguments.Get("--format"), expected);
   }
   TW_ASSIGN_OR_RETURN(const TensorReader stored,

@@ -118,8 +118,9 @@ class MatrixMarketReader {
     } else if (words_[4] == "skew-symmetric") {
       symmetry_ = kSkew;
     } else if (words_[4] != "general") {
-      return InvalidAt(line_, "the symmetry ", Quote(words_[4]),
-                       " is unknown; use general, symmetric or skew-symmetric");
+      return InvalidAt(
+          line_, "the symmetry ", Quote(words_[4]),
+          " is unknown; use general, symmetric, skew-symmetric or hermitian");
     }
     return absl::OkStatus();
   }

@@ -219,7 +219,9 @@ Dataflow::Marks<bool> OpenMasksOf(const GraphFacts& facts) {
   // A score this low has no weight after a softmax.
   constexpr double kHidingScore = -100;
   Dataflow::Marks<bool> masks;
-  Dataflow::Seeds<bool> weaker;
+  // Choosing between a value and 0 may be masking too, but counts only for a
+  // condition that does not hide scores.
+  Dataflow::Seeds<bool> zeroing;
   for (const Operation& operation : facts.flow().operations()) {
     if (IsOneOf(operation.type, {"Softmax", "LogSoftmax"})) {
       masks.try_emplace(operation.Input(0), false);
@@ -236,12 +238,12 @@ Dataflow::Marks<bool> OpenMasksOf(const GraphFacts& facts) {
       if (filler && *filler <= kHidingScore)
         masks.try_emplace(operation.Input(0), branch == 2);
       if (filler == 0 && facts.IsVariable(operation.Input(3 - branch))) {
-        weaker.emplace_back(operation.Input(0), branch == 2);
+        zeroing.emplace_back(operation.Input(0), branch == 2);
       }
     }
   }
   SpreadMasks(facts, masks);
-  masks.insert(weaker.begin(), weaker.end());
+  masks.insert(zeroing.begin(), zeroing.end());
   SpreadMasks(facts, masks);
   return masks;
 }

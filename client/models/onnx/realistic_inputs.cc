@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/derived.h"
 #include "client/models/onnx/input_names.h"
 #include "client/models/onnx/simple_specs.h"
 #include "core/base/text.h"
@@ -29,33 +30,24 @@ v1::TensorSpec CountingRows(const TensorInfo& input, int64_t first) {
   const int64_t length = input.shape.empty() ? 1 : input.shape.back();
   if (length == 1 || count == 0)
     return ConstantSpec(static_cast<double>(first));
-  v1::TensorSpec spec;
   if (count == length) {
-    spec.mutable_range()->set_low(static_cast<double>(first));
-    return spec;
+    v1::TensorSpec range;
+    range.mutable_range()->set_low(static_cast<double>(first));
+    return range;
   }
-  // From the outside in: reshaped, converted, less -first, places in sequences.
-  spec.mutable_rearrange()->mutable_view()->Add(input.shape.begin(),
-                                                input.shape.end());
-  v1::TensorSpec& converted =
-      *spec.mutable_rearrange()->mutable_of()->mutable_spec();
-  converted.set_dtype(input.dtype);
-  v1::TensorSpec& shifted =
-      *converted.mutable_convert()->mutable_of()->mutable_spec();
-  shifted.set_dtype(v1::FLOAT64);
-  v1::Dequantize& shift = *shifted.mutable_dequantize();
-  shift.mutable_scales()->mutable_spec()->mutable_constant()->set_value(1);
-  *shift.mutable_zeros()->mutable_spec() =
-      ConstantSpec(-static_cast<double>(first));
-  shift.mutable_zeros()->mutable_spec()->set_dtype(v1::FLOAT64);
-  v1::Ragged& places =
-      *shift.mutable_values()->mutable_spec()->mutable_ragged();
-  places.set_part(v1::Ragged::POSITIONS);
-  v1::TensorSpec& lengths = *places.mutable_lengths()->mutable_spec();
-  lengths = ConstantSpec(static_cast<double>(length));
+  v1::TensorSpec lengths = ConstantSpec(static_cast<double>(length));
   lengths.set_dtype(v1::INT64);
   lengths.add_shape(count / length);
-  return spec;
+  // No strategy adds, but dequantising by a scale of 1 subtracts its zero
+  // point.
+  v1::TensorSpec zero_point = ConstantSpec(-static_cast<double>(first));
+  zero_point.set_dtype(v1::FLOAT64);
+  v1::TensorSpec counted =
+      derived::Dequantize(derived::Ragged(lengths, v1::Ragged::POSITIONS),
+                          ConstantSpec(1), {}, zero_point);
+  counted.set_dtype(v1::FLOAT64);
+  return derived::Rearrange(derived::Convert(counted, input.dtype),
+                            {.view = input.shape});
 }
 
 class InputChooser {

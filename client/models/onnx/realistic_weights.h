@@ -16,9 +16,8 @@
 namespace tensorwell {
 
 // As WeightsOf, with advice for each, and with every Constant node that could
-// be learned. Adds to `notes` the attributes that might be learned.
-// External data is read beside `path`, and `plan` gives the
-// seed.
+// be learned. Adds to `notes` the attributes that might be learned. External
+// data is read beside `path`, and `plan` gives the seed.
 absl::StatusOr<std::vector<OnnxWeight>> RealisticWeightsOf(
     onnx::ModelProto& model, const std::optional<std::string>& path,
     const v1::ModelPlan& plan, Notes& notes);

@@ -28,7 +28,9 @@ struct Signature {
   std::vector<InputUse> inputs;
   Summed summed = Summed::kAllButFirst;
   QuantizedSignature quantized = {};
-  int repeated_from = 0;  // If not 0, quantised tensors from here to the end.
+  // If not 0, the inputs from this index on are any number of further quantised
+  // tensors, each as codes, scale and zero point.
+  int repeated_from = 0;
 };
 
 // ONNX Runtime's operators have "ms." before their names.
