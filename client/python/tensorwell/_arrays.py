@@ -21,6 +21,8 @@ Bytes: TypeAlias = NDArray[np.uint8]
 Array: TypeAlias = Any  # A NumPy array or a PyTorch tensor.
 Allocator: TypeAlias = Callable[[Shape, str], Array]
 
+_UPLOAD_BYTES = 1 << 20
+
 
 def is_torch(value: object) -> bool:
     return "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor)
@@ -196,3 +198,9 @@ class Packed:
     def elements(self, start: int, stop: int) -> bytes:
         """The bytes of a run of elements."""
         return self.data[start * self.item_size : stop * self.item_size].tobytes()
+
+    def uploads(self, start: int = 0) -> Iterator[bytes]:
+        """The elements from `start` on, cut into the data of one message or more."""
+        step = _UPLOAD_BYTES // self.item_size
+        for first in range(start, self.data.size // self.item_size, step) or [start]:
+            yield self.elements(first, first + step)

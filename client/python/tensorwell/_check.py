@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
@@ -19,7 +18,6 @@ from ._transport import Transport
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_UPLOAD_BYTES = 1 << 20
 # The notes that say that a pass means little.
 _WEAK_PASS = {"wide_bound", "no_bound"}
 
@@ -99,7 +97,7 @@ class Checks:
         """The verdict of `check`, whether the tensor passes or not."""
         spec = getattr(expected, "spec", expected)  # A lazy tensor stays unfetched.
         if not isinstance(spec, Spec):
-            hint = "; convert(array, dtype=...) of tensorwell.spec makes one" * is_array(spec)
+            hint = "; tensorwell.spec.convert(array, dtype=...) makes one" if is_array(spec) else ""
             raise TypeError(f"expected must be a Spec, not {type(spec).__name__}{hint}")
         request = _api.CheckRequest(spec=spec._whole_message())
         return judge(self._connection, request, Packed.of(actual), tolerance)
@@ -152,11 +150,11 @@ def judge(
     request.actual.dtype = actual.dtype_code
 
     def requests() -> Iterator[bytes]:
-        step = _UPLOAD_BYTES // actual.item_size
-        for first in range(0, math.prod(actual.shape), step) or [0]:
-            message = _api.CheckRequest() if first else request
-            message.actual.data = actual.elements(first, first + step)
+        message = request
+        for data in actual.uploads():
+            message.actual.data = data
             yield message.SerializeToString()
+            message = _api.CheckRequest()
 
     with closing(transport.start_call().exchange("Check", requests, lambda: 0)) as responses:
         *_, encoded = responses

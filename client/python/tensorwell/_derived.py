@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, SupportsIndex, TypeAlias, TypeVar
 
 from . import _api
 from ._arrays import Array
 from ._build import Options, ShapeLike, as_extents, build_spec, set_fields
+from ._plan import plan
 from ._spec import Spec
 from ._transport import Transport
 
@@ -204,13 +205,8 @@ class Derived(ABC, Generic[T]):
         settings = {"scheme": scheme, "std": std, "tiled_scales": tiled_scales}
         set_fields(request.quantized, settings | stream)
         with self._planner() as transport:
-            responses = transport.start_call().stream("Plan", request.SerializeToString, lambda: 0)
-            with closing(responses):
-                specs = {
-                    planned.name: Spec(planned.spec, seeded=True)
-                    for response in responses
-                    for planned in _api.PlanResponse.FromString(response).tensors
-                }
+            planned = plan(transport, request)
+        specs = {part: Spec(it.spec, seeded=True) for part, it in planned.items()}
         return Quantized(**self._make_all(specs))
 
     def _draw(

@@ -17,7 +17,6 @@ from ._arrays import Packed
 from ._spec import Spec
 from ._transport import Transport
 
-_UPLOAD_BYTES = 1 << 20
 _LISTS = ("det", "sign", "log_abs_det", "exact", "rcond", "condition", "det_imag", "sign_imag")
 
 
@@ -125,10 +124,8 @@ def _upload(request: _api.Message, matrices: Packed, skip: int) -> Iterator[byte
     batch, matrix = matrices.shape[:-2], matrices.shape[-2:]
     request.matrices.shape.extend((math.prod(batch) - skip, *matrix) if skip else matrices.shape)
     request.matrices.dtype = matrices.dtype_code
-    step = _UPLOAD_BYTES // matrices.item_size
-    start = skip * math.prod(matrix)
-    for first in range(start, math.prod(matrices.shape), step) or [start]:
-        request.matrices.data = matrices.elements(first, first + step)
+    for data in matrices.uploads(skip * math.prod(matrix)):
+        request.matrices.data = data
         yield request.SerializeToString()
         request = _api.DetRequest()
 

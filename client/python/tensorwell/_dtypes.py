@@ -67,17 +67,26 @@ def code_of(dtype: object) -> int:
     return _api.enum_number(_api.Tensor, "dtype", "float4_e2m1fn" if name == TORCH_PAIRS else name)
 
 
+def table_name(dtype: object) -> str:
+    """Like `name_of`, but always one of our dtypes: any other is refused."""
+    return NAMES[code_of(dtype)]
+
+
 def is_integral(name: str) -> bool:
     """Whether it is an integer dtype or bool."""
     return name.startswith(("int", "uint", "bool"))
 
 
+def greatest_whole(name: str) -> int:
+    """A float dtype holds every integer from 0 up to this one."""
+    finfo = _find(_TABLE[name].module, "finfo")
+    return 2 << int(finfo(to_numpy(name)).nmant)
+
+
 def whole_step(name: str, magnitude: float) -> int:
     """The least power of two whose multiples up to `magnitude` a float dtype holds."""
-    finfo = _find(_TABLE[name].module, "finfo")
-    greatest_whole = 2 ** (int(finfo(to_numpy(name)).nmant) + 1)
     step = 1
-    while math.isfinite(magnitude) and magnitude > step * greatest_whole:
+    while math.isfinite(magnitude) and magnitude > step * greatest_whole(name):
         step *= 2
     return step
 

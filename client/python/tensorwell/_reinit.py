@@ -6,7 +6,6 @@ import json
 import math
 import warnings
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -14,6 +13,7 @@ from . import _api, _arrays, _dtypes, _fill, _memory
 from ._arrays import Allocator, Array
 from ._build import set_fields
 from ._index import Box
+from ._plan import plan
 from ._spec import Spec
 from ._transport import Transport
 
@@ -52,7 +52,7 @@ def reinit(transport: Transport, target: Any, request: Request) -> dict[str, Spe
 
         hidden = HiddenState(target, state, mend=request.is_realistic)
         tensors = hidden.with_ties(tensors)
-    planned = _plan(transport, tensors, request, _config_of(target, request))
+    planned = _plan_model(transport, tensors, request, _config_of(target, request))
     specs = {name: None if it.keep else Spec(it.spec, seeded=True) for name, it in planned.items()}
 
     # Every tensor is checked before the first is changed.
@@ -123,7 +123,7 @@ def _notes_on(
     return notes
 
 
-def _plan(
+def _plan_model(
     transport: Transport, tensors: Mapping[str, Array], wanted: Request, config: str
 ) -> dict[str, _api.Message]:
     """The PlannedTensor of each distinct tensor."""
@@ -154,14 +154,7 @@ def _plan(
             else:
                 _set_initializer(rule.fill, action, f"rule {pattern!r}")
 
-    planned: dict[str, _api.Message] = {}
-    # A stream that breaks starts over, and then repeats what it said.
-    responses = transport.start_call().stream(
-        "Plan", request.SerializeToString, lambda: len(planned)
-    )
-    with closing(responses):
-        for response in responses:
-            planned |= {it.name: it for it in _api.PlanResponse.FromString(response).tensors}
+    planned = plan(transport, request)
     if planned.keys() != {tensor.name for tensor in model.tensors}:
         raise RuntimeError(f"the server planned {len(planned)} of {len(model.tensors)} tensors")
     return planned

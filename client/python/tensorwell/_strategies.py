@@ -82,7 +82,7 @@ class Strategies(Derived[T]):
         if (dtype := options.get("dtype")) is None:
             dtype = options["dtype"] = getattr(options.get("out"), "dtype", "int64")
         step = None
-        if not _dtypes.is_integral(name := _dtypes.NAMES[_dtypes.code_of(dtype)]):
+        if not _dtypes.is_integral(name := _dtypes.table_name(dtype)):
             step = _dtypes.whole_step(name, max(-float(low), float(high) - (not inclusive)))
             if step > 1:
                 message = f"{name} lacks some integers from {low} to {high}; the step is {step}"

@@ -109,6 +109,15 @@ def test_what_pytorch_refuses_is_refused(local, call):
             call(library)
 
 
+def test_float8_e5m2fnuz_holds_the_integers_up_to_8_only(local):
+    """`torch.finfo` gives this dtype an eps that would mean 16."""
+    dtype = torch.float8_e5m2fnuz
+    assert set(local.torch.randint(16, (999,), dtype=dtype).tolist()) == set(range(0, 16, 2))
+    assert sorted(local.torch.randperm(9, dtype=dtype).tolist()) == list(range(9))
+    with pytest.raises(RuntimeError, match="every integer"):
+        local.torch.randperm(10, dtype=dtype)
+
+
 def test_a_low_bound_is_not_taken_for_a_high_one(local):
     for library in (torch, local.torch):
         with pytest.raises(TypeError):

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .. import _dtypes
+
 
 class Law(NamedTuple):
     """A strategy and its parameters, in a form that can key a cache."""
@@ -64,9 +66,7 @@ def integers(dtype: torch.dtype, low: int, high: int) -> Law:
         raise RuntimeError(f"[{low}, {high}) is out of bounds for {dtype}")
     step = None
     if dtype.is_floating_point:
-        step = 1
-        while max(-low, high - 1) > step * greatest_whole(dtype):
-            step *= 2
+        step = _dtypes.whole_step(_dtypes.table_name(dtype), max(-low, high - 1))
     return _law("uniform", low=low, high=high - 1, inclusive=True, step=step)
 
 
@@ -85,7 +85,9 @@ def orthogonal() -> Law:
 
 def greatest_whole(dtype: torch.dtype) -> int:
     """The dtype holds every integer from 0 up to this one."""
-    return int(2 / torch.finfo(dtype).eps if dtype.is_floating_point else bounds_of(dtype)[1])
+    if dtype.is_floating_point:
+        return _dtypes.greatest_whole(_dtypes.table_name(dtype))
+    return int(bounds_of(dtype)[1])
 
 
 def bounds_of(dtype: torch.dtype) -> tuple[Any, Any]:
