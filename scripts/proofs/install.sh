@@ -68,10 +68,10 @@ END
   client/build/client
   echo "ok: find_package of the client alone"
 
-  # The examples of docs/googletest.md and docs/c.md, neither of which may link gRPC.
+  # The examples of docs/guide/googletest.md and docs/c.md, neither of which may link gRPC.
   mkdir direct
   code_of() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$repo/docs/$2"; }
-  code_of cpp googletest.md >direct/fixture.cc
+  code_of cpp guide/googletest.md >direct/fixture.cc
   code_of c c.md >direct/plain.c
   cat >direct/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.25)

@@ -219,7 +219,7 @@ def main() -> None:
         check_model("llama", 48, True, ["Q4_K_M"])
         check_model("gemma3", 6, True, ["Q4_0"])
         check_model("qwen3moe", 8, False, ["Q4_K_M", "MXFP4_MOE"])
-        # With a tied head, it swings between two tokens: docs/gguf.md lists that as unsolved.
+        # With a tied head, it swings between two tokens: a known weakness in docs/models.md.
         check_model("mamba", 8, False, ["Q8_0"])
 
 

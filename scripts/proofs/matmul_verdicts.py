@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """`check` passes every real matmul kernel, and catches at least 90% of planted bugs.
 
-Prints the tables of docs/checking.md. Needs numpy, ml_dtypes, torch, a C++ compiler and Eigen, and
-the package of client/python on PYTHONPATH.
+Prints the tables that docs/checking.md sums up. Needs numpy, ml_dtypes, torch, a C++ compiler and
+Eigen, and the package of client/python on PYTHONPATH.
 """
 
 import ctypes

@@ -1,18 +1,24 @@
-"""The commands of the README and the docs run as written, and print what is shown.
+"""The manual's links resolve, its tables are current, and its commands print what is shown.
 
 Each block runs in an empty folder. An `sh` block is a script that must succeed. A `console` block
 is a transcript: `$ ` starts a command, indented lines continue it, and the rest is its output.
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+PAGES = {
+    str(page.relative_to(ROOT)): page.read_text()
+    for page in sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+}
 DEFAULT_ADDRESS = "localhost:50051"
 # A command goes on after a backslash, and inside single quotes.
 STEP = re.compile(r"^\$ ((?:\\\n|'[^']*'|[^'\n])*)\n((?:(?!\$ ).*\n)*)", re.M)
@@ -20,11 +26,9 @@ STEP = re.compile(r"^\$ ((?:\\\n|'[^']*'|[^'\n])*)\n((?:(?!\$ ).*\n)*)", re.M)
 
 def blocks(language):
     return {
-        f"{page.name}-{number}": block
-        for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
-        for number, block in enumerate(
-            re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
-        )
+        f"{page}-{number}": block
+        for page, text in PAGES.items()
+        for number, block in enumerate(re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S))
     }
 
 
@@ -89,10 +93,55 @@ def test_the_server_prints_and_logs_what_is_shown(cli, server):
         """Without the digits of the time, the duration and the port."""
         return re.sub(r'^\S+|ms=\S+|peer="\S+"', lambda part: re.sub(r"\d+", "0", part[0]), line)
 
-    page = (ROOT / "docs/operations.md").read_text()
+    page = PAGES["docs/operations.md"]
     assert "\nlistening on 0.0.0.0:50051\n" in page  # The `server` fixture waits for this form.
     cli.ok("fill", "normal", "--shape=2,2", "--server", server.address)
     server.process.terminate()
     server.process.wait()
     shown = re.search(r'^.* method="Fill" .*$', page, re.M)[0]
     assert steady(shown) in map(steady, server.log.read_text().splitlines())
+
+
+def prose(text):
+    return re.sub(r"^```.*?^```", "", text, flags=re.M | re.S)
+
+
+def anchors(text):
+    """Those of the headings, as GitHub makes them: a repeated one gets -1, -2 and so on."""
+    headings = re.findall(r"^#+ (.*)", prose(text), re.M)
+    names = [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    return {
+        f"{name}-{repeats}" if (repeats := names[:place].count(name)) else name
+        for place, name in enumerate(names)
+    }
+
+
+def links(page):
+    """The file and the anchor of each link that stays in the repository."""
+    for target in re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(PAGES[page]))):
+        if "://" not in target:
+            path, _, anchor = target.partition("#")
+            yield ((ROOT / page).parent / path).resolve() if path else ROOT / page, anchor
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_resolve(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        assert not anchor or anchor in anchors(path.read_text()), path
+
+
+def test_the_index_lists_every_page():
+    listed = {path for path, _ in links("docs/README.md")}
+    assert listed >= set(ROOT.glob("docs/**/*.md")) - {ROOT / "docs/README.md"}
+
+
+def test_generated_tables_are_current(cli):
+    done = subprocess.run(
+        [sys.executable, ROOT / "scripts/update_docs.py", "--check"],
+        env={**os.environ, "TENSORWELL_BIN": str(cli.program.parent)},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -12,7 +12,7 @@ REPO = Path(__file__).resolve().parents[3]
 PAGES = [
     "README.md",
     "client/python/README.md",
-    *(f"docs/{page.name}" for page in sorted(REPO.glob("docs/*.md"))),
+    *(str(page.relative_to(REPO)) for page in sorted(REPO.glob("docs/**/*.md"))),
 ]
 EXAMPLES = {
     f"{page}-{number}": source
@@ -52,7 +52,7 @@ def test_example(source, server, run_pytest, tmp_path):
 def test_a_failure_is_reported_as_the_manual_shows(run_pytest, tmp_path):
     pytest.importorskip("ml_dtypes")
     (tmp_path / "pytest.ini").touch()
-    page = (REPO / "docs/python.md").read_text()
+    page = (REPO / "docs/guide/pytest.md").read_text()
     title, commands = re.search(r"^```console\n-+( .* )-+\n([^`]*)```", page, re.M).groups()
-    report = run_pytest(EXAMPLES["docs/python.md-1"] + "    assert False\n").stdout
+    report = run_pytest(EXAMPLES["docs/guide/pytest.md-1"] + "    assert False\n").stdout
     assert re.search(f"-{re.escape(title)}-+\n{re.escape(commands)}", report), report

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "fixture_example.h"
+#include "readme_example.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell {
