@@ -11,9 +11,9 @@ echo "ok: docker-compose config"
 
 # Through an overlay that names an image, as docs/deploy.md has users do.
 kustomize create --resources "$(realpath --relative-to=. "$repo/deploy/kubernetes")"
-kustomize edit set image tensorwell=team/tensorwell:0.1.0
+kustomize edit set image tensorwell=team/tensorwell:0.2.0
 kustomize build >manifests.yaml
-for line in 'image: team/tensorwell:0.1.0' 'clusterIP: None' 'kind: HorizontalPodAutoscaler'; do
+for line in 'image: team/tensorwell:0.2.0' 'clusterIP: None' 'kind: HorizontalPodAutoscaler'; do
   grep -q "$line" manifests.yaml || fail "the manifests lack '$line'"
 done
 echo "ok: kustomize build"

@@ -17,7 +17,7 @@ from ._settings import Tls
 from ._spec import Spec
 from ._strategies import SpecFactory as _SpecFactory
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 spec = _SpecFactory()
 """Makes specs without a server: `tensorwell.spec.normal((2, 3), seed=1)`."""
