@@ -3,7 +3,8 @@
 
     scripts/fit_coefficients.py > core/random/coefficients.h
 
-The coefficients are part of the stream: a change to one changes the bytes of specs.
+The coefficients are part of the stream: a change to one changes the bytes of specs. They are
+published in docs/stream_constants.json, and a test checks that the header equals that file.
 """
 
 import sys

@@ -161,6 +161,7 @@ CASES = {
         ({"gain": 1.5, "fan": "OUT"}, FLOATS),
         ({"fan": "AVG", "uniform": True}, FLOATS),
         ({"gain": 0, "uniform": True}, FLOATS),
+        ({"gain": 5e-324, "fan": "OUT", "uniform": True}, FLOATS),  # The bound underflows to 0.
     ],
     "permutation": [({}, LONG), ({"n": str(2**63 - 1)}, LONG), ({"n": str(2**62 + 1)}, LONG)],
 }

@@ -1,18 +1,8 @@
 """The section "Functions". Each takes and gives arrays, and computes both sides of a branch."""
 
-import math
-import re
-from pathlib import Path
-
 import numpy as np
 
-H = float.fromhex("0x1.62e42feep-1")
-L = float.fromhex("0x1.a39ef35793c76p-33")
-APPENDIX = Path(__file__).resolve().parents[2] / "core/random/coefficients.h"
-LISTS = {
-    name: [float(number) for number in body.replace(",", " ").split()]
-    for name, body in re.findall(r"k(\w+)\[\] = \{(.*?)\}", APPENDIX.read_text(), re.DOTALL)
-}
+from .constants import CONSTANTS
 
 
 def horner(s, coefficients):
@@ -28,12 +18,12 @@ def poly(x, coefficients):
 
 def log(x):
     m, k = np.frexp(np.asarray(x, float))
-    small = m < float.fromhex("0x1.6a09e667f3bcdp-1")
+    small = m < CONSTANTS["RootHalf"]
     f, k = np.where(small, 2 * m, m) - 1, k - small
     s = f / (f + 2)
     t = s * s
-    g = f - s * (f - t * poly(t, [2 / j for j in range(3, 22, 2)]))
-    return k * H + (g + k * L)
+    g = f - s * (f - t * poly(t, CONSTANTS["LogSeries"]))
+    return k * CONSTANTS["Ln2High"] + (g + k * CONSTANTS["Ln2Low"])
 
 
 def log32(x):
@@ -54,9 +44,9 @@ def log1p(x):
 
 def reduce(x):
     x = np.clip(x, -750, 750)
-    k = np.rint(x * float.fromhex("0x1.71547652b82fep0"))
-    r = x - k * H - k * L
-    return r + r * r * poly(r, [1 / math.factorial(j) for j in range(2, 14)]), k
+    k = np.rint(x * CONSTANTS["Log2E"])
+    r = x - k * CONSTANTS["Ln2High"] - k * CONSTANTS["Ln2Low"]
+    return r + r * r * poly(r, CONSTANTS["ExpSeries"]), k
 
 
 def shift(y, k):
@@ -77,10 +67,10 @@ def expm1(x):
 def upper(p):
     q = 1 / 2 - p
     r = 225 / 1024 - q * q
-    central = q * poly(r, LISTS["CentralTop"]) / poly(r, LISTS["CentralBottom"])
+    central = q * poly(r, CONSTANTS["CentralTop"]) / poly(r, CONSTANTS["CentralBottom"])
     r = np.sqrt(-log(p)) - 1.75
     return np.where(
-        p >= 1 / 32, central, poly(r, LISTS["OuterTop"]) / poly(r, LISTS["OuterBottom"])
+        p >= 1 / 32, central, poly(r, CONSTANTS["OuterTop"]) / poly(r, CONSTANTS["OuterBottom"])
     )
 
 
@@ -90,7 +80,7 @@ def phi_inverse(p):
 
 
 def hazard(z):
-    near = z + poly(z, LISTS["HazardTop"]) / poly(z, LISTS["HazardBottom"])
+    near = z + poly(z, CONSTANTS["HazardTop"]) / poly(z, CONSTANTS["HazardBottom"])
     return np.where(z >= 2.0**32, z, near)
 
 
@@ -101,7 +91,7 @@ def tail(z):
     if z > 40:
         return np.float64(0)
     h = np.float64(np.float32(z))
-    density = float.fromhex("0x1.9884533d43651p-2")
+    density = CONSTANTS["InverseRootTwoPi"]
     return density / hazard(z) * exp((h - z) * (h + z) * 0.5) * exp(h * h * -0.5)
 
 
@@ -113,7 +103,7 @@ def point(size):
 def series(g):
     z = upper(g)
     s = z * z
-    slope = float.fromhex("0x1.40d931ff62706p1") * exp(s / 2)
+    slope = CONSTANTS["RootTwoPi"] * exp(s / 2)
     factors = [
         1,
         z,

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from . import functions as fn
+from .constants import CONSTANTS
 from .words import Draw, numerator
 
 HEAD = 256
@@ -83,7 +84,7 @@ def rounds(values, keys, bits):
     halves = [values >> widths[1], values % 2 ** widths[1]]
     for r in range(12):
         changed, b = r % 2, widths[r % 2]
-        x = (halves[1 - changed] ^ keys[2 * r]) * 0x9E3779B1 % WORD
-        x = ((x ^ x >> 15) + keys[2 * r + 1]) * 0x6A09E667 % WORD
+        x = (halves[1 - changed] ^ keys[2 * r]) * int(CONSTANTS["FirstMultiplier"]) % WORD
+        x = ((x ^ x >> 15) + keys[2 * r + 1]) * int(CONSTANTS["SecondMultiplier"]) % WORD
         halves[changed] = (halves[changed] + (x >> 32 - b)) % 2**b
     return halves[0] << widths[1] | halves[1]

@@ -6,9 +6,10 @@ from fractions import Fraction
 import numpy as np
 
 from . import functions as fn
+from .constants import CONSTANTS
 from .dtypes import Bounds
 
-GAUSS_NODE = 0.21132486540518713
+GAUSS_NODE = CONSTANTS["GaussNode"]
 
 
 def multiples(dtype, draw, low, high, inclusive, step):
@@ -135,7 +136,6 @@ def variance_scaling(shape, parts, gain=1.0, fan="IN", uniform=False):
     """The strategy that this stands for, and its parameters."""
     fan_out, fan_in = (float(extent * math.prod(shape[2:])) for extent in shape[:2])
     count = {"IN": fan_in, "OUT": fan_out, "AVG": (fan_in + fan_out) / 2}[fan] * parts
-    if uniform and gain > 0:
-        bound = gain * math.sqrt(3 / count)
+    if uniform and (bound := gain * math.sqrt(3 / count)) > 0:
         return "uniform", {"low": -bound, "high": bound}
     return "normal", {"std": gain * math.sqrt(1 / count)}
