@@ -38,6 +38,14 @@ FAMILIES = {
 DOUBLES = {"low", "high", "value", "mean", "std", "p", "alpha", "gain", "sum", "min", "max"}
 DOUBLES |= {"scale", "loc", "df", "beta", "rate"}
 WHOLE = {"n", "shuffle_seed", "total", "window", "max_segment", "rank", "det"}
+# The fields in which a tensor may list its elements, and the dtype that each implies.
+LISTS = {
+    "floats": "FLOAT32",
+    "doubles": "FLOAT64",
+    "ints": "INT64",
+    "uints": "UINT64",
+    "bools": "BOOL",
+}
 
 
 def strategy_of(spec):
@@ -45,7 +53,18 @@ def strategy_of(spec):
 
 
 def dtype_of(spec):
-    return DTYPES[spec.get("dtype", "INT64" if strategy_of(spec) in IDS else "FLOAT32")]
+    if "dtype" in spec:
+        return DTYPES[spec["dtype"]]
+    match strategy := strategy_of(spec):
+        case "pack" | "record":
+            return DTYPES["UINT8"]
+        case "rearrange":
+            return Operand(spec[strategy]["of"]).dtype
+        case "ragged":
+            return DTYPES["BOOL" if spec[strategy]["part"] == "MASK" else "INT64"]
+        case "product" if not any(Operand(spec[strategy][key]).dtype.is_float for key in "ab"):
+            return DTYPES["INT64"]
+    return DTYPES["INT64" if strategy in IDS else "FLOAT32"]
 
 
 def shape_of(spec):
@@ -119,12 +138,13 @@ def plain_elements(spec, indices, seed, name, parts=1):
 
 
 class Operand:
-    """A nested spec, which must state its dtype unless it is plain, or a tensor."""
+    """A nested spec, or a tensor."""
 
     def __init__(self, message):
         self.spec, self.tensor = message.get("spec"), message.get("tensor")
         if self.spec is None:
-            self.dtype = DTYPES[self.tensor["dtype"]]
+            self.list = next((key for key in LISTS if key in self.tensor), "doubles")
+            self.dtype = DTYPES[self.tensor.get("dtype", LISTS[self.list])]
             self.shape = [int(extent) for extent in self.tensor.get("shape", [])]
         else:
             self.dtype, self.shape = dtype_of(self.spec), shape_of(self.spec)
@@ -134,10 +154,8 @@ class Operand:
             return rows_of(fill(self.spec, indices) if len(indices) else b"", self.dtype)
         if "data" in self.tensor:
             return rows_of(base64.b64decode(self.tensor["data"]), self.dtype)[indices]
-        listed = [
-            *map(int, self.tensor.get("ints", [])),
-            *map(float, self.tensor.get("doubles", [])),
-        ]
+        listed = self.tensor.get(self.list, [])
+        listed = [self.dtype.exactly(value) for value in listed]
         return rows_of(self.dtype.encode(listed), self.dtype)[indices]
 
 
