@@ -1,4 +1,4 @@
-"""The plans of docs/quantized.md, as the specs of their values, scales and zero points."""
+"""The plans of docs/quantized.md, as the specs of their tensors."""
 
 import math
 
@@ -18,6 +18,8 @@ SCHEMES = {
     "int8-row": ("INT8", 74, "FLOAT32", None),
     "int4-group": ("UINT8", 5.15, "FLOAT16", [128]),
 }
+# The values that are packed, and their dtype for that.
+FOUR_BITS = {"FLOAT4_E2M1FN": "FLOAT4_E2M1FN", "UINT8": "UINT4"}
 
 
 def power_below(x):
@@ -57,4 +59,16 @@ def plan(scheme, shape, std, seed, name):
         zeros = drawn("zeros", "UINT8", grid, uniform={"low": 4, "high": 12})
         specs = {"scales": scales(low), "zeros": zeros}
     law = {"INT8": {}, "UINT8": {"uniform": {"high": 16}}}.get(value_dtype, {"normal": {"std": v}})
-    return {"values": drawn("values", value_dtype, shape, **law), **specs}
+    specs["values"] = drawn("values", value_dtype, shape, **law)
+    return {**specs, **derived_from(specs, block)}
+
+
+def derived_from(specs, block):
+    operands = {name: {"spec": spec} for name, spec in specs.items()}
+    if factor := operands.pop("global_scale", None):
+        product = {"dequantize": {"values": operands["scales"], "scales": factor}}
+        operands["scales"] = {"spec": product}
+    derived = {"dequantized": {"dequantize": {**operands, "block": block}}}
+    if nibble := FOUR_BITS.get(specs["values"]["dtype"]):
+        derived["packed"] = {"pack": {"of": {"spec": {**specs["values"], "dtype": nibble}}}}
+    return derived

@@ -18,6 +18,6 @@ def test_plan(tmp_path, scheme, shape, std, name):
     assert done.returncode == 0, done.stderr
     expected = plan(scheme, shape, std, 7, name)
     tensors = json.loads(manifest.read_text())["tensors"]
-    assert expected.keys() < {tensor["name"] for tensor in tensors}
-    for tensor in tensors:
-        assert tensor["sha256"] == digest_of(expected.get(tensor["name"], tensor["spec"]))
+    assert {tensor["name"]: tensor["sha256"] for tensor in tensors} == {
+        part: digest_of(spec) for part, spec in expected.items()
+    }

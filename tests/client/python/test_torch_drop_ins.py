@@ -72,6 +72,40 @@ def test_each_call_is_the_documented_spec(tw):
     assert t.randn(3).equal(t.normal(3, seed=2**64 - 1, name="0"))
 
 
+@pytest.mark.parametrize(
+    "dtype, options, documented",
+    [
+        (torch.float32, {}, {"low": -9, "high": 9}),
+        (torch.cfloat, {"low": 0.5, "high": 3}, {"low": 0.5, "high": 3}),
+        (torch.half, {"low": -1e9, "high": 1e9}, {"low": -65504, "high": 65504}),
+        (torch.half, {"noncontiguous": True}, {"low": -9, "high": 9}),
+        (torch.int32, {}, {"low": -9, "high": 10}),
+        (torch.uint8, {}, {"low": 0, "high": 10}),
+        (torch.int8, {"low": 0.5, "high": 3.5}, {"low": 1, "high": 4}),
+        (torch.bool, {}, {"low": 0, "high": 1, "inclusive": True}),
+    ],
+    ids=str,
+)
+def test_make_tensor_is_the_documented_spec(local, dtype, options, documented):
+    expected = local.torch.uniform((9, 11), dtype=dtype, name="0", **documented)
+    assert local.torch.make_tensor(9, 11, dtype=dtype, **options).equal(expected)
+
+
+def test_the_like_forms_and_integers_in_floats_are_the_documented_specs(local):
+    t, shape = local.torch, IMAGE.shape
+    assert t.rand_like(IMAGE).equal(t.uniform(shape, name="0"))
+    assert t.randint_like(IMAGE, 2, 7).equal(t.uniform(shape, 2, 7, step=1, name="1"))
+    coarse = t.uniform(99, 0, 999, inclusive=True, step=4, dtype=torch.bfloat16, name="2")
+    assert t.randint(1000, (99,), dtype=torch.bfloat16).equal(coarse)
+
+
+def test_a_generator_gives_the_seed_of_a_spec_with_no_name(local):
+    generator = torch.Generator().manual_seed(1)
+    seed = torch.empty((), dtype=torch.int64).random_(generator=generator).item()
+    drawn = local.torch.randn(9, generator=generator.manual_seed(1))
+    assert drawn.equal(local.torch.normal(9, seed=seed))
+
+
 def test_a_generator_keeps_its_meaning_and_leaves_the_counter_alone(tw):
     generator = torch.Generator().manual_seed(1)
     first, second = (tw.torch.randn(9, generator=generator) for _ in range(2))
