@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs the benchmarks of docs/performance.md and draws its chart. Needs micromamba, a quiet
-# machine, and 8 GiB each of free memory and disk. Exits 1 if a target is missed.
+# Runs the benchmarks of docs/performance.md; `sizes` redraws its chart. Needs micromamba, a
+# quiet machine, and 10 GiB each of free memory and disk. Exits 1 if a target is missed.
 #
 #   scripts/bench.sh [NAME...]        # NAME: fills for tests/bench/fills.py; default all
 set -euo pipefail
@@ -15,14 +15,17 @@ peers=${TENSORWELL_PEERS:-$PWD/build-peers}
   micromamba create --yes --quiet --prefix "$peers" -f tests/bench/environment.yml
 # These would hold NumPy to older kernels.
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
-export PYTHONPATH=$PWD/client/python TENSORWELL_BENCH_RESULTS=$PWD/build/bench.jsonl
-rm -f "$TENSORWELL_BENCH_RESULTS"
+export PYTHONPATH=$PWD/client/python TENSORWELL_LIBRARY=$PWD/build/lib/libtensorwell.so
+export PATH=$PWD/build/bin:$PATH
 
 names=("$@")
-(($#)) || names=(fills laws fixed_sum det det_threads product quantized python_client small_tensors reinit engine wire latency)
+(($#)) || names=(fills laws fixed_sum det det_threads product quantized python_client small_tensors
+  sizes reinit dummy engine wire latency)
 status=0
 for name in "${names[@]}"; do
-  if [[ -e tests/bench/$name.py ]]; then
+  if [[ $name == sizes ]]; then
+    "$peers/bin/python" tests/bench/sizes.py docs/performance.svg || status=1
+  elif [[ -e tests/bench/$name.py ]]; then
     "$peers/bin/python" "tests/bench/$name.py" || status=1
   elif [[ $name == det_threads ]]; then
     build/bin/det_bench || status=1
@@ -32,5 +35,4 @@ for name in "${names[@]}"; do
     build/bin/service_bench "$name" || status=1
   fi
 done
-(($#)) || "$peers/bin/python" tests/bench/chart.py "$TENSORWELL_BENCH_RESULTS" docs/performance.svg
 exit "$status"

@@ -1,5 +1,6 @@
 #include "client/cpp/client.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "client/cpp/internal/check_call.h"
@@ -22,29 +23,45 @@ absl::StatusOr<Response> Ask(Connection& connection, absl::string_view method,
   return std::move(question.answer());
 }
 
-// Hands on each chunk in one aligned piece, copying only if it is not one yet.
-class ChunkJoiner {
+// Hands on elements whole and aligned, though a transport cuts them anywhere.
+class ChunkAligner {
  public:
-  explicit ChunkJoiner(ChunkConsumer consume) : consume_(consume) {}
+  explicit ChunkAligner(ChunkConsumer consume) : consume_(consume) {}
 
   absl::Status operator()(const RawChunk& raw) const {
+    const int size = InfoOf(raw.dtype).size;
     Chunk chunk = {raw.shape, raw.dtype, raw.offset, raw.total, {}};
-    if (raw.pieces.size() == 1 &&
-        reinterpret_cast<uintptr_t>(raw.pieces[0].data()) %
-                InfoOf(raw.dtype).size ==
-            0) {
-      chunk.bytes = raw.pieces[0];
-    } else {
-      if (joined_.size() < raw.byte_size) joined_.resize(raw.byte_size);
-      raw.CopyTo(joined_.data());
-      chunk.bytes = {joined_.data(), raw.byte_size};
+    if (raw.pieces.size() == 1) chunk.bytes = raw.pieces[0];
+    if (raw.pieces.size() <= 1 &&
+        reinterpret_cast<uintptr_t>(chunk.bytes.data()) % size == 0) {
+      return consume_(chunk);
     }
-    return consume_(chunk);
+    buffer_.resize(
+        std::max(buffer_.size(), std::min(raw.byte_size, kBufferBytes)));
+    size_t held = 0;
+    size_t left = raw.byte_size;
+    for (absl::Span<const std::byte> piece : raw.pieces) {
+      while (!piece.empty()) {
+        const size_t taken = std::min(piece.size(), kBufferBytes - held);
+        std::copy_n(piece.data(), taken, &buffer_[held]);
+        piece.remove_prefix(taken);
+        held += taken;
+        left -= taken;
+        if (held < kBufferBytes && left > 0) continue;
+        chunk.bytes = {buffer_.data(), std::exchange(held, 0)};
+        TW_RETURN_IF_ERROR(consume_(chunk));
+        chunk.offset += std::ssize(chunk.bytes) / size;
+      }
+    }
+    return absl::OkStatus();
   }
 
  private:
+  // Small enough to stay in the CPU's cache, which a whole message would not.
+  static constexpr size_t kBufferBytes = 128 << 10;
+
   const ChunkConsumer consume_;
-  mutable std::vector<std::byte> joined_;
+  mutable std::vector<std::byte> buffer_;
 };
 
 template <typename Input>
@@ -114,7 +131,7 @@ absl::Status Client::FillChunks(const v1::TensorSpec& spec,
 
 absl::Status Client::FillChunks(const v1::FillRequest& request,
                                 ChunkConsumer consume) const {
-  return RunFill(*connection_, request, Pace::kReader, ChunkJoiner(consume));
+  return RunFill(*connection_, request, Pace::kReader, ChunkAligner(consume));
 }
 
 absl::Status Client::FillChunks(const v1::FillRequest& request,
@@ -127,7 +144,7 @@ absl::Status Client::FillChunks(const v1::FillRequest& request,
     return Invalid("only the strategy bernoulli takes probabilities");
   }
   return RunFillWithOperand(*connection_, std::move(named), probabilities,
-                            Pace::kReader, ChunkJoiner(consume));
+                            Pace::kReader, ChunkAligner(consume));
 }
 
 absl::StatusOr<v1::DescribeResponse> Client::Describe(

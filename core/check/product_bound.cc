@@ -64,7 +64,7 @@ absl::StatusOr<ProductBound> ProductBound::Create(
       std::ranges::any_of(
           std::array{&a, &b, &out, &accumulator},
           [](const DTypeInfo* type) { return IsUpperHalfOfFloat32(*type); }) ||
-      options.input_precision() == v1::CheckOptions::BF16;
+      options.input_precision() == v1::CheckOptions::BFLOAT16;
   const bool is_likely_to_flush =
       has_bfloat16 && accumulator.min_exponent == FLT_MIN_EXP - 1;
   bound.allowances_ = {options.proven(), options.has_flush_to_zero()

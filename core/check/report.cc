@@ -15,6 +15,7 @@ namespace {
 struct NoteWords {
   v1::CheckNote::Kind kind;
   absl::string_view words;  // They follow "for 3 elements, ".
+  bool weakens_a_pass = false;
 };
 
 constexpr NoteWords kNotes[] = {
@@ -23,8 +24,9 @@ constexpr NoteWords kNotes[] = {
     {v1::CheckNote::REPEATED_TERMS,
      "the terms of the sum repeat, so the bound is for their worst rounding"},
     {v1::CheckNote::WIDE_BOUND,
-     "the bound is larger than the value, so 0 would pass"},
-    {v1::CheckNote::NO_BOUND, "no bound can be given, so nothing is known"},
+     "the bound is larger than the value, so 0 would pass", true},
+    {v1::CheckNote::NO_BOUND, "no bound can be given, so nothing is known",
+     true},
     {v1::CheckNote::WITHIN_PROVEN_BOUND,
      "the error is within the proven bound; if the kernel's rounding errors "
      "lean one way, ask for that with the option `proven`"},
@@ -153,7 +155,8 @@ v1::CheckResponse Report::Finish() const {
     absl::StrAppend(&text, "\npattern: ", response.pattern());
   }
   text += MapText(response);
-  for (const auto& [kind, words] : kNotes) {
+  response.set_weak(false);
+  for (const auto& [kind, words, weakens_a_pass] : kNotes) {
     const int64_t count = tally_.notes[kind];
     // A few values near 0 are always smaller than their bounds.
     if (count == 0 ||
@@ -163,6 +166,7 @@ v1::CheckResponse Report::Finish() const {
     v1::CheckNote& note = *response.add_notes();
     note.set_kind(kind);
     note.set_count(count);
+    if (weakens_a_pass) response.set_weak(true);
     absl::StrAppend(&text, "\nnote:    for ", CountedElements(count), ", ",
                     words);
   }

@@ -55,7 +55,7 @@ class Rounder {
              const Affine& map = {}) const;
 
   // These two are for floats of at most 32 bits. A word counts as its value
-  // less 2^31.
+  // less 2^31, and `out` may be the words themselves.
   void StoreWords(absl::Span<const uint32_t> words, std::byte* out,
                   const Affine& map) const;
   void Store(absl::Span<const float> values, std::byte* out,

@@ -37,8 +37,10 @@ inline void WriteCounter(uint32_t draw, uint32_t plane, uint64_t block,
 
 std::unique_ptr<const Cipher> MakeOpenSslCipher(const AesKey& key);
 
-// Null unless the CPU has VAES and the SIMD target is AVX2 or better.
-std::unique_ptr<const Cipher> MakeVaesCipher(const AesKey& key);
+// Null unless the SIMD target is AVX2 or better. Tests forbid VAES, so that
+// every CPU runs the code of those that lack it.
+std::unique_ptr<const Cipher> MakeX86Cipher(const AesKey& key,
+                                            bool allow_vaes = true);
 
 }  // namespace tensorwell
 

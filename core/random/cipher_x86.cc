@@ -1,5 +1,6 @@
-// AES with the VAES instructions, which encrypt two blocks at once and which
-// OpenSSL 3.0 does not use.
+// AES with x86's instructions, in a loop that is faster than OpenSSL's for two
+// reasons. It uses VAES where the CPU has it, which encrypts two blocks at once
+// and which OpenSSL 3.0 does not use.
 //
 // It also saves two of the ten rounds. Call 256 counter blocks that differ only
 // in their last byte a page. Round 1 mixes that byte with bytes 0, 5 and 10
@@ -18,21 +19,55 @@
 #include <immintrin.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/simd/target.h"
 
-#define TW_VAES __attribute__((target("aes,avx2,vaes")))
+// A compiler emits VAES only where it is asked to, so only for TwoBlocks.
+#define TW_AES __attribute__((target("aes,avx2,vaes")))
 
 namespace tensorwell {
 namespace {
 
-class VaesCipher final : public Cipher {
+// The two widths of the instructions. LastBytes gives blocks that are 0 but for
+// their last bytes, which count up from `byte`.
+struct OneBlock {
+  using Vector = __m128i;
+  TW_AES static Vector Broadcast(__m128i block) { return block; }
+  TW_AES static Vector LastBytes(int64_t byte) {
+    return _mm_slli_epi64(_mm_set_epi64x(byte, 0), 56);
+  }
+  TW_AES static Vector Round(Vector state, Vector key) {
+    return _mm_aesenc_si128(state, key);
+  }
+  TW_AES static Vector LastRound(Vector state, Vector key) {
+    return _mm_aesenclast_si128(state, key);
+  }
+};
+
+struct TwoBlocks {
+  using Vector = __m256i;
+  TW_AES static Vector Broadcast(__m128i block) {
+    return _mm256_broadcastsi128_si256(block);
+  }
+  TW_AES static Vector LastBytes(int64_t byte) {
+    return _mm256_slli_epi64(_mm256_setr_epi64x(0, byte, 0, byte + 1), 56);
+  }
+  TW_AES static Vector Round(Vector state, Vector key) {
+    return _mm256_aesenc_epi128(state, key);
+  }
+  TW_AES static Vector LastRound(Vector state, Vector key) {
+    return _mm256_aesenclast_epi128(state, key);
+  }
+};
+
+template <class Width>
+class X86Cipher final : public Cipher {
  public:
-  TW_VAES explicit VaesCipher(const AesKey& key) {
+  TW_AES explicit X86Cipher(const AesKey& key) {
     constexpr int kRoundConstants[] = {1, 2, 4, 8, 16, 32, 64, 128, 0x1B, 0x36};
-    __m128i current =
-        _mm_loadu_si128(reinterpret_cast<const __m128i*>(key.data()));
-    keys_[0] = _mm256_broadcastsi128_si256(current);
+    __m128i current = LoadBlock(key.data());
+    keys_[0] = Width::Broadcast(current);
     for (int round = 0; round < kRounds; ++round) {
       // The key schedule needs the S-box of the key's rotated last word. With
       // that word in all four columns, ShiftRows changes nothing, so AES's last
@@ -40,45 +75,44 @@ class VaesCipher final : public Cipher {
       const __m128i mixed = _mm_aesenclast_si128(
           _mm_shuffle_epi8(current, _mm_set1_epi32(0x0C0F0E0D)),
           _mm_set1_epi32(kRoundConstants[round]));
-      current = _mm_xor_si128(current, _mm_slli_si128(current, 4));
-      current = _mm_xor_si128(current, _mm_slli_si128(current, 8));
-      current = _mm_xor_si128(current, mixed);
-      keys_[round + 1] = _mm256_broadcastsi128_si256(current);
+      current ^= _mm_slli_si128(current, 4);
+      current ^= _mm_slli_si128(current, 8);
+      current ^= mixed;
+      keys_[round + 1] = Width::Broadcast(current);
     }
-    const __m256i zero = AfterSharedRounds(_mm256_setzero_si256());
-    for (size_t last = 0; last < kPage; last += 2) {
-      Store(_mm256_xor_si256(AfterSharedRounds(LastBytes(last)), zero),
+    const Vector zero = AfterSharedRounds(Vector{});
+    for (int last = 0; last < int{kPage}; last += kWidth) {
+      Store(AfterSharedRounds(Width::LastBytes(last)) ^ zero,
             last_byte_adds_[last]);
     }
   }
 
-  TW_VAES void Encrypt(uint32_t* words, size_t blocks) const override {
-    for (; blocks >= 2; blocks -= 2, words += 8) {
-      __m256i state[] = {Load(words)};
+  TW_AES void Encrypt(uint32_t* words, size_t blocks) const override {
+    for (; blocks >= kWidth; blocks -= kWidth, words += 4 * kWidth) {
+      Vector state[] = {Load(words)};
       Rounds<0, kRounds>(state);
       Store(state[0], words);
     }
     if (blocks == 1) {
-      auto* single = reinterpret_cast<__m128i*>(words);
-      __m256i state[] = {_mm256_broadcastsi128_si256(_mm_loadu_si128(single))};
+      Vector state[] = {Width::Broadcast(LoadBlock(words))};
       Rounds<0, kRounds>(state);
-      _mm_storeu_si128(single, _mm256_castsi256_si128(state[0]));
+      std::memcpy(words, state, sizeof(__m128i));
     }
   }
 
-  TW_VAES void EncryptCounters(uint32_t draw, uint32_t plane, uint64_t first,
-                               size_t blocks, uint32_t* out) const override {
+  TW_AES void EncryptCounters(uint32_t draw, uint32_t plane, uint64_t first,
+                              size_t blocks, uint32_t* out) const override {
     while (blocks > 0) {
       const size_t count = std::min<uint64_t>(blocks, kPage - first % kPage);
       // Whether bytes 0, 5 and 10 of the counter block are 0.
       const bool table_holds =
           (draw >> 24 | (plane >> 16 & 0xFF) | (first >> 40 & 0xFF)) == 0;
       if (table_holds) {
-        EncryptPairs<true>(draw, plane, first, count, out);
+        EncryptInPage<true>(draw, plane, first, count, out);
       } else {
-        EncryptPairs<false>(draw, plane, first, count, out);
+        EncryptInPage<false>(draw, plane, first, count, out);
       }
-      if (count % 2 != 0) {
+      if (count % kWidth != 0) {
         uint32_t* last = out + 4 * (count - 1);
         WriteCounter(draw, plane, first + count - 1, last);
         Encrypt(last, 1);
@@ -90,89 +124,91 @@ class VaesCipher final : public Cipher {
   }
 
  private:
+  using Vector = typename Width::Vector;
+  // Blocks in a vector.
+  static constexpr size_t kWidth = sizeof(Vector) / sizeof(__m128i);
   static constexpr int kRounds = 10;
   static constexpr int kSharedRounds = 2;
   // Counter blocks that differ only in their last byte.
   static constexpr size_t kPage = 256;
 
-  TW_VAES static __m256i Load(const uint32_t* words) {
-    return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(words));
+  TW_AES static __m128i LoadBlock(const void* bytes) {
+    return _mm_loadu_si128(static_cast<const __m128i*>(bytes));
   }
 
-  TW_VAES static void Store(__m256i pair, uint32_t* words) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(words), pair);
+  TW_AES static Vector Load(const uint32_t* words) {
+    Vector blocks;
+    std::memcpy(&blocks, words, sizeof blocks);
+    return blocks;
   }
 
-  // Two blocks that are 0 but for their last bytes: `byte` and `byte` + 1.
-  TW_VAES static __m256i LastBytes(size_t byte) {
-    const auto low = static_cast<int64_t>(byte);
-    return _mm256_slli_epi64(_mm256_setr_epi64x(0, low, 0, low + 1), 56);
+  TW_AES static void Store(Vector blocks, uint32_t* words) {
+    std::memcpy(words, &blocks, sizeof blocks);
   }
 
   // Applies rounds kFirst to kLast. Round 0 is the XOR with the first key.
   template <int kFirst, int kLast, size_t kVectors>
-  TW_VAES __attribute__((always_inline)) void Rounds(
-      __m256i (&states)[kVectors]) const {
+  TW_AES __attribute__((always_inline)) void Rounds(
+      Vector (&states)[kVectors]) const {
 #pragma GCC unroll 11
     for (int round = kFirst; round <= kLast; ++round) {
-      const __m256i key = keys_[round];
+      const Vector key = keys_[round];
 #pragma GCC unroll 8
-      for (__m256i& state : states) {
-        state = round == 0        ? _mm256_xor_si256(state, key)
-                : round < kRounds ? _mm256_aesenc_epi128(state, key)
-                                  : _mm256_aesenclast_epi128(state, key);
+      for (Vector& state : states) {
+        state = round == 0        ? state ^ key
+                : round < kRounds ? Width::Round(state, key)
+                                  : Width::LastRound(state, key);
       }
     }
   }
 
-  TW_VAES __m256i AfterSharedRounds(__m256i pair) const {
-    __m256i state[] = {pair};
+  TW_AES Vector AfterSharedRounds(Vector blocks) const {
+    Vector state[] = {blocks};
     Rounds<0, kSharedRounds>(state);
     return state[0];
   }
 
-  // Encrypts counter blocks of one page, two at a time. If `blocks` is odd, the
-  // last one is left to the caller.
+  // Encrypts counter blocks of one page. One that is left over, too few for a
+  // vector, is for the caller.
   template <bool kByTable>
-  TW_VAES void EncryptPairs(uint32_t draw, uint32_t plane, uint64_t first,
+  TW_AES void EncryptInPage(uint32_t draw, uint32_t plane, uint64_t first,
                             size_t blocks, uint32_t* out) const {
     // Enough independent vectors to hide the latency of a round.
     constexpr size_t kVectors = 8;
     const size_t skip = first % kPage;
-    __m256i page = _mm256_broadcastsi128_si256(_mm_set_epi64x(
+    Vector page = Width::Broadcast(_mm_set_epi64x(
         static_cast<int64_t>(__builtin_bswap64(first - skip)),
         static_cast<int64_t>(__builtin_bswap64(uint64_t{draw} << 32 | plane))));
     if constexpr (kByTable) page = AfterSharedRounds(page);
     size_t done = 0;
-    for (; done + 2 * kVectors <= blocks; done += 2 * kVectors) {
-      FinishPairs<kByTable, kVectors>(page, skip + done, out + 4 * done);
+    for (; done + kWidth * kVectors <= blocks; done += kWidth * kVectors) {
+      FinishVectors<kByTable, kVectors>(page, skip + done, out + 4 * done);
     }
-    for (; done + 2 <= blocks; done += 2) {
-      FinishPairs<kByTable, 1>(page, skip + done, out + 4 * done);
+    for (; done + kWidth <= blocks; done += kWidth) {
+      FinishVectors<kByTable, 1>(page, skip + done, out + 4 * done);
     }
   }
 
-  // Encrypts 2 * kVectors blocks of a page, from `last_byte` on. `page` is its
-  // first block: after round 2 if kByTable, and else not yet encrypted.
+  // Encrypts kVectors vectors of a page's blocks, from `last_byte` on. `page`
+  // is its first block: after round 2 if kByTable, and else not yet encrypted.
   template <bool kByTable, size_t kVectors>
-  TW_VAES __attribute__((always_inline)) void FinishPairs(__m256i page,
-                                                          size_t last_byte,
-                                                          uint32_t* out) const {
-    __m256i states[kVectors];
-    __m256i bytes = LastBytes(last_byte);
+  TW_AES __attribute__((always_inline)) void FinishVectors(
+      Vector page, size_t last_byte, uint32_t* out) const {
+    Vector states[kVectors];
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) {
-      states[k] = _mm256_xor_si256(
-          page, kByTable ? Load(last_byte_adds_[last_byte + 2 * k]) : bytes);
-      bytes = _mm256_add_epi64(
-          bytes, _mm256_setr_epi64x(0, int64_t{2} << 56, 0, int64_t{2} << 56));
+      const size_t byte = last_byte + kWidth * k;
+      states[k] =
+          page ^ (kByTable ? Load(last_byte_adds_[byte])
+                           : Width::LastBytes(static_cast<int64_t>(byte)));
     }
     Rounds<kByTable ? kSharedRounds + 1 : 0, kRounds>(states);
 #pragma GCC unroll 8
-    for (size_t k = 0; k < kVectors; ++k) Store(states[k], out + 8 * k);
+    for (size_t k = 0; k < kVectors; ++k)
+      Store(states[k], out + 4 * kWidth * k);
   }
 
-  alignas(32) __m256i keys_[kRounds + 1];
+  alignas(32) Vector keys_[kRounds + 1];
   alignas(32) uint32_t last_byte_adds_[kPage][4];
 };
 
@@ -184,10 +220,14 @@ bool CpuHasVaes() {
 
 }  // namespace
 
-std::unique_ptr<const Cipher> MakeVaesCipher(const AesKey& key) {
+std::unique_ptr<const Cipher> MakeX86Cipher(const AesKey& key,
+                                            bool allow_vaes) {
   static const bool has_vaes = CpuHasVaes();
-  if (!has_vaes || ActiveSimdTarget() < SimdTarget::kAvx2) return nullptr;
-  return std::make_unique<VaesCipher>(key);
+  // Highway counts AES as a part of this target.
+  if (ActiveSimdTarget() < SimdTarget::kAvx2) return nullptr;
+  if (has_vaes && allow_vaes)
+    return std::make_unique<X86Cipher<TwoBlocks>>(key);
+  return std::make_unique<X86Cipher<OneBlock>>(key);
 }
 
 }  // namespace tensorwell
@@ -196,7 +236,9 @@ std::unique_ptr<const Cipher> MakeVaesCipher(const AesKey& key) {
 
 namespace tensorwell {
 
-std::unique_ptr<const Cipher> MakeVaesCipher(const AesKey&) { return nullptr; }
+std::unique_ptr<const Cipher> MakeX86Cipher(const AesKey&, bool) {
+  return nullptr;
+}
 
 }  // namespace tensorwell
 

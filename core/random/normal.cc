@@ -137,8 +137,8 @@ HWY_INLINE size_t QuantilesOnGrid(const T* tails, size_t count, T* out,
 
   // Second pass: sum each row's series at point - |tail|.
   const T* table = &Grid::Get().terms[0][0];
-  const auto write = [&](const T* from, const uint32_t* their_rows,
-                         T* to) HWY_ATTR {
+  const auto write = [&](const T* from, const uint32_t* their_rows, T* to)
+      HWY_ATTR __attribute__((always_inline)) {
     const auto tail = hn::LoadU(d, from);
     const auto point =
         hn::And(round_up(tail), hn::Set(du, ~Bits{0} << kDropped));

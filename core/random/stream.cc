@@ -89,7 +89,7 @@ class ScatteredWords {
 
 class Stream final : public WordSource {
  public:
-  explicit Stream(const AesKey& key) : cipher_(MakeVaesCipher(key)) {
+  explicit Stream(const AesKey& key) : cipher_(MakeX86Cipher(key)) {
     if (cipher_ == nullptr) cipher_ = MakeOpenSslCipher(key);
   }
 

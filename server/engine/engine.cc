@@ -35,7 +35,7 @@ int ForkCount() {
 
 struct Engine::Generation {
   Generation(int threads, const Limits& limits, Generation* parents)
-      : resources(threads, limits, kInlineSecondsOfCaller), parents(parents) {}
+      : resources(threads, limits, kSchedulingOfCaller), parents(parents) {}
 
   Resources resources;
   const int forks = ForkCount();

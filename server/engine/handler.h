@@ -42,7 +42,7 @@ struct Reply {
 using Replies = std::vector<Reply>;
 
 enum class Lane {
-  kInline,  // Up to Resources::inline_seconds: no worker is woken.
+  kInline,  // Up to Scheduling::inline_seconds: no worker is woken.
   kChunk,   // Milliseconds.
   kLong,    // Work that cannot be cut that small.
 };

@@ -11,13 +11,23 @@
 
 namespace tensorwell::server {
 
-// The most work that is done on the thread that brings a request. A thread of
-// gRPC's has other calls to see to; a direct caller's has nothing else to do.
-inline constexpr double kInlineSecondsOfServer = 10e-6;
-inline constexpr double kInlineSecondsOfCaller = 400e-6;
+// How the workers share the CPUs with the threads that bring requests.
+struct Scheduling {
+  // The most work that is done on the thread that brings it.
+  double inline_seconds;
+  // Added to the workers' nice value.
+  int worker_niceness;
+};
+
+// A thread of gRPC's has other calls to see to, so it does little work itself,
+// and goes before the workers when every CPU is busy.
+inline constexpr Scheduling kSchedulingOfServer = {50e-6, 5};
+// A direct caller's thread has nothing else to do.
+inline constexpr Scheduling kSchedulingOfCaller = {400e-6, 0};
 
 struct Workers {
-  explicit Workers(int threads) : chunk_pool(threads), long_pool(threads) {}
+  Workers(int threads, int niceness)
+      : chunk_pool(threads, niceness), long_pool(threads, niceness) {}
 
   // A job on either pool may still touch the other.
   ~Workers() {
@@ -33,9 +43,9 @@ struct Workers {
 class Resources {
  public:
   Resources(int threads, const Limits& limits,
-            double inline_seconds = kInlineSecondsOfServer)
+            Scheduling scheduling = kSchedulingOfServer)
       : threads(threads),
-        inline_seconds(inline_seconds),
+        scheduling(scheduling),
         limits(limits),
         calls(limits.max_calls),
         memory(limits.max_memory_bytes),
@@ -43,12 +53,14 @@ class Resources {
 
   // Starts them on first use, and throws if the system refuses.
   Workers& workers() const {
-    std::call_once(started_, [this] { workers_.emplace(threads); });
+    std::call_once(started_, [this] {
+      workers_.emplace(threads, scheduling.worker_niceness);
+    });
     return *workers_;
   }
 
   const int threads;  // In each pool.
-  const double inline_seconds;
+  const Scheduling scheduling;
   const Limits limits;
   Budget calls;
   Budget memory;

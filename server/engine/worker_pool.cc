@@ -1,6 +1,9 @@
 #include "server/engine/worker_pool.h"
 
+#include <unistd.h>
+
 #include <iterator>
+#include <tuple>
 #include <utility>
 
 namespace tensorwell::server {
@@ -11,10 +14,16 @@ constexpr int kNewcomerTurns = 2;
 
 }  // namespace
 
-WorkerPool::WorkerPool(int threads) {
+WorkerPool::WorkerPool(int threads, int niceness) {
   threads_.reserve(threads);
   try {
-    for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+    for (int i = 0; i < threads; ++i) {
+      threads_.emplace_back([this, niceness] {
+        // On Linux this is for the thread alone. A refusal only costs latency.
+        if (niceness != 0) std::ignore = nice(niceness);
+        Work();
+      });
+    }
   } catch (...) {
     Join();
     throw;

@@ -27,7 +27,8 @@ class WorkerPool {
     int64_t turns_ = 0;
   };
 
-  explicit WorkerPool(int threads);
+  // `niceness` is added to the nice value of each thread.
+  explicit WorkerPool(int threads, int niceness = 0);
   ~WorkerPool() { Join(); }
 
   // Runs the jobs that are left and ends the threads.

@@ -33,6 +33,12 @@ def rows():
         {"numpy": lambda: rng.random(dtype="f4", out=f32), "torch": t32.uniform_},
     )
     yield (
+        "uniform over any interval",
+        0.75,
+        ours("FLOAT32", "f4", uniform={"low": -0.3, "high": 1.7}),
+        {"over [0, 1)": ours("FLOAT32", "f4")},
+    )
+    yield (
         "float32 normal",
         3,
         ours("FLOAT32", "f4", normal={}),
@@ -80,9 +86,9 @@ def rows():
         {"numpy": lambda: rng.permutation(N), "torch": lambda: torch.randperm(N, out=i64)},
     )
     yield "float64 normal against MKL", 1, ours("FLOAT64", "f8", normal={}), fastest_mkl_normal()
-    if "vaes" in Path("/proc/cpuinfo").read_text():
+    if "avx2" in Path("/proc/cpuinfo").read_text():
         on_openssl = harness.fill({"shape": [N]}, f32, on_openssl=True)
-        yield "uniform on VAES", 1.25, ours("FLOAT32", "f4"), {"OpenSSL": on_openssl}
+        yield "uniform on our own AES", 1.25, ours("FLOAT32", "f4"), {"OpenSSL": on_openssl}
     matrix = {"shape": [65536, 65536]}
     columns = np.zeros(65536 * 64, "f4")
     yield (

@@ -7,17 +7,18 @@ import ctypes
 import functools
 import json
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import timing
+from timing import Work
+
 for _variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[_variable] = "1"
 
-Work = Callable[[], object]
 BIN = Path(os.environ.get("TENSORWELL_BIN", "build/bin")).resolve()
 # Ten times the size may take this much more memory, for what the allocator keeps.
 MEMORY_SLACK = 1.25
@@ -52,14 +53,8 @@ def fill(
 
 
 def medians(works: Mapping[str, Work], rounds: int = 9) -> dict[str, float]:
-    """The median CPU seconds of each work. They take turns, since a machine's speed drifts."""
-    seconds: dict[str, list[float]] = {name: [] for name in works}
-    for _ in range(rounds + 1):
-        for name, work in works.items():
-            started = time.process_time()
-            work()
-            seconds[name].append(time.process_time() - started)
-    return {name: statistics.median(times[1:]) for name, times in seconds.items()}
+    """The median CPU seconds of each work."""
+    return dict(zip(works, timing.medians(works.values(), rounds, time.process_time), strict=True))
 
 
 def compare(
@@ -71,9 +66,6 @@ def compare(
     rates = ", ".join(f"{who} {items / took / 1e6:.4g}" for who, took in seconds.items())
     verdict = "" if ratio >= target else " MISSED"
     print(f"{name:<28} {ratio:6.2f}x (target {target}x){verdict}  million/s: {rates}", flush=True)
-    if path := os.environ.get("TENSORWELL_BENCH_RESULTS"):
-        with open(path, "a", encoding="utf-8") as results:
-            print(json.dumps({"name": name, "ratio": ratio, "target": target}), file=results)
     return ratio >= target
 
 

@@ -7,7 +7,6 @@ process measures, they are wall times.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -23,6 +22,7 @@ for _variable in (
     os.environ[_variable] = str(THREADS)
 
 import numpy as np  # noqa: E402
+import timing  # noqa: E402
 
 import tensorwell  # noqa: E402
 from tensorwell import Spec, spec  # noqa: E402
@@ -35,17 +35,9 @@ ROUNDS = 5
 
 
 def seconds_of(*works: Callable[[], object]) -> list[float]:
-    """The median of each. They take turns, since a machine's speed drifts."""
-    clock = time.process_time if THREADS == 1 else time.perf_counter
-    times: list[list[float]] = [[] for _ in works]
-    for _ in range(ROUNDS + 1):
-        for work, taken in zip(works, times, strict=True):
-            if THREADS > 1:
-                time.sleep(0.2)  # The threads of a BLAS spin for a while after their work.
-            started = clock()
-            work()
-            taken.append(clock() - started)
-    return [statistics.median(taken[1:]) for taken in times]
+    if THREADS == 1:
+        return timing.medians(works, ROUNDS, time.process_time)
+    return timing.medians(works, ROUNDS, pause=0.2)
 
 
 def against_numpy(

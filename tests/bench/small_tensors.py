@@ -5,16 +5,15 @@ needs a quiet machine.
 """
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
+import timing
 import torch
 
-REPO = Path(__file__).resolve().parents[2]
 # The least speed over PyTorch's, by dtype and number of elements.
 TARGETS = {
     (torch.float32, 256): 0.2,
@@ -42,27 +41,14 @@ class TestKernels:
 """
 
 
-def seconds_per_call(randn, dtype, size):
-    calls = max(2**22 // (size + 1024), 4)
-    started = time.perf_counter()
-    for _ in range(calls):
-        randn(size, dtype=dtype)
-    return (time.perf_counter() - started) / calls
-
-
-def medians(works, rounds):
-    """They take turns, since a machine's speed drifts. The first round only warms up."""
-    times = [[work() for work in works] for _ in range(rounds + 1)][1:]
-    return map(statistics.median, zip(*times, strict=True))
-
-
 def test_calls(tensorwell):
     missed = []
     for case, target in TARGETS.items():
-        libraries = tensorwell.torch, torch
-        ours, peer = medians(
-            [lambda t=t, c=case: seconds_per_call(t.randn, *c) for t in libraries], 15
-        )
+        dtype, size = case
+        calls = max(2**22 // (size + 1024), 4)
+        draws = (partial(t.randn, size, dtype=dtype) for t in (tensorwell.torch, torch))
+        works = (timing.repeated(draw, calls) for draw in draws)
+        ours, peer = (seconds / calls for seconds in timing.medians(works, rounds=15))
         missed += [case] * (peer / ours < target)
         times = f"{ours * 1e6:.1f} and {peer * 1e6:.1f} us"
         print(f"{case}: {peer / ours:.2f}x (target {target}x), {times}")
@@ -70,31 +56,29 @@ def test_calls(tensorwell):
 
 
 def run_pytest(path, *flags):
-    """The seconds that it takes, start-up included, with no plugin but those of `flags`."""
-    library = Path(os.environ.get("TENSORWELL_BIN", REPO / "build/bin")).parent / "lib"
+    """With no plugin but those of `flags`. Raises if a test fails and its output is hidden."""
     variables = {
-        "PYTHONPATH": str(REPO / "client/python"),
         "PYTHONDONTWRITEBYTECODE": "",  # An installed package is not compiled for each run.
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-        "TENSORWELL_LIBRARY": str(library / "libtensorwell.so"),
     }
-    started = time.perf_counter()
-    done = subprocess.run(
+    is_shown = "-s" in flags
+    return subprocess.run(
         [sys.executable, "-m", "pytest", "-q", path, *flags],
         env=os.environ | variables,
-        stdout=None if "-s" in flags else subprocess.DEVNULL,
+        stdout=None if is_shown else subprocess.DEVNULL,
+        check=not is_shown,
     )
-    return time.perf_counter() - started if done.returncode == 0 else None
 
 
 def main():
     plugin = "-p", "pytest_tensorwell"
-    calls_reach_targets = run_pytest(__file__, *plugin, "-s", "--tb=line") is not None
+    calls_reach_targets = run_pytest(__file__, *plugin, "-s", "--tb=line").returncode == 0
     with tempfile.TemporaryDirectory() as folder:
         ported, original = Path(folder, "test_ported.py"), Path(folder, "test_original.py")
         ported.write_text(SUITE.format(fixture=", tensorwell", library="tensorwell.torch"))
         original.write_text(SUITE.format(fixture="", library="torch"))
-        ours, peer = medians([lambda: run_pytest(ported, *plugin), lambda: run_pytest(original)], 7)
+        suites = partial(run_pytest, ported, *plugin), partial(run_pytest, original)
+        ours, peer = timing.medians(suites, rounds=7)
     print(f"2,000 cases: {ours / peer:.2f} of the time (target {SUITE_TARGET}), {ours:.2f} s")
     sys.exit(not calls_reach_targets or ours / peer > SUITE_TARGET)
 

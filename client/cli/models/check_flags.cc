@@ -23,7 +23,7 @@ std::vector<Flag> CheckFlags() {
            "this dtype."),
       flag("--proven", "", "With it: allow for the worst case of rounding."),
       flag("--input-precision", "NAME",
-           "With it: the kernel cuts its inputs to tf32 or bf16."),
+           "With it: the kernel cuts its inputs to tf32 or bfloat16."),
       flag("--flush-to-zero", "",
            "With it: the kernel may flush subnormals. The default for "
            "bfloat16, unless it is given as =false."),
@@ -38,7 +38,7 @@ absl::StatusOr<v1::CheckOptions::Precision> ParsePrecision(
                                         &precision)) {
     return precision;
   }
-  return Invalid(Quote(text), " is neither tf32 nor bf16");
+  return Invalid(Quote(text), " is neither tf32 nor bfloat16");
 }
 
 }  // namespace

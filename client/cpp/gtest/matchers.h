@@ -72,6 +72,9 @@ class AgreesWithMatcher {
       return false;
     }
     if (explanation != nullptr) *explanation << "\n" << verdict->text();
+    if (verdict->passed() && verdict->weak()) {
+      GTEST_LOG_(WARNING) << "this check says little: " << verdict->text();
+    }
     return verdict->passed();
   }
 

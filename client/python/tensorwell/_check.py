@@ -18,16 +18,13 @@ from ._transport import Transport
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-# The notes that say that a pass means little.
-_WEAK_PASS = {"wide_bound", "no_bound"}
-
 
 class Tolerance(TypedDict, total=False):
     """The keywords of `check`. With none, every element must be equal."""
 
     accumulate: object
     proven: bool
-    input_precision: Literal["tf32", "bf16"] | None
+    input_precision: Literal["tf32", "bfloat16"] | None
     flush_to_zero: bool | None
     ulps: int
     sample: int | None
@@ -58,6 +55,8 @@ class Verdict:
     notes: dict[str, int]
     """A number of elements for each kind of note, such as "exact_sums"."""
     text: str
+    weak: bool
+    """Whether a pass says little, because many elements have a wide bound or some have none."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -84,7 +83,7 @@ class Checks:
             accumulate: For a product: the dtype in which the kernel adds. An element may then be
                 off by what rounding in that dtype, and to its own, explains.
             proven: With `accumulate`: allows for the worst case of rounding.
-            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32" or "bf16".
+            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32" or "bfloat16".
             flush_to_zero: With `accumulate`: the kernel may flush subnormals. By default it may
                 where bfloat16 takes part.
             ulps: Without `accumulate`: how many values of its dtype an element may be away.
@@ -131,7 +130,7 @@ def _passing(verdict: Verdict) -> Verdict:
     __tracebackhide__ = True
     if not verdict.passed:
         raise AssertionError(verdict.text)
-    if _WEAK_PASS & verdict.notes.keys():
+    if verdict.weak:
         warnings.warn(f"this check says little: {verdict.text}", stacklevel=3)
     return verdict
 
@@ -180,4 +179,5 @@ def _verdict_of(response: _api.Message) -> Verdict:
         pattern=response.pattern,
         notes={_api.enum_name(note, "kind"): note.count for note in response.notes},
         text=response.text,
+        weak=response.weak,
     )

@@ -65,16 +65,16 @@ class UniformFloatFiller final : public BlockFiller {
       CentredFractions(*words_, 0, block, centred.data());
       return rounder_.Store(centred.first(block.size), out, map_);
     }
-    // The stores come last and all at once; their cache lines can be on their
-    // way meanwhile.
-    for (int byte = 0; byte < block.size * rounder_.type().size; byte += 64) {
-      __builtin_prefetch(out + byte, 1, 2);
-    }
     // One word is enough; it stands for the middle of the fractions it starts.
-    BlockArray<uint32_t> first;
-    words_->Words(0, 0, block.runs, first.data());
+    // Words go straight to `out` if they fit: the cipher's arithmetic then
+    // hides the wait for that memory.
+    BlockArray<uint32_t> scratch;
+    uint32_t* first = rounder_.type().size == sizeof(uint32_t)
+                          ? reinterpret_cast<uint32_t*>(out)
+                          : scratch.data();
+    words_->Words(0, 0, block.runs, first);
     rounder_.StoreWords(
-        first.first(block.size), out,
+        {first, static_cast<size_t>(block.size)}, out,
         {map_.offset + map_.scale * 0x1p-32, map_.scale * 0x1p-31, map_.unit});
   }
 

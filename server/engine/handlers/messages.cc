@@ -42,7 +42,7 @@ CompileOptions CompileOptionsFor(const Handler& handler,
 }
 
 Lane LaneFor(double seconds, const Resources& resources) {
-  if (seconds <= resources.inline_seconds) return Lane::kInline;
+  if (seconds <= resources.scheduling.inline_seconds) return Lane::kInline;
   return seconds <= 2 * kChunkSeconds ? Lane::kChunk : Lane::kLong;
 }
 

@@ -117,7 +117,7 @@ Portion SliceReader::PortionAt(int64_t offset, int64_t end) const {
                               : LaneFor(SecondsFor(count), resources_)};
   }
   if (left <= max_portion_elements_ &&
-      SecondsFor(left) <= resources_.inline_seconds) {
+      SecondsFor(left) <= resources_.scheduling.inline_seconds) {
     return {offset, left, Lane::kInline};
   }
   return {offset, std::min(left, portion_elements_.load()), Lane::kChunk};

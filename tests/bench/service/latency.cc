@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "server/engine/buffer_pool.h"
 #include "tests/bench/service/drivers.h"
 #include "tests/bench/service/harness.h"
 
@@ -24,8 +25,8 @@ class BulkLoad {
                                 const std::stop_token& stop) {
         client
             .FillChunks(Vector(kBulkSpec, int64_t{1} << 34),
-                        [&](const Chunk&) {
-                          ++chunks_;
+                        [&](const Chunk& chunk) {
+                          bytes_ += std::ssize(chunk.bytes);
                           return stop.stop_requested() ? absl::CancelledError()
                                                        : absl::OkStatus();
                         })
@@ -34,10 +35,10 @@ class BulkLoad {
     }
   }
 
-  int64_t chunks() const { return chunks_; }
+  int64_t chunks() const { return bytes_ / server::kChunkBytes; }
 
  private:
-  std::atomic<int64_t> chunks_ = 0;
+  std::atomic<int64_t> bytes_ = 0;
   std::list<std::jthread> clients_;
 };
 
@@ -65,8 +66,8 @@ void Latency(double scale) {
     std::vector<double> idle = {};
     std::vector<double> loaded = {};
   };
-  // The first is answered inline, the second on the pool.
-  Row rows[] = {{16}, {4096}};
+  // The first two are answered inline, the last on the pool.
+  Row rows[] = {{16}, {4096}, {16384}};
   double loaded_seconds = 0;
   int64_t chunks = 0;
   for (int round = 0; round < kRounds; ++round) {

@@ -131,7 +131,7 @@ def test_an_accumulator_that_stalls_is_no_error_but_proves_little(local):
         local.check(one_by_one(local.fill(a), local.fill(b), "f2"), a @ b, accumulate="float16")
 
 
-@pytest.mark.parametrize("precision, dropped", [("tf32", 13), ("bf16", 16)])
+@pytest.mark.parametrize("precision, dropped", [("tf32", 13), ("bfloat16", 16)])
 @pytest.mark.parametrize("scale", [1, 1e-38])
 def test_inputs_that_the_kernel_truncates(local, precision, dropped, scale):
     def cut(array, bits):

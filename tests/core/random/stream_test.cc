@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/random/cipher.h"
 #include "tests/support/every_target.h"
 
 namespace tensorwell {
@@ -66,6 +67,24 @@ TEST(Stream, AnyRunsAreTheKeystreamOfAesCtr) {
       ASSERT_NE(other->Word(draw, plane, runs[0].first), expected[0]);
     }
   });
+}
+
+TEST(Cipher, EachGivesWhatOpenSslGives) {
+  const AesKey key = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3};
+  // They cross pages of 256 blocks, and the counter from which no table holds.
+  const auto encryptions = [](const Cipher& cipher) {
+    constexpr size_t kBlocks = 555;
+    Words words(4 * kBlocks);
+    cipher.EncryptCounters(1, 2, (uint64_t{1} << 40) - 301, kBlocks,
+                           words.data());
+    cipher.Encrypt(words.data(), 7);
+    return words;
+  };
+  for (const bool allow_vaes : {false, true}) {
+    const auto cipher = MakeX86Cipher(key, allow_vaes);
+    if (cipher == nullptr) GTEST_SKIP() << "needs AVX2";
+    EXPECT_EQ(encryptions(*cipher), encryptions(*MakeOpenSslCipher(key)));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <latch>
 #include <memory>
 #include <string>
@@ -69,6 +71,18 @@ TEST_F(TurnsTest, WithdrawnJobsAreDestroyedWithoutRunning) {
   pool_.Withdraw(queue);
   EXPECT_EQ(held.use_count(), 1);
   EXPECT_EQ(Run(), "a");
+}
+
+TEST(WorkerNicenessTest, IsForTheWorkersAlone) {
+  const auto own_value = [] { return getpriority(PRIO_PROCESS, 0); };
+  const int before = own_value();
+  int of_worker = before;
+  WorkerPool pool(1, /*niceness=*/2);
+  pool.Submit(std::make_shared<WorkerPool::Queue>(),
+              [&] { of_worker = own_value(); });
+  pool.Join();
+  EXPECT_EQ(of_worker, std::min(before + 2, 19));
+  EXPECT_EQ(own_value(), before);
 }
 
 TEST(WorkerPoolTest, OneQueueCanUseEveryThread) {

@@ -96,17 +96,15 @@ class Filler:
         request = _unkeyed_request(law, drawn, tensor.shape) + stream
         engine = self._engine
         size = tensor.nbytes
-        if not (
-            engine is not None
-            and drawn is dtype
-            and tensor.is_cpu
-            and size <= _MOST_BLOCKING_BYTES
-            and _is_plain(tensor)
-            # If this fails, the other way gives the error its type, or waits for a busy engine.
-            and not engine.library.tensorwell_fill(
+        is_filled = False
+        is_direct = drawn is dtype and tensor.is_cpu and size <= _MOST_BLOCKING_BYTES
+        if engine is not None and is_direct and _is_plain(tensor):
+            status = engine.library.tensorwell_fill(
                 engine.handle, request, len(request), tensor.data_ptr(), size, None, 0
             )
-        ):
+            is_filled = status == 0
+        if not is_filled:
+            # After a failure, this way gives the error its type, or waits for a busy engine.
             self._fill_by_call(tensor, _spec_of(request), drawn)
         if self.draws is not None:
             self.draws.note(_draw_of, request)

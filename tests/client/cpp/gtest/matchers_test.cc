@@ -38,6 +38,20 @@ TEST_F(AgreesWithTest, TakesTensorsAndFlatContainers) {
   EXPECT_THAT(close, AgreesWith(spec, {.ulps = 1}));
 }
 
+TEST_F(AgreesWithTest, WarnsOfAPassThatSaysLittle) {
+  Eigen::MatrixXf a(4, 4096), b(4096, 4);
+  Fill(a, "normal");
+  Fill(b, "normal");
+  const Eigen::MatrixXf c = a * b;
+  const auto warning_with = [&](DType accumulate) {
+    testing::internal::CaptureStderr();
+    EXPECT_THAT(c, AgreesWith(ProductOf(a, b), {.accumulate = accumulate}));
+    return testing::internal::GetCapturedStderr();
+  };
+  EXPECT_EQ(warning_with(v1::FLOAT32), "");
+  EXPECT_THAT(warning_with(v1::FLOAT16), testing::HasSubstr("says little"));
+}
+
 TEST_F(AgreesWithTest, FailsTheTestOnARefusalEvenUnderNot) {
   const auto spec =
       FromJson<v1::TensorSpec>(R"({"shape":[2,2],"dtype":"INT8"})");
