@@ -15,6 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
+# Older versions also walk every library header, which takes twice as long.
+CLANG_TIDY = "clang-tidy-22"
 NOT_FOR_CLANG = {"-Werror", "-fno-gnu-unique"}
 
 
@@ -40,7 +42,7 @@ def flags_by_unit(wanted: list[Path]) -> dict[Path, list[str]]:
 
 
 def findings(unit: Path, flags: list[str]) -> str:
-    command = ["clang-tidy", "--quiet", str(unit), "--", *flags]
+    command = [CLANG_TIDY, "--quiet", str(unit), "--", *flags]
     done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
     return done.stdout + done.stderr if done.returncode != 0 else ""
 

@@ -84,8 +84,9 @@ bool StartsAsNpz(absl::string_view start) {
   return absl::StartsWith(start, "PK\3\4");
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the table's type.
 absl::StatusOr<std::unique_ptr<Archive>> ReadNpz(SharedSource source) {
-  TW_ASSIGN_OR_RETURN(ZipReader zip, ZipReader::Create(std::move(source)));
+  TW_ASSIGN_OR_RETURN(ZipReader zip, ZipReader::Create(source));
   std::vector<TensorInfo> tensors;
   for (const ZipMember& member : zip.members()) {
     // As in NumPy, a member's first bytes decide whether it is an array.

@@ -23,7 +23,7 @@ struct ZipMember {
 
 class ZipReader {
  public:
-  static absl::StatusOr<ZipReader> Create(SharedSource source);
+  static absl::StatusOr<ZipReader> Create(const SharedSource& source);
 
   const std::vector<ZipMember>& members() const { return members_; }
 

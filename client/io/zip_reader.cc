@@ -171,7 +171,7 @@ class ZipReader::MemberSource final : public ByteSource {
   std::unique_ptr<Scratch> copy_;
 };
 
-absl::StatusOr<ZipReader> ZipReader::Create(SharedSource source) {
+absl::StatusOr<ZipReader> ZipReader::Create(const SharedSource& source) {
   if (source->size() == 0) return Invalid("the file is empty");
   ZipReader reader;
   // libarchive does not recognise a zip of no members: a closing record alone.

@@ -66,8 +66,7 @@ absl::StatusOr<std::string> ReadFileName(const json& object, const char* key) {
 
 absl::StatusOr<std::string> ReadDigest(const json& entry) {
   TW_ASSIGN_OR_RETURN(const std::string text, ReadText(entry, "sha256"));
-  const std::string digest =
-      absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
+  std::string digest = absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
   if (!digest.empty() &&
       (digest.size() != 64 ||
        !std::all_of(digest.begin(), digest.end(), absl::ascii_isxdigit))) {

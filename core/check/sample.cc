@@ -45,8 +45,7 @@ absl::StatusOr<Sample> Sample::Of(ShapeView shape, int64_t wanted) {
   const int64_t columns =
       std::min(sample.width_, std::max({side, wanted / height, kBothEnds}));
   const int64_t rows = std::min(height, std::max(wanted / columns, kBothEnds));
-  // NOLINTNEXTLINE(cert-msc32-c,cert-msc51-cpp): meant to repeat.
-  std::mt19937_64 random;
+  std::mt19937_64 random;  // The same sample every time.
   sample.rows_ = SpreadOver(height, rows, random);
   sample.columns_ = SpreadOver(sample.width_, columns, random);
   sample.size_ = rows * columns;

@@ -33,6 +33,7 @@ namespace {
 // their last bytes, which count up from `byte`.
 struct OneBlock {
   using Vector = __m128i;
+  static constexpr size_t kBlocks = 1;
   TW_AES static Vector Broadcast(__m128i block) { return block; }
   TW_AES static Vector LastBytes(int64_t byte) {
     return _mm_slli_epi64(_mm_set_epi64x(byte, 0), 56);
@@ -47,6 +48,7 @@ struct OneBlock {
 
 struct TwoBlocks {
   using Vector = __m256i;
+  static constexpr size_t kBlocks = 2;
   TW_AES static Vector Broadcast(__m128i block) {
     return _mm256_broadcastsi128_si256(block);
   }
@@ -125,8 +127,7 @@ class X86Cipher final : public Cipher {
 
  private:
   using Vector = typename Width::Vector;
-  // Blocks in a vector.
-  static constexpr size_t kWidth = sizeof(Vector) / sizeof(__m128i);
+  static constexpr size_t kWidth = Width::kBlocks;
   static constexpr int kRounds = 10;
   static constexpr int kSharedRounds = 2;
   // Counter blocks that differ only in their last byte.

@@ -73,6 +73,7 @@ const DTypeInfo* FindDType(int number) {
 const DTypeInfo& InfoOf(DType dtype) { return *FindDType(dtype); }
 
 const DTypeInfo& PartOf(const DTypeInfo& type) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a table's row.
   return type.is_real() ? type : InfoOf(type.part);
 }
 

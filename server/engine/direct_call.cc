@@ -80,6 +80,8 @@ DirectCall::DirectCall(Resources& resources, std::unique_ptr<Handler> handler,
   call_->Start();
 }
 
+// Only shared_from_this could throw here, and call_ keeps it from doing so.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 DirectCall::~DirectCall() {
   if (forked()) {
     // The parent's workers may have held their locks, so both are left as they

@@ -39,7 +39,7 @@ absl::Status Serve(int argc, const char* const* argv) {
   setenv("GRPC_EXPERIMENTS", TENSORWELL_GRPC_EXPERIMENTS, /*overwrite=*/0);
 #endif
   TW_ASSIGN_OR_RETURN(const auto server, Server::Start(invocation.options));
-  std::cout << "listening on " << server->address() << std::endl;
+  std::cout << "listening on " << server->address() << '\n' << std::flush;
 
   int received = 0;
   sigwait(&stop_signals, &received);

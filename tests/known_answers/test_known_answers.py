@@ -12,7 +12,7 @@ import reference
 from reference.programs import REPO, cli, tensorwell
 
 ANSWERS = json.loads((REPO / "client/cli/selftest/known_answers.json").read_text())
-IN_NUMPY = {None, "BOOL", *(name for name in reference.DTYPES if hasattr(np, name.lower()))}
+IN_NUMPY = {None, "BOOL", *(name for name in reference.DTYPES if name.lower() in dir(np))}
 
 
 def failures(answers, bytes_of):

@@ -89,6 +89,7 @@ class AgreesWithMatcher {
     const absl::StatusOr<Client>& client = TestDraws::SharedClient();
     if (!client.ok()) return client.status();
     const auto check =
+        // NOLINTNEXTLINE(performance-unnecessary-value-param): it may change.
         [&](TensorView view) -> absl::StatusOr<v1::CheckResponse> {
       if constexpr (IsFlat<Value>()) {
         v1::DescribeRequest request;

@@ -183,7 +183,7 @@ void ServeBareStream() {
                            &port);
   builder.RegisterCallbackGenericService(&service);
   const auto server = builder.BuildAndStart();
-  std::cout << "listening on 127.0.0.1:" << port << std::endl;
+  std::cout << "listening on 127.0.0.1:" << port << '\n' << std::flush;
   server->Wait();
 }
 

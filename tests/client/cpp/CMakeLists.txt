@@ -32,5 +32,5 @@ file(CONFIGURE OUTPUT docs_example.cc CONTENT "${program}" @ONLY)
 add_executable(docs_example ${CMAKE_CURRENT_BINARY_DIR}/docs_example.cc)
 target_link_libraries(docs_example PRIVATE tensorwell::in_process)
 set_target_properties(docs_example PROPERTIES
-  COMPILE_OPTIONS -O0 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
+  UNITY_BUILD OFF COMPILE_OPTIONS -O0 RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test-bin)
 add_test(NAME docs_example COMMAND docs_example)

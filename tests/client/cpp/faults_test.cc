@@ -107,7 +107,7 @@ class ScriptedServer final : public v1::TensorService::Service {
 
 absl::StatusOr<std::string> Letters(const Client& client) {
   std::string letters(kTotal, '?');
-  const absl::Status status = client.FillInto(
+  absl::Status status = client.FillInto(
       v1::TensorSpec(),
       absl::Span<uint8_t>(reinterpret_cast<uint8_t*>(letters.data()), kTotal));
   if (!status.ok()) return status;

@@ -100,7 +100,7 @@ TEST(Table, MissingValuesAreNoHeader) {
         "?",       ".",       "⋅",     "#DIV/0!", "#N/A", "#NV",     "#WERT!",
         "####",    "Err:502", "*****", "1+2i",    "0x1F", "1.5f",    "$5",
         "sqrt(2)", "-1.#IND", "\"\"",  ""}) {
-    const std::string row = cell + "," + cell + "\n";
+    const std::string row = absl::StrCat(cell, ",", cell, "\n");
     ExpectRefusals(Format::kCsv,
                    {{row + "2,7\n1,5\n", "line 1"},
                     {"a,b\n" + row + "2,7\n1,5\n", "line 2"},

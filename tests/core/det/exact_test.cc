@@ -23,7 +23,8 @@ void ExpectDigits(const Integers& a) {
 TEST(Exact, IsRightWhereTheShortcutEnds) {
   for (const int n : {2, 4, 8, 16}) {
     const double edge = std::exp2(127.0 / n) / std::sqrt(n);
-    for (double factor = 0.3; factor < 1.4; factor += 0.01) {
+    for (int percent = 30; percent < 140; ++percent) {
+      const double factor = percent / 100.0;
       const auto size = static_cast<int64_t>(std::min(edge * factor, 9.2e18));
       ExpectDigits({n, [&](unsigned i, unsigned j) {
                       return std::popcount(i & j) % 2 == 0 ? size : -size;

@@ -33,7 +33,7 @@ bool Accepted(const absl::Status& status) {
 absl::StatusOr<std::string> Encode(Format format, const TensorInfo& info,
                                    const std::string& elements) {
   StringSink file;
-  const absl::Status status = WriteTensor(
+  absl::Status status = WriteTensor(
       format, info, [&](ByteSink& out) { return out.Write(AsBytes(elements)); },
       file);
   if (!status.ok()) return status;

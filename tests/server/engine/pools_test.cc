@@ -33,7 +33,7 @@ class TurnsTest : public testing::Test {
       pool_.Submit(queue, [this, letter] { order_ += letter; });
   }
 
-  std::string Run() {
+  std::string OrderOfTurns() {
     released_.count_down();
     pool_.Join();
     return order_;
@@ -50,7 +50,7 @@ TEST_F(TurnsTest, QueuesTakeTurns) {
   Add(NewQueue(), 'b', 5);
   Add(NewQueue(), 'c', 1);
   EXPECT_EQ(pool_.waiting_jobs(), 11);
-  EXPECT_EQ(Run(), "abcaabababb");
+  EXPECT_EQ(OrderOfTurns(), "abcaabababb");
 }
 
 TEST_F(TurnsTest, ANewcomerGoesAheadOfRegularsButCannotStarveThem) {
@@ -60,7 +60,7 @@ TEST_F(TurnsTest, ANewcomerGoesAheadOfRegularsButCannotStarveThem) {
     for (int i = 0; i < 4; ++i) Add(NewQueue(), 's', 1);
   });
   Add(bulk, 'a', 3);
-  EXPECT_EQ(Run(), "aaasasasas");
+  EXPECT_EQ(OrderOfTurns(), "aaasasasas");
 }
 
 TEST_F(TurnsTest, WithdrawnJobsAreDestroyedWithoutRunning) {
@@ -70,7 +70,7 @@ TEST_F(TurnsTest, WithdrawnJobsAreDestroyedWithoutRunning) {
   Add(NewQueue(), 'a', 1);
   pool_.Withdraw(queue);
   EXPECT_EQ(held.use_count(), 1);
-  EXPECT_EQ(Run(), "a");
+  EXPECT_EQ(OrderOfTurns(), "a");
 }
 
 TEST(WorkerNicenessTest, IsForTheWorkersAlone) {

@@ -67,9 +67,8 @@ TEST(SpectralTest, OrthogonalMatricesAreUniform) {
   const std::vector<double> entries =
       FillDoubles(MatrixSpec("ORTHOGONAL", {kCount, 3, 3}));
   for (size_t place = 0; place < 9; ++place) {
-    std::vector<double> sample;
-    for (size_t k = 0; k < kCount; ++k)
-      sample.push_back(entries[9 * k + place]);
+    std::vector<double> sample(kCount);
+    for (size_t k = 0; k < kCount; ++k) sample[k] = entries[9 * k + place];
     EXPECT_GT(KolmogorovPValue(sample, [](double x) { return (x + 1) / 2; }),
               1e-4)
         << place;

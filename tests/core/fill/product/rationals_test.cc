@@ -172,6 +172,7 @@ void ExpectTrueProduct(const GivenLines& a, const GivenLines& b,
   const std::vector<TrueNumber> rows = NumbersOf(a);
   const std::vector<TrueNumber> columns = NumbersOf(b);
   std::vector<TrueNumber> sums;
+  sums.reserve(a.lines * b.lines);
   for (int64_t k = 0; k < a.lines * b.lines; ++k) {
     sums.push_back(TrueDot(rows.data() + k / b.lines * a.depth,
                            columns.data() + k % b.lines * a.depth, a.depth));
@@ -209,7 +210,7 @@ class TrueProduct : public testing::Test {
     };
   }
 
-  Random random_{16};  // NOLINT(cert-msc32-c,cert-msc51-cpp): tests repeat.
+  Random random_{16};
 };
 
 TEST_F(TrueProduct, OfOrdinaryNumbersAtLengthsAroundEveryBlock) {

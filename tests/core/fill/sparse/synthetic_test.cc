@@ -41,9 +41,9 @@ TEST(SyntheticTest, FollowsItsRuleAtBothEndsOfTheLongestTensor) {
     for (const int64_t window :
          {int64_t{1}, int64_t{5}, int64_t{700}, INT64_MAX}) {
       for (const int64_t first : {int64_t{0}, INT64_MAX - 1500}) {
-        std::vector<absl::int128> expected;
+        std::vector<absl::int128> expected(1500);
         for (int64_t k = 0; k < 1500; ++k) {
-          expected.push_back(Expected(*words, first + k, reuse, window));
+          expected[k] = Expected(*words, first + k, reuse, window);
         }
         EXPECT_EQ(FillIntegers(Trace(INT64_MAX, reuse, window), first, 1500),
                   expected)
