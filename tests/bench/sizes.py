@@ -21,8 +21,9 @@ import tensorwell
 
 POWERS = range(0, 29, 2)
 STYLES = {
-    "Tensorwell in process": {"color": "#1f5fa8", "marker": "o"},
-    "Tensorwell over a socket": {"color": "#1f5fa8", "marker": "o", "mfc": "white", "ls": "--"},
+    "tw.torch.randn, in process": {"color": "#0b8a6a", "marker": "D"},
+    "tw.normal, in process": {"color": "#1f5fa8", "marker": "o"},
+    "tw.normal, over a socket": {"color": "#1f5fa8", "marker": "o", "mfc": "white", "ls": "--"},
     "NumPy": {"color": "#777777", "marker": "s"},
     "PyTorch": {"color": "#d9731a", "marker": "^"},
 }
@@ -31,7 +32,7 @@ STYLES = {
 def seconds_per_call(draws, size):
     calls = max(2**19 // (size + 2048), 1)
     works = [timing.repeated(partial(draw, size), calls) for draw in draws]
-    return [seconds / calls for seconds in timing.medians(works, 9 if size < 2**26 else 3)]
+    return [seconds / calls for seconds in timing.medians(works, 15 if size < 2**26 else 3)]
 
 
 def processor():
@@ -63,11 +64,12 @@ def main(chart=None):
     rows = []
     with tensorwell.LocalServer() as server, tensorwell.Client(server.address) as remote:
         numpy = partial(np.random.default_rng(0).standard_normal, dtype="f4")
-        draws = tensorwell.Client.in_process().normal, remote.normal, numpy, torch.randn
-        print("elements", *(f"{name:>25}" for name in STYLES), "(microseconds)")
+        local = tensorwell.Client.in_process()
+        draws = local.torch.randn, local.normal, remote.normal, numpy, torch.randn
+        print("elements", *(f"{name:>26}" for name in STYLES), "(microseconds)")
         for power in POWERS:
             rows.append(seconds_per_call(draws, 2**power))
-            print(f"2^{power:<6}", *(f"{1e6 * seconds:25.1f}" for seconds in rows[-1]), flush=True)
+            print(f"2^{power:<6}", *(f"{1e6 * seconds:26.1f}" for seconds in rows[-1]), flush=True)
     if chart:
         draw_chart(rows, chart)
 
