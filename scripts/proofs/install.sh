@@ -161,8 +161,10 @@ prove_wheel() {
   # installed last, after the programs have run without it.
   install_in_root clean python3-pip python3-numpy python3-pytest
   chroot clean sh -c 'pip install --quiet --no-index --no-deps --break-system-packages /tmp/*.whl' 2>/dev/null
+  # The loader reads /proc to find the libraries that lie beside a program.
   # shellcheck disable=SC2016
-  check_example "the wheel's command in a clean root" chroot clean sh -c \
+  check_example "the wheel's command in a clean root" \
+    unshare --pid --fork --mount-proc=clean/proc chroot clean sh -c \
     'PATH=$(echo /usr/local/lib/python3*/dist-packages/tensorwell/bin):$PATH;'"$cli_example"
   install_in_root clean python3-protobuf
   chroot clean env -i PATH=/nowhere /usr/bin/python3 -m pytest -q --capture=no /tmp/test_example.py >&2
