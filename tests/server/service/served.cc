@@ -16,7 +16,7 @@
 namespace tensorwell {
 
 std::unique_ptr<Server> Serve(ServerOptions options) {
-  if (options.listen.empty()) options.listen = "127.0.0.1:0";
+  if (options.listen == ServerOptions().listen) options.listen = "127.0.0.1:0";
   options.threads = 2;
   return Must(Server::Start(options));
 }

@@ -20,7 +20,7 @@ namespace tensorwell {
 using Stub = v1::TensorService::Stub;
 using Channel = std::shared_ptr<grpc::Channel>;
 
-// With two threads, and on port 0 unless `options` name an address.
+// With two threads, and on a free port in place of the default one.
 std::unique_ptr<Server> Serve(ServerOptions options = {});
 
 // On a connection of its own.
