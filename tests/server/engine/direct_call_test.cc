@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <iterator>
 
+#include "absl/base/config.h"
 #include "core/base/details.h"
 #include "server/engine/engine.h"
 #include "server/engine/handlers/handlers.h"
@@ -97,7 +98,7 @@ TEST(DirectCallTest, ACallThatTimesOutEndsWithItsObject) {
 }
 
 // ThreadSanitizer does not let the child of a fork start threads.
-#ifndef __SANITIZE_THREAD__
+#ifndef ABSL_HAVE_THREAD_SANITIZER
 TEST(DirectCallTest, TheChildOfAForkHasWorkersOfItsOwn) {
   Engine engine(2, {});
   const v1::FillRequest request = Normals(3'000'000);
