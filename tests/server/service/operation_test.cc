@@ -28,7 +28,7 @@ using testing::Not;
 TEST(ListenTest, ATakenPortOrSocketIsAnErrorThatNamesIt) {
   const TemporaryFolder folder;
   for (const std::string& address :
-       {std::string(), "unix:" + folder.path() + "/s"}) {
+       {std::string("127.0.0.1:0"), "unix:" + folder.path() + "/s"}) {
     ServerOptions options;
     options.listen = address;
     const auto first = Serve(options);
