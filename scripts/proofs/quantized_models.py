@@ -4,7 +4,8 @@
 transformers itself loads and dequantises FP8, MXFP8 and MXFP4, and the package compressed-tensors
 its own formats. GPTQ, AWQ and ModelOpt are dequantised here, as their libraries define them.
 
-Needs torch, transformers, accelerate and compressed-tensors, and this package; downloads nothing.
+Needs torch, transformers 5, accelerate and compressed-tensors, and this package; downloads nothing.
+Install compressed-tensors with --no-deps if it asks for an older transformers.
 """
 
 import json

@@ -5,7 +5,7 @@ Models of transformers and diffusers come from their config alone, by `python -m
 timm's, and a pipeline, by `tensorwell reinit`. Some are exported, and run in ONNX Runtime before
 and after a `reinit` of the ONNX file. Arguments choose architectures by name.
 
-Needs torch, transformers, diffusers, timm and onnxruntime, and this package; downloads nothing.
+Needs torch, transformers 5, diffusers, timm and onnxruntime, and this package; downloads nothing.
 """
 
 import subprocess

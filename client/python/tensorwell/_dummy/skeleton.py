@@ -81,8 +81,7 @@ class Skeleton:
         path, _, leaf = name.rpartition(".")
         module = self._model.get_submodule(path)
         if tensor.ndim == 3 and path.endswith("experts"):
-            is_transposed = getattr(module, "is_transposed", "Llama4" in type(module).__name__)
-            return "transposed" if is_transposed else "linear"
+            return "transposed" if are_transposed(module) else "linear"
         if leaf != "weight" or tensor.ndim != 2:
             return None
         if module is getattr(self._model, "get_output_embeddings", lambda: None)():
@@ -101,6 +100,15 @@ class Skeleton:
     def _describe(self, tensor: torch.Tensor) -> Tensor:
         dtype = self._dtype if tensor.is_floating_point() else _dtypes.name_of(tensor.dtype)
         return Tensor(dtype, tuple(tensor.shape), _MARKS.get(tensor.dtype))
+
+
+def are_transposed(experts: Any) -> bool:
+    """Whether a module's stacked matrices are [in, out]. Before transformers 5, none says so."""
+    if hasattr(experts, "is_transposed"):
+        return bool(experts.is_transposed)
+    up, down = (getattr(experts, name, None) for name in ("gate_up_proj", "down_proj"))
+    # They are [hidden, 2 * inner] and [inner, hidden], or else both the other way round.
+    return up is not None and down is not None and up.shape[1] == down.shape[2]
 
 
 def _from_diffusers(config: Config) -> Any:
