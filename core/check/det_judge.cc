@@ -54,7 +54,7 @@ class DetJudge final : public Judge {
         accumulator_(accumulator),
         reference_(std::move(reference)),
         assessed_(std::move(assessed)),
-        crew_(assessed_.UsefulPartOf(work.crew, work.working_memory)),
+        team_(assessed_.UsefulPartOf(work.team, work.working_memory)),
         cancelled_(work.cancelled ? work.cancelled : det::NeverCancelled) {}
 
   absl::StatusOr<Findings> Examine(absl::Span<const Run> runs,
@@ -92,12 +92,12 @@ class DetJudge final : public Judge {
     const int64_t widened =
         reference_.order() * reference_.order() * 8 * type_.parts();
     return matrices_.working_bytes + count * (reference_.matrix_bytes() + 1) +
-           std::max(reference_.working_bytes(crew_.size),
-                    assessed_.working_bytes(crew_.size) + widened);
+           std::max(reference_.working_bytes(team_.size),
+                    assessed_.working_bytes(team_.size) + widened);
   }
 
   double SecondsFor(int64_t count) const override {
-    return (matrices_.granule > 1 ? kSecondsOfGranule : 0) +
+    return (matrices_.grain_size > 1 ? kSecondsOfGrain : 0) +
            static_cast<double>(count) * SecondsPerMatrix();
   }
 
@@ -110,7 +110,7 @@ class DetJudge final : public Judge {
 
   absl::StatusOr<Comparison> Compare(const std::byte* actual,
                                      const std::byte* matrix) const {
-    const det::Execution execution = {cancelled_, crew_};
+    const det::Execution execution = {cancelled_, team_};
     v1::DetResponse answer;
     TW_RETURN_IF_ERROR(reference_.Compute(matrix, 1, answer, execution));
     const DTypeInfo& part = PartOf(type_);
@@ -183,7 +183,7 @@ class DetJudge final : public Judge {
   const DTypeInfo& accumulator_;
   const DetBatch reference_;
   const DetBatch assessed_;
-  const Crew crew_;
+  const ThreadTeam team_;
   const std::function<bool()> cancelled_;
 };
 

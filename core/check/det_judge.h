@@ -10,7 +10,7 @@
 namespace tensorwell::check {
 
 // The judge of a tensor of `shape` and `type` that should hold the determinants
-// of `matrices`, which must outlive it. It takes the crew, the limit on memory
+// of `matrices`, which must outlive it. It takes the team, the limit on memory
 // and cancellation from `work`.
 absl::StatusOr<std::unique_ptr<Judge>> JudgeDeterminants(
     ShapeView shape, const DTypeInfo& type, const CompiledSpec& matrices,

@@ -63,7 +63,7 @@ struct Findings {
 
 // What a judge charges for matrices that are made whole: any time that sends
 // the work to the pool of long tasks.
-inline constexpr double kSecondsOfGranule = 1;
+inline constexpr double kSecondsOfGrain = 1;
 
 // Safe on many threads.
 class Judge {

@@ -103,7 +103,7 @@ class Examined {
   Findings findings_;
 };
 
-class TileJudge final : public product::Settler {
+class TileJudge final : public product::SumConsumer {
  public:
   TileJudge(const ProductBound& bound, const product::Factors& factors,
             const product::Tile& tile, const product::Estimator& estimator,

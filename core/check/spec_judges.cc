@@ -14,7 +14,7 @@ int64_t SpecJudge::StripeElements(int64_t row_length) const {
     return expected_.multiplier->StripeElements(row_length);
   }
   constexpr int64_t kElements = 1 << 16;
-  return std::max(kElements, expected_.granule);
+  return std::max(kElements, expected_.grain_size);
 }
 
 int64_t SpecJudge::WorkingBytes(int64_t count) const {
@@ -25,7 +25,7 @@ int64_t SpecJudge::WorkingBytes(int64_t count) const {
 
 double SpecJudge::SecondsFor(int64_t count) const {
   constexpr double kSecondsToCompare = 20e-9;
-  return (expected_.granule > 1 ? kSecondsOfGranule : expected_.cost.per_run) +
+  return (expected_.grain_size > 1 ? kSecondsOfGrain : expected_.cost.per_run) +
          static_cast<double>(count) *
              (expected_.cost.per_element + kSecondsToCompare);
 }

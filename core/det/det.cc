@@ -157,11 +157,11 @@ double DetBatch::seconds_per_matrix() const {
          std::min(max_exact_seconds_, det::ExactWork(DenseSize(order_, bits)));
 }
 
-Crew DetBatch::UsefulPartOf(Crew crew, int64_t memory) const {
+ThreadTeam DetBatch::UsefulPartOf(ThreadTeam team, int64_t memory) const {
   constexpr double kLeastSecondsToShare = 2e-3;
   if (seconds_per_matrix() < kLeastSecondsToShare) return {};
-  while (crew.size > 1 && working_bytes(crew.size) > memory) --crew.size;
-  return crew;
+  while (team.size > 1 && working_bytes(team.size) > memory) --team.size;
+  return team;
 }
 
 absl::Status DetBatch::Compute(const std::byte* elements, int64_t count,

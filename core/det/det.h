@@ -62,9 +62,9 @@ class DetBatch {
   // depends on the elements, and is taken for ones that fill their dtype.
   double seconds_per_matrix() const;
 
-  // As much of `crew` as one matrix can use while its working_bytes stay within
+  // As much of `team` as one matrix can use while its working_bytes stay within
   // `memory`. A matrix that is quick by itself uses no helpers.
-  Crew UsefulPartOf(Crew crew, int64_t memory) const;
+  ThreadTeam UsefulPartOf(ThreadTeam team, int64_t memory) const;
 
   // Appends the answers for `count` consecutive matrices to the lists of `out`,
   // and adds their warnings, which count matrices from its offset. `elements`

@@ -8,8 +8,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "core/base/crew.h"
 #include "core/base/float_environment.h"
+#include "core/base/thread_team.h"
 
 namespace tensorwell::det {
 
@@ -23,11 +23,11 @@ inline absl::Status CancelledDet() {
 
 inline bool NeverCancelled() { return false; }
 
-// Work is cut into the same tasks whatever the size of the crew, so no result
+// Work is cut into the same tasks whatever the size of the team, so no result
 // depends on the number of threads.
 struct Execution {
   Cancelled cancelled = NeverCancelled;  // The function must outlive this.
-  Crew crew = {};
+  ThreadTeam team = {};
 
   absl::Status CheckCancelled() const {
     return cancelled() ? CancelledDet() : absl::OkStatus();
@@ -38,7 +38,7 @@ struct Execution {
   void Run(int64_t count, absl::FunctionRef<void(int64_t number)> task) const {
     if (count == 1) return task(0);
     std::atomic<int64_t> next = 0;
-    crew.Run(static_cast<int>(std::min<int64_t>(count, crew.size)), [&] {
+    team.Run(static_cast<int>(std::min<int64_t>(count, team.size)), [&] {
       const DefaultFloatEnvironment environment;
       for (int64_t number = next++; number < count; number = next++)
         task(number);

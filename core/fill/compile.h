@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "core/base/crew.h"
+#include "core/base/thread_team.h"
 #include "core/fill/filler.h"
 #include "core/random/stream.h"
 #include "core/tensor/dtype.h"
@@ -39,7 +39,7 @@ struct CompileOptions {
   // The memory that one read of a product tries to stay within.
   int64_t working_memory = int64_t{1} << 30;
   // The threads that one read of a product may use.
-  Crew crew = {};
+  ThreadTeam team = {};
   // The caller has run CheckKnownFields, on the spec or on its request.
   bool fields_are_known = false;
   // If set, long work polls it and gives up once it is true. A read that gives
@@ -77,9 +77,10 @@ struct CompiledSpec {
   // Of every matrix, in decimal, where the spec fixes it exactly; else empty.
   std::string determinant;
 
-  // Elements come in groups of this many, and asking for one may cost all of
-  // its group. Above 1, filling is work for the pool of long tasks.
-  int64_t granule = 1;
+  // Elements are made in grains of this many, such as a whole matrix, and
+  // asking for one may cost all of its grain. Above 1, filling is work for the
+  // pool of long tasks.
+  int64_t grain_size = 1;
   // Memory that one Read holds beyond its output, if more than a few blocks.
   int64_t working_bytes = 0;
 

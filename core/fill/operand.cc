@@ -112,7 +112,7 @@ absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
   if (operand.given && operand.given->count < inner.elements) {
     outer.window = {operand.name, strides, *operand.given};
   }
-  outer.granule = std::max(outer.granule, inner.granule);
+  outer.grain_size = std::max(outer.grain_size, inner.grain_size);
   outer.fan_in = inner.fan_in;
   outer.terms = inner.terms;
   BroadcastOperand broadcast(inner, outer.shape, strides);

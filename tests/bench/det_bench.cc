@@ -17,7 +17,7 @@
 #include "server/engine/direct_call.h"
 #include "server/engine/engine.h"
 #include "server/engine/handlers/handlers.h"
-#include "server/engine/pool_crew.h"
+#include "server/engine/pool_team.h"
 
 namespace tensorwell::server {
 namespace {
@@ -58,9 +58,9 @@ class NormalMatrices {
     return reinterpret_cast<const std::byte*>(entries_.data());
   }
 
-  void Solve(const Crew& crew = {}) const {
+  void Solve(const ThreadTeam& team = {}) const {
     v1::DetResponse out;
-    if (!batch_.Compute(bytes(), batch_.size(), out, {.crew = crew}).ok())
+    if (!batch_.Compute(bytes(), batch_.size(), out, {.team = team}).ok())
       std::abort();
   }
 
@@ -74,7 +74,7 @@ bool CompareThreads() {
   Engine two(/*threads=*/2, {});
   const NormalMatrices matrix(1, kLargeOrder);
   const auto in_memory = [&](Engine& engine) {
-    return [&] { matrix.Solve(LongPoolCrew(engine.resources())); };
+    return [&] { matrix.Solve(LongPoolTeam(engine.resources())); };
   };
   v1::DetRequest request;
   request.mutable_spec()->add_shape(kLargeOrder);

@@ -12,16 +12,16 @@ namespace tensorwell {
 namespace {
 
 // A matrix of so few elements can be made anew for each of them.
-constexpr int64_t kCheapGranule = 256;
+constexpr int64_t kCheapGrain = 256;
 // The most bytes in an element, and so the most that `record` stretches one.
-constexpr int64_t kMostGranuleGrowth = 16;
+constexpr int64_t kMostGrainGrowth = 16;
 
 // Matrices that are made whole stay the unit of work for what is made of them.
-absl::Status InheritGranule(const CompiledSpec& inner, int64_t stretch,
-                            CompiledSpec& outer) {
-  if (inner.granule == 1 || inner.elements == 0) return absl::OkStatus();
-  const int64_t matrices = GroupsOf(inner.granule, inner.elements);
-  if (inner.granule > kCheapGranule && stretch > inner.granule &&
+absl::Status InheritGrain(const CompiledSpec& inner, int64_t stretch,
+                          CompiledSpec& outer) {
+  if (inner.grain_size == 1 || inner.elements == 0) return absl::OkStatus();
+  const int64_t matrices = GroupsOf(inner.grain_size, inner.elements);
+  if (inner.grain_size > kCheapGrain && stretch > inner.grain_size &&
       matrices > WholeMatrixFiller::kFewestKept) {
     return OverLimit("its ", matrices,
                      " matrices are each made whole, and reading may go back "
@@ -29,10 +29,10 @@ absl::Status InheritGranule(const CompiledSpec& inner, int64_t stretch,
                      WholeMatrixFiller::kFewestKept,
                      "; leave the batch axes first, or give it as a tensor");
   }
-  const auto share = static_cast<int64_t>(
-      std::min<absl::int128>(outer.elements / matrices,
-                             absl::int128{inner.granule} * kMostGranuleGrowth));
-  outer.granule = std::max({outer.granule, share, int64_t{2}});
+  const auto share = static_cast<int64_t>(std::min<absl::int128>(
+      outer.elements / matrices,
+      absl::int128{inner.grain_size} * kMostGrainGrowth));
+  outer.grain_size = std::max({outer.grain_size, share, int64_t{2}});
   return absl::OkStatus();
 }
 
@@ -91,7 +91,7 @@ absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
   outer.cost.per_element += fan_in * pattern.fresh *
                             (inner.cost.per_element + inner.cost.per_run / run);
   outer.cost.per_run += fan_in * (inner.cost.per_run + inner.cost.per_element);
-  return InContext(operand.name, InheritGranule(inner, pattern.stretch, outer));
+  return InContext(operand.name, InheritGrain(inner, pattern.stretch, outer));
 }
 
 void DerivedFiller::FillBlock(const Block& block, std::byte* out) const {

@@ -19,7 +19,7 @@ absl::Status AdmitLengths(const CompiledSpec& lengths,
     return Invalid("lengths must be integers along one axis, not ",
                    lengths.type->name, FormatShape(lengths.shape));
   }
-  if (lengths.granule > 1) {
+  if (lengths.grain_size > 1) {
     return Invalid("lengths cannot come from a matrix that is made whole");
   }
   if (lengths.terms > 0) return Invalid("lengths cannot come from a product");

@@ -26,7 +26,7 @@ WholeMatrixFiller::WholeMatrixFiller(const FillContext& context,
   const absl::int128 bytes =
       absl::int128{elements_} *
       (scratch_per_element + element_size_ * (capacity_ + 1));
-  context.compiled.granule = elements_;
+  context.compiled.grain_size = elements_;
   context.compiled.working_bytes =
       static_cast<int64_t>(std::min<absl::int128>(bytes, INT64_MAX));
 }

@@ -25,7 +25,7 @@ class WholeMatrixFiller : public Filler {
   void Fill(absl::Span<const Run> runs, std::byte* out) const final;
 
  protected:
-  // Sets the spec's `granule` and `working_bytes`. Make holds at most
+  // Sets the spec's `grain_size` and `working_bytes`. Make holds at most
   // `scratch_per_element` bytes for each element of a matrix.
   WholeMatrixFiller(const FillContext& context, MatrixShape shape,
                     int scratch_per_element);

@@ -31,7 +31,7 @@ Multiplier::Multiplier(Geometry geometry, const CompiledSpec& a,
     : geometry_(std::move(geometry)),
       factors_{Factor(a, 1, absolute), Factor(b, geometry_.b_step(), absolute),
                geometry_.depth(), options.cancelled},
-      crew_(options.crew),
+      team_(options.team),
       memory_(options.working_memory),
       operand_bytes_(static_cast<int64_t>(std::min<absl::int128>(
           absl::int128{a.working_bytes} + b.working_bytes, INT64_MAX / 4))) {
@@ -56,7 +56,7 @@ int Multiplier::ThreadsFor(int64_t count) const {
                          kFewestTermsPerThread;
   const int64_t by_memory = memory_ / 2 / BytesPerThread(tile_);
   return static_cast<int>(std::clamp<double>(
-      std::min(by_work, static_cast<double>(by_memory)), 1, crew_.size));
+      std::min(by_work, static_cast<double>(by_memory)), 1, team_.size));
 }
 
 int64_t Multiplier::StripeElements(int64_t row_length) const {
@@ -89,7 +89,7 @@ void Multiplier::ForEachTile(
     tiles = rectangles.Cut(size);
   }
   std::atomic<size_t> next = 0;
-  crew_.Run(threads, [&] {
+  team_.Run(threads, [&] {
     const DefaultFloatEnvironment environment;
     TileSums sums(factors_);
     for (size_t k = next++; k < tiles.size() && !factors_.cancelled();

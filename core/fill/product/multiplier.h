@@ -5,7 +5,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
-#include "core/base/crew.h"
+#include "core/base/thread_team.h"
 #include "core/fill/compile.h"
 #include "core/fill/product/factors.h"
 #include "core/fill/product/tile_sums.h"
@@ -13,7 +13,7 @@
 
 namespace tensorwell::product {
 
-// Shares out the elements of one product, in tiles, to the threads of a crew.
+// Shares out the elements of one product, in tiles, to the threads of a team.
 // Safe on many threads.
 class Multiplier {
  public:
@@ -43,7 +43,7 @@ class Multiplier {
 
   Geometry geometry_;
   Factors factors_;
-  Crew crew_;
+  ThreadTeam team_;
   int64_t memory_;         // What a call should stay within.
   int64_t operand_bytes_;  // What reading the operands takes.
   TileSize tile_;          // The largest.

@@ -28,7 +28,7 @@ double OverflowThreshold(const DTypeInfo& type) {
 }
 
 // Settles a sum if both ends of its estimate round to the same element.
-class Rounding final : public Settler {
+class Rounding final : public SumConsumer {
  public:
   Rounding(const Tile& tile, const DTypeInfo& type, std::byte* out)
       : tile_(tile),
@@ -144,9 +144,9 @@ void ChargeForFactors(const CompiledSpec& a, const CompiledSpec& b,
   compiled.cost.per_run +=
       kSecondsPerTile + a.cost.per_run + k * b.cost.per_run;
   compiled.fan_in = a.fan_in + b.fan_in;
-  // An operand that is made whole is slow to read. Any granule above 1 sends
+  // An operand that is made whole is slow to read. Any grain_size above 1 sends
   // the work to the pool of long tasks.
-  if (a.granule > 1 || b.granule > 1) compiled.granule = 2;
+  if (a.grain_size > 1 || b.grain_size > 1) compiled.grain_size = 2;
 }
 
 }  // namespace

@@ -47,18 +47,18 @@ int64_t TileSums::BytesFor(TileSize size, int64_t depth) {
 }
 
 void TileSums::Settle(const Tile& tile, bool with_magnitudes,
-                      Settler& settler) {
+                      SumConsumer& consumer) {
   open_.assign(tile.rows.size() * tile.columns.size(), 1);
   estimator_.Start(tile, with_magnitudes);
-  if (OfferEstimates(tile, settler) * kElementsPerExactSum >
+  if (OfferEstimates(tile, consumer) * kElementsPerExactSum >
       std::ssize(open_)) {
     estimator_.Refine();
-    OfferEstimates(tile, settler);
+    OfferEstimates(tile, consumer);
   }
-  SettleOpenSums(tile, settler);
+  SettleOpenSums(tile, consumer);
 }
 
-int64_t TileSums::OfferEstimates(const Tile& tile, Settler& settler) {
+int64_t TileSums::OfferEstimates(const Tile& tile, SumConsumer& consumer) {
   const int64_t width = std::ssize(tile.columns);
   estimates_.resize(width);
   int64_t hopeful = 0;
@@ -66,7 +66,7 @@ int64_t TileSums::OfferEstimates(const Tile& tile, Settler& settler) {
     if (factors_.cancelled()) return 0;
     const auto open = absl::MakeSpan(&open_[row * width], width);
     estimator_.Row(row, estimates_.data());
-    settler.Offer(row, estimates_, open);
+    consumer.Offer(row, estimates_, open);
     for (uint8_t* flag = open.begin();
          (flag = std::find(flag, open.end(), 1)) != open.end(); ++flag) {
       const int64_t column = flag - open.begin();
@@ -75,7 +75,7 @@ int64_t TileSums::OfferEstimates(const Tile& tile, Settler& settler) {
         ExactSum sum;
         sum.Add(estimate.high);
         sum.Add(estimate.low);
-        settler.Take(row, column, sum.Leading());
+        consumer.Take(row, column, sum.Leading());
         *flag = 0;
       } else if (std::isfinite(estimate.error)) {
         ++hopeful;
@@ -85,7 +85,7 @@ int64_t TileSums::OfferEstimates(const Tile& tile, Settler& settler) {
   return hopeful;
 }
 
-void TileSums::SettleOpenSums(const Tile& tile, Settler& settler) {
+void TileSums::SettleOpenSums(const Tile& tile, SumConsumer& consumer) {
   const int64_t height = std::ssize(tile.rows);
   const int64_t width = std::ssize(tile.columns);
   std::vector<Place> places;
@@ -99,17 +99,17 @@ void TileSums::SettleOpenSums(const Tile& tile, Settler& settler) {
              (flag = std::find(flag, end, 1)) != end; ++flag) {
           places.push_back({i, flag - row});
           if (std::ssize(places) < kMostExactSums) continue;
-          SettleExactly(tile, places, settler);
+          SettleExactly(tile, places, consumer);
           places.clear();
         }
       }
     }
   }
-  if (!places.empty()) SettleExactly(tile, places, settler);
+  if (!places.empty()) SettleExactly(tile, places, consumer);
 }
 
 void TileSums::SettleExactly(const Tile& tile, absl::Span<const Place> places,
-                             Settler& settler) {
+                             SumConsumer& consumer) {
   NeededLines rows(tile.rows);
   NeededLines columns(tile.columns);
   for (const Place& place : places) {
@@ -131,7 +131,7 @@ void TileSums::SettleExactly(const Tile& tile, absl::Span<const Place> places,
     }
   });
   for (size_t k = 0; k < places.size(); ++k) {
-    settler.Take(places[k].row, places[k].column, sums_[k].Leading());
+    consumer.Take(places[k].row, places[k].column, sums_[k].Leading());
   }
 }
 

@@ -12,9 +12,9 @@
 namespace tensorwell::product {
 
 // Decides something from each sum of a tile, such as how it rounds.
-class Settler {
+class SumConsumer {
  public:
-  virtual ~Settler() = default;
+  virtual ~SumConsumer() = default;
 
   // Settles those sums of a row that are `open` and whose estimates are close
   // enough, and clears their flags. It must settle all that are not finite.
@@ -25,9 +25,9 @@ class Settler {
   virtual void Take(int64_t row, int64_t column, const LeadingBits& sum) = 0;
 };
 
-// Computes each sum of a tile as precisely as a Settler needs it: by a plain
-// estimate, by a refined one if many are left, and the rest exactly. For one
-// thread, and one tile after another.
+// Computes each sum of a tile as precisely as a SumConsumer needs it: by a
+// plain estimate, by a refined one if many are left, and the rest exactly. For
+// one thread, and one tile after another.
 class TileSums {
  public:
   // The most memory that it holds.
@@ -37,9 +37,9 @@ class TileSums {
       : factors_(factors), estimator_(factors) {}
 
   // Once it is cancelled, some sums stay unsettled.
-  void Settle(const Tile& tile, bool with_magnitudes, Settler& settler);
+  void Settle(const Tile& tile, bool with_magnitudes, SumConsumer& consumer);
 
-  // For the settler to ask about the tile.
+  // For the consumer to ask about the tile.
   const Estimator& estimator() const { return estimator_; }
 
  private:
@@ -49,10 +49,10 @@ class TileSums {
   };
 
   // Returns how many sums stay open that a better estimate might settle.
-  int64_t OfferEstimates(const Tile& tile, Settler& settler);
-  void SettleOpenSums(const Tile& tile, Settler& settler);
+  int64_t OfferEstimates(const Tile& tile, SumConsumer& consumer);
+  void SettleOpenSums(const Tile& tile, SumConsumer& consumer);
   void SettleExactly(const Tile& tile, absl::Span<const Place> places,
-                     Settler& settler);
+                     SumConsumer& consumer);
 
   const Factors& factors_;
   Estimator estimator_;

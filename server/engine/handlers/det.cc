@@ -13,7 +13,7 @@
 #include "server/engine/handlers/matrix_upload.h"
 #include "server/engine/handlers/messages.h"
 #include "server/engine/handlers/slice_reader.h"
-#include "server/engine/pool_crew.h"
+#include "server/engine/pool_team.h"
 
 namespace tensorwell::server {
 namespace {
@@ -131,7 +131,7 @@ class DetHandler final : public Handler {
     task_matrices_ = std::max<int64_t>(
         1, std::min({batch_->size(), in_time, kChunkBytes / matrix_bytes,
                      kChunkBytes / batch_->max_answer_bytes()}));
-    crew_ = batch_->UsefulPartOf(LongPoolCrew(resources_),
+    team_ = batch_->UsefulPartOf(LongPoolTeam(resources_),
                                  limits.max_memory_bytes / 2);
     return absl::OkStatus();
   }
@@ -154,7 +154,7 @@ class DetHandler final : public Handler {
     Footprint footprint = {.held = kCompiledCopies * parsed_bytes};
     if (slice_) footprint.held += slice_->HeldBytes();
     if (batch_->size() == 0) return footprint;
-    footprint.per_task = batch_->working_bytes(crew_.size) +
+    footprint.per_task = batch_->working_bytes(team_.size) +
                          (slice_ ? slice_->spec().working_bytes : 0) +
                          task_matrices_ * (batch_->matrix_bytes() +
                                            2 * batch_->max_answer_bytes());
@@ -172,7 +172,7 @@ class DetHandler final : public Handler {
   Lane LaneOfTask(int64_t matrices) const {
     // What an exact float determinant costs depends on its elements' exponents.
     if (options_.exact.value_or(false) ||
-        (slice_ && slice_->spec().granule > 1)) {
+        (slice_ && slice_->spec().grain_size > 1)) {
       return Lane::kLong;
     }
     return LaneFor(SecondsFor(matrices) + (slice_ ? slice_->SecondsFor(0) : 0),
@@ -184,7 +184,7 @@ class DetHandler final : public Handler {
       const int64_t area = batch_->order() * batch_->order();
       TW_ASSIGN_OR_RETURN(
           matrices.elements,
-          slice_->ReadLong(first * area, matrices.count * area, crew_));
+          slice_->ReadLong(first * area, matrices.count * area, team_));
     }
     v1::DetResponse response;
     response.mutable_shape()->Add(batch_->shape().begin(),
@@ -193,7 +193,7 @@ class DetHandler final : public Handler {
     response.set_total(batch_->size());
     const auto is_cancelled = [this] { return cancelled(); };
     TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count,
-                                       response, {is_cancelled, crew_}));
+                                       response, {is_cancelled, team_}));
     if (streaming_) return Send({Reply{response.SerializeAsString()}});
     return [this, response = std::move(response)]() mutable {
       return Gather(std::move(response));
@@ -212,7 +212,7 @@ class DetHandler final : public Handler {
   DetSettings options_;
   std::optional<DetBatch> batch_;
   int64_t task_matrices_ = 1;
-  Crew crew_;
+  ThreadTeam team_;
   std::string subject_;
 
   // One of these two.

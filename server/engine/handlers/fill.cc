@@ -1,4 +1,4 @@
-// Fill: each portion becomes one message, or several if it is a large granule.
+// Fill: each portion becomes one message, or several if it is a large grain.
 // For a caller in this process it can go straight to the caller's memory.
 #include <google/protobuf/io/coded_stream.h>
 

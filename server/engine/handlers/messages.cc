@@ -6,7 +6,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/known_fields.h"
-#include "server/engine/pool_crew.h"
+#include "server/engine/pool_team.h"
 
 namespace tensorwell::server {
 
@@ -35,7 +35,7 @@ CompileOptions CompileOptionsFor(const Handler& handler,
   options.max_generated_order = limits.max_generated_order;
   options.max_terms = limits.max_terms;
   options.working_memory = limits.max_memory_bytes / 4;
-  options.crew = LongPoolCrew(resources);
+  options.team = LongPoolTeam(resources);
   options.fields_are_known = true;
   options.cancelled = [&handler] { return handler.cancelled(); };
   return options;

@@ -24,16 +24,16 @@ double ThreadSeconds() {
          1e-9 * static_cast<double>(now.tv_nsec);
 }
 
-// How many of a non-empty slice's elements come from the granule of its first.
+// How many of a non-empty slice's elements come from the grain of its first.
 int64_t ElementsOfFirstGroup(const CompiledSpec& spec,
                              const Selection& selection) {
   const Shape strides = Strides(spec.shape);
   int64_t low = 1;
-  int64_t high = std::min(spec.granule, selection.size());
+  int64_t high = std::min(spec.grain_size, selection.size());
   while (low < high) {
     const int64_t count = high - (high - low) / 2;
     const IndexBounds reach = selection.Reach(0, count, strides);
-    if (reach.min / spec.granule == reach.max / spec.granule) {
+    if (reach.min / spec.grain_size == reach.max / spec.grain_size) {
       low = count;
     } else {
       high = count - 1;
@@ -80,12 +80,13 @@ SliceReader::SliceReader(CompiledSpec spec, Selection selection,
         spec_.multiplier->StripeElements(shape.empty() ? 1 : shape.back());
     return;
   }
-  if (spec_.granule == 1 || selection_.size() == 0) return;
-  // A granule costs the same however little of it is taken, so portions hold
+  if (spec_.grain_size == 1 || selection_.size() == 0) return;
+  // A grain costs the same however little of it is taken, so portions hold
   // whole groups, and no more of them than if all of each were taken.
   group_elements_ = ElementsOfFirstGroup(spec_, selection_);
   max_portion_elements_ =
-      group_elements_ * std::max<int64_t>(1, kMaxFirstElements / spec_.granule);
+      group_elements_ *
+      std::max<int64_t>(1, kMaxFirstElements / spec_.grain_size);
 }
 
 absl::Status SliceReader::CheckRead(int64_t offset, int64_t count) const {
@@ -109,12 +110,12 @@ int64_t SliceReader::AffordableElements(double seconds_per_element) const {
 Portion SliceReader::PortionAt(int64_t offset, int64_t end) const {
   const int64_t left = end - offset;
   if (left == 0) return {offset, 0, Lane::kInline};
-  if (spec_.granule > 1 || spec_.terms > 0 || spec_.multiplier) {
+  if (spec_.grain_size > 1 || spec_.terms > 0 || spec_.multiplier) {
     const int64_t count =
         std::min(left, max_portion_elements_ - offset % group_elements_);
     return {offset, count,
-            spec_.granule > 1 ? Lane::kLong
-                              : LaneFor(SecondsFor(count), resources_)};
+            spec_.grain_size > 1 ? Lane::kLong
+                                 : LaneFor(SecondsFor(count), resources_)};
   }
   if (left <= max_portion_elements_ &&
       SecondsFor(left) <= resources_.scheduling.inline_seconds) {
@@ -148,7 +149,7 @@ void SliceReader::ReadInto(const Portion& portion, std::byte* out) const {
 }
 
 absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset, int64_t count,
-                                             const Crew& crew) const {
+                                             const ThreadTeam& team) const {
   const int size = spec_.type->size;
   Buffer buffer = resources_.buffers.Get(count * size);
   std::mutex mutex;
@@ -161,7 +162,7 @@ absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset, int64_t count,
   };
   // Working memory is counted for one read only.
   const bool shares = spec_.working_bytes == 0 && !spec_.multiplier;
-  crew.Run(shares ? crew.size : 1, [&] {
+  team.Run(shares ? team.size : 1, [&] {
     while (!handler_.cancelled()) {
       const Portion portion = take_portion();
       if (portion.count == 0) break;

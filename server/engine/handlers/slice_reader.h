@@ -45,7 +45,7 @@ struct Portion {
 class SliceReader {
  public:
   // A portion that is longer than this is a multiple of it, unless it ends a
-  // run, or holds granules or elements of a product.
+  // run, or holds grains or elements of a product.
   static constexpr int64_t kQuantum = 2048;
 
   // Reading gives up once `handler` is cancelled.
@@ -82,7 +82,7 @@ class SliceReader {
 
   // A run of any length in one buffer.
   absl::StatusOr<Buffer> ReadLong(int64_t offset, int64_t count,
-                                  const Crew& crew) const;
+                                  const ThreadTeam& team) const;
 
   // The most elements in a portion of a run of `count`.
   int64_t MaxPortionElements(int64_t count) const;
@@ -98,7 +98,7 @@ class SliceReader {
   const Handler& handler_;
   const Resources& resources_;
   const double seconds_per_element_;
-  int64_t group_elements_ = 1;  // Of the slice, in one granule of the tensor.
+  int64_t group_elements_ = 1;  // Of the slice, in one grain of the tensor.
   int64_t max_portion_elements_;
   mutable std::atomic<int64_t> portion_elements_;
 };

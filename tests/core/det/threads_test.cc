@@ -1,4 +1,4 @@
-// One matrix on a crew of threads.
+// One matrix on a team of threads.
 #include <atomic>
 #include <cfenv>
 #include <random>
@@ -12,7 +12,7 @@ namespace tensorwell {
 namespace {
 
 // Its helpers round upwards, as a pool's may have inherited.
-Crew CrewOf(int size, std::atomic<int>& helpers_started) {
+ThreadTeam TeamOf(int size, std::atomic<int>& helpers_started) {
   return {size, [&](int helpers, absl::FunctionRef<void()> work) {
             std::vector<std::jthread> threads;
             threads.reserve(helpers);
@@ -27,7 +27,7 @@ Crew CrewOf(int size, std::atomic<int>& helpers_started) {
           }};
 }
 
-void ExpectTheSameOnAnyCrew(const Reals& a, DType dtype, int order,
+void ExpectTheSameOnAnyTeam(const Reals& a, DType dtype, int order,
                             const DetSettings& settings) {
   const DetBatch batch =
       Must(DetBatch::Create({order, order}, InfoOf(dtype), settings));
@@ -37,7 +37,7 @@ void ExpectTheSameOnAnyCrew(const Reals& a, DType dtype, int order,
     std::atomic<int> helpers = 0;
     v1::DetResponse out;
     Must(batch.Compute(BytesOf(a.entries.data()), 1, out,
-                       {.crew = CrewOf(size, helpers)}));
+                       {.team = TeamOf(size, helpers)}));
     EXPECT_GT(helpers, 0);
     EXPECT_TRUE(out.SerializeAsString() == alone)
         << size << " " << out.ShortDebugString();
@@ -48,14 +48,14 @@ TEST(Threads, DoNotChangeABitOfAnAnswer) {
   std::mt19937_64 random(1);
   const DetSettings all = {.rcond = true, .condition = true};
   const Reals a = RandomReals(1100, random);
-  ExpectTheSameOnAnyCrew(a, v1::FLOAT64, 1100, all);
-  ExpectTheSameOnAnyCrew(a, v1::COMPLEX128, 530, all);
-  ExpectTheSameOnAnyCrew(Wilkinson(600, 2, random), v1::FLOAT64, 600, all);
+  ExpectTheSameOnAnyTeam(a, v1::FLOAT64, 1100, all);
+  ExpectTheSameOnAnyTeam(a, v1::COMPLEX128, 530, all);
+  ExpectTheSameOnAnyTeam(Wilkinson(600, 2, random), v1::FLOAT64, 600, all);
   // A common factor leaves most of an exact determinant to the residues.
   const Reals multiple(40, [&](int, int) {
     return 1000003.0 * static_cast<double>(random() % 99);
   });
-  ExpectTheSameOnAnyCrew(multiple, v1::FLOAT64, 40, {.exact = true});
+  ExpectTheSameOnAnyTeam(multiple, v1::FLOAT64, 40, {.exact = true});
 }
 
 TEST(Threads, AllStopWhenCancelledAtAnyMoment) {
@@ -69,7 +69,7 @@ TEST(Threads, AllStopWhenCancelledAtAnyMoment) {
     v1::DetResponse out;
     EXPECT_EQ(batch
                   .Compute(BytesOf(a.entries.data()), 1, out,
-                           {cancelled, CrewOf(4, helpers)})
+                           {cancelled, TeamOf(4, helpers)})
                   .code(),
               absl::StatusCode::kCancelled);
   }

@@ -27,7 +27,7 @@ TEST(TriangularTest, HasNoOrderLimit) {
     const std::string spec = MatrixSpec(kind, {kOrder, kOrder}, "", "INT8");
     EXPECT_EQ(FillDoubles(spec, kOrder * kOrder - 3),
               (std::vector<double>{0, 0, 1}));
-    EXPECT_EQ(CompileJson(spec).granule, 1);
+    EXPECT_EQ(CompileJson(spec).grain_size, 1);
     EXPECT_EQ(CompileJson(spec).working_bytes, 0);
   }
 }

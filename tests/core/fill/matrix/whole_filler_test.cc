@@ -100,7 +100,7 @@ TEST_F(WholeMatrixFillerTest, ManyThreadsEachKeepTheirMatrix) {
 }
 
 TEST_F(WholeMatrixFillerTest, KeepsNoMoreThanItDeclares) {
-  EXPECT_EQ(compiled_.granule, kElements);
+  EXPECT_EQ(compiled_.grain_size, kElements);
   const int64_t declared = compiled_.working_bytes / (8 * kElements);
   for (int64_t k = 0; k < declared; ++k) ExpectRead({{k * kElements, 1}});
   ExpectRead({{(declared - 1) * kElements + 1, 1}});

@@ -99,7 +99,7 @@ TEST(FillTest, AReadableComplexMatrixKeepsToTheSizeOfAMessage) {
   EXPECT_TRUE(Joined(request) == ExpectedBytes(request));
 }
 
-TEST(FillTest, APortionNeverSplitsAGranuleNorTouchesMany) {
+TEST(FillTest, APortionNeverSplitsAGrainNorTouchesMany) {
   Resources resources(1, {});
   const auto request = FillRequestOf(R"({"spec": {"shape": [1000, 500, 500],
       "matrix": {"kind": "ORTHOGONAL"}}, "slice": [{}, {"index": 0}, {"stop": 7}]})");

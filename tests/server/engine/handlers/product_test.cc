@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "absl/strings/substitute.h"
-#include "server/engine/pool_crew.h"
+#include "server/engine/pool_team.h"
 #include "tensorwell/v1/fill.pb.h"
 #include "tests/server/engine/handlers/ask.h"
 #include "tests/server/support/eventually.h"
@@ -108,9 +108,9 @@ TEST(ProductTest, StopsWhenItIsCancelled) {
   }
 }
 
-TEST(PoolCrewTest, RunsOnIdleWorkersAndPassesOnWhatTheyThrow) {
+TEST(PoolTeamTest, RunsOnIdleWorkersAndPassesOnWhatTheyThrow) {
   const Resources resources(3, {});
-  const Crew crew = LongPoolCrew(resources);
+  const ThreadTeam team = LongPoolTeam(resources);
   std::barrier all_there(3);
   const std::thread::id caller = std::this_thread::get_id();
   const auto work = [&] {
@@ -118,10 +118,10 @@ TEST(PoolCrewTest, RunsOnIdleWorkersAndPassesOnWhatTheyThrow) {
     if (std::this_thread::get_id() != caller)
       throw std::length_error("from a helper");
   };
-  EXPECT_THROW(crew.Run(3, work), std::length_error);
+  EXPECT_THROW(team.Run(3, work), std::length_error);
 }
 
-TEST(PoolCrewTest, DoesNotWaitForBusyWorkers) {
+TEST(PoolTeamTest, DoesNotWaitForBusyWorkers) {
   std::barrier gate(2);
   const Resources resources(1, {});
   resources.workers().long_pool.Submit(std::make_shared<WorkerPool::Queue>(),
@@ -131,7 +131,7 @@ TEST(PoolCrewTest, DoesNotWaitForBusyWorkers) {
                                        });
   gate.arrive_and_wait();
   std::atomic<int> runs = 0;
-  LongPoolCrew(resources).Run(4, [&] { ++runs; });
+  LongPoolTeam(resources).Run(4, [&] { ++runs; });
   gate.arrive_and_wait();
   EXPECT_EQ(runs, 1);
 }

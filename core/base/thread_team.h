@@ -1,5 +1,5 @@
-#ifndef TENSORWELL_CORE_BASE_CREW_H_
-#define TENSORWELL_CORE_BASE_CREW_H_
+#ifndef TENSORWELL_CORE_BASE_THREAD_TEAM_H_
+#define TENSORWELL_CORE_BASE_THREAD_TEAM_H_
 
 #include <functional>
 
@@ -9,7 +9,7 @@ namespace tensorwell {
 
 // Threads that a caller lends to core, which has none of its own. By default
 // there is only the calling thread.
-struct Crew {
+struct ThreadTeam {
   // Runs `work` on this thread, and on up to `most` - 1 others that fall idle
   // before that run ends. So each run must take jobs from a common list until
   // none is left. Returns when all runs have, and throws what any has thrown.
@@ -25,4 +25,4 @@ struct Crew {
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CORE_BASE_CREW_H_
+#endif  // TENSORWELL_CORE_BASE_THREAD_TEAM_H_

@@ -1,4 +1,4 @@
-#include "server/engine/pool_crew.h"
+#include "server/engine/pool_team.h"
 
 #include <condition_variable>
 #include <exception>
@@ -66,7 +66,7 @@ void RunWithHelpers(WorkerPool& pool, int helpers,
 
 }  // namespace
 
-Crew LongPoolCrew(const Resources& resources) {
+ThreadTeam LongPoolTeam(const Resources& resources) {
   return {resources.threads,
           [&resources](int helpers, absl::FunctionRef<void()> work) {
             RunWithHelpers(resources.workers().long_pool, helpers, work);
