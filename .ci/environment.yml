@@ -9,6 +9,7 @@ dependencies:
   - gguf
   - grpcio
   - grpcurl
+  - import-linter >=2.6
   - ml_dtypes
   - mypy 1.*
   - numpy

@@ -118,7 +118,7 @@ def dtypes() -> str:
     comments = {name.lower(): comment for comment, name in declared}
     if set(comments) != {dtype.name for dtype in all_dtypes()}:
         sys.exit("tensor.proto and core/tensor/dtype.cc seem to list different dtypes")
-    source = (ROOT / "client/python/tensorwell/_dtypes.py").read_text()
+    source = (ROOT / "client/python/tensorwell/_base/dtypes.py").read_text()
     constants = dict(re.findall(r'^(\w+) = "(\w+)"', source, re.M))
 
     def row(dtype: DType) -> list[str]:

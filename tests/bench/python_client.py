@@ -12,7 +12,8 @@ import timing
 import torch
 
 import tensorwell
-from tensorwell import _api, _channel
+from tensorwell._base import api
+from tensorwell._transports.remote.channel import Channels
 
 N = 1 << 26
 TARGETS = {"float32": 1.5, "bfloat16": 3}
@@ -20,8 +21,8 @@ TARGETS = {"float32": 1.5, "bfloat16": 3}
 
 def discard(channel: grpc.Channel, dtype: str) -> None:
     spec = {"shape": [N], "dtype": dtype.upper(), "normal": {}}
-    request = _api.FillRequest(spec=spec, encoding="RAW").SerializeToString()
-    for _ in channel.unary_stream(f"/{_api.SERVICE}/Fill")(request):
+    request = api.FillRequest(spec=spec, encoding="RAW").SerializeToString()
+    for _ in channel.unary_stream(f"/{api.SERVICE}/Fill")(request):
         pass
 
 
@@ -43,7 +44,7 @@ def compare(tw, channel, dtype, target):
 
 def main():
     with tensorwell.LocalServer() as server, tensorwell.Client(server.address) as tw:
-        channel = _channel.Channels([server.address], None).get(0)
+        channel = Channels([server.address], None).get(0)
         reached = [compare(tw, channel, dtype, target) for dtype, target in TARGETS.items()]
     sys.exit(not all(reached))
 

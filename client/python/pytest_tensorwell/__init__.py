@@ -67,9 +67,9 @@ def tensorwell_client() -> Iterator[Client]:
     If the package has no engine, it starts a server for this session. Use it in fixtures of a
     wider scope, or override it to connect another way.
     """
-    from tensorwell import _default_engine
+    from tensorwell._client import default
 
-    with _default_engine.client() as client:
+    with default.client() as client:
         yield client
 
 
@@ -81,7 +81,7 @@ def tensorwell(request: pytest.FixtureRequest, tensorwell_client: Client) -> Cli
     """
     item = request.node
     run_seed = item.config.option.tensorwell_seed
-    client: Client = testing().RecordingClient(
+    client: Client = testing().client_of_test(
         tensorwell_client, id_of(item), run_seed, draws_of(item)
     )
     return client

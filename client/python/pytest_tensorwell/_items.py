@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tensorwell._draws import Draws
+    from tensorwell._calls.draws import Draws
 
 # An attribute of the item, since pytest 6 has no stash.
 DRAWS = "_tensorwell_draws"
@@ -26,4 +26,4 @@ def draws_of(item: Any) -> Draws:
 @functools.cache
 def testing() -> Any:
     """The package's side of the plugin. An import statement in each test would be slower."""
-    return importlib.import_module("tensorwell._testing")
+    return importlib.import_module("tensorwell._client.testing")

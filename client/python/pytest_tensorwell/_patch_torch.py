@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tensorwell import _default_engine
-from tensorwell._testing import seed_of
+from tensorwell._client import default
+from tensorwell._client.testing import seed_of
 
 from ._items import draws_of, id_of
 
@@ -26,7 +26,8 @@ class PatchTorch:
         self._run_seed = config.getoption("tensorwell_seed")
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        self._patch = stack.enter_context(Patch(stack.enter_context(_default_engine.client())))
+        client = stack.enter_context(default.client())
+        self._patch = stack.enter_context(Patch(client._session))
         self._seed("")
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:

@@ -5,21 +5,24 @@ with tensorwell.Client.in_process() as tw:
     sign, logabsdet = tw.slogdet(weights[:256])
 """
 
-from ._check import CheckedElement, Verdict
-from ._client import Client
-from ._derived import PagedBatch, Quantized
-from ._describe import Description, Histogram, Statistics
-from ._det import Determinants, DetWarning, SlogdetResult
-from ._lazy import LazyTensor
-from ._reinit import ReinitWarning
-from ._server import LocalServer
-from ._settings import Tls
-from ._spec import Spec
-from ._strategies import SpecFactory as _SpecFactory
+from ._calls.check import CheckedElement, Verdict
+from ._calls.describe import Description, Histogram, Statistics
+from ._calls.det import Determinants, DetWarning, SlogdetResult
+from ._calls.lazy import LazyTensor
+from ._client.client import Client
+from ._client.default import DefaultSource as _DefaultSource
+from ._models.reinit import ReinitWarning
+from ._specs.derived import PagedBatch, Quantized
+from ._specs.spec import Spec
+from ._specs.strategies import SpecFactory as _SpecFactory
+from ._transports.server import LocalServer
+from ._transports.settings import Tls
 
 __version__ = "0.2.0"
 
-spec = _SpecFactory()
+Spec._source = _DefaultSource()
+
+spec = _SpecFactory(Spec._source)
 """Makes specs without a server: `tensorwell.spec.normal((2, 3), seed=1)`."""
 
 __all__ = [

@@ -7,7 +7,7 @@ import grpc
 import numpy as np
 import pytest
 
-from tensorwell import _api, _dtypes
+from tensorwell._base import api, dtypes
 
 
 @pytest.fixture
@@ -21,15 +21,15 @@ def scripted():
 
             methods = {
                 "Fill": grpc.unary_stream_rpc_method_handler(
-                    handle, _api.FillRequest.FromString, encode
+                    handle, api.FillRequest.FromString, encode
                 ),
                 "StreamDet": grpc.stream_stream_rpc_method_handler(
-                    handle, _api.DetRequest.FromString, encode
+                    handle, api.DetRequest.FromString, encode
                 ),
             }
             server = grpc.server(stack.enter_context(ThreadPoolExecutor(2)))
             server.add_generic_rpc_handlers(
-                [grpc.method_handlers_generic_handler(_api.SERVICE, methods)]
+                [grpc.method_handlers_generic_handler(api.SERVICE, methods)]
             )
             port = server.add_insecure_port("127.0.0.1:0")
             server.start()
@@ -42,5 +42,5 @@ def scripted():
 def chunk(offset, count):
     """A run of the int16 tensor 0, 1, ..., 5."""
     data = np.arange(offset, offset + count, dtype="<i2").tobytes()
-    tensor = _api.Tensor(shape=[6], dtype=_dtypes.CODES["int16"], data=data)
-    return _api.FillResponse(offset=offset, total=6, tensor=tensor)
+    tensor = api.Tensor(shape=[6], dtype=dtypes.CODES["int16"], data=data)
+    return api.FillResponse(offset=offset, total=6, tensor=tensor)

@@ -61,7 +61,7 @@ def test_a_client_asks_its_own_engine_for_a_shape(tw, dead_address, monkeypatch)
     assert tw.fill(twos).shape == tw.lazy(twos).shape == (3, 2, 2)
     assert tw.det(twos).tolist() == [4, 4, 4]
     own = tw.spec.pack(np.zeros((3, 4), "u1"), dtype="int16")
-    assert own.shape == (3, 2) and b"_transport" not in pickle.dumps(own)
+    assert own.shape == (3, 2) and b"Session" not in pickle.dumps(own)
     with pytest.raises(ConnectionError):
         _ = twos.shape
 

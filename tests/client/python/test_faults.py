@@ -7,7 +7,8 @@ import grpc
 import numpy as np
 import pytest
 
-from tensorwell import Client, DetWarning, LocalServer, _api, spec
+from tensorwell import Client, DetWarning, LocalServer, spec
+from tensorwell._base import api
 
 from .scripted import chunk
 
@@ -102,7 +103,7 @@ def test_hints_follow_an_errors_details_and_not_its_words(scripted, code, detail
 
 def answer(values, offset=0):
     """A value v above 0 is called ill-conditioned, with 9 - v correct digits."""
-    response = _api.DetResponse(det=values, sign=values, log_abs_det=values, offset=offset)
+    response = api.DetResponse(det=values, sign=values, log_abs_det=values, offset=offset)
     if bad := [index for index, value in enumerate(values) if value > 0]:
         digits = 9 - int(max(values))
         response.warnings.add(
@@ -204,9 +205,9 @@ def test_timeouts_come_from_the_environment_unless_given(monkeypatch, text, seco
     monkeypatch.setenv("TENSORWELL_TIMEOUT", text)
     monkeypatch.setenv("TENSORWELL_RESUME_TIMEOUT", text)
     for client in (Client(), Client("127.0.0.1:1")):
-        settings = client._connection.settings
+        settings = client._session.transport.settings
         assert (settings.timeout, settings.resume_timeout) == (seconds, seconds or 30)
-    settings = Client(timeout=7, resume_timeout=0)._connection.settings
+    settings = Client(timeout=7, resume_timeout=0)._session.transport.settings
     assert (settings.timeout, settings.resume_timeout) == (7, 0)
 
 

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tensorwell import Client, LocalServer, _windows, spec
+from tensorwell import Client, LocalServer, spec
+from tensorwell._calls import windows
 
 CALLS = [
     ("random", {}, "default"),
@@ -155,13 +156,13 @@ def test_probabilities_past_the_request_limit_go_in_windows():
 def test_windows_equal_one_request(tw, monkeypatch, operand):
     made = spec.bernoulli((4, 5, 6), np.random.default_rng(0).random(operand), seed=1)
     whole = tw.fill(made)
-    monkeypatch.setattr(_windows, "WINDOW_BYTES", 32)
+    monkeypatch.setattr(windows, "WINDOW_BYTES", 32)
     assert np.array_equal(tw.fill(made), whole)
     assert np.array_equal(tw.lazy(made)[::-2, 1:, 5:0:-3], whole[::-2, 1:, 5:0:-3])
 
 
 def test_windows_check_the_broadcast(tw, monkeypatch):
-    monkeypatch.setattr(_windows, "WINDOW_BYTES", 32)
+    monkeypatch.setattr(windows, "WINDOW_BYTES", 32)
     assert tw.bernoulli((0, 9), np.ones(9)).shape == (0, 9)
     with pytest.raises(ValueError, match="broadcast"):
         tw.bernoulli((2, 8), np.ones(9))

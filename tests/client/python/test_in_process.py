@@ -1,6 +1,5 @@
 """What is particular to the engine in this process. The other files try both kinds of client."""
 
-import gc
 import os
 import pickle
 import signal
@@ -120,13 +119,6 @@ def test_a_pickled_lazy_tensor_needs_no_server(local):
     )
 
 
-def test_its_address_is_of_a_server_that_lasts_as_long_as_it_does():
-    tw = tensorwell.Client.in_process()
-    address = tw.address
-    tw.close()
-    assert tensorwell.Client(tw.address).range(2).tolist() == [0, 1]
-    assert tw.address == address
-    del tw
-    gc.collect()
-    with pytest.raises(ConnectionError):
-        tensorwell.Client(address).range(2)
+def test_it_has_no_address(local):
+    with pytest.raises(AttributeError, match="LocalServer"):
+        _ = local.address

@@ -192,7 +192,8 @@ def allocate(shape, dtype):
     forked.wait()
     return numpy.empty(shape, dtype)
 
-call = lambda: print(tw._fetch(tensorwell.spec.range(2**23, dtype="int32"), None, allocate)[-1])
+counting = tensorwell.spec.range(2**23, dtype="int32")
+call = lambda: print(tw._session.fetch(counting, None, allocate)[-1])
 threading.Thread(target=call).start()
 receiving.wait()
 if os.fork() == 0:

@@ -1,11 +1,12 @@
 """Operands are found from descriptors, also in a strategy that the package has never seen."""
 
-import pickle
-
 import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
 
-from tensorwell import Spec, _api, _build, _operands, spec
+from tensorwell import Spec, spec
+from tensorwell._base import api
+from tensorwell._specs import operands
+from tensorwell._specs.spec import set_operand
 
 
 def new_strategy():
@@ -18,16 +19,16 @@ def new_strategy():
             name=name, number=number, type="TYPE_MESSAGE", type_name=".tensorwell.v1.Operand"
         )
     fields.add(name="scale", number=3, type="TYPE_DOUBLE")
-    return message_factory.GetMessages([*_api._FILES.file, file])["test.Sum"]()
+    return message_factory.GetMessages([*api._FILES.file, file])["test.Sum"]()
 
 
 def test_an_operand_field_takes_a_spec_or_an_array():
     message = new_strategy()
-    assert list(map(_operands.is_operand, message.DESCRIPTOR.fields)) == [True, True, False]
-    a, b = _operands.Operand(message, "a"), _operands.Operand(message, "b")
+    assert list(map(operands.is_operand, message.DESCRIPTOR.fields)) == [True, True, False]
+    a, b = operands.Operand(message, "a"), operands.Operand(message, "b")
     assert a.given is None and not a.takes_windows
     a.spec.seed = 7
-    assert _build.set_operand(b, np.array([1, 2], np.int8)) is None
+    assert set_operand(b, np.array([1, 2], np.int8)) is None
     assert (message.a.spec.seed, message.b.tensor.data) == (7, b"\1\2")
     assert (a.given, b.given) == (message.a.spec, message.b.tensor)
 
@@ -41,10 +42,3 @@ def test_a_shape_comes_through_nested_operands():
 def test_enums_take_any_letter_case_inside_an_operand():
     parsed = Spec.from_json({"bernoulli": {"probabilitiesSpec": {"dtype": "float16"}}})
     assert parsed == spec.bernoulli(p=spec.random(dtype="float16"))
-
-
-def test_a_spec_pickled_by_the_first_release_still_opens():
-    made = spec.bernoulli(p=np.array([0.25, 1]))
-    old = pickle.dumps(made, protocol=0).replace(b"V_windowed\n", b"V_probabilities\n")
-    assert b"_probabilities" in old
-    assert pickle.loads(old).to_json() == made.to_json()

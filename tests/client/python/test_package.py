@@ -7,7 +7,8 @@ import pytest
 from google.protobuf import descriptor_pb2
 
 import tensorwell
-from tensorwell import _api, _dtypes, _operands
+from tensorwell._base import api, dtypes
+from tensorwell._specs import operands
 
 
 def test_descriptor_set_matches_the_protos(repo, tmp_path):
@@ -15,7 +16,7 @@ def test_descriptor_set_matches_the_protos(repo, tmp_path):
     command = ["protoc", "--include_imports", f"--descriptor_set_out={fresh}"]
     subprocess.run([*command, "tensorwell/v1/service.proto"], cwd=repo / "proto", check=True)
     expected = descriptor_pb2.FileDescriptorSet.FromString(fresh.read_bytes())
-    assert expected == _api._FILES, "run scripts/update_python_api.sh"
+    assert expected == api._FILES, "run scripts/update_python_api.sh"
 
 
 def test_versions_agree(repo):
@@ -38,21 +39,21 @@ def test_a_failed_build_names_the_packages_to_install(repo):
 
 
 def test_every_strategy_has_a_method_with_all_its_parameters():
-    for strategy in _api.TensorSpec.DESCRIPTOR.oneofs_by_name["strategy"].fields:
+    for strategy in api.TensorSpec.DESCRIPTOR.oneofs_by_name["strategy"].fields:
         method = getattr(tensorwell.Client, strategy.name)
         fields = {
             re.sub("_u?int$|robabilities.*", "", field.name)
             for field in strategy.message_type.fields
         }
-        if not _operands.is_derived(_api.TensorSpec(**{strategy.name: {}})):
+        if not operands.is_derived(api.TensorSpec(**{strategy.name: {}})):
             fields.add("shape")
         assert set(inspect.signature(method).parameters) == {"self", "options", *fields}
         assert method.__doc__
 
 
 def test_every_dtype_has_a_row():
-    values = _api.Tensor.DESCRIPTOR.fields_by_name["dtype"].enum_type.values
-    assert {value.number: value.name.lower() for value in values if value.number} == _dtypes.NAMES
+    values = api.Tensor.DESCRIPTOR.fields_by_name["dtype"].enum_type.values
+    assert {value.number: value.name.lower() for value in values if value.number} == dtypes.NAMES
 
 
 def imported_by(module):

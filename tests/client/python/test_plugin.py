@@ -21,7 +21,7 @@ def test_draws(tensorwell, case):
     pathlib.Path(case + ".json").write_text(json.dumps({
         "keyed": [str(array) for array in (q, k, v, model["w"])],
         "exact": [exact.tolist(), tensorwell.normal(4, name="w").tolist()],
-        "address": tensorwell.address,
+        "address": getattr(tensorwell, "address", None),
         "server": server_pid(),
     }))
 
@@ -61,6 +61,12 @@ def test_streams_differ_by_test_and_call_and_repeat(draws, tw):
     assert len(set(keyed)) == 16
     exact = [tw.normal(4, seed=3).tolist(), tw.normal(4, name="w").tolist()]
     assert both["a"]["exact"] == shifted["b"]["exact"] == exact
+    assert both["a"]["server"] is None
+
+
+def test_without_an_engine_a_session_has_one_server(draws):
+    both = draws(TENSORWELL_LIBRARY="")
+    assert both["a"]["keyed"] == draws()["a"]["keyed"]
     assert both["a"]["server"] == both["b"]["server"] is not None
     assert not is_running(both["a"]["server"])
 
@@ -73,7 +79,8 @@ def test_a_named_server_is_used(draws, server):
 @pytest.mark.parametrize("mode", ["load", "loadgroup"])
 def test_xdist_changes_no_tensor_and_leaves_no_server(draws, mode):
     pytest.importorskip("xdist")
-    serial, parallel = draws(), draws("-p", "xdist.plugin", "-n2", f"--dist={mode}")
+    serial = draws()
+    parallel = draws("-p", "xdist.plugin", "-n2", f"--dist={mode}", TENSORWELL_LIBRARY="")
     for case in "ab":
         assert parallel[case]["keyed"] == serial[case]["keyed"]
         assert not is_running(parallel[case]["server"])
@@ -81,7 +88,7 @@ def test_xdist_changes_no_tensor_and_leaves_no_server(draws, mode):
 
 def test_a_crash_leaves_no_server(run_pytest, tmp_path):
     crash = "\ndef test_crash(tensorwell):\n    import os; os._exit(3)\n"
-    assert run_pytest(DRAWS + crash).returncode == 3
+    assert run_pytest(DRAWS + crash, TENSORWELL_LIBRARY="").returncode == 3
     pid = json.loads((tmp_path / "a.json").read_text())["server"]
     deadline = time.monotonic() + 30
     while is_running(pid) and time.monotonic() < deadline:

@@ -44,7 +44,7 @@ def tls(files):
 def test_the_right_credentials_pass(address, tls):
     client = Client(address, tls=tls, token=TOKEN)
     assert client.det(client.range((2, 2))) == -2
-    assert TOKEN not in repr(client) + repr(client._connection.settings)
+    assert TOKEN not in repr(client) + repr(client._session.transport.settings)
 
 
 def test_a_pickled_client_holds_the_path_of_its_token(address, tls, files):

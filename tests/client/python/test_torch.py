@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from tensorwell import _dtypes, spec
+from tensorwell import spec
+from tensorwell._base import dtypes
 
 torch = pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize("name", _dtypes.CODES)
+@pytest.mark.parametrize("name", dtypes.CODES)
 def test_every_dtype(tw, cli, name):
     stand_ins = {"int4": "int8", "uint4": "uint8", "float4_e2m1fn": "float4_e2m1fn_x2"}
     dtype = getattr(torch, stand_ins.get(name, name))

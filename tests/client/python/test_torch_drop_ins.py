@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from tensorwell import _api
+from tensorwell._base import api
 
 torch = pytest.importorskip("torch")
 
@@ -298,5 +298,5 @@ def test_a_0d_tensor_is_a_shape(local):
 def test_the_parts_of_a_request_are_what_protocol_buffers_reads(number):
     shape, seed = [number, 3] * 32, 2 * number + 1
     parts = request_parts.shape(shape) + request_parts.seed(seed) + request_parts.name(number)
-    expected = _api.TensorSpec(shape=shape, seed=seed, name=str(number))
-    assert _api.FillRequest.FromString(parts).spec == expected
+    expected = api.TensorSpec(shape=shape, seed=seed, name=str(number))
+    assert api.FillRequest.FromString(parts).spec == expected

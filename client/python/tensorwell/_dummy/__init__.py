@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .. import _programs
+from .._transports import programs
 from . import configs, quantized, shards
 
 SUMMARY = "Write a checkpoint of realistic dummy weights from a config.json"
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         configs.set_layers(config, options.layers)
     dtype = configs.set_dtype(config, options.dtype)
     scheme = quantized.scheme_of(configs.quantization_of(config), dtype)
-    program = _programs.find("tensorwell")
+    program = programs.find("tensorwell")
     from .skeleton import Skeleton  # Loads PyTorch, which takes seconds.
 
     with tempfile.TemporaryDirectory() as scratch:

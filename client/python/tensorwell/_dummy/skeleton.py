@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from .. import _dtypes
-from .._modules import computed_buffers
+from .._base import dtypes
+from .._models.modules import computed_buffers
 from .configs import Config
 from .shards import Tensor
 
@@ -98,7 +98,7 @@ class Skeleton:
         return dict(loading.revert_weight_conversion(self._model, state))
 
     def _describe(self, tensor: torch.Tensor) -> Tensor:
-        dtype = self._dtype if tensor.is_floating_point() else _dtypes.name_of(tensor.dtype)
+        dtype = self._dtype if tensor.is_floating_point() else dtypes.name_of(tensor.dtype)
         return Tensor(dtype, tuple(tensor.shape), _MARKS.get(tensor.dtype))
 
 

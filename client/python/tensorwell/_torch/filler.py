@@ -9,16 +9,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .. import _api, _direct, _dtypes, _fill
-from .._arrays import Shape
-from .._build import build_spec
-from .._draws import Draw, Draws
-from .._spec import Spec
+from .._base import api, dtypes
+from .._base.arrays import Shape
+from .._calls import fill
+from .._calls.draws import Draw, Draws
+from .._specs.build import build_spec
+from .._specs.spec import Spec
+from .._transports import direct
 from . import request_parts
 from .laws import Law
 
 if TYPE_CHECKING:
-    from .._client import Client
+    from .._calls.session import Session
 
 # A larger fill is worth a call that Ctrl-C and a timeout can stop.
 _MOST_BLOCKING_BYTES = 16 << 20
@@ -27,12 +29,12 @@ _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 @functools.lru_cache(maxsize=256)
 def _law_part(law: Law, dtype: torch.dtype) -> bytes:
-    if _dtypes.name_of(dtype) in (_dtypes.TORCH_PAIRS, "int4", "uint4"):
+    if dtypes.name_of(dtype) in (dtypes.TORCH_PAIRS, "int4", "uint4"):
         raise NotImplementedError(
             f"PyTorch's random calls do not take {dtype}; use a strategy such as normal"
         )
     spec = build_spec(law.strategy, dict(law.parameters), None, {"dtype": dtype}, None)
-    encoded: bytes = _api.FillRequest(spec=spec._message()).SerializeToString()
+    encoded: bytes = api.FillRequest(spec=spec._message()).SerializeToString()
     return encoded
 
 
@@ -49,7 +51,7 @@ def stream_from(generator: torch.Generator | None) -> bytes:
 
 
 def _spec_of(request: bytes) -> Spec:
-    return Spec(_api.FillRequest.FromString(request).spec, seeded=True)
+    return Spec(api.FillRequest.FromString(request).spec, seeded=True)
 
 
 def _draw_of(request: bytes) -> Draw:
@@ -77,10 +79,10 @@ def _is_plain(tensor: torch.Tensor) -> bool:
 class Filler:
     """Values follow the logical index, whatever a tensor's layout or device."""
 
-    def __init__(self, client: Client) -> None:
-        self.draws: Draws | None = client._draws
-        self._transport = client._connection
-        self._engine = self._transport if isinstance(self._transport, _direct.Engine) else None
+    def __init__(self, session: Session) -> None:
+        self.draws: Draws | None = session.draws
+        self._transport = session.transport
+        self._engine = self._transport if isinstance(self._transport, direct.Engine) else None
 
     def fill(self, tensor: torch.Tensor, law: Law, stream: bytes) -> None:
         """Autograd does not see the write."""
@@ -117,8 +119,8 @@ class Filler:
             return np.empty(shape, f"V{drawn.itemsize}")
 
         if tensor.is_cpu and drawn is tensor.dtype and _is_plain(tensor):
-            _fill.fill(self._transport, spec, None, _fill.into(tensor.detach(), "the tensor"))
-        elif (staged := _fill.fill(self._transport, spec, None, allocate)).size:
+            fill.fill(self._transport, spec, None, fill.into(tensor.detach(), "the tensor"))
+        elif (staged := fill.fill(self._transport, spec, None, allocate)).size:
             values = torch.frombuffer(staged.reshape(-1).view(np.uint8), dtype=drawn)
             # As in `torch.tensor`, this makes the values a constant to any tracer.
             values = torch.ops.aten.lift_fresh(values)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from .. import _dtypes
+from .._base import dtypes
 
 # Signalling NaNs. Arithmetic makes one quiet, so even `x += 1` on a guard changes its bits.
 _FLOAT_POISON = {
@@ -23,7 +23,7 @@ def _poison(dtype: torch.dtype, count: int, device: torch.device) -> torch.Tenso
         return _poison(dtype.to_real(), 2 * count, device).view(count, dtype.itemsize)
     if dtype in _FLOAT_POISON:
         element = list(_FLOAT_POISON[dtype].to_bytes(dtype.itemsize, "little"))
-    elif dtype.is_floating_point and _dtypes.name_of(dtype) != _dtypes.TORCH_PAIRS:  # Has a NaN.
+    elif dtype.is_floating_point and dtypes.name_of(dtype) != dtypes.TORCH_PAIRS:  # Has a NaN.
         element = torch.tensor([torch.nan], device="cpu").to(dtype).view(torch.uint8).tolist()
     else:
         element = [_SENTINEL] * dtype.itemsize

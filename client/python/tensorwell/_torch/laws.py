@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .. import _dtypes
+from .._base import dtypes
 
 
 class Law(NamedTuple):
@@ -66,7 +66,7 @@ def integers(dtype: torch.dtype, low: int, high: int) -> Law:
         raise RuntimeError(f"[{low}, {high}) is out of bounds for {dtype}")
     step = None
     if dtype.is_floating_point:
-        step = _dtypes.whole_step(_dtypes.table_name(dtype), max(-low, high - 1))
+        step = dtypes.whole_step(dtypes.table_name(dtype), max(-low, high - 1))
     return _law("uniform", low=low, high=high - 1, inclusive=True, step=step)
 
 
@@ -86,7 +86,7 @@ def orthogonal() -> Law:
 def greatest_whole(dtype: torch.dtype) -> int:
     """The dtype holds every integer from 0 up to this one."""
     if dtype.is_floating_point:
-        return _dtypes.greatest_whole(_dtypes.table_name(dtype))
+        return dtypes.greatest_whole(dtypes.table_name(dtype))
     return int(bounds_of(dtype)[1])
 
 

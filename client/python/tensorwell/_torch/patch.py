@@ -20,8 +20,8 @@ from . import laws
 from .filler import Filler, is_observed, stream_from
 
 if TYPE_CHECKING:
-    from .._client import Client
-    from .._draws import Draws
+    from .._calls.draws import Draws
+    from .._calls.session import Session
 
 _BACKENDS = ("CPU", "CUDA", "MPS", "XPU")
 # The engine's default for --max-generated-order.
@@ -31,8 +31,8 @@ _MOST_ORTHOGONAL_ROWS = 2048
 class Patch:
     """In force for the whole process, from `with` on."""
 
-    def __init__(self, client: Client) -> None:
-        self._filler = Filler(client)
+    def __init__(self, session: Session) -> None:
+        self._filler = Filler(session)
         self._undo = ExitStack()
 
     def report_to(self, draws: Draws) -> None:

@@ -3,34 +3,33 @@
 from __future__ import annotations
 
 import warnings
-from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from .. import _arrays, _fill
-from .._arrays import Array
-from .._build import ShapeLike
-from .._spec import Spec
-from .._strategies import Strategies
-from .._transport import Transport
+from .._base import arrays
+from .._base.arrays import Array
+from .._calls import fill
+from .._specs.build import ShapeLike
+from .._specs.spec import Spec
+from .._specs.strategies import Strategies
 from .drop_ins import DropIns
 from .filler import Filler
 
 if TYPE_CHECKING:
-    from .._client import Client
+    from .._calls.session import Session
 
 
 class TorchTensors(DropIns, Strategies[torch.Tensor]):
     """PyTorch's calls, such as `randn`, which advance a counter, and the stateless strategies."""
 
-    def __init__(self, client: Client) -> None:
-        super().__init__(Filler(client), client._first_torch_seed())
-        self._client = client
+    def __init__(self, session: Session) -> None:
+        super().__init__(Filler(session), session.first_torch_seed)
+        self._session = self._source = session
 
     def fill(self, spec: Spec, *, out: torch.Tensor | None = None) -> torch.Tensor:
         """The tensor of `spec`, on the CPU or in `out`, which must have its shape and dtype."""
-        return self._client._fetch(spec, None, _fill.allocator(out, _arrays.allocate_torch))
+        return self._session.fetch(spec, None, fill.allocator(out, arrays.allocate_torch))
 
     def normal(self, shape: ShapeLike = None, *parameters: Any, **options: Any) -> torch.Tensor:
         """Normally distributed, with `mean` and `std` after the shape. Unlike `torch.normal`."""
@@ -43,13 +42,7 @@ class TorchTensors(DropIns, Strategies[torch.Tensor]):
         return super().normal(shape, *parameters, **options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TorchTensors, (self._client,)
-
-    def _implicit_seed(self) -> int | None:
-        return self._client._implicit_seed()
+        return TorchTensors, (self._session,)
 
     def _make(self, spec: Spec, out: Array | None) -> torch.Tensor:
         return self.fill(spec, out=out)
-
-    def _planner(self) -> AbstractContextManager[Transport]:
-        return self._client._planner()

@@ -1,0 +1,1 @@
+"""What every layer uses: the API's messages, dtypes, arrays as bytes, and indices."""

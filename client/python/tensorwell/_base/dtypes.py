@@ -1,0 +1,125 @@
+"""Element types. Inside the package a dtype is its name, which NumPy and PyTorch share."""
+
+import math
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import api
+
+
+class _Row(NamedTuple):
+    module: str
+    """The module that has its NumPy type, under the dtype's name."""
+    torch: str
+    """The PyTorch dtype that holds it."""
+
+
+TORCH_PAIRS = "float4_e2m1fn_x2"
+"""PyTorch's only form of float4_e2m1fn: two elements to a byte, along the last axis."""
+
+_TABLE = {
+    "bool": _Row("numpy", "bool"),
+    "int8": _Row("numpy", "int8"),
+    "int16": _Row("numpy", "int16"),
+    "int32": _Row("numpy", "int32"),
+    "int64": _Row("numpy", "int64"),
+    "uint8": _Row("numpy", "uint8"),
+    "uint16": _Row("numpy", "uint16"),
+    "uint32": _Row("numpy", "uint32"),
+    "uint64": _Row("numpy", "uint64"),
+    "float16": _Row("numpy", "float16"),
+    "float32": _Row("numpy", "float32"),
+    "float64": _Row("numpy", "float64"),
+    "bfloat16": _Row("ml_dtypes", "bfloat16"),
+    "float8_e4m3fn": _Row("ml_dtypes", "float8_e4m3fn"),
+    "float8_e5m2": _Row("ml_dtypes", "float8_e5m2"),
+    "float8_e4m3fnuz": _Row("ml_dtypes", "float8_e4m3fnuz"),
+    "float8_e5m2fnuz": _Row("ml_dtypes", "float8_e5m2fnuz"),
+    "float8_e8m0fnu": _Row("ml_dtypes", "float8_e8m0fnu"),
+    "float4_e2m1fn": _Row("ml_dtypes", TORCH_PAIRS),
+    "int4": _Row("ml_dtypes", "int8"),
+    "uint4": _Row("ml_dtypes", "uint8"),
+    "complex64": _Row("numpy", "complex64"),
+    "complex128": _Row("numpy", "complex128"),
+}
+
+CODES = {name: api.enum_number(api.Tensor, "dtype", name) for name in _TABLE}
+NAMES = {code: name for name, code in CODES.items()}
+
+
+def name_of(dtype: object) -> str:
+    """The name of a NumPy or PyTorch dtype, or of what NumPy reads as one."""
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    if isinstance(dtype, str) and dtype.lower() in CODES:
+        return dtype.lower()
+    try:
+        return str(np.dtype(dtype).name)  # type: ignore[call-overload]
+    except TypeError:
+        return str(dtype)
+
+
+def code_of(dtype: object) -> int:
+    """The API's number for a dtype."""
+    name = name_of(dtype)
+    return api.enum_number(api.Tensor, "dtype", "float4_e2m1fn" if name == TORCH_PAIRS else name)
+
+
+def table_name(dtype: object) -> str:
+    """Like `name_of`, but always one of our dtypes: any other is refused."""
+    return NAMES[code_of(dtype)]
+
+
+def is_integral(name: str) -> bool:
+    """Whether it is an integer dtype or bool."""
+    return name.startswith(("int", "uint", "bool"))
+
+
+def greatest_whole(name: str) -> int:
+    """A float dtype holds every integer from 0 up to this one."""
+    finfo = _find(_TABLE[name].module, "finfo")
+    return 2 << int(finfo(to_numpy(name)).nmant)
+
+
+def whole_step(name: str, magnitude: float) -> int:
+    """The least power of two whose multiples up to `magnitude` a float dtype holds."""
+    step = 1
+    while math.isfinite(magnitude) and magnitude > step * greatest_whole(name):
+        step *= 2
+    return step
+
+
+def fits_npy(name: str) -> bool:
+    """Whether a .npy file can name the dtype, as it can NumPy's own."""
+    return _TABLE[name].module == "numpy"
+
+
+def extension_for(name: str) -> str:
+    """The extension of a file that can hold any tensor of the dtype."""
+    if fits_npy(name):
+        return "npy"
+    return "safetensors" if _TABLE[name].torch == name else "pb"
+
+
+def torch_name(name: str) -> str:
+    """The PyTorch dtype that holds it, which has another name only if elements have 4 bits."""
+    return _TABLE[name].torch
+
+
+def to_numpy(name: str) -> np.dtype[Any]:
+    """The NumPy dtype of that name. Only those that NumPy lacks import another module."""
+    found: np.dtype[Any] = np.dtype(name if fits_npy(name) else _find(_TABLE[name].module, name))
+    return found
+
+
+def to_torch(name: str) -> Any:
+    return _find("torch", _TABLE[name].torch)
+
+
+def _find(module_name: str, dtype: str) -> Any:
+    module = import_module(module_name)
+    if not hasattr(module, dtype):
+        raise ImportError(f"{module_name} {module.__version__} has no {dtype}; upgrade it")
+    return getattr(module, dtype)

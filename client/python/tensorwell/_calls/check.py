@@ -1,0 +1,184 @@
+"""Verdicts on computed tensors, through Check."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from .._base import api, dtypes
+from .._base.arrays import Packed, is_array
+from .._base.fields import set_fields
+from .._specs.operands import Operand
+from .._specs.spec import Spec, set_operand
+from .._transports.interface import Transport
+from .session import Session
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Tolerance(TypedDict, total=False):
+    """The keywords of `check`. With none, every element must be equal."""
+
+    accumulate: object
+    proven: bool
+    input_precision: Literal["tf32", "bfloat16"] | None
+    flush_to_zero: bool | None
+    ulps: int
+    sample: int | None
+
+
+@dataclass(frozen=True)
+class CheckedElement:
+    """One element, beside its true value and the largest distance from that which passes."""
+
+    index: tuple[int, ...]
+    actual: float | complex
+    exact: float | complex
+    bound: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a tensor compares. It is true if the tensor passed, and `str` explains it."""
+
+    passed: bool
+    total: int
+    checked: int
+    wrong: int
+    worst: CheckedElement | None
+    """The element that is furthest off, as a multiple of its bound. None if none was judged."""
+    pattern: str
+    """Where the wrong elements lie, such as "rows 32 and up". The wording may change."""
+    notes: dict[str, int]
+    """A number of elements for each kind of note, such as "exact_sums"."""
+    text: str
+    weak: bool
+    """Whether a pass says little, because many elements have a wide bound or some have none."""
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class CheckMethods:
+    """The methods of a client that judge tensors."""
+
+    _session: Session
+
+    def check(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
+        """Raises AssertionError, with an explanation, unless `actual` is close enough.
+
+            tw.check(kernel(tw.fill(a), tw.fill(b)), a @ b, accumulate="float32")
+
+        It warns if the bound is so wide that a pass means little.
+
+        Args:
+            actual: An array, or a PyTorch tensor on any device.
+            expected: The spec of what it should be.
+            accumulate: For a product: the dtype in which the kernel adds. An element may then be
+                off by what rounding in that dtype, and to its own, explains.
+            proven: With `accumulate`: allows for the worst case of rounding.
+            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32" or "bfloat16".
+            flush_to_zero: With `accumulate`: the kernel may flush subnormals. By default it may
+                where bfloat16 takes part.
+            ulps: Without `accumulate`: how many values of its dtype an element may be away.
+            sample: Judges only about this many elements.
+        """
+        __tracebackhide__ = True  # pytest then shows the caller's line.
+        return _passing(self.compare(actual, expected, **tolerance))
+
+    def compare(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
+        """The verdict of `check`, whether the tensor passes or not."""
+        spec = getattr(expected, "spec", expected)  # A lazy tensor stays unfetched.
+        if not isinstance(spec, Spec):
+            hint = "; tensorwell.spec.convert(array, dtype=...) makes one" if is_array(spec) else ""
+            raise TypeError(f"expected must be a Spec, not {type(spec).__name__}{hint}")
+        request = api.CheckRequest(spec=spec._whole_message())
+        return judge(self._session.transport, request, Packed.of(actual), tolerance)
+
+    def check_det(
+        self, actual: Any, matrices: Any, *, accumulate: object, sample: int | None = None
+    ) -> Verdict:
+        """Like `check`, for the determinants that a kernel has computed.
+
+        Args:
+            actual: The determinants, in the shape [...].
+            matrices: An array or a spec of shape [..., M, M].
+            accumulate: The dtype in which the kernel eliminates. A determinant may be off by what
+                rounding in that dtype explains, given its condition.
+            sample: Judges only about this many determinants.
+        """
+        __tracebackhide__ = True
+        return _passing(self.compare_det(actual, matrices, accumulate=accumulate, sample=sample))
+
+    def compare_det(
+        self, actual: Any, matrices: Any, *, accumulate: object, sample: int | None = None
+    ) -> Verdict:
+        """The verdict of `check_det`, whether the determinants pass or not."""
+        request = api.CheckRequest()
+        set_operand(Operand(request, "det_of"), matrices)
+        tolerance = Tolerance(accumulate=accumulate, sample=sample)
+        return judge(self._session.transport, request, Packed.of(actual), tolerance)
+
+
+def _passing(verdict: Verdict) -> Verdict:
+    __tracebackhide__ = True
+    if not verdict.passed:
+        raise AssertionError(verdict.text)
+    if verdict.weak:
+        warnings.warn(f"this check says little: {verdict.text}", stacklevel=3)
+    return verdict
+
+
+def judge(
+    transport: Transport, request: api.Message, actual: Packed, tolerance: Tolerance
+) -> Verdict:
+    """`request` says what is expected. After a broken stream, it starts over."""
+    if unknown := tolerance.keys() - Tolerance.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    options: dict[str, Any] = dict(tolerance)
+    if (accumulate := options.pop("accumulate", None)) is not None:
+        request.options.accumulate = dtypes.code_of(accumulate)
+    set_fields(request.options, options)
+    request.actual.shape.extend(actual.shape)
+    request.actual.dtype = actual.dtype_code
+
+    def requests() -> Iterator[bytes]:
+        message = request
+        for data in actual.uploads():
+            message.actual.data = data
+            yield message.SerializeToString()
+            message = api.CheckRequest()
+
+    with closing(transport.start_call().exchange("Check", requests, lambda: 0)) as responses:
+        *_, encoded = responses
+    return _verdict_of(api.CheckResponse.FromString(encoded))
+
+
+def _verdict_of(response: api.Message) -> Verdict:
+    def number(parts: Any) -> float | complex:
+        return complex(*parts) if len(parts) == 2 else float(parts[0])
+
+    worst = None
+    if response.HasField("worst"):
+        element = response.worst
+        worst = CheckedElement(
+            tuple(element.index), number(element.actual), number(element.exact), element.bound
+        )
+    return Verdict(
+        passed=response.passed,
+        total=response.total,
+        checked=response.checked,
+        wrong=response.wrong,
+        worst=worst,
+        pattern=response.pattern,
+        notes={api.enum_name(note, "kind"): note.count for note in response.notes},
+        text=response.text,
+        weak=response.weak,
+    )

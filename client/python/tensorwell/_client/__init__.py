@@ -1,0 +1,1 @@
+"""The client, which puts the other layers together."""

@@ -1,0 +1,42 @@
+"""The engine for whatever has no client of its own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._base import api
+from .._base.arrays import Shape
+from .._specs.spec import Spec
+from .._transports import programs
+from .._transports.server import LocalServer
+from .client import Client
+
+
+@contextmanager
+def client() -> Iterator[Client]:
+    """A client of TENSORWELL_SERVER, or of the package's engine, or of a server of its own."""
+    if os.environ.get("TENSORWELL_SERVER"):
+        with Client() as remote:
+            yield remote
+    elif programs.library():
+        yield Client.in_process()
+    else:
+        with LocalServer() as server, Client(server.address) as remote:
+            yield remote
+
+
+class DefaultSource:
+    """The `Source` of `tensorwell.spec`, which takes a `client()` for each question."""
+
+    def next_seed(self) -> int | None:
+        return None
+
+    def resolve(self, spec: Spec) -> tuple[Shape, str]:
+        with client() as default:
+            return default._session.resolve(spec)
+
+    def plan(self, request: api.Message) -> dict[str, api.Message]:
+        with client() as default:
+            return default._session.plan(request)

@@ -1,0 +1,1 @@
+"""New values for the tensors of a model in memory."""

@@ -1,0 +1,1 @@
+"""The ways to an engine. They carry encoded messages, and know nothing of specs."""

@@ -1,0 +1,147 @@
+"""The transport to the engine in this process."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import math
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from .._base.arrays import Bytes
+from . import c_api, interface
+from .interface import Responses
+from .settings import Settings
+
+# Python handles Ctrl-C only between waits.
+_SIGNAL_CHECK_SECONDS = 0.05
+_CODE_NAMES = {3: "INVALID_ARGUMENT", 8: "RESOURCE_EXHAUSTED", 10: "ABORTED", 13: "INTERNAL"}
+
+# The memory that each call writes to, until the call is freed. An interrupt may skip the freeing,
+# and the engine's threads would then write to memory that Python has given away.
+_memory_in_use: dict[object, Bytes | None] = {}
+
+
+class Engine:
+    """A `Transport` with no server behind it. Of `settings` it uses the timeouts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.library = c_api.load()
+        self.handle = _not_null(self.library.tensorwell_engine_new())
+        when_dropped: Any = weakref.finalize(self, self.library.tensorwell_engine_free, self.handle)
+        when_dropped.atexit = False
+
+    def __str__(self) -> str:
+        return "the engine in this process"
+
+    def start_call(self) -> Call:
+        return Call(self)
+
+    def close(self) -> None:
+        """There is nothing to hang up."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _shared_engine, (self.settings,)
+
+
+@functools.lru_cache(maxsize=16)
+def _shared_engine(settings: Settings) -> Engine:
+    """One engine for all the copies that a worker unpickles."""
+    return Engine(settings)
+
+
+def _not_null(handle: int | None) -> int:
+    if handle is None:
+        raise MemoryError
+    return handle
+
+
+class Call:
+    """The calls of one client method, under one deadline."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._library = engine.library
+        self._settings = engine.settings
+        self._deadline = time.monotonic() + (self._settings.timeout or math.inf)
+
+    def stream(
+        self, method: str, request: Callable[[], bytes], progress: Callable[[], int]
+    ) -> Responses:
+        return self.exchange(method, lambda: iter([request()]), progress)
+
+    def exchange(
+        self, method: str, request: Callable[[], Iterator[bytes]], progress: Callable[[], int]
+    ) -> Responses:
+        new = functools.partial(
+            self._library.tensorwell_call_new, self._engine.handle, method.encode()
+        )
+        return self._run(new, request, progress, None)
+
+    def fill_header(self, request: bytes) -> bytes:
+        """Checks a FillRequest, and returns a FillResponse without elements."""
+        [header] = self._fill(request, None)
+        return header
+
+    def fill_into(self, request: bytes, out: Bytes) -> None:
+        """Has the engine write the elements of a FillRequest straight to `out`."""
+        list(self._fill(request, out))
+
+    def _fill(self, request: bytes, out: Bytes | None) -> Responses:
+        place = (None, 0) if out is None else (out.ctypes.data, out.size)
+        new = functools.partial(self._library.tensorwell_call_new_fill, self._engine.handle, *place)
+        return self._run(new, lambda: iter([request]), lambda: 0, out)
+
+    def _run(
+        self,
+        new_call: Callable[[], int | None],
+        requests: Callable[[], Iterator[bytes]],
+        progress: Callable[[], int],
+        out: Bytes | None,
+    ) -> Responses:
+        """Tries again for as long as other calls hold the memory that this one needs."""
+        give_up = None
+        while True:
+            before = progress()
+            call, ticket = _not_null(new_call()), object()
+            try:
+                _memory_in_use[ticket] = out
+                yield from self._converse(call, requests())
+                if not (code := self._library.tensorwell_call_code(call)):
+                    return
+                message = self._library.tensorwell_call_message(call).decode(errors="replace")
+                pause = self._library.tensorwell_call_trailer(call, interface.RETRY_DETAIL.encode())
+            finally:
+                self._library.tensorwell_call_free(call)
+                _memory_in_use.pop(ticket, None)
+            if not pause:
+                raise interface.refusal(_CODE_NAMES.get(code, f"code {code}"), message, {})
+            if give_up is None or progress() > before:
+                give_up = time.monotonic() + self._settings.resume_timeout
+            if time.monotonic() >= give_up:
+                raise ConnectionError(f"gave up on {self._engine}: {message}")
+            time.sleep(min(int(pause) / 1000, self._time_left()))
+
+    def _converse(self, call: int, requests: Iterator[bytes]) -> Responses:
+        library = self._library
+        while True:
+            seconds = min(self._time_left(), _SIGNAL_CHECK_SECONDS)
+            match library.tensorwell_call_wait(call, seconds):
+                case c_api.FINISHED:
+                    return
+                case c_api.REPLY:
+                    size = ctypes.c_size_t()
+                    yield ctypes.string_at(library.tensorwell_call_reply(call, size), size.value)
+                case c_api.WANTS_REQUEST:
+                    if (request := next(requests, None)) is None:
+                        library.tensorwell_call_end_input(call)
+                    else:
+                        library.tensorwell_call_send(call, request, len(request))
+
+    def _time_left(self) -> float:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise interface.timed_out(self._settings.timeout)
+        return left

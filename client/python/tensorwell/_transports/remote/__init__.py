@@ -1,0 +1,1 @@
+"""The transport over gRPC, and all that imports grpcio."""
