@@ -4,6 +4,7 @@
 #define TENSORWELL_CORE_CHECK_JUDGE_H_
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -44,15 +45,30 @@ struct Tally {
     if (comparison.IsWorseThan(worst)) worst = comparison;
   }
 
+  // Counts what a judged element shows, from which Report tells a weak verdict.
+  // `half_passes`: whether half its true value would have passed.
+  void Weigh(double actual, double exact, bool half_passes) {
+    if (!std::isfinite(actual) || !std::isfinite(exact)) {
+      ++notes[v1::CheckNote::NOT_FINITE];
+    } else if (exact != 0) {
+      ++(half_passes ? notes[v1::CheckNote::WIDE_BOUND] : telling);
+    }
+  }
+
   void Merge(const Tally& other) {
     Consider(other.worst);
+    telling += other.telling;
     for (size_t kind = 0; kind < notes.size(); ++kind) {
       notes[kind] += other.notes[kind];
     }
   }
 
   Comparison worst;
-  // Elements, by kind of note. Report counts those of NO_BOUND itself.
+  // Elements of which half the true value would have been wrong.
+  int64_t telling = 0;
+  // Elements, by kind of note. Report counts those of NO_BOUND itself. A wrong
+  // one counts under every option that would let it pass, and Report names the
+  // strictest that lets all pass.
   std::array<int64_t, v1::CheckNote::Kind_ARRAYSIZE> notes = {};
 };
 

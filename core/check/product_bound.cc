@@ -18,7 +18,7 @@ namespace {
 constexpr double kRoundingsPerRoot = 4;
 
 int MantissaBitsOf(v1::CheckOptions::Precision precision) {
-  return precision == v1::CheckOptions::TF32 ? 10 : 7;
+  return precision == v1::CheckOptions::BFLOAT16 ? 7 : 10;
 }
 
 bool HoldsSums(const DTypeInfo& type) {
