@@ -7,6 +7,7 @@
 #include "core/check/repetition.h"
 #include "core/check/spec_judges.h"
 #include "core/fill/product/multiplier.h"
+#include "core/fill/product/product.h"
 #include "core/fill/runs.h"
 #include "core/tensor/element.h"
 
@@ -235,7 +236,7 @@ class ProductJudge final : public SpecJudge {
 
   absl::StatusOr<Findings> Examine(absl::Span<const Run> runs,
                                    const std::byte* actual) const override {
-    const product::Multiplier& multiplier = *expected().multiplier;
+    const product::Multiplier& multiplier = *product::MultiplierOf(expected());
     Examined examined(runs, actual, bound_.out());
     multiplier.ForEachTile(
         runs, [&](const product::Tile& tile, product::TileSums& sums) {

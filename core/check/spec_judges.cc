@@ -5,22 +5,20 @@
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/fill/product/multiplier.h"
+#include "core/fill/product/product.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell::check {
 
 int64_t SpecJudge::StripeElements(int64_t row_length) const {
-  if (expected_.multiplier) {
-    return expected_.multiplier->StripeElements(row_length);
-  }
   constexpr int64_t kElements = 1 << 16;
-  return std::max(kElements, expected_.grain_size);
+  return expected_.filler->StripeElements(row_length)
+      .value_or(std::max(kElements, expected_.grain_size));
 }
 
 int64_t SpecJudge::WorkingBytes(int64_t count) const {
   return count * (expected_.type->size + int64_t{sizeof(Outcome)}) +
-         (expected_.multiplier ? expected_.multiplier->WorkingBytes(count)
-                               : expected_.working_bytes);
+         expected_.WorkingBytes(count);
 }
 
 double SpecJudge::SecondsFor(int64_t count) const {
@@ -43,6 +41,7 @@ absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
     return Invalid("the tensor has shape ", FormatShape(shape),
                    ", but the spec has ", FormatShape(expected.shape));
   }
+  const product::Multiplier* multiplier = product::MultiplierOf(expected);
   if (options.accumulate() == v1::DTYPE_UNSPECIFIED) {
     if (options.proven() || options.flush_to_zero() ||
         options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
@@ -54,19 +53,19 @@ absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
       return Invalid(
           "the tensor is ", type.name, ", but the spec is ",
           expected.type->name,
-          expected.multiplier
+          multiplier != nullptr
               ? "; give accumulate, the dtype in which the kernel adds"
               : "; give the spec that dtype, or convert it");
     }
     return NewUlpJudge(expected, options.ulps());
   }
-  if (!expected.multiplier || expected.resolved.has_specials()) {
+  if (multiplier == nullptr) {
     return Invalid(
         "accumulate needs the spec of a product, with no specials of its own; "
         "compare with any other exactly, or give ulps");
   }
   if (options.ulps() != 0) return Invalid("give accumulate or ulps, not both");
-  const product::Factors& factors = expected.multiplier->factors();
+  const product::Factors& factors = multiplier->factors();
   TW_ASSIGN_OR_RETURN(const ProductBound bound,
                       ProductBound::Create(factors.a.type(), factors.b.type(),
                                            factors.depth, type, options));

@@ -52,7 +52,7 @@ class UlpJudge final : public SpecJudge {
         Comparison comparison = {.index = run.first + k};
         if (!Compare(actual + at, &wanted[at], comparison)) {
           findings.outcomes[place] = Outcome::kWrong;
-          if (expected().multiplier) {
+          if (expected().resolved.has_product()) {
             ++findings.tally.notes[v1::CheckNote::NO_ACCUMULATOR];
           }
         }

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,9 +21,11 @@
 
 namespace tensorwell {
 
-namespace product {
-class Multiplier;
-}  // namespace product
+// The raw elements of operands that came apart from their messages, by the
+// address of the Tensor that has their shape and dtype. Moving a spec keeps
+// those addresses, and copying it does not.
+using DetachedElements =
+    std::map<const v1::Tensor*, absl::Span<const std::byte>>;
 
 struct CompileOptions {
   // Specs inside specs, the outermost included (--max-nesting).
@@ -40,6 +43,8 @@ struct CompileOptions {
   int64_t working_memory = int64_t{1} << 30;
   // The threads that one read of a product may use.
   ThreadTeam team = {};
+  // If set, the elements that it points to outlive what is compiled.
+  const DetachedElements* detached = nullptr;
   // The caller has run CheckKnownFields, on the spec or on its request.
   bool fields_are_known = false;
   // If set, long work polls it and gives up once it is true. A read that gives
@@ -81,6 +86,9 @@ struct CompiledSpec {
   // asking for one may cost all of its grain. Above 1, filling is work for the
   // pool of long tasks.
   int64_t grain_size = 1;
+  // The longest stretch of its elements in which reading may go back and forth.
+  // Beyond it, matrices that are made whole would be made over and over.
+  int64_t cached_stretch = INT64_MAX;
   // Memory that one Read holds beyond its output, if more than a few blocks.
   int64_t working_bytes = 0;
 
@@ -91,8 +99,6 @@ struct CompiledSpec {
   int64_t sequences = 0;
   // The most multiplications of matrix products that go into one element.
   double terms = 0;
-  // Set if its own strategy is `product`.
-  std::shared_ptr<const product::Multiplier> multiplier;
 
   std::optional<OperandWindow> window;
   FillerPtr filler;
@@ -104,6 +110,11 @@ struct CompiledSpec {
 
   // Refuses to read `count` elements if they have more terms than that.
   absl::Status CheckTerms(int64_t count, int64_t max_terms) const;
+
+  // The memory that reading `count` elements at once holds beyond its output.
+  int64_t WorkingBytes(int64_t count) const {
+    return filler->WorkingBytes(count).value_or(working_bytes);
+  }
 
   // Writes a run that passes CheckRead, or any part of one. `out` is aligned to
   // the element size.

@@ -14,10 +14,13 @@ namespace {
 // The raw elements from index `first` on. All others are 0.
 class StoredElements final : public Filler {
  public:
-  StoredElements(std::string raw, int64_t first, int element_size)
-      : raw_(std::move(raw)),
+  // Copies `raw`, unless it is `borrowed`.
+  StoredElements(absl::Span<const std::byte> raw, bool borrowed, int64_t first,
+                 int element_size)
+      : copy_(raw.begin(), borrowed ? raw.begin() : raw.end()),
+        raw_(borrowed ? raw : copy_),
         first_(first),
-        end_(first + static_cast<int64_t>(raw_.size()) / element_size),
+        end_(first + std::ssize(raw) / element_size),
         element_size_(element_size) {}
 
   void Fill(absl::Span<const Run> runs, std::byte* out) const override {
@@ -36,22 +39,25 @@ class StoredElements final : public Filler {
   }
 
  private:
-  std::string raw_;
+  std::vector<std::byte> copy_;
+  absl::Span<const std::byte> raw_;
   int64_t first_;
   int64_t end_;
   int element_size_;
 };
 
 absl::Status LoadGiven(const v1::Tensor& given,
-                       std::optional<int64_t> window_offset, Operand& operand) {
+                       std::optional<int64_t> window_offset,
+                       const DetachedElements* detached, Operand& operand) {
   CompiledSpec& tensor = operand.tensor;
   TW_ASSIGN_OR_RETURN(tensor.elements, ElementCount(given.shape()));
   tensor.shape.assign(given.shape().begin(), given.shape().end());
   TW_ASSIGN_OR_RETURN(const DType dtype, DTypeOf(given));
   tensor.type = &InfoOf(dtype);
   std::string storage;
-  TW_ASSIGN_OR_RETURN(const auto raw,
-                      RawElements(given, *tensor.type, storage));
+  TW_ASSIGN_OR_RETURN(auto raw, RawElements(given, *tensor.type, storage));
+  const bool is_detached = detached != nullptr && detached->contains(&given);
+  if (is_detached) raw = detached->at(&given);
   const Run held = {window_offset.value_or(0),
                     std::ssize(raw) / tensor.type->size};
   if (!window_offset && held.count != tensor.elements) {
@@ -65,9 +71,8 @@ absl::Status LoadGiven(const v1::Tensor& given,
                    FormatShape(tensor.shape));
   }
   operand.given = held;
-  tensor.filler = std::make_shared<StoredElements>(
-      std::string(reinterpret_cast<const char*>(raw.data()), raw.size()),
-      held.first, tensor.type->size);
+  tensor.filler = std::make_shared<StoredElements>(raw, is_detached, held.first,
+                                                   tensor.type->size);
   return absl::OkStatus();
 }
 
@@ -89,8 +94,8 @@ absl::StatusOr<std::optional<Operand>> Operand::Open(
   Operand operand = {field.name(), {}, {}};
   const std::optional<int64_t> offset = field.window_offset(params);
   if (const v1::Tensor* given = field.tensor(params)) {
-    TW_RETURN_IF_ERROR(
-        InContext(operand.name, LoadGiven(*given, offset, operand)));
+    TW_RETURN_IF_ERROR(InContext(
+        operand.name, LoadGiven(*given, offset, options.detached, operand)));
     return operand;
   }
   if (offset) return Invalid(operand.name, "_offset needs ", operand.name);
@@ -104,6 +109,29 @@ absl::StatusOr<std::optional<Operand>> Operand::Open(
   return operand;
 }
 
+absl::Status Operand::CheckJumpsWithin(int64_t stretch) const {
+  if (stretch <= tensor.cached_stretch) return absl::OkStatus();
+  return OverLimit(name,
+                   ": it comes from matrices that are each made whole, and "
+                   "reading would go back and forth between more of them than "
+                   "are kept; leave the batch axes first, or give it as a "
+                   "tensor");
+}
+
+int64_t Operand::CachedStretchOf(ShapeView shape, ShapeView strides) const {
+  if (tensor.cached_stretch >= tensor.elements) return INT64_MAX;
+  int64_t stretch = 1;
+  for (size_t axis = shape.size(); axis-- > 0 && shape[axis] > 0;) {
+    const int64_t steps =
+        strides[axis] == 0
+            ? shape[axis]
+            : std::max<int64_t>(tensor.cached_stretch / strides[axis], 1);
+    if (steps < shape[axis]) return stretch * steps;
+    stretch *= shape[axis];
+  }
+  return INT64_MAX;
+}
+
 absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
     const Operand& operand, CompiledSpec& outer) {
   const CompiledSpec& inner = operand.tensor;
@@ -113,6 +141,7 @@ absl::StatusOr<BroadcastOperand> BroadcastOperand::Create(
     outer.window = {operand.name, strides, *operand.given};
   }
   outer.grain_size = std::max(outer.grain_size, inner.grain_size);
+  outer.cached_stretch = operand.CachedStretchOf(outer.shape, strides);
   outer.fan_in = inner.fan_in;
   outer.terms = inner.terms;
   BroadcastOperand broadcast(inner, outer.shape, strides);

@@ -23,6 +23,14 @@ struct Operand {
       const OperandField& field, google::protobuf::Message& params,
       const CompileOptions& options);
 
+  // Refuses to be read back and forth in a stretch of so many elements, if that
+  // would make the same large matrices over and over.
+  absl::Status CheckJumpsWithin(int64_t stretch) const;
+
+  // The `cached_stretch` that it leaves a tensor of `shape`, in which a step
+  // along each axis moves `strides` in the operand.
+  int64_t CachedStretchOf(ShapeView shape, ShapeView strides) const;
+
   std::string name;
   // Its shape, type, filler and cost. A given one has no `resolved`.
   CompiledSpec tensor;

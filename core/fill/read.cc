@@ -88,7 +88,7 @@ class ProgressionWriter {
   Run queue_[kQueueSize];
 };
 
-// A product shares work between rows, so it is given all runs in one call.
+// For a filler that shares work between rows: gives it all runs in one call.
 void ReadAtOnce(const Filler& filler, const Selection& selection,
                 int64_t offset, int64_t count, std::byte* out) {
   std::vector<Run> runs;
@@ -139,7 +139,9 @@ absl::Status CompiledSpec::CheckRead(const Selection& selection, int64_t offset,
 void CompiledSpec::Read(const Selection& selection, int64_t offset,
                         int64_t count, std::byte* out) const {
   const DefaultFloatEnvironment environment;
-  if (multiplier) return ReadAtOnce(*filler, selection, offset, count, out);
+  if (filler->StripeElements(1)) {
+    return ReadAtOnce(*filler, selection, offset, count, out);
+  }
   ProgressionWriter writer(*filler, type->size, out);
   selection.ForEachProgression(offset, count, [&](Progression progression) {
     writer.Write(progression);

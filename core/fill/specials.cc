@@ -98,6 +98,13 @@ class Overlay final : public Filler {
     above_->Fill(runs, out);
   }
 
+  std::optional<int64_t> StripeElements(int64_t row_length) const override {
+    return below_->StripeElements(row_length);
+  }
+  std::optional<int64_t> WorkingBytes(int64_t count) const override {
+    return below_->WorkingBytes(count);
+  }
+
  private:
   FillerPtr below_;
   FillerPtr above_;

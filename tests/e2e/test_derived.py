@@ -119,11 +119,47 @@ def test_limits_are_checked_before_any_work(cli):
 
     assert "--max-sequences" in refusal(last_pages(2**40))
     assert "fields[2]" in refusal({"record": {"fields": [{"spec": last_pages(2**19)}] * 3}})
-    matrices = of([5, 100, 100], matrix={"kind": "ORTHOGONAL"})
-    assert "batch axes first" in refusal({"rearrange": {"of": matrices, "axes": [1, 2, 0]}})
-    turned = {"rearrange": {"of": matrices, "axes": [0, 2, 1]}}
-    whole = cli.array("fill", "--spec", json.dumps(matrices["spec"]))
-    assert np.array_equal(cli.array("fill", "--spec", json.dumps(turned)), whole.transpose(0, 2, 1))
+
+
+def test_no_spec_makes_the_same_matrices_over_and_over(cli):
+    def made(strategy, **fields):
+        return {"spec": {strategy: fields}}
+
+    def fill(operand):
+        return cli.array("fill", "--spec", json.dumps(operand["spec"]))
+
+    def is_refused(operand):
+        return "batch axes first" in cli.fails(1, "fill", "--spec", json.dumps(operand["spec"]))
+
+    def batches(count):
+        """Tensors of three axes, of which the first goes through matrices that are made whole."""
+        matrices = of([count, 20, 20], matrix={"kind": "ORTHOGONAL"})
+        one = of([1, 20 * count, 20], matrix={"kind": "ORTHOGONAL"})
+        product = made("product", a=matrices, b=of([20, 1]))
+        return [
+            matrices,
+            product,
+            made("convert", of=product),
+            made("product", a=of([3, 20]), b=matrices),
+            made("product", a=product, b=of([1, 2])),
+            made(
+                "dequantize",
+                values=made("rearrange", of=one, view=[count, 20, 20]),
+                scales=matrices,
+            ),
+        ]
+
+    for few, many in zip(batches(33), batches(34), strict=True):
+        assert is_refused(made("rearrange", of=many, axes=[1, 2, 0]))
+        for operand, axes in [(few, [1, 2, 0]), (many, [0, 2, 1])]:
+            turned = fill(made("rearrange", of=operand, axes=axes))
+            assert np.array_equal(turned, fill(operand).transpose(axes))
+
+    matrices = of([40, 100, 100], matrix={"kind": "ORTHOGONAL"})
+    flat = made("rearrange", of=matrices, view=[40, 10000])
+    assert is_refused(made("product", a=flat, b=of([10000, 2])))
+    assert is_refused(made("product", a=of([2, 40]), b=flat))
+    assert is_refused(made("product", a=of([2, 10000]), b=flat, transpose_b=True))
 
 
 def test_a_server_reads_lengths_within_its_memory(cli, start_server):

@@ -5,35 +5,26 @@
 
 #include "core/base/details.h"
 #include "core/base/status.h"
-#include "core/fill/matrix/whole_filler.h"
 #include "core/fill/runs.h"
 
 namespace tensorwell {
 namespace {
 
-// A matrix of so few elements can be made anew for each of them.
-constexpr int64_t kCheapGrain = 256;
 // The most bytes in an element, and so the most that `record` stretches one.
 constexpr int64_t kMostGrainGrowth = 16;
 
 // Matrices that are made whole stay the unit of work for what is made of them.
-absl::Status InheritGrain(const CompiledSpec& inner, int64_t stretch,
-                          CompiledSpec& outer) {
-  if (inner.grain_size == 1 || inner.elements == 0) return absl::OkStatus();
-  const int64_t matrices = GroupsOf(inner.grain_size, inner.elements);
-  if (inner.grain_size > kCheapGrain && stretch > inner.grain_size &&
-      matrices > WholeMatrixFiller::kFewestKept) {
-    return OverLimit("its ", matrices,
-                     " matrices are each made whole, and reading may go back "
-                     "and forth between at most ",
-                     WholeMatrixFiller::kFewestKept,
-                     "; leave the batch axes first, or give it as a tensor");
-  }
+void InheritGrain(const CompiledSpec& inner, CompiledSpec& outer) {
+  if (inner.grain_size == 1 || inner.elements == 0) return;
   const auto share = static_cast<int64_t>(std::min<absl::int128>(
-      outer.elements / matrices,
+      outer.elements / GroupsOf(inner.grain_size, inner.elements),
       absl::int128{inner.grain_size} * kMostGrainGrowth));
   outer.grain_size = std::max({outer.grain_size, share, int64_t{2}});
-  return absl::OkStatus();
+  if (inner.cached_stretch >= inner.elements) return;
+  outer.cached_stretch =
+      std::clamp(static_cast<int64_t>(absl::int128{inner.cached_stretch} *
+                                      outer.elements / inner.elements),
+                 int64_t{1}, outer.cached_stretch);
 }
 
 }  // namespace
@@ -91,7 +82,8 @@ absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
   outer.cost.per_element += fan_in * pattern.fresh *
                             (inner.cost.per_element + inner.cost.per_run / run);
   outer.cost.per_run += fan_in * (inner.cost.per_run + inner.cost.per_element);
-  return InContext(operand.name, InheritGrain(inner, pattern.stretch, outer));
+  InheritGrain(inner, outer);
+  return operand.CheckJumpsWithin(pattern.stretch);
 }
 
 void DerivedFiller::FillBlock(const Block& block, std::byte* out) const {

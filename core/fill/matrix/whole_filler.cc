@@ -8,9 +8,14 @@
 namespace tensorwell {
 namespace {
 
-// Matrices that are kept beside those in use, while they fit in kKeptBytes.
+// Matrices that are kept beside those in use: as many as fit in kKeptBytes,
+// within these two.
+constexpr int64_t kFewestKept = 4;
 constexpr int64_t kMostKept = 32;
 constexpr int64_t kKeptBytes = int64_t{64} << 20;
+
+// A matrix of so few elements can be made anew for each of them.
+constexpr int64_t kCheapElements = 256;
 
 }  // namespace
 
@@ -27,6 +32,10 @@ WholeMatrixFiller::WholeMatrixFiller(const FillContext& context,
       absl::int128{elements_} *
       (scratch_per_element + element_size_ * (capacity_ + 1));
   context.compiled.grain_size = elements_;
+  if (elements_ > kCheapElements &&
+      context.compiled.elements / elements_ > capacity_ + 1) {
+    context.compiled.cached_stretch = elements_;
+  }
   context.compiled.working_bytes =
       static_cast<int64_t>(std::min<absl::int128>(bytes, INT64_MAX));
 }

@@ -19,14 +19,11 @@ namespace tensorwell {
 // it once.
 class WholeMatrixFiller : public Filler {
  public:
-  // So many matrices are kept, however large they are.
-  static constexpr int64_t kFewestKept = 4;
-
   void Fill(absl::Span<const Run> runs, std::byte* out) const final;
 
  protected:
-  // Sets the spec's `grain_size` and `working_bytes`. Make holds at most
-  // `scratch_per_element` bytes for each element of a matrix.
+  // Sets the spec's `grain_size`, `cached_stretch` and `working_bytes`. Make
+  // holds at most `scratch_per_element` bytes for each element of a matrix.
   WholeMatrixFiller(const FillContext& context, MatrixShape shape,
                     int scratch_per_element);
 

@@ -117,19 +117,27 @@ class Rounding final : public SumConsumer {
 
 class ProductFiller final : public Filler {
  public:
-  ProductFiller(std::shared_ptr<const Multiplier> multiplier,
-                const DTypeInfo& type)
+  ProductFiller(Multiplier multiplier, const DTypeInfo& type)
       : multiplier_(std::move(multiplier)), type_(type) {}
 
   void Fill(absl::Span<const Run> runs, std::byte* out) const override {
-    multiplier_->ForEachTile(runs, [&](const Tile& tile, TileSums& sums) {
+    multiplier_.ForEachTile(runs, [&](const Tile& tile, TileSums& sums) {
       Rounding rounding(tile, type_, out);
       sums.Settle(tile, /*with_magnitudes=*/false, rounding);
     });
   }
 
+  std::optional<int64_t> StripeElements(int64_t row_length) const override {
+    return multiplier_.StripeElements(row_length);
+  }
+  std::optional<int64_t> WorkingBytes(int64_t count) const override {
+    return multiplier_.WorkingBytes(count);
+  }
+
+  const Multiplier& multiplier() const { return multiplier_; }
+
  private:
-  std::shared_ptr<const Multiplier> multiplier_;
+  const Multiplier multiplier_;
   const DTypeInfo& type_;
 };
 
@@ -144,12 +152,34 @@ void ChargeForFactors(const CompiledSpec& a, const CompiledSpec& b,
   compiled.cost.per_run +=
       kSecondsPerTile + a.cost.per_run + k * b.cost.per_run;
   compiled.fan_in = a.fan_in + b.fan_in;
-  // An operand that is made whole is slow to read. Any grain_size above 1 sends
+  // An operand that is made whole is slow to read. Any grain above 1 sends
   // the work to the pool of long tasks.
   if (a.grain_size > 1 || b.grain_size > 1) compiled.grain_size = 2;
 }
 
+// A tile takes 512 or 1024 elements from each of many rows of an operand, and
+// then comes back for the next. Where one matrix that is made whole fills a
+// long row, as after flattening a batch, each of those passes makes it anew.
+// `rows` is the most that a pass covers.
+absl::Status CheckPasses(const Operand& operand, int64_t rows) {
+  constexpr int64_t kRowOfFewPasses = 4096;
+  constexpr int64_t kAlwaysKept = 4;
+  const CompiledSpec& tensor = operand.tensor;
+  const int64_t row = tensor.shape.back();
+  if (std::min(row, tensor.cached_stretch) <= kRowOfFewPasses) {
+    return absl::OkStatus();
+  }
+  return operand.CheckJumpsWithin(std::min(rows, tensor.elements / row) * row /
+                                  kAlwaysKept);
+}
+
 }  // namespace
+
+const Multiplier* MultiplierOf(const CompiledSpec& spec) {
+  const auto* filler = dynamic_cast<const ProductFiller*>(spec.filler.get());
+  return filler == nullptr ? nullptr : &filler->multiplier();
+}
+
 }  // namespace product
 
 absl::Status InferProductDType(absl::Span<const Operand> operands,
@@ -176,12 +206,24 @@ absl::StatusOr<FillerPtr> CompileProduct(const FillContext& context) {
   product::ChargeForFactors(a->tensor, b->tensor, geometry.depth(), compiled);
   TW_RETURN_IF_ERROR(compiled.CheckTerms(
       std::min<int64_t>(compiled.elements, 1), context.options.max_terms));
-  compiled.multiplier = std::make_shared<product::Multiplier>(
-      std::move(geometry), a->tensor, b->tensor, params.absolute(),
-      context.options);
-  compiled.working_bytes = compiled.multiplier->WorkingBytes(
-      std::min(compiled.elements, compiled.multiplier->tile_elements()));
-  return std::make_shared<product::ProductFiller>(compiled.multiplier,
+  const Shape& shape = compiled.shape;
+  // Rows of `a` share a tile as long as they meet the same matrix of `b`.
+  const Shape b_strides = geometry.StridesOfB();
+  int64_t rows = 1;
+  for (size_t axis = shape.size() - 1;
+       compiled.elements > 0 && axis-- > 0 && b_strides[axis] == 0;) {
+    rows *= shape[axis];
+  }
+  TW_RETURN_IF_ERROR(product::CheckPasses(*a, rows));
+  TW_RETURN_IF_ERROR(product::CheckPasses(*b, b->tensor.shape.end()[-2]));
+  compiled.cached_stretch =
+      std::min(a->CachedStretchOf(shape, geometry.StridesOfA()),
+               b->CachedStretchOf(shape, b_strides));
+  product::Multiplier multiplier(std::move(geometry), a->tensor, b->tensor,
+                                 params.absolute(), context.options);
+  compiled.working_bytes = multiplier.WorkingBytes(
+      std::min(compiled.elements, multiplier.tile_elements()));
+  return std::make_shared<product::ProductFiller>(std::move(multiplier),
                                                   context.type());
 }
 

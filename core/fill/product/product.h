@@ -6,6 +6,15 @@
 #include "core/fill/strategy.h"
 
 namespace tensorwell {
+namespace product {
+
+class Multiplier;
+
+// What computes the unrounded sums of a product. Null for any other spec, and
+// for a product with specials of its own.
+const Multiplier* MultiplierOf(const CompiledSpec& spec);
+
+}  // namespace product
 
 absl::StatusOr<FillerPtr> CompileProduct(const FillContext& context);
 

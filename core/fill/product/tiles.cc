@@ -69,6 +69,18 @@ absl::StatusOr<Geometry> Geometry::Of(ShapeView a, ShapeView b,
   return geometry;
 }
 
+Shape Geometry::StridesOfA() const {
+  Shape strides = a_strides_;
+  strides.insert(strides.end(), {depth_, 0});
+  return strides;
+}
+
+Shape Geometry::StridesOfB() const {
+  Shape strides = b_strides_;
+  strides.insert(strides.end(), {0, 0});
+  return strides;
+}
+
 int64_t Geometry::MatrixStart(int64_t row, ShapeView batch_strides) const {
   int64_t matrix = row / shape_.end()[-2];
   int64_t start = 0;

@@ -26,6 +26,11 @@ class Geometry {
   // The distance between the elements of a line of `b`.
   int64_t b_step() const { return transpose_b_ ? 1 : shape_.back(); }
 
+  // How far the start of the line of `a`, or of `b`, moves with a step along
+  // each axis of the product. All of a matrix of `b` counts as one line.
+  Shape StridesOfA() const;
+  Shape StridesOfB() const;
+
   // The lines for an element. `row` counts through the whole batch.
   int64_t LineOfA(int64_t row) const;
   int64_t LineOfB(int64_t row, int64_t column) const;

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/fill/product/multiplier.h"
 #include "server/engine/handlers/messages.h"
 
 namespace tensorwell::server {
@@ -74,10 +73,10 @@ SliceReader::SliceReader(CompiledSpec spec, Selection selection,
       max_portion_elements_(kChunkBytes / spec_.type->size),
       portion_elements_(std::min(kMaxFirstElements,
                                  AffordableElements(seconds_per_element_))) {
-  if (spec_.multiplier) {
-    const Shape& shape = selection_.shape();
-    max_portion_elements_ = group_elements_ =
-        spec_.multiplier->StripeElements(shape.empty() ? 1 : shape.back());
+  const Shape& shape = selection_.shape();
+  if (const std::optional<int64_t> stripe =
+          spec_.filler->StripeElements(shape.empty() ? 1 : shape.back())) {
+    max_portion_elements_ = group_elements_ = *stripe;
     return;
   }
   if (spec_.grain_size == 1 || selection_.size() == 0) return;
@@ -110,7 +109,7 @@ int64_t SliceReader::AffordableElements(double seconds_per_element) const {
 Portion SliceReader::PortionAt(int64_t offset, int64_t end) const {
   const int64_t left = end - offset;
   if (left == 0) return {offset, 0, Lane::kInline};
-  if (spec_.grain_size > 1 || spec_.terms > 0 || spec_.multiplier) {
+  if (spec_.grain_size > 1 || spec_.terms > 0 || group_elements_ > 1) {
     const int64_t count =
         std::min(left, max_portion_elements_ - offset % group_elements_);
     return {offset, count,
@@ -161,7 +160,7 @@ absl::StatusOr<Buffer> SliceReader::ReadLong(int64_t offset, int64_t count,
     return portion;
   };
   // Working memory is counted for one read only.
-  const bool shares = spec_.working_bytes == 0 && !spec_.multiplier;
+  const bool shares = spec_.WorkingBytes(count) == 0;
   team.Run(shares ? team.size : 1, [&] {
     while (!handler_.cancelled()) {
       const Portion portion = take_portion();
@@ -180,9 +179,7 @@ int64_t SliceReader::MaxPortionElements(int64_t count) const {
 
 int64_t SliceReader::MaxReadBytes(int64_t count) const {
   const int64_t elements = MaxPortionElements(count);
-  return elements * spec_.type->size +
-         (spec_.multiplier ? spec_.multiplier->WorkingBytes(elements)
-                           : spec_.working_bytes);
+  return elements * spec_.type->size + spec_.WorkingBytes(elements);
 }
 
 }  // namespace tensorwell::server
