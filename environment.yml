@@ -15,12 +15,12 @@ dependencies:
   - cli11
   - eigen >=5
   - libabseil
-  - libarchive
   - libflint
   - libgrpc
   - libhwy
   - libonnx
   - libprotobuf
+  - libzip
   - nlohmann_json
   - openssl
   - prometheus-cpp

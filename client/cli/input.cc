@@ -3,6 +3,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "client/io/errors.h"
+#include "client/io/gzip.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -25,7 +26,8 @@ absl::StatusOr<std::string> ReadText(const SharedSource& file) {
 }  // namespace
 
 absl::StatusOr<std::string> ReadTextFile(absl::string_view path) {
-  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(std::string(path)));
+  TW_ASSIGN_OR_RETURN(const SharedSource file,
+                      OpenDecompressed(std::string(path)));
   return NamingInput(std::string(path), ReadText(file));
 }
 

@@ -9,7 +9,6 @@
 #include "client/cli/message_flags.h"
 #include "client/cli/proto_comments.h"
 #include "client/cli/spec_flags.h"
-#include "client/io/gzip.h"
 #include "core/tensor/operand_field.h"
 
 namespace tensorwell::cli {
@@ -45,7 +44,7 @@ absl::Status CheckOneFormIsGiven(const OperandField& field,
 absl::StatusOr<TensorSource> OpenOperand(const OperandField& field,
                                          const std::string& text) {
   // Probabilities in text are read as floats, even if all are whole numbers.
-  const std::optional<Format> format = FormatOfPath(WithoutGzipSuffix(text));
+  const std::optional<Format> format = FormatOfPath(text);
   const bool raw = format && CodecOf(*format).needs_dtype;
   const DType dtype =
       field.takes_windows() && !raw ? v1::FLOAT64 : v1::DTYPE_UNSPECIFIED;

@@ -7,11 +7,10 @@
 #include <cmath>
 #include <cstdio>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
 #include "client/io/output.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 
 namespace tensorwell::cli {
@@ -24,17 +23,13 @@ constexpr char kWipeLine[] = "\r\x1b[K";
 }  // namespace
 
 absl::Status Print(absl::string_view text) {
+  const std::string shown = PrintableLines(text);
   return WriteFile("-",
-                   [&](ByteSink& out) { return out.Write(AsBytes(text)); });
+                   [&](ByteSink& out) { return out.Write(AsBytes(shown)); });
 }
 
 void Report(absl::string_view message) {
-  std::string line = "tensorwell: ";
-  for (const char& c : message) {
-    const absl::string_view one(&c, 1);
-    line += absl::ascii_iscntrl(c) ? absl::CHexEscape(one) : std::string(one);
-  }
-  absl::FPrintF(stderr, "%s\n", line);
+  absl::FPrintF(stderr, "tensorwell: %s\n", Printable(message));
 }
 
 int TerminalColumns(int descriptor) {

@@ -11,11 +11,11 @@
 
 namespace tensorwell::cli {
 
-// Writes a command's result to standard output, as it is.
+// Writes a command's result to standard output. Here and in Report, what is
+// not Printable is escaped.
 absl::Status Print(absl::string_view text);
 
-// Writes "tensorwell: MESSAGE" to standard error, as one line with control
-// characters escaped.
+// Writes "tensorwell: MESSAGE" to standard error, as one line.
 void Report(absl::string_view message);
 
 // The width of the terminal on a file descriptor, or 0 if it is none.

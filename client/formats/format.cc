@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
 #include "client/formats/gguf.h"
 #include "client/formats/npy.h"
 #include "client/formats/npz.h"
@@ -14,6 +13,7 @@
 #include "client/formats/text/codecs.h"
 #include "client/formats/text/print.h"
 #include "client/formats/text/writers.h"
+#include "client/io/gzip.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -30,6 +30,12 @@ constexpr Codec kCodecs[] = {
      .report = Codec::Report::kTable,
      .read = ReadTableFile,
      .write = PrintTensor,
+     .shape_in_text = ShapeInPrint},
+    {.format = Format::kPreview,
+     .name = "",
+     .report = Codec::Report::kTable,
+     .read = ReadTableFile,
+     .write = PrintCornersOfStream,
      .write_excerpt = PrintCorners,
      .shape_in_text = ShapeInPrint},
     {.format = Format::kRaw,
@@ -109,23 +115,30 @@ const Codec& CodecOf(Format format) {
 
 absl::StatusOr<Format> ParseFormat(absl::string_view name) {
   for (const Codec& codec : kCodecs) {
-    if (absl::EqualsIgnoreCase(name, codec.name)) return codec.format;
+    if (!name.empty() && absl::EqualsIgnoreCase(name, codec.name))
+      return codec.format;
   }
-  if (const auto format = FormatOfPath(absl::StrCat(".", name))) return *format;
+  if (const auto format = FormatOfPath(absl::StrCat(".", name));
+      format && !absl::StrContains(name, '.'))
+    return *format;
   return Invalid("format ", Quote(name), " is unknown; use one of ",
                  FormatNames());
 }
 
 std::string FormatNames() {
-  return absl::StrJoin(kCodecs, ", ", [](std::string* out, const Codec& codec) {
-    absl::StrAppend(out, codec.name);
-  });
+  std::string names;
+  for (const Codec& codec : kCodecs) {
+    if (!codec.name.empty())
+      absl::StrAppend(&names, names.empty() ? "" : ", ", codec.name);
+  }
+  return names;
 }
 
 std::optional<Format> FormatOfPath(absl::string_view path) {
+  const std::string content = WithoutGzipSuffix(path);
   for (const Codec& codec : kCodecs) {
     for (const absl::string_view extension : codec.extensions) {
-      if (!extension.empty() && absl::EndsWithIgnoreCase(path, extension)) {
+      if (!extension.empty() && absl::EndsWithIgnoreCase(content, extension)) {
         return codec.format;
       }
     }
@@ -149,10 +162,11 @@ absl::StatusOr<Format> ChooseOutputFormat(const std::string& path,
                                           absl::string_view name) {
   if (!name.empty()) return ParseFormat(name);
   if (const auto format = FormatOfPath(path)) return *format;
+  TW_RETURN_IF_ERROR(CheckOutputCompression(path));
   std::error_code absent;
   if (path == "-" || path == "/dev/stdout" ||
       std::filesystem::is_other(path, absent)) {
-    return Format::kText;
+    return Format::kPreview;
   }
   return Invalid("the extension of ", Quote(path),
                  " names no format; change it, or give --format, one of ",

@@ -17,7 +17,8 @@
 namespace tensorwell {
 
 enum class Format {
-  kText,  // As NumPy prints an array: for people, and elided when large.
+  kText,     // As NumPy prints an array, with every element.
+  kPreview,  // The same, but only the corners of a large one. It has no name.
   kRaw,
   kNpy,
   kNpz,
@@ -94,7 +95,8 @@ inline absl::string_view ExtensionOf(Format format) {
   return CodecOf(format).extensions[0];
 }
 
-// The format that the extension of `path` stands for, in any letter case.
+// The format that the extension of `path` stands for, in any letter case. A
+// .gz after the extension does not count.
 std::optional<Format> FormatOfPath(absl::string_view path);
 
 // The format `named` by the extension or the user or, if that is missing or
@@ -103,7 +105,7 @@ absl::StatusOr<Format> ChooseInputFormat(std::optional<Format> named,
                                          ByteSource& file);
 
 // The format called `name` or, if that is empty, the format of `path`. "-" and
-// devices take kText; any other path without a known extension is refused.
+// devices take kPreview; any other path without a known extension is refused.
 absl::StatusOr<Format> ChooseOutputFormat(const std::string& path,
                                           absl::string_view name);
 

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "client/formats/foreign.h"
 #include "client/io/errors.h"
 #include "client/io/gzip.h"
 #include "client/io/output.h"
@@ -28,8 +29,10 @@ absl::StatusOr<TensorReader> PickTensor(Archive& archive,
     absl::StrAppend(&names, i > 0 ? ", " : "",
                     i < kMaxListedNames ? Quote(tensors[i].name) : "...");
   }
-  if (name)
+  TW_RETURN_IF_ERROR(CheckNotForeignArchive(tensors));
+  if (name) {
     return Invalid("there is no tensor ", Quote(*name), ", only ", names);
+  }
   return Invalid("there are ", tensors.size(), " tensors; name one of ", names);
 }
 
@@ -72,10 +75,14 @@ absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
                                         const ReadOptions& options) {
   TW_ASSIGN_OR_RETURN(const SharedSource source, OpenDecompressed(path));
   ReadOptions resolved = options;
-  if (!resolved.format) resolved.format = FormatOfPath(WithoutGzipSuffix(path));
-  return NamingInput(
-      path, ReadAnyFormat(source, resolved,
-                          path == "-" ? std::nullopt : std::optional(path)));
+  if (!resolved.format) resolved.format = FormatOfPath(path);
+  absl::StatusOr<TensorReader> tensor = ReadAnyFormat(
+      source, resolved, path == "-" ? std::nullopt : std::optional(path));
+  if (!tensor.ok()) {
+    if (absl::Status foreign = CheckNotForeignFile(*source); !foreign.ok())
+      tensor = foreign;
+  }
+  return NamingInput(path, std::move(tensor));
 }
 
 absl::StatusOr<TensorReader> ReadTensor(const SharedSource& source,

@@ -1,19 +1,31 @@
-// Input that is compressed, as its name says by ending in ".gz".
+// Files that are compressed, as their names say by ending in ".gz".
 #ifndef TENSORWELL_CLIENT_IO_GZIP_H_
 #define TENSORWELL_CLIENT_IO_GZIP_H_
 
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "client/io/bytes.h"
 
 namespace tensorwell {
 
-// "m.mtx" for "m.mtx.gz", in any letter case. Other paths stay as they are.
-std::string WithoutGzipSuffix(const std::string& path);
+inline constexpr absl::string_view kGzipSignature = "\x1F\x8B";
 
-// OpenFile, except that a .gz file is first decompressed into a Scratch.
+// "m.mtx" for "m.mtx.gz", in any letter case. Other paths stay as they are.
+std::string WithoutGzipSuffix(absl::string_view path);
+
+// OpenFile, except that a .gz file is first decompressed into a Scratch. One
+// that is not compressed after all, as browsers leave some, is read as it is.
 absl::StatusOr<SharedSource> OpenDecompressed(const std::string& path);
+
+// Refuses to write `path` if it ends in the suffix of a compressed file or an
+// archive: .gz, .xz, .zip and so on. `reason` ends the message.
+absl::Status CheckNotNamedCompressed(absl::string_view path,
+                                     absl::string_view reason);
+
+// Refuses the name of any compression but gzip.
+absl::Status CheckOutputCompression(absl::string_view path);
 
 }  // namespace tensorwell
 

@@ -9,9 +9,11 @@
 #include <filesystem>
 #include <utility>
 
+#include "client/io/deflate.h"
 #include "client/io/descriptor.h"
 #include "client/io/errors.h"
 #include "client/io/folder_merge.h"
+#include "client/io/gzip.h"
 #include "client/io/paths.h"
 #include "client/io/staging.h"
 #include "core/base/status.h"
@@ -52,7 +54,8 @@ class StreamOutput : public OutputFile {
     return Report(error);
   }
 
-  absl::Status Commit() override { return Report(file_.Close()); }
+  absl::Status Finish() override { return Report(file_.Close()); }
+  absl::Status Commit() override { return Finish(); }
 
  protected:
   absl::Status Report(int error) const { return WriteStatus(error, name_); }
@@ -73,9 +76,14 @@ class StagedOutput final : public StreamOutput {
         target_(std::move(target)),
         staging_(std::move(staging)) {}
 
-  absl::Status Commit() override {
+  absl::Status Finish() override {
+    if (!file().is_open()) return absl::OkStatus();
     TW_RETURN_IF_ERROR(Report(PrepareToReplace(target_, file())));
-    TW_RETURN_IF_ERROR(StreamOutput::Commit());
+    return StreamOutput::Finish();
+  }
+
+  absl::Status Commit() override {
+    TW_RETURN_IF_ERROR(Finish());
     if (staging_ == nullptr) return absl::OkStatus();
     return Staging::Uninterrupted(
         [this] { return Report(Rename(staging_->path(), target_)); });
@@ -84,6 +92,30 @@ class StagedOutput final : public StreamOutput {
  private:
   fs::path target_;
   std::unique_ptr<Staging> staging_;
+};
+
+class GzipOutput final : public OutputFile {
+ public:
+  explicit GzipOutput(std::unique_ptr<OutputFile> file)
+      : file_(std::move(file)), deflater_(Deflater::kGzip, *file_) {}
+
+  absl::Status Write(absl::Span<const std::byte> bytes) override {
+    return deflater_.Write(bytes);
+  }
+
+  absl::Status Finish() override {
+    TW_RETURN_IF_ERROR(deflater_.Finish());
+    return file_->Finish();
+  }
+
+  absl::Status Commit() override {
+    TW_RETURN_IF_ERROR(Finish());
+    return file_->Commit();
+  }
+
+ private:
+  std::unique_ptr<OutputFile> file_;
+  Deflater deflater_;
 };
 
 class StagedFolder final : public OutputFolder {
@@ -174,11 +206,7 @@ absl::StatusOr<std::unique_ptr<OutputFile>> Stream(const std::string& name,
   return std::make_unique<StreamOutput>(name, Descriptor(descriptor));
 }
 
-}  // namespace
-
-void RemoveUnfinishedOutputsOnSignal() { Staging::RemoveOnSignal(); }
-
-absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(
+absl::StatusOr<std::unique_ptr<OutputFile>> CreateUncompressed(
     const std::string& path) {
   struct stat old = {};
   const bool exists = stat(path.c_str(), &old) == 0;
@@ -204,6 +232,18 @@ absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(
                                         std::move(target), std::move(staging));
 }
 
+}  // namespace
+
+void RemoveUnfinishedOutputsOnSignal() { Staging::RemoveOnSignal(); }
+
+absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(
+    const std::string& path) {
+  TW_RETURN_IF_ERROR(CheckOutputCompression(path));
+  TW_ASSIGN_OR_RETURN(auto file, CreateUncompressed(path));
+  if (WithoutGzipSuffix(path) == path) return file;
+  return std::make_unique<GzipOutput>(std::move(file));
+}
+
 absl::StatusOr<std::unique_ptr<OutputFolder>> OutputFolder::Create(
     const std::string& path) {
   if (path == "-") return Invalid("a folder cannot go to standard output");
@@ -214,6 +254,9 @@ absl::StatusOr<std::unique_ptr<OutputFolder>> OutputFolder::Create(
     home = home.parent_path();
   }
   if (!fs::is_directory(home, absent)) return WriteStatus(ENOTDIR, path);
+  if (home != target) {
+    TW_RETURN_IF_ERROR(CheckNotNamedCompressed(path, "the output is a folder"));
+  }
   auto folder = std::make_unique<StagedFolder>(path, std::move(target), home);
   TW_RETURN_IF_ERROR(folder->MakeRoot());
   return folder;

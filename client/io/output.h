@@ -24,8 +24,14 @@ void RemoveUnfinishedOutputsOnSignal();
 class OutputFile : public ByteSink {
  public:
   // "-" is standard output. That, a device and a FIFO are written directly.
+  // A name that ends in .gz is compressed, and that of another compression
+  // refused.
   static absl::StatusOr<std::unique_ptr<OutputFile>> Create(
       const std::string& path);
+
+  // Ends the writing, so that Commit, which implies this, has only the name to
+  // give. Of several outputs, finish all before any is committed.
+  virtual absl::Status Finish() = 0;
 
   virtual absl::Status Commit() = 0;
 };
@@ -43,7 +49,7 @@ class OutputFolder {
 
   // A new file, to be committed before the folder is. Makes the folders that
   // `relative_path` names. Refuses a path that leads outside or was used
-  // before.
+  // before. It is never compressed.
   virtual absl::StatusOr<std::unique_ptr<OutputFile>> CreateFile(
       const std::string& relative_path) = 0;
 

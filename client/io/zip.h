@@ -29,15 +29,14 @@ class ZipReader {
 
   // A member read in order is streamed, and its checksum verified at its end.
   // The first step backwards copies it into a Scratch. It may outlive the
-  // reader. Read members in their order too: going back to an earlier one reads
-  // the whole list again.
+  // reader.
   SharedSource Open(size_t index) const;
 
  private:
-  class Cursor;
+  class Handle;
   class MemberSource;
 
-  std::shared_ptr<Cursor> cursor_;
+  std::shared_ptr<Handle> handle_;
   std::vector<ZipMember> members_;
 };
 

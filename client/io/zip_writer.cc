@@ -1,75 +1,144 @@
+// The records are those of PKWARE's APPNOTE, section 4.3, always in their zip64
+// form. They are written here because libzip seeks back to each
+// member's header, which a pipe or a gzip stream does not allow.
+#include <zlib.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "client/io/libarchive.h"
+#include "client/io/deflate.h"
 #include "client/io/zip.h"
+#include "core/base/status.h"
 #include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
 
 constexpr size_t kMaxZipNameBytes = 65535;
+constexpr uint16_t kZip64Version = 45;
+constexpr uint16_t kMadeOnUnix = 3 << 8 | kZip64Version;
+constexpr uint16_t kHasDescriptor = 1 << 3;
+constexpr uint16_t kHasUtf8Name = 1 << 11;
+constexpr uint32_t kStartOf1980 = (1 << 5 | 1) << 16;
+constexpr uint32_t kRegularFileMode = 0100644U << 16;
+constexpr uint32_t kSeeZip64 = 0xFFFFFFFF;
+constexpr uint16_t kZip64ExtraId = 1;
 
-// What is written to it goes into the member that was started last.
-class ZipWriter final : public ByteSink {
+// Each of `fields` as a little-endian Integer.
+template <typename Integer>
+std::string Pack(std::initializer_list<uint64_t> fields) {
+  std::string bytes;
+  for (const uint64_t field : fields) {
+    for (size_t i = 0; i < sizeof(Integer); ++i)
+      bytes += static_cast<char>(field >> 8 * i);
+  }
+  return bytes;
+}
+
+// Passes bytes on, and counts them.
+class CountingSink final : public ByteSink {
  public:
-  explicit ZipWriter(ByteSink& out) : out_(out) {
-    archive_write_set_format_zip(zip_.get());
-    archive_write_set_bytes_per_block(zip_.get(), 0);  // No padding.
-    archive_write_open(zip_.get(), this, nullptr, Emit, nullptr);
-  }
-
-  // Freeing an unfinished archive would write its directory, and so make it
-  // look whole.
-  ~ZipWriter() override { output_status_ = absl::CancelledError(); }
-
-  absl::Status Start(const ZipMember& member) {
-    const Utf8Locale locale;
-    // With no time set, the date is the first that a zip can hold.
-    const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(
-        archive_entry_new(), archive_entry_free);
-    archive_entry_set_pathname(entry.get(), member.name.c_str());
-    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-    archive_entry_set_size(entry.get(), member.size);
-    if (member.compressed) {
-      archive_write_zip_set_compression_deflate(zip_.get());
-    } else {
-      archive_write_zip_set_compression_store(zip_.get());
-    }
-    return Check(archive_write_header(zip_.get(), entry.get()) == ARCHIVE_OK);
-  }
-
+  explicit CountingSink(ByteSink& out) : out_(out) {}
   absl::Status Write(absl::Span<const std::byte> bytes) override {
-    while (!bytes.empty()) {
-      const la_ssize_t count =
-          archive_write_data(zip_.get(), bytes.data(), bytes.size());
-      TW_RETURN_IF_ERROR(Check(count > 0));
-      bytes.remove_prefix(count);
-    }
-    return absl::OkStatus();
+    count += bytes.size();
+    return out_.Write(bytes);
   }
-
-  absl::Status Finish() {
-    return Check(archive_write_close(zip_.get()) == ARCHIVE_OK);
-  }
+  uint64_t count = 0;
 
  private:
-  static la_ssize_t Emit(archive*, void* self, const void* data, size_t size) {
-    auto& writer = *static_cast<ZipWriter*>(self);
-    absl::Status& status = writer.output_status_;
-    if (status.ok()) {
-      status = writer.out_.Write({static_cast<const std::byte*>(data), size});
-    }
-    // A failure is reported by Check, with its own message.
-    return static_cast<la_ssize_t>(size);
-  }
-
-  absl::Status Check(bool succeeded) const {
-    return succeeded ? output_status_ : ZipError(zip_);
-  }
-
   ByteSink& out_;
-  absl::Status output_status_;
-  ArchiveHandle zip_{archive_write_new(), archive_free};
 };
+
+// Passes bytes on, and takes their CRC-32.
+class ChecksumSink final : public ByteSink {
+ public:
+  explicit ChecksumSink(ByteSink& out) : out_(out) {}
+  absl::Status Write(absl::Span<const std::byte> bytes) override {
+    // For a null pointer zlib would start the checksum again.
+    if (bytes.empty()) return absl::OkStatus();
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()),
+                  bytes.size());
+    return out_.Write(bytes);
+  }
+  uint64_t crc = 0;
+
+ private:
+  ByteSink& out_;
+};
+
+bool IsAscii(absl::string_view name) {
+  return std::ranges::all_of(name, absl::ascii_isascii);
+}
+
+// libzip refuses a name in UTF-8 that has a control character.
+bool FitsZip(absl::string_view name) {
+  return name.size() <= kMaxZipNameBytes && !absl::StrContains(name, '\0') &&
+         (IsAscii(name) || std::ranges::none_of(name, absl::ascii_iscntrl));
+}
+
+std::string Zip64Extra(std::initializer_list<uint64_t> fields) {
+  return Pack<uint16_t>({kZip64ExtraId, 8 * fields.size()}) +
+         Pack<uint64_t>(fields);
+}
+
+// The fields that a member's own header and its directory entry share.
+std::string HeaderFields(const ZipMember& member, uint64_t crc,
+                         const std::string& extra) {
+  const uint16_t flags =
+      kHasDescriptor | (IsAscii(member.name) ? 0 : kHasUtf8Name);
+  const uint16_t method = member.compressed ? Z_DEFLATED : 0;
+  return Pack<uint16_t>({kZip64Version, flags, method}) +
+         Pack<uint32_t>({kStartOf1980, crc, kSeeZip64, kSeeZip64}) +
+         Pack<uint16_t>({member.name.size(), extra.size()});
+}
+
+// Returns the member's entry in the directory.
+absl::StatusOr<std::string> WriteZipMember(
+    const ZipMember& member, absl::FunctionRef<absl::Status(ByteSink&)> produce,
+    CountingSink& file) {
+  const uint64_t offset = file.count;
+  const uint64_t size = member.size;
+  std::string extra = Zip64Extra({size, member.compressed ? 0 : size});
+  TW_RETURN_IF_ERROR(file.Write(AsBytes(
+      "PK\3\4" + HeaderFields(member, 0, extra) + member.name + extra)));
+
+  const uint64_t start = file.count;
+  std::optional<Deflater> deflater;
+  if (member.compressed) deflater.emplace(Deflater::kBare, file);
+  ChecksumSink content(deflater ? static_cast<ByteSink&>(*deflater) : file);
+  TW_RETURN_IF_ERROR(produce(content));
+  if (deflater) TW_RETURN_IF_ERROR(deflater->Finish());
+  const uint64_t crc = content.crc;
+  const uint64_t stored_size = file.count - start;
+  TW_RETURN_IF_ERROR(file.Write(AsBytes("PK\7\10" + Pack<uint32_t>({crc}) +
+                                        Pack<uint64_t>({stored_size, size}))));
+
+  extra = Zip64Extra({size, stored_size, offset});
+  return "PK\1\2" + Pack<uint16_t>({kMadeOnUnix}) +
+         HeaderFields(member, crc, extra) +
+         Pack<uint16_t>({/*comment size*/ 0, /*disk*/ 0, /*text flag*/ 0}) +
+         Pack<uint32_t>({kRegularFileMode, kSeeZip64}) + member.name + extra;
+}
+
+// What follows a directory of `size` bytes at `offset`.
+std::string EndRecords(uint64_t members, uint64_t size, uint64_t offset) {
+  // NumPy knows an empty archive by its starting with the last record.
+  if (members == 0) return std::string("PK\5\6").append(18, '\0');
+  const std::string totals = Pack<uint16_t>({kMadeOnUnix, kZip64Version}) +
+                             Pack<uint32_t>({/*disks*/ 0, 0}) +
+                             Pack<uint64_t>({members, members, size, offset});
+  const std::string locator = Pack<uint32_t>({/*disk*/ 0}) +
+                              Pack<uint64_t>({offset + size}) +
+                              Pack<uint32_t>({/*disks*/ 1});
+  const std::string last =
+      Pack<uint16_t>({/*disks*/ 0, 0, kSeeZip64, kSeeZip64}) +
+      Pack<uint32_t>({kSeeZip64, kSeeZip64}) +
+      Pack<uint16_t>({/*comment size*/ 0});
+  return "PK\6\6" + Pack<uint64_t>({totals.size()}) + totals + "PK\6\7" +
+         locator + "PK\5\6" + last;
+}
 
 }  // namespace
 
@@ -78,17 +147,22 @@ absl::Status WriteZip(
     absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce,
     ByteSink& out) {
   for (const ZipMember& member : members) {
-    if (member.name.size() > kMaxZipNameBytes ||
-        absl::StrContains(member.name, '\0')) {
+    if (!FitsZip(member.name)) {
       return Invalid("a zip cannot hold the name ", Quote(member.name));
     }
   }
-  ZipWriter writer(out);
+  CountingSink file(out);
+  std::string directory;
   for (size_t i = 0; i < members.size(); ++i) {
-    TW_RETURN_IF_ERROR(writer.Start(members[i]));
-    TW_RETURN_IF_ERROR(produce(i, writer));
+    const auto produce_member = [&](ByteSink& sink) {
+      return produce(i, sink);
+    };
+    TW_ASSIGN_OR_RETURN(const std::string entry,
+                        WriteZipMember(members[i], produce_member, file));
+    directory += entry;
   }
-  return writer.Finish();
+  return out.Write(AsBytes(
+      directory + EndRecords(members.size(), directory.size(), file.count)));
 }
 
 }  // namespace tensorwell

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/io/errors.h"
+#include "client/io/gzip.h"
 #include "client/io/output.h"
 #include "client/models/config_file.h"
 #include "client/models/file_names.h"
@@ -56,7 +57,7 @@ class Checkpoint final : public Model {
 absl::StatusOr<std::unique_ptr<Model>> OpenCheckpoint(const std::string& path,
                                                       const Codec& codec,
                                                       bool header_only) {
-  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
+  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenDecompressed(path));
   const auto read = header_only ? codec.read_header : codec.read_archive;
   TW_ASSIGN_OR_RETURN(auto archive, NamingInput(path, read(file)));
   return std::make_unique<Checkpoint>(FolderOf(path), codec.format,

@@ -174,9 +174,10 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
   }
   if (CodecOf(*format).is_archive()) return Layout{Layout::kArchive, *format};
   if (names_file || path == "-") return Layout{Layout::kOneTensor, *format};
-  if (CodecOf(*format).leaves_elements_out()) {
-    return Invalid("the format ", NameOf(*format),
-                   " leaves elements out; use csv or json");
+  if (ExtensionOf(*format).empty()) {
+    return Invalid(
+        "the format ", NameOf(*format),
+        " has no extension for the files of a folder; use csv or json");
   }
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
   return Layout{Layout::kFolder, *format};

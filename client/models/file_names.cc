@@ -9,6 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "client/formats/format.h"
+#include "client/io/gzip.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -64,10 +65,11 @@ bool HasWeightsExtension(absl::string_view path) {
 
 absl::Status CheckOutputExtension(const std::string& path,
                                   absl::string_view extension) {
+  const std::string content = WithoutGzipSuffix(path);
   const bool fits = extension.empty()
                         ? IsFolder(path)
-                        : absl::EndsWithIgnoreCase(path, extension);
-  if (fits || !(HasWeightsExtension(path) || FormatOfPath(path))) {
+                        : absl::EndsWithIgnoreCase(content, extension);
+  if (fits || !(HasWeightsExtension(content) || FormatOfPath(path))) {
     return absl::OkStatus();
   }
   return Invalid("the output is ", extension.empty() ? "a folder" : extension,

@@ -16,6 +16,7 @@
 #include "client/json/strict_json.h"
 #include "client/models/gguf/metadata_json.h"
 #include "client/models/json.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/base/version.h"
@@ -231,7 +232,7 @@ absl::StatusOr<std::string> FormatManifest(const Manifest& manifest) try {
     TW_ASSIGN_OR_RETURN(const std::string entry, FormatGgufPair(pair));
     absl::StrAppend(&text, std::exchange(separator, ",\n    "), entry);
   }
-  text += "\n  ]\n}\n";
+  text = PrintableLines(text + "\n  ]\n}\n");
   if (text.size() > kMaxJsonMiB << 20) {
     return Invalid("the manifest would pass ", kMaxJsonMiB,
                    " MiB, and could not be read again; split it");

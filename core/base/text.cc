@@ -7,6 +7,7 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "core/base/printable.h"
 
 namespace tensorwell {
 
@@ -30,7 +31,8 @@ std::string Quote(absl::string_view text) {
   size_t kept = std::min(text.size(), kMaxBytes);
   // Never cuts inside a UTF-8 sequence.
   while (kept > 0 && kept < text.size() && (text[kept] & 0xC0) == 0x80) --kept;
-  return absl::StrCat("\"", absl::Utf8SafeCEscape(text.substr(0, kept)),
+  return absl::StrCat("\"",
+                      Printable(absl::Utf8SafeCEscape(text.substr(0, kept))),
                       kept < text.size() ? "\"..." : "\"");
 }
 

@@ -5,6 +5,7 @@
 #include <exception>
 #include <iostream>
 
+#include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/simd/target.h"
 #include "server/program/flags.h"
@@ -56,9 +57,11 @@ absl::Status Serve(int argc, const char* const* argv) {
 int main(int argc, char** argv) try {
   const absl::Status status = tensorwell::server::Serve(argc, argv);
   if (status.ok()) return 0;
-  std::cerr << "tensorwell-server: " << status.message() << "\n";
+  std::cerr << "tensorwell-server: " << tensorwell::Printable(status.message())
+            << "\n";
   return absl::IsInvalidArgument(status) ? 2 : 1;
 } catch (const std::exception& error) {
-  std::cerr << "tensorwell-server: " << error.what() << "\n";
+  std::cerr << "tensorwell-server: " << tensorwell::Printable(error.what())
+            << "\n";
   return 1;
 }

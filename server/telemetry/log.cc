@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
+#include "core/base/printable.h"
 
 namespace tensorwell::server {
 namespace {
@@ -45,8 +46,8 @@ class Log::Writer {
   void Write(spdlog::level::level_enum level, const std::string& message,
              const Fields& fields = Fields::object()) {
     const bool json = format_ == LogFormat::kJson;
-    std::string line =
-        json ? absl::StrCat(R"("message":)", AsJson(message)) : message;
+    std::string line = json ? absl::StrCat(R"("message":)", AsJson(message))
+                            : Printable(message);
     for (const auto& field : fields.items()) {
       absl::StrAppend(&line, json ? ",\"" : " ", field.key(),
                       json ? "\":" : "=", AsJson(field.value()));

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import lzma
 import subprocess
 import sys
 import zipfile
@@ -229,9 +230,84 @@ def test_a_gz_file_is_read_in_the_format_of_its_inner_extension(cli, name):
     cli.ok("verify", name + ".GZ", *spec)
 
 
-def test_a_gz_file_that_is_cut_short_or_damaged_is_refused(cli):
+@pytest.mark.parametrize("name", ["m.npy", "m.npz", "m.safetensors", "m.gguf", "m.raw", "m.csv"])
+def test_an_output_named_gz_is_compressed(cli, name):
+    spec = ["range", "--shape=700,1000", "--dtype=int32"]
+    cli.ok("fill", *spec, "-o", name)
+    cli.ok("fill", *spec, "-o", name + ".gz")
+    assert gzip.decompress(Path(name + ".gz").read_bytes()) == Path(name).read_bytes()
+    cli.ok("verify", name + ".gz", *spec)
+
+
+def test_models_and_manifests_named_gz_are_compressed_and_read_again(cli):
+    np.savez("m.npz", w=np.ones((4, 4), "f4"))
+    cli.ok("reinit", "m.npz", "--all=normal", "-o", "new.npz.gz", "--manifest", "m.json.gz")
+    assert json.loads(gzip.decompress(Path("m.json.gz").read_bytes()))["tensors"]
+    cli.ok("verify", "new.npz.gz", "--manifest", "m.json.gz")
+    cli.ok("make", "m.json.gz", "-o", "made.npz.gz")
+    cli.ok("reinit", "made.npz.gz", "--rule=*=keep", "-o", "kept.npz")
+    with gzip.open("new.npz.gz") as file:
+        assert_same(np.load("kept.npz")["w"], np.load(file)["w"])
+
+
+@pytest.mark.parametrize("name", ["m.npy.xz", "m.BZ2", "m.zst", "m.zip", "m.tgz", "m.tar.gz"])
+def test_the_name_of_another_compression_is_refused(cli, tmp_path, name):
+    for words in (["fill", "normal"], ["fill", "normal", "--format=npy"]):
+        assert "only gzip" in cli.refuses(*words, "-o", name)
+    assert "a folder" in cli.refuses("quantized", "--scheme=mxfp8", "--shape=32", "-o", name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_gz_file_that_is_not_compressed_is_read_as_it_is(cli):
+    Path("m.csv.gz").write_text("2,7\n1,5\n")
+    assert det(cli, "m.csv.gz")["det"] == [3]
+
+
+@pytest.mark.parametrize("shape", [(2000,), (40, 40), (7, 8, 9, 10), (400, 400)])
+def test_text_that_is_asked_for_holds_every_element(cli, shape):
+    words = fill("int16", shape)
+    want = np.array2string(cli.array(*words), threshold=sys.maxsize) + "\n"
+    cli.ok(*words, "--format=text", "-o", "m.txt")
+    assert Path("m.txt").read_text() == want == cli.text(*words, "--format=text")
+    cli.ok("verify", "m.txt", *words[1:])
+
+
+def test_determinants_as_text_hold_every_matrix(cli):
+    np.save("m.npy", np.arange(2000).reshape(-1, 1, 1))
+    cli.ok("det", "m.npy", "--format=text", "-o", "d.txt")
+    rows = Path("d.txt").read_text().splitlines()[1:]
+    assert [int(row.split()[-1]) for row in rows] == list(range(2000))
+    assert "..." in cli.text("det", "m.npy")
+
+
+def test_a_format_that_is_not_read_is_named(cli):
+    scipy_io, scipy_sparse = pytest.importorskip("scipy.io"), pytest.importorskip("scipy.sparse")
+    scipy_io.savemat("m.mat", {"A": np.eye(2)})
+    scipy_sparse.save_npz("m.npz", scipy_sparse.csr_matrix(np.eye(2)))
+    with zipfile.ZipFile("m.xlsx", "w") as workbook:
+        workbook.writestr("[Content_Types].xml", "<Types/>")
+        workbook.writestr("xl/workbook.xml", "<workbook/>")
+    Path("m.csv.xz").write_bytes(lzma.compress(b"2,7\n1,5\n"))
+    Path("packed").write_bytes(gzip.compress(b"2,7\n1,5\n"))
+    for name, cause in [
+        ("m.mat", "MATLAB"),
+        ("m.npz", "sparse"),
+        ("m.xlsx", "Excel"),
+        ("m.csv.xz", "with xz"),
+        ("packed", "with gzip"),
+    ]:
+        assert cause in cli.refuses("det", name)
+
+
+def test_a_gz_file_that_is_cut_short_damaged_or_too_long_is_refused(cli):
     packed = gzip.compress(b"2,7\n1,5\n", compresslevel=0)
-    for content, cause in [(packed[:-4], "cut short"), (packed.replace(b"2,7", b"3,7"), "damaged")]:
+    for content, cause in [
+        (packed[:-4], "cut short"),
+        (packed.replace(b"2,7", b"3,7"), "damaged"),
+        (packed + b"1,2,3", "5 bytes follow"),
+        (packed + b"\0", "1 bytes follow"),
+        (packed + packed[:2], "cut short"),
+    ]:
         Path("m.csv.gz").write_bytes(content)
         assert cause in cli.refuses("det", "m.csv.gz")
 

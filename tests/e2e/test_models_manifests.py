@@ -214,7 +214,7 @@ def test_verify_matches_an_empty_tensor_in_text(cli, manifest, tmp_path, layout,
 
 
 def test_a_folder_of_elided_text_is_refused(cli, manifest):
-    assert "leaves elements out" in cli.refuses("make", manifest, "-o", "out", "--format=text")
+    assert "no extension" in cli.refuses("make", manifest, "-o", "out", "--format=text")
 
 
 def test_a_file_with_any_extension_is_verified_in_the_given_format(cli, manifest):

@@ -7,8 +7,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "client/formats/element_text.h"
 #include "client/formats/tensor_file.h"
+#include "client/formats/text/cursor.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -93,23 +95,40 @@ Row RowOf(const AnswerLayout& layout, const v1::DetResponse& part, int i) {
   return row;
 }
 
-std::string AlignRight(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const Row& row : rows) {
+// Rows in right-aligned columns. They wait in a Scratch until the widest cells
+// are known.
+class AlignedTable {
+ public:
+  absl::Status Add(const Row& row) {
+    widths_.resize(std::max(widths_.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::max(widths[i], row[i].size());
+      widths_[i] = std::max(widths_[i], row[i].size());
     }
+    return rows_.Write(AsBytes(absl::StrJoin(row, "\t") + "\n"));
   }
-  std::string text;
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      text.append(widths[i] - row[i].size() + (i > 0 ? 2 : 0), ' ');
-      text += row[i];
+
+  absl::Status WriteTo(ByteSink& out) {
+    TextCursor cursor(rows_);
+    std::string text;
+    for (std::string line; cursor.ReadLine(line);) {
+      const Row row = absl::StrSplit(line, '\t');
+      for (size_t i = 0; i < row.size(); ++i) {
+        text.append(widths_[i] - row[i].size() + (i > 0 ? 2 : 0), ' ');
+        text += row[i];
+      }
+      text += '\n';
+      if (std::ssize(text) < kStreamChunkBytes) continue;
+      TW_RETURN_IF_ERROR(out.Write(AsBytes(text)));
+      text.clear();
     }
-    text += '\n';
+    TW_RETURN_IF_ERROR(cursor.status());
+    return out.Write(AsBytes(text));
   }
-  return text;
-}
+
+ private:
+  Scratch rows_;
+  std::vector<size_t> widths_;
+};
 
 // The bits of an answer in the layout's dtype. An integer must be exact.
 absl::StatusOr<uint64_t> Encode(const AnswerLayout& layout,
@@ -175,24 +194,28 @@ absl::Status WriteAnswerJson(const AnswerLayout& layout, AnswerProducer produce,
   return out.Write(AsBytes("]}\n"));
 }
 
-// A row per matrix, elided when there are many.
+// A row per matrix. A preview leaves out the middle of many.
 absl::Status WriteAnswerTable(const AnswerLayout& layout,
                               AnswerProducer produce, ByteSink& out) {
-  std::vector<Row> rows = {HeadingOf(layout)};
-  if (rows[0].size() == 1) rows.clear();  // A lone number needs no heading.
-  TW_RETURN_IF_ERROR(produce([&](const v1::DetResponse& part) {
+  AlignedTable table;
+  // A lone number needs no heading.
+  if (const Row heading = HeadingOf(layout); heading.size() > 1) {
+    TW_RETURN_IF_ERROR(table.Add(heading));
+  }
+  const bool is_preview = CodecOf(layout.format).leaves_elements_out();
+  TW_RETURN_IF_ERROR(produce([&](const v1::DetResponse& part) -> absl::Status {
     for (int i = 0; i < part.det_size(); ++i) {
       const int64_t index = part.offset() + i;
-      if (part.total() <= kMostRowsShown || index < kEdgeRows ||
+      if (!is_preview || part.total() <= kMostRowsShown || index < kEdgeRows ||
           index >= part.total() - kEdgeRows) {
-        rows.push_back(RowOf(layout, part, i));
+        TW_RETURN_IF_ERROR(table.Add(RowOf(layout, part, i)));
       } else if (index == kEdgeRows) {
-        rows.push_back({"..."});
+        TW_RETURN_IF_ERROR(table.Add({"..."}));
       }
     }
     return absl::OkStatus();
   }));
-  return out.Write(AsBytes(AlignRight(rows)));
+  return table.WriteTo(out);
 }
 
 absl::Status WriteAnswerTensor(const AnswerLayout& layout,

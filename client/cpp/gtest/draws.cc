@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/cpp/in_process/in_process.h"
 #include "client/json/strict_json.h"
+#include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/digest/sha256.h"
@@ -133,7 +134,7 @@ std::string TestDraws::Report() const {
                     CommandFor(draw.spec, draw.number), "\n");
     previous = draw.number;
   }
-  return report;
+  return PrintableLines(report);
 }
 
 }  // namespace tensorwell

@@ -5,7 +5,10 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "client/formats/element_text.h"
+#include "client/formats/text/cursor.h"
+#include "client/io/scratch.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -46,13 +49,77 @@ std::vector<Edges> ChooseEdges(ShapeView shape) {
   return edges;
 }
 
+// Lays out the texts of the elements that are shown, in nested brackets.
+class BracketWriter {
+ public:
+  // `next_text` gives them in row-major order. None is longer than `width`.
+  BracketWriter(ShapeView shape, absl::Span<const Edges> edges, size_t width,
+                absl::FunctionRef<std::string()> next_text, ByteSink& out)
+      : shape_(shape),
+        edges_(edges),
+        width_(width),
+        next_text_(next_text),
+        out_(out) {}
+
+  absl::Status Write() && {
+    if (*ElementCount(shape_) == 0) return out_.Write(AsBytes("[]\n"));
+    TW_RETURN_IF_ERROR(Append(0));
+    return out_.Write(AsBytes(text_ + "\n"));
+  }
+
+ private:
+  absl::Status Append(size_t axis) {
+    if (axis == shape_.size()) {
+      const std::string element = next_text_();
+      text_.append(width_ - element.size(), ' ').append(element);
+      return absl::OkStatus();
+    }
+    const auto [head, tail] = edges_[axis];
+    text_ += '[';
+    for (int64_t position = 0; position < shape_[axis]; ++position) {
+      if (position > 0) TW_RETURN_IF_ERROR(AppendSeparator(axis));
+      if (position == head) {
+        text_ += "...";
+        position = shape_[axis] - tail - 1;
+      } else {
+        TW_RETURN_IF_ERROR(Append(axis + 1));
+      }
+    }
+    text_ += ']';
+    return absl::OkStatus();
+  }
+
+  absl::Status AppendSeparator(size_t axis) {
+    const size_t newlines = shape_.size() - 1 - axis;
+    const size_t column = text_.size() - line_start_;
+    if (newlines == 0 && column + 1 + width_ + shape_.size() <= kLineWidth) {
+      text_ += ' ';
+      return absl::OkStatus();
+    }
+    text_.append(std::max<size_t>(newlines, 1), '\n');
+    if (std::ssize(text_) >= kStreamChunkBytes) {
+      TW_RETURN_IF_ERROR(out_.Write(AsBytes(std::exchange(text_, ""))));
+    }
+    line_start_ = text_.size();
+    text_.append(axis + 1, ' ');
+    return absl::OkStatus();
+  }
+
+  ShapeView shape_;
+  absl::Span<const Edges> edges_;
+  size_t width_;
+  absl::FunctionRef<std::string()> next_text_;
+  ByteSink& out_;
+  std::string text_;  // That is not yet written.
+  size_t line_start_ = 0;
+};
+
 // The elements that are shown, and their text.
 class Corners {
  public:
   explicit Corners(const TensorInfo& info)
       : type_(InfoOf(info.dtype)),
         shape_(info.shape),
-        strides_(Strides(shape_)),
         edges_(ChooseEdges(shape_)) {}
 
   std::vector<Box> Boxes() const {
@@ -88,46 +155,15 @@ class Corners {
     width_ = std::max(width_, text.size());
   }
 
-  std::string Text() const {
-    if (texts_.empty()) return "[]\n";
-    std::string text;
-    Append(0, 0, text);
-    return text + "\n";
+  absl::Status Print(ByteSink& out) const {
+    auto next = texts_.begin();
+    const auto next_text = [&] { return next++->second; };
+    return BracketWriter(shape_, edges_, width_, next_text, out).Write();
   }
 
  private:
-  void Append(size_t axis, int64_t index, std::string& text) const {
-    if (axis == shape_.size()) {
-      const std::string& element = texts_.at(index);
-      text.append(width_ - element.size(), ' ').append(element);
-      return;
-    }
-    const auto [head, tail] = edges_[axis];
-    text += '[';
-    for (int64_t position = 0; position < shape_[axis]; ++position) {
-      if (position > 0) AppendSeparator(axis, text);
-      if (position == head) {
-        text += "...";
-        position = shape_[axis] - tail - 1;
-      } else {
-        Append(axis + 1, index + position * strides_[axis], text);
-      }
-    }
-    text += ']';
-  }
-
-  void AppendSeparator(size_t axis, std::string& text) const {
-    size_t newlines = shape_.size() - 1 - axis;
-    const size_t column = text.size() - (text.rfind('\n') + 1);
-    if (newlines == 0 && column + 1 + width_ + shape_.size() > kLineWidth) {
-      newlines = 1;
-    }
-    text.append(newlines, '\n').append(newlines > 0 ? axis + 1 : 1, ' ');
-  }
-
   const DTypeInfo& type_;
   ShapeView shape_;
-  Shape strides_;
   std::vector<Edges> edges_;
   std::map<int64_t, std::string> texts_;  // By row-major index.
   size_t width_ = 0;
@@ -162,7 +198,52 @@ class CornerPicker final : public ByteSink {
   int64_t passed_ = 0;
 };
 
+// Writes each element as a line of text.
+class LinePerElement final : public ByteSink {
+ public:
+  LinePerElement(const DTypeInfo& type, ByteSink& out)
+      : type_(type), out_(out) {}
+
+  absl::Status Write(absl::Span<const std::byte> bytes) override {
+    std::string lines;
+    for (size_t at = 0; at + type_.size <= bytes.size(); at += type_.size) {
+      const size_t start = lines.size();
+      AppendElement(&bytes[at], type_, lines);
+      widest_ = std::max(widest_, lines.size() - start);
+      lines += '\n';
+    }
+    return out_.Write(AsBytes(lines));
+  }
+
+  size_t widest() const { return widest_; }
+
+ private:
+  const DTypeInfo& type_;
+  ByteSink& out_;
+  size_t widest_ = 0;
+};
+
 }  // namespace
+
+absl::Status PrintTensor(const TensorInfo& info, ElementProducer produce,
+                         ByteSink& out) {
+  TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
+  Scratch lines;
+  LinePerElement speller(InfoOf(info.dtype), lines);
+  TW_RETURN_IF_ERROR(ProduceExactly(byte_size, produce, speller));
+  std::vector<Edges> whole;
+  for (const int64_t extent : info.shape) whole.push_back({extent, 0});
+  TextCursor cursor(lines);
+  const auto next_text = [&] {
+    std::string line;
+    cursor.ReadLine(line);
+    return line;
+  };
+  TW_RETURN_IF_ERROR(
+      BracketWriter(info.shape, whole, speller.widest(), next_text, out)
+          .Write());
+  return cursor.status();
+}
 
 absl::Status PrintCorners(const TensorInfo& info, BoxProducer produce,
                           ByteSink& out) {
@@ -179,16 +260,16 @@ absl::Status PrintCorners(const TensorInfo& info, BoxProducer produce,
       corners.Set(indices[i], AsBytes(elements.bytes()).data() + i * size);
     }
   }
-  return out.Write(AsBytes(corners.Text()));
+  return corners.Print(out);
 }
 
-absl::Status PrintTensor(const TensorInfo& info, ElementProducer produce,
-                         ByteSink& out) {
+absl::Status PrintCornersOfStream(const TensorInfo& info,
+                                  ElementProducer produce, ByteSink& out) {
   TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
   Corners corners(info);
   CornerPicker picker(corners, InfoOf(info.dtype).size);
   TW_RETURN_IF_ERROR(ProduceExactly(byte_size, produce, picker));
-  return out.Write(AsBytes(corners.Text()));
+  return corners.Print(out);
 }
 
 }  // namespace tensorwell

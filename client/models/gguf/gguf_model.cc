@@ -224,7 +224,7 @@ bool IsGgufModel(const std::string& path) {
   if (IsFolder(path)) {
     return !GgufModelsIn(path).empty() && !HoldsSafetensors(path);
   }
-  if (const auto format = FormatOfPath(WithoutGzipSuffix(path))) {
+  if (const auto format = FormatOfPath(path)) {
     if (*format == Format::kGguf) return true;
     if (CodecOf(*format).is_archive()) return false;
   }

@@ -8,6 +8,7 @@
 #include "client/formats/onnx_tensor.h"
 #include "client/formats/packing.h"
 #include "client/io/errors.h"
+#include "client/io/gzip.h"
 #include "client/io/output.h"
 #include "client/models/file_names.h"
 #include "client/models/onnx/external_data.h"
@@ -111,6 +112,8 @@ class OnnxModel final : public Model {
       return Invalid("a model with external data needs a file's path, not ",
                      Quote(path));
     }
+    TW_RETURN_IF_ERROR(CheckNotNamedCompressed(
+        path, "a model with external data is not compressed"));
     const auto write = [&](const onnx::TensorProto& tensor,
                            ByteSource& old_bytes, ByteSink& out) {
       const auto index = replaced_outside.find(&tensor);

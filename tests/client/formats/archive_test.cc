@@ -179,12 +179,8 @@ TEST(Npz, ADamagedMemberFailsItsChecksum) {
 
 TEST(Npz, AMemberCannotClaimMoreThanTheFileHolds) {
   std::string file = Zip({{"a.npy", "x"}}, true);
-  constexpr int kSizeInDirectoryEntry = 24;
-  file.replace(file.find("PK\1\2") + kSizeInDirectoryEntry, 4,
-               "\xFF\xFF\xFF\x7F");
-  EXPECT_TRUE(Refused(Decode(Format::kNpz, file).status(), {"2147483647"}));
-  // The same claim in the member's own header, so that the two agree.
-  file.replace(22, 4, Raw<uint32_t>({2147483647}));
+  // In the directory's entry, the size follows the name and the zip64 tag.
+  file.replace(file.rfind("a.npy") + 9, 8, Raw<uint64_t>({2147483647}));
   EXPECT_TRUE(
       Refused(Decode(Format::kNpz, file).status(), {"claims 2147483647"}));
 }
@@ -202,7 +198,7 @@ class EveryArchive : public testing::TestWithParam<Format> {
 };
 
 TEST_P(EveryArchive, KeepsManyTensorsApart) {
-  std::vector<TensorInfo> tensors(3000);
+  std::vector<TensorInfo> tensors(70000);  // More than 16 bits count.
   for (int i = 0; i < std::ssize(tensors); ++i) {
     tensors[i] = {"é/\"" + std::to_string(i),
                   i % 2 == 0 ? v1::INT8 : v1::FLOAT32,

@@ -142,15 +142,16 @@ TEST(Format, IsChosenByNameOrExtensionInAnyCase) {
   EXPECT_EQ(Must(ChooseOutputFormat("A.NPY", "")), Format::kNpy);
   EXPECT_EQ(Must(ChooseOutputFormat("a.npy", "Csv")), Format::kCsv);
   EXPECT_EQ(Must(ChooseOutputFormat("a", "txt")), Format::kTsv);
-  EXPECT_EQ(Must(ChooseOutputFormat("-", "")), Format::kText);
-  EXPECT_EQ(Must(ChooseOutputFormat("/dev/null", "")), Format::kText);
+  EXPECT_EQ(Must(ChooseOutputFormat("-", "")), Format::kPreview);
+  EXPECT_EQ(Must(ChooseOutputFormat("/dev/null", "")), Format::kPreview);
   EXPECT_TRUE(
       Refused(ChooseOutputFormat("a.pt", "").status(), {"a.pt", "npy"}));
   EXPECT_TRUE(
       Refused(ParseFormat("pickle").status(), {"pickle", "safetensors"}));
   for (const Codec& codec : AllCodecs()) {
-    EXPECT_EQ(Must(ParseFormat(codec.name)), codec.format);
     EXPECT_EQ(&CodecOf(codec.format), &codec);
+    if (codec.format == Format::kPreview) continue;
+    EXPECT_EQ(Must(ParseFormat(codec.name)), codec.format);
   }
 }
 

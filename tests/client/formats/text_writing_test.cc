@@ -75,9 +75,9 @@ TEST(Readable, IsLaidOutAsNumPyPrints) {
       Counting(Format::kText, {26}),
       "[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 "
       "22 23\n 24 25]\n");
-  EXPECT_EQ(Counting(Format::kText, {1001}),
+  EXPECT_EQ(Counting(Format::kPreview, {1001}),
             "[   0    1    2 ...  998  999 1000]\n");
-  EXPECT_EQ(Counting(Format::kText, {600, 2}),
+  EXPECT_EQ(Counting(Format::kPreview, {600, 2}),
             "[[   0    1]\n [   2    3]\n [   4    5]\n ...\n [1194 1195]\n"
             " [1196 1197]\n [1198 1199]]\n");
 }
@@ -113,7 +113,7 @@ TEST(Readable, CornersAloneGiveTheSameText) {
                                                {7, 3, 100},
                                                Shape(5, 7),
                                                Shape(15, 2)}) {
-    EXPECT_EQ(CountingCorners(shape).text, Counting(Format::kText, shape));
+    EXPECT_EQ(CountingCorners(shape).text, Counting(Format::kPreview, shape));
   }
 }
 
