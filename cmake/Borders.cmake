@@ -20,7 +20,8 @@ set(rows
   "core/fill              ${common} core/simd core/random core/dense"
   "core/det               ${common} core/simd core/random core/dense"
   "core/check             ${common} core/random core/dense core/fill core/det"
-  "core/plan              ${common} core/fill"
+  "core/plan              ${common} core/fill core/plan/values"
+  "core/plan/values       ${common}"
   "server/engine          ${common} core/simd core/digest core/fill core/det core/check core/plan core/stats"
   "server                 core/base core/simd core/pem server/engine grpc"
   "client/io              core/base"
@@ -32,7 +33,7 @@ set(rows
   "client/cpp/in_process  ${common} client/cpp client/cpp/internal server/engine"
   "client/cpp/gtest       ${common} client/cpp client/cpp/in_process client/json core/digest"
   "client/c               ${common} core/simd server/engine"
-  "client/models          ${common} ${files} client/cpp core/digest"
+  "client/models          ${common} ${files} client/cpp core/digest core/plan/values"
   "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd")
 
 foreach(row IN LISTS rows)

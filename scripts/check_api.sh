@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fails if the protos would break a client of the released API. Needs `buf` (conda-forge) on PATH.
+# Fails if the protos would break a client of the released API. A field or an enum value may go
+# if its number is reserved. Needs `buf` (conda-forge) on PATH.
 #
 #   scripts/check_api.sh              compares them with proto/baseline.binpb
 #   scripts/check_api.sh --release    then makes them the baseline, so additions are guarded too

@@ -4,16 +4,18 @@
 #include <string>
 #include <tuple>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/plan/keeping.h"
 #include "core/plan/name_patterns.h"
+#include "core/plan/realistic/block_types.h"
 #include "core/plan/realistic/preset.h"
 #include "core/plan/truncation.h"
-#include "core/plan/weight_role.h"
-#include "core/tensor/planned_dtypes.h"
+#include "core/tensor/ggml_type.h"
 
 namespace tensorwell {
 namespace {
@@ -26,7 +28,8 @@ constexpr size_t kMaxRepeatedBytes = size_t{256} << 20;
 // A name appears twice, and the rest of a planned tensor is small.
 static_assert(kMaxInitializerBytes + 3 * kMaxNameBytes <=
               kMaxPlannedTensorBytes);
-// A spec of the realistic preset may repeat the name in each of its operands.
+// A spec of the realistic preset, or of blocks, may repeat the name in each of
+// its operands.
 constexpr size_t kMaxRealisticNameBytes = size_t{4} << 10;
 
 absl::Status CheckInitializer(const v1::Initializer& initializer) {
@@ -56,10 +59,11 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
                                     : Invalid("give `fill`, or `keep` as true");
     TW_RETURN_IF_ERROR(InContext("rule " + Quote(rule.pattern()), status));
   }
-  const size_t most_name_bytes = model.preset() == v1::ModelPlan::REALISTIC
-                                     ? kMaxRealisticNameBytes
-                                     : kMaxNameBytes;
   for (const v1::ModelTensor& tensor : model.tensors()) {
+    const size_t most_name_bytes = model.preset() == v1::ModelPlan::REALISTIC ||
+                                           !tensor.block_type().empty()
+                                       ? kMaxRealisticNameBytes
+                                       : kMaxNameBytes;
     absl::Status status = ElementCount(tensor.shape()).status();
     if (tensor.has_fill()) status.Update(CheckInitializer(tensor.fill()));
     for (int k = 0; k <= tensor.tied_names_size(); ++k) {
@@ -70,6 +74,8 @@ absl::Status CheckRequest(const v1::ModelPlan& model) {
         tensor.dtype() != v1::DTYPE_UNSPECIFIED) {
       status = Invalid("give a dtype or a block type, not both");
     }
+    if (tensor.use().obstacle().size() > kMaxNameBytes)
+      status = OverLimit("an obstacle may have ", kMaxNameBytes, " bytes");
     if (tensor.use().fan_in() < 0)
       status = Invalid("fan_in must not be negative");
     if (!status.ok())
@@ -84,11 +90,46 @@ v1::Initializer Constant(double value) {
   return initializer;
 }
 
-v1::Initializer VarianceScaled() {
-  v1::Initializer initializer;
-  initializer.mutable_spec()->mutable_variance_scaling();
-  return initializer;
+// A block holds codes under a scale, which few strategies can be drawn as.
+absl::StatusOr<Spec> SpecInBlocks(const Spec& wanted,
+                                  absl::string_view block_type) {
+  if (!wanted.has_specials() && wanted.has_normal() &&
+      wanted.normal().mean() == 0) {
+    return realistic::BlockTensorSpec(
+        block_type, wanted.shape(),
+        wanted.normal().has_std() ? wanted.normal().std() : 1,
+        {wanted.seed(), wanted.name()});
+  }
+  const v1::Constant& constant = wanted.constant();
+  if (wanted.has_specials() || !wanted.has_constant() ||
+      constant.value() != 0 || constant.value_int() != 0 ||
+      constant.value_uint() != 0) {
+    return Invalid(
+        "only the preset, the constant 0 and a normal of mean 0 can ",
+        "fill blocks of ", Quote(block_type));
+  }
+  TW_ASSIGN_OR_RETURN(const GgmlType* type, BlockTypeNamed(block_type));
+  TW_ASSIGN_OR_RETURN(const Shape bytes, ShapeOfBlocks(*type, wanted.shape()));
+  return ConstantSpec(v1::UINT8, bytes, 0);
 }
+
+using Planned = v1::PlannedTensor;
+
+// What can be decided for a tensor, besides a Refusal.
+struct Keep {
+  Planned::Basis basis;
+  std::string reason;
+};
+struct Fill {
+  const v1::Initializer* initializer;
+  Planned::Basis basis;
+  std::string reason;
+  const char* warning = "";
+};
+struct LeaveToPreset {};
+struct AskForPattern {};
+using Decision =
+    std::variant<Keep, Fill, LeaveToPreset, AskForPattern, Refusal>;
 
 class ModelTensors final : public Plan {
  public:
@@ -97,167 +138,206 @@ class ModelTensors final : public Plan {
         rules_(std::move(rules)),
         truncated_all_(Truncated(model_.all())) {}
 
-  absl::Status PreparePreset() {
-    if (model_.preset() != v1::ModelPlan::REALISTIC) return absl::OkStatus();
-    TW_ASSIGN_OR_RETURN(realistic_, realistic::Preset::For(model_));
-    return absl::OkStatus();
+  // Sees that each spec compiles, and finds the tensors that need a rule.
+  absl::Status Prepare(const CompileOptions& options) {
+    if (model_.preset() == v1::ModelPlan::REALISTIC) {
+      TW_ASSIGN_OR_RETURN(preset_, realistic::Preset::For(model_));
+    }
+    Checked checked;
+    for (int i = 0; i < model_.tensors_size(); ++i) {
+      if (options.cancelled && options.cancelled())
+        return absl::CancelledError();
+      TW_RETURN_IF_ERROR(Check(i, options, checked));
+    }
+    ProposeRules(model_, refusals_);
+    if (refusals_.empty() || model_.asks()) return absl::OkStatus();
+    const auto& [index, refusal] = *refusals_.begin();
+    return Invalid("tensor ", Quote(model_.tensors(index).name()), ": ",
+                   refusal.cause, "; add a rule with the pattern ",
+                   Quote(refusal.rule.pattern()));
   }
 
   int64_t size() const override { return model_.tensors_size(); }
 
-  v1::PlannedTensor At(int64_t index) const override {
-    const v1::ModelTensor& tensor = model_.tensors(static_cast<int>(index));
-    Decision decision = Decide(static_cast<int>(index));
-    v1::PlannedTensor planned;
-    planned.set_name(tensor.name());
-    planned.set_basis(decision.basis);
-    planned.set_reason(std::move(decision.reason));
-    if (decision.is_realistic) {
-      // CheckSpecs has seen that there is a choice.
-      realistic::Choice choice = *realistic_->Choose(
-          static_cast<int>(index), StreamFor(static_cast<int>(index)));
+  Planned At(int64_t position) const override {
+    const int index = static_cast<int>(position);
+    Planned planned;
+    planned.set_name(model_.tensors(index).name());
+    const Decision decision = Decide(index);
+    if (const auto refusal = refusals_.find(index);
+        refusal != refusals_.end()) {
+      *planned.mutable_needs_rule() = refusal->second.rule;
+      planned.set_reason(refusal->second.cause);
+    } else if (const auto* keep = std::get_if<Keep>(&decision)) {
+      planned.set_keep(true);
+      planned.set_basis(keep->basis);
+      planned.set_reason(keep->reason);
+    } else if (const auto* fill = std::get_if<Fill>(&decision)) {
+      *planned.mutable_spec() = *SpecFor(index, *fill->initializer);
+      planned.set_basis(fill->basis);
+      planned.set_reason(fill->reason);
+      planned.set_warning(fill->warning);
+    } else if (std::holds_alternative<LeaveToPreset>(decision)) {
+      realistic::Choice choice = *preset_->Choose(index, StreamFor(index));
+      *planned.mutable_spec() = std::move(choice.spec);
+      planned.set_basis(Planned::PRESET);
       planned.set_reason("preset: " + choice.reason);
       planned.set_warning(std::move(choice.warning));
-      planned.set_keep(true);
-      if (choice.spec) *planned.mutable_spec() = *std::move(choice.spec);
-    } else if (decision.fill == nullptr) {
-      planned.set_keep(true);
     } else {
-      *planned.mutable_spec() =
-          SpecFor(static_cast<int>(index), *decision.fill);
+      planned.set_needs_pattern(true);
     }
     return planned;
   }
 
-  absl::Status CheckSpecs(const CompileOptions& options) const {
-    // Seeds and names never make a spec invalid, and a model's layers repeat.
-    absl::flat_hash_set<std::tuple<const v1::Initializer*, int, ShapeView>>
-        seen;
-    absl::flat_hash_set<std::string> seen_choices;
+ private:
+  // Seeds and names never make a spec invalid, and a model's layers repeat.
+  struct Checked {
+    absl::flat_hash_set<
+        std::tuple<const v1::Initializer*, int, absl::string_view, ShapeView>>
+        fills;
+    absl::flat_hash_set<std::string> choices;
     size_t repeated_bytes = 0;
-    for (int i = 0; i < model_.tensors_size(); ++i) {
-      if (options.cancelled && options.cancelled())
-        return absl::CancelledError();
-      const v1::ModelTensor& tensor = model_.tensors(i);
-      const Decision decision = Decide(i);
-      if (decision.is_realistic) {
-        const absl::Status status = CheckChoice(i, options, seen_choices);
-        if (!status.ok())
-          return InContext("tensor " + Quote(tensor.name()), status);
-      }
-      if (decision.fill == nullptr) continue;
-      if (!tensor.block_type().empty()) {
-        return Invalid("tensor ", Quote(tensor.name()),
-                       " is stored in blocks of ", Quote(tensor.block_type()),
-                       ", which only the preset can fill, not ",
-                       decision.reason);
-      }
-      repeated_bytes += decision.fill->ByteSizeLong();
-      if (repeated_bytes > kMaxRepeatedBytes) {
-        return OverLimit(
-            "the specs of this plan pass ", kMaxRepeatedBytes,
-            " bytes; give long lists of parameters to fewer tensors");
-      }
-      if (!seen.emplace(decision.fill, tensor.dtype(), tensor.shape()).second) {
-        continue;
-      }
-      const absl::Status status =
-          Compile(SpecFor(i, *decision.fill), options).status();
-      if (!status.ok()) {
-        return InContext(absl::StrCat("tensor ", Quote(tensor.name()), " (",
-                                      InfoOf(tensor.dtype()).name,
-                                      FormatShape(tensor.shape()), ", by ",
-                                      decision.reason, ")"),
-                         status);
-      }
-    }
+  };
+
+  absl::Status Check(int index, const CompileOptions& options,
+                     Checked& checked) {
+    const Decision decision = Decide(index);
+    if (const auto* fill = std::get_if<Fill>(&decision))
+      return CheckFill(index, *fill, options, checked);
+    if (const auto* refusal = std::get_if<Refusal>(&decision))
+      refusals_[index] = *refusal;
+    if (!std::holds_alternative<LeaveToPreset>(decision))
+      return absl::OkStatus();
+    const absl::StatusOr<realistic::Choice> choice = preset_->Choose(index, {});
+    if (!choice.ok()) return Refuse(index, choice.status());
+    std::string key = choice->spec.SerializeAsString();
+    if (checked.choices.contains(key)) return absl::OkStatus();
+    const absl::Status status = Compile(choice->spec, options).status();
+    if (!status.ok()) return Refuse(index, InContext(choice->reason, status));
+    checked.choices.insert(std::move(key));
     return absl::OkStatus();
   }
 
- private:
-  using Planned = v1::PlannedTensor;
-
-  struct Decision {
-    const v1::Initializer* fill;  // Null keeps the tensor.
-    Planned::Basis basis;
-    std::string reason;
-    bool is_realistic = false;  // That preset gives the spec and the reason.
-  };
-
-  absl::Status CheckChoice(int index, const CompileOptions& options,
-                           absl::flat_hash_set<std::string>& seen) const {
-    TW_ASSIGN_OR_RETURN(const realistic::Choice choice,
-                        realistic_->Choose(index, {}));
-    if (!choice.spec || !seen.insert(choice.spec->SerializeAsString()).second)
+  absl::Status CheckFill(int index, const Fill& fill,
+                         const CompileOptions& options, Checked& checked) {
+    const v1::ModelTensor& tensor = model_.tensors(index);
+    checked.repeated_bytes += fill.initializer->ByteSizeLong();
+    if (checked.repeated_bytes > kMaxRepeatedBytes) {
+      return OverLimit(
+          "the specs of this plan pass ", kMaxRepeatedBytes,
+          " bytes; give long lists of parameters to fewer tensors");
+    }
+    const auto key = std::tuple(fill.initializer, int{tensor.dtype()},
+                                absl::string_view(tensor.block_type()),
+                                ShapeView(tensor.shape()));
+    if (checked.fills.contains(key)) return absl::OkStatus();
+    const absl::StatusOr<Spec> spec = SpecFor(index, *fill.initializer);
+    const absl::Status status =
+        spec.ok() ? Compile(*spec, options).status() : spec.status();
+    if (status.ok()) {
+      checked.fills.insert(key);
       return absl::OkStatus();
-    return InContext(choice.reason, Compile(*choice.spec, options).status());
+    }
+    // Where only the dtype is at fault, a rule for this tensor is the remedy.
+    const DTypeInfo* type = FindDType(tensor.dtype());
+    Spec widened = PlainSpecFor(index, *fill.initializer);
+    widened.set_dtype(type && type->is_integer() ? v1::INT64 : v1::FLOAT64);
+    if (type == nullptr ||
+        (fill.basis != Planned::RULE && Compile(widened, options).ok()))
+      return Refuse(index, InContext(fill.reason, status));
+    return InContext(
+        absl::StrCat("tensor ", Quote(tensor.name()), " (", type->name,
+                     FormatShape(tensor.shape()), ", by ", fill.reason, ")"),
+        status);
   }
 
-  bool dummy() const { return model_.preset() == v1::ModelPlan::DUMMY; }
+  // Bad input makes the tensor need a rule. Any other error ends the plan.
+  absl::Status Refuse(int index, const absl::Status& error) {
+    if (!absl::IsInvalidArgument(error))
+      return InContext("tensor " + Quote(model_.tensors(index).name()), error);
+    refusals_[index] = {std::string(error.message())};
+    return absl::OkStatus();
+  }
 
   Decision Decide(int index) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
-    const DTypeInfo* type = realistic_ ? FindDType(tensor.dtype())
-                                       : FindPlannedDType(tensor.dtype());
-    const bool in_blocks = !tensor.block_type().empty();
     const v1::Rule* rule = rules_[index].rule != kNoPattern
                                ? &model_.rules(rules_[index].rule)
                                : nullptr;
-    if (type == nullptr && !(in_blocks && realistic_)) {
-      const bool wanted = rule != nullptr && !rule->has_fill();
-      return {nullptr, wanted ? Planned::RULE : Planned::DTYPE,
-              in_blocks ? "only the realistic preset fills blocks"
-              : tensor.dtype() == v1::DTYPE_UNSPECIFIED
-                  ? "unknown dtype"
-                  : absl::StrCat(InfoOf(tensor.dtype()).name, " dtype")};
+    const DTypeInfo* type = FindDType(tensor.dtype());
+    if (rule != nullptr && rule->keep())
+      return Kept(Planned::RULE, "rule " + Quote(rule->pattern()));
+    if (tensor.keep() &&
+        (rule == nullptr || (type == nullptr && tensor.block_type().empty())))
+      return Kept(Planned::FALLBACK, "its use in the model");
+    if (type == nullptr && tensor.block_type().empty())
+      return Refusal{"no strategy can fill its dtype"};
+    if (rule != nullptr)
+      return Fill{&rule->fill(), Planned::RULE,
+                  "rule " + Quote(rule->pattern())};
+    if (tensor.has_fill())
+      return Fill{&tensor.fill(), Planned::FALLBACK, "its use in the model"};
+    if (tensor.dtype() == v1::BOOL) return Kept(Planned::DTYPE, "bool dtype");
+    if (!tensor.use().obstacle().empty()) {
+      return ByValues(
+          tensor, Guess::kTable,
+          Refusal{"it may be learned, but " + tensor.use().obstacle()});
     }
-    if (rule != nullptr) {
-      return {rule->has_fill() ? &rule->fill() : nullptr, Planned::RULE,
-              "rule " + Quote(rule->pattern())};
-    }
-    if (tensor.has_fill() || tensor.keep()) {
-      return {tensor.has_fill() ? &tensor.fill() : nullptr, Planned::FALLBACK,
-              "its use in the model"};
-    }
-    if (in_blocks) return {nullptr, Planned::PRESET, "", true};
-    if (type->kind == DTypeInfo::kBool)
-      return {nullptr, Planned::DTYPE, "bool dtype"};
-    const bool has_strategy =
-        model_.has_all() ||
-        (type->is_float() ? model_.has_floats() : model_.has_integers());
-    if (realistic_ && !(has_strategy && realistic_->YieldsToStrategy(index))) {
-      return {nullptr, Planned::PRESET, "", true};
-    }
-    return type->is_float() ? DecideFloat(tensor) : DecideInteger();
+    // The metadata does not say what these held, and 1 leaves the rotary
+    // frequencies as they are.
+    if (model_.header_only() && realistic::HoldsRopeFactors(tensor))
+      return Fill{&one_, Planned::FALLBACK, "rotary factors with no data",
+                  realistic::kUnstretched};
+
+    const bool is_integer = type != nullptr && type->is_integer();
+    const Fill strategy = is_integer ? IntegerStrategy() : FloatStrategy();
+    if (!preset_) return strategy;
+    const bool yields =
+        strategy.basis == Planned::STRATEGY && preset_->YieldsToStrategy(index);
+    if (yields && is_integer) return strategy;
+    if (tensor.use().role() == v1::TensorUse::TABLE)
+      return Kept(Planned::FALLBACK, "its use in the model");
+    return ByValues(tensor, preset_->GuessAt(index),
+                    yields ? Decision(strategy) : LeaveToPreset());
   }
 
-  Decision DecideFloat(const v1::ModelTensor& tensor) const {
-    if (dummy()) {
-      const WeightRole role = RoleOf(tensor.name(), tensor.shape_size());
-      if (role == WeightRole::kScale)
-        return {&one_, Planned::PRESET, "preset: scale"};
-      if (role == WeightRole::kShift)
-        return {&zero_, Planned::PRESET, "preset: bias or mean"};
+  Decision Kept(Planned::Basis basis, std::string reason) const {
+    if (!model_.header_only()) return Keep{basis, std::move(reason)};
+    return Refusal{absl::StrCat("there is no data to keep (", reason, ")")};
+  }
+
+  // Keeps a tensor whose values bear out that it is no weight.
+  Decision ByValues(const v1::ModelTensor& tensor, Guess guess,
+                    Decision otherwise) const {
+    if (guess == Guess::kWeight) return otherwise;
+    const bool is_unseen = tensor.pattern() == v1::Values::PATTERN_UNSPECIFIED;
+    if (model_.header_only() || !tensor.block_type().empty() ||
+        (is_unseen && !model_.asks())) {
+      return Refusal{
+          "it may be a table that is not learned, and there are no values to "
+          "tell by"};
     }
+    if (is_unseen) return AskForPattern();
+    const absl::string_view content = UnlearnedContent(guess, tensor.pattern());
+    if (content.empty()) return otherwise;
+    return Keep{Planned::FALLBACK, absl::StrCat("its values are ", content)};
+  }
+
+  Fill FloatStrategy() const {
     if (model_.has_floats())
       return {&model_.floats(), Planned::STRATEGY, "the float strategy"};
     if (model_.has_all())
       return {&model_.all(), Planned::STRATEGY, "the strategy for all"};
-    if (!dummy()) return {&zero_, Planned::DEFAULT, "default"};
-    if (tensor.shape_size() >= 2)
-      return {&variance_scaled_, Planned::PRESET, "preset: matrix"};
-    return {&one_, Planned::PRESET, "preset: vector or scalar"};
+    return {&zero_, Planned::DEFAULT, "default"};
   }
 
-  Decision DecideInteger() const {
-    if (model_.has_integers()) {
+  Fill IntegerStrategy() const {
+    if (model_.has_integers())
       return {&model_.integers(), Planned::STRATEGY, "the integer strategy"};
-    }
     if (model_.has_all()) {
       return {&truncated_all_, Planned::STRATEGY,
               "the strategy for all, truncated"};
     }
-    if (dummy()) return {nullptr, Planned::PRESET, "preset: integer dtype"};
     return {&zero_, Planned::DEFAULT, "default"};
   }
 
@@ -266,9 +346,10 @@ class ModelTensors final : public Plan {
             model_.same_stream() ? "" : model_.tensors(index).name()};
   }
 
-  v1::TensorSpec SpecFor(int index, const v1::Initializer& fill) const {
+  // As if the tensor were not stored in blocks.
+  Spec PlainSpecFor(int index, const v1::Initializer& fill) const {
     const v1::ModelTensor& tensor = model_.tensors(index);
-    v1::TensorSpec spec = fill.spec();
+    Spec spec = fill.spec();
     *spec.mutable_shape() = tensor.shape();
     spec.set_dtype(tensor.dtype());
     spec.set_seed(fill.has_seed() ? fill.seed() : model_.seed());
@@ -277,26 +358,37 @@ class ModelTensors final : public Plan {
     return spec;
   }
 
+  absl::StatusOr<Spec> SpecFor(int index, const v1::Initializer& fill) const {
+    const std::string& block_type = model_.tensors(index).block_type();
+    if (block_type.empty()) return PlainSpecFor(index, fill);
+    return SpecInBlocks(PlainSpecFor(index, fill), block_type);
+  }
+
   const v1::ModelPlan model_;
   const std::vector<RuleMatch> rules_;  // One per tensor.
-  std::optional<realistic::Preset> realistic_;
+  std::optional<realistic::Preset> preset_;
+  Refusals refusals_;
   const v1::Initializer truncated_all_;
   const v1::Initializer zero_ = Constant(0);
   const v1::Initializer one_ = Constant(1);
-  const v1::Initializer variance_scaled_ = VarianceScaled();
 };
 
 }  // namespace
 
+bool UsesPreset(const v1::ModelPlan& model) {
+  return model.preset() == v1::ModelPlan::REALISTIC ||
+         !(model.has_floats() || model.has_integers() || model.has_all());
+}
+
 absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
     v1::ModelPlan model, const CompileOptions& options) {
+  if (UsesPreset(model)) model.set_preset(v1::ModelPlan::REALISTIC);
   TW_RETURN_IF_ERROR(CheckRequest(model));
   TW_ASSIGN_OR_RETURN(auto rules, FirstRules(model, options.cancelled));
 
   auto plan =
       std::make_unique<ModelTensors>(std::move(model), std::move(rules));
-  TW_RETURN_IF_ERROR(plan->PreparePreset());
-  TW_RETURN_IF_ERROR(plan->CheckSpecs(options));
+  TW_RETURN_IF_ERROR(plan->Prepare(options));
   return plan;
 }
 

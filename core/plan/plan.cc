@@ -7,6 +7,7 @@
 #include "core/fill/nesting.h"
 #include "core/plan/model_plan.h"
 #include "core/plan/quantized_plan.h"
+#include "core/plan/small_plans.h"
 #include "core/plan/sparse_plan.h"
 #include "core/tensor/known_fields.h"
 
@@ -21,7 +22,10 @@ absl::StatusOr<std::unique_ptr<const Plan>> MakePlan(
   if (request.has_sparse()) return PlanSparse(request.sparse(), options);
   if (request.has_quantized())
     return PlanQuantized(request.quantized(), options);
-  return Invalid("a plan needs `model`, `sparse` or `quantized`; try ",
+  if (request.has_paged()) return PlanPaged(request.paged(), options);
+  if (request.has_integers()) return PlanIntegers(request.integers(), options);
+  if (request.has_values()) return PlanValues(request.values());
+  return Invalid("a plan needs a subject, such as `model` or `sparse`; try ",
                  R"({"sparse":{"rows":100,"width":8,"bags":4,"total":10}})");
 }
 
@@ -29,6 +33,7 @@ double PlanningSeconds(const v1::PlanRequest& request) {
   constexpr double kPerTensor = 10e-6;
   constexpr double kPerByteCompiled = 10e-9;
   constexpr double kPerByteCompared = 2e-9;
+  constexpr double kPerValueByte = 50e-9;
   constexpr double kSlowCompilation = 0.1;
   const auto compiling = [](const v1::Initializer& initializer) {
     return kPerByteCompiled * static_cast<double>(initializer.ByteSizeLong()) +
@@ -45,7 +50,10 @@ double PlanningSeconds(const v1::PlanRequest& request) {
     slowest_initializer = std::max(slowest_initializer, compiling(rule.fill()));
   }
   double seconds = kPerByteCompiled * pattern_bytes;
-  if (model.preset() == v1::ModelPlan::REALISTIC) {
+  if (request.has_values())
+    seconds += kPerValueByte * static_cast<double>(request.ByteSizeLong());
+  if (request.has_paged()) seconds += kSlowCompilation;
+  if (UsesPreset(model)) {
     constexpr double kPerRealisticTensor = 50e-6;
     constexpr double kPerConfigByte = 200e-9;
     seconds += kPerRealisticTensor * model.tensors_size();

@@ -13,6 +13,7 @@
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/plan/listed_plan.h"
 #include "core/plan/spec_builders.h"
 #include "core/tensor/element.h"
 
@@ -85,23 +86,6 @@ Spec Tiled(Spec scales) {
   rearrange.mutable_axes()->Assign(axes.begin(), axes.end());
   return spec;
 }
-
-class ListedPlan final : public Plan {
- public:
-  int64_t size() const override { return std::ssize(tensors_); }
-  v1::PlannedTensor At(int64_t index) const override { return tensors_[index]; }
-
-  void Add(const std::string& name, const Spec& spec,
-           const std::string& reason) {
-    v1::PlannedTensor& tensor = tensors_.emplace_back();
-    tensor.set_name(name);
-    *tensor.mutable_spec() = spec;
-    tensor.set_reason(reason);
-  }
-
- private:
-  std::vector<v1::PlannedTensor> tensors_;
-};
 
 class QuantizedPlanner {
  public:
@@ -311,11 +295,7 @@ absl::StatusOr<std::unique_ptr<const Plan>> BuildQuantized(
   }
   TW_RETURN_IF_ERROR(CheckQuantized(request, *scheme));
   TW_ASSIGN_OR_RETURN(auto plan, QuantizedPlanner(request, *scheme).Build());
-  for (int64_t k = 0; k < plan->size(); ++k) {
-    const v1::PlannedTensor tensor = plan->At(k);
-    TW_RETURN_IF_ERROR(
-        InContext(tensor.name(), Compile(tensor.spec(), options).status()));
-  }
+  TW_RETURN_IF_ERROR(plan->CheckSpecs(options));
   return plan;
 }
 

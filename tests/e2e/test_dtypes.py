@@ -174,7 +174,7 @@ def test_statistics_count_both_parts(cli):
     assert "NaN" in cli.text("describe", *words, "--stats")
 
 
-def test_a_plan_keeps_these_tensors_even_under_a_rule(cli):
+def test_a_plan_fills_every_dtype(cli):
     dtypes = [*FLOAT8[2:], "float4_e2m1fn", "complex64"]
     tensors = [
         {"name": name, "spec": {"shape": [4], "dtype": name, "normal": {}}} for name in dtypes
@@ -182,5 +182,7 @@ def test_a_plan_keeps_these_tensors_even_under_a_rule(cli):
     tensors.append({"name": "w", "spec": {"shape": [4], "constant": {}}})
     Path("m.json").write_text(json.dumps(tensors))
     cli.ok("make", "m.json", "-o", "old.safetensors")
-    cli.ok("reinit", "old.safetensors", "--rule=*=constant", "-o", "new.safetensors")
-    cli.ok("verify", "new.safetensors", "--manifest=m.json")
+    cli.ok("reinit", "old.safetensors", "--all=constant --value 2", "-o", "new.safetensors")
+    for name in dtypes:
+        wanted = ["constant", "--value=2", "--shape=4", f"--dtype={name}"]
+        cli.ok("verify", "new.safetensors", f"--tensor={name}", *wanted)

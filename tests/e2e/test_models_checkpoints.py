@@ -52,10 +52,17 @@ def test_all_but_the_values_is_preserved_and_what_was_kept_is_reported(cli, tmp_
     header = header_of(TENSORS)
     header["fc.bias"]["layout"] = {"tiled": [1, 2]}
     save(tmp_path / "in.safetensors", TENSORS, header)
-    done = succeed(cli, "reinit", tmp_path / "in.safetensors", "-o", tmp_path / "out.safetensors")
+    done = succeed(
+        cli,
+        "reinit",
+        tmp_path / "in.safetensors",
+        "-o",
+        tmp_path / "out.safetensors",
+        "--all=constant",
+    )
     assert split(tmp_path / "out.safetensors")[0] == header
     for name, got in load(tmp_path / "out.safetensors").items():
-        kept = name in ("phase", "mask")
+        kept = name == "mask"
         assert np.array_equal(got, TENSORS[name] if kept else np.zeros_like(got))
         assert (f'kept 1 tensor ("{name}")' in done.stderr) == kept
 
@@ -83,11 +90,11 @@ def test_large_and_many_small_tensors_each_get_their_own_stream(cli, tmp_path):
         assert np.array_equal(got[name], filled(cli, tmp_path, "normal", *flags))
 
 
-def test_the_dummy_preset(cli, model):
-    cli.ok("reinit", model, "-o", model, "--preset=dummy")
+def test_with_no_strategy_the_weights_are_realistic(cli, model):
+    cli.ok("reinit", model, "-o", model)
     got = load(model)
     assert got["fc.weight"].var() == pytest.approx(1 / 256, rel=0.05)
-    assert set(got["norm.weight"]) == {1} and set(got["fc.bias"]) == {0} and got["steps"] == 9
+    assert got["norm.weight"].mean() == pytest.approx(1, abs=0.05) and got["steps"] == 9
 
 
 def test_a_name_and_a_strategy_may_both_hold_an_equals_sign(cli, tmp_path):
@@ -114,7 +121,7 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(cli, model, tmp_path):
         (["--rule=fc.bias"], "PATTERN=STRATEGY"),
         (["--rule=*=norml"], "norml"),
         (["--int=constant --value 0.5"], '"steps"'),
-        (["--preset=real"], "dummy"),
+        (["--preset=dummy"], "leave --preset out"),
         (["--manifest={model}"], "name of its own"),
     ],
 )
@@ -148,7 +155,9 @@ def test_a_full_disk_leaves_the_input_as_it_was(cli, model, sharded, tmp_path, t
 def test_npz_keeps_its_order_and_foreign_members(cli, tmp_path):
     weight = np.asfortranarray(np.ones((3, 2), ">f4"))
     np.savez_compressed(tmp_path / "m.npz", w=weight, label=np.array(["cat"]), n=np.array([5]))
-    cli.ok("reinit", tmp_path / "m.npz", "-o", tmp_path / "m.npz", "--all=range --low 1.5")
+    words = ["reinit", tmp_path / "m.npz", "-o", tmp_path / "m.npz", "--all=range --low 1.5"]
+    assert '--rule "label=keep"' in cli.refuses(*words)
+    cli.ok(*words, "--rule=label=keep")
     got = np.load(tmp_path / "m.npz")
     assert list(got) == ["w", "label", "n"]
     assert got["w"].tolist() == [[1.5, 2.5], [3.5, 4.5], [5.5, 6.5]]
@@ -167,7 +176,7 @@ def test_a_sharded_folder_comes_with_its_other_files(cli, sharded, tmp_path, sou
     assert got.keys() == wanted.keys() and "pytorch_model.bin" in done.stderr
     assert all(got[name] == wanted[name] for name in got if name not in SHARDS)
     assert (load(tmp_path / "out/model-2.safetensors")["a.weight"] == 4).all()
-    assert not load(tmp_path / "out/model-1.safetensors")["b.bias"].any()
+    assert (load(tmp_path / "out/model-1.safetensors")["b.bias"] != 1).all()
 
 
 def test_only_files_known_to_hold_no_weights_are_copied_and_the_rest_reported(
@@ -185,7 +194,7 @@ def test_only_files_known_to_hold_no_weights_are_copied_and_the_rest_reported(
     (sharded / "linked").symlink_to("pooling")
     (sharded / "dangling.json").symlink_to("absent")
     others += ["pytorch_model.bin.index.fp16.json", "linked", "dangling.json"]
-    done = succeed(cli, "reinit", sharded, "-o", "out", "--preset=dummy")
+    done = succeed(cli, "reinit", sharded, "-o", "out")
     assert snapshot(tmp_path / "out").keys() == wanted
     assert sorted(line.split('"')[1] for line in done.stderr.splitlines()) == sorted(others)
 
@@ -250,7 +259,7 @@ def test_shards_may_be_links_as_in_a_download_cache(cli, sharded, tmp_path):
     (sharded / "model-2.safetensors").rename(tmp_path / "blob")
     (sharded / "model-2.safetensors").symlink_to("../blob")
     cli.ok("reinit", sharded, "-o", tmp_path / "out")
-    assert not load(tmp_path / "out/model-2.safetensors")["a.weight"].any()
+    assert (load(tmp_path / "out/model-2.safetensors")["a.weight"] != 1).all()
 
 
 @pytest.mark.parametrize(
@@ -263,12 +272,12 @@ def test_a_wrong_index_is_refused(cli, sharded, tmp_path, shard, mention):
 
 
 def test_headers_alone_give_the_same_checkpoint_as_the_weights(cli, sharded, tmp_path):
-    cli.ok("reinit", sharded, "--preset=dummy", "-o", tmp_path / "whole")
+    cli.ok("reinit", sharded, "-o", tmp_path / "whole")
     first, second = (sharded / name for name in SHARDS)
     first.write_bytes(first.read_bytes()[: -len(split(first)[1])])
     second.with_suffix(".safetensors.json").write_text(json.dumps(split(second)[0], indent=2))
     second.unlink()
-    cli.ok("reinit", sharded, "--preset=dummy", "--header-only", "-o", tmp_path / "headers")
+    cli.ok("reinit", sharded, "--header-only", "-o", tmp_path / "headers")
     assert snapshot(tmp_path / "headers").keys() == snapshot(tmp_path / "whole").keys()
     for name in SHARDS:
         assert split(tmp_path / "headers" / name) == split(tmp_path / "whole" / name)
@@ -278,7 +287,7 @@ def test_a_header_has_nothing_to_keep(cli, tmp_path):
     header, out = tmp_path / "header.json", tmp_path / "out.safetensors"
     header.write_text(json.dumps(header_of(TENSORS)))
     assert "--header-only" in cli.refuses("reinit", header, "-o", out)
-    assert '"phase"' in cli.refuses("reinit", header, "--header-only", "-o", out)
+    assert '"steps"' in cli.refuses("reinit", header, "--header-only", "-o", out)
     header.write_text(json.dumps(header_of({"mask": TENSORS["mask"]})))
     assert '--rule "mask=' in cli.refuses("reinit", header, "--header-only", "-o", out)
     cli.ok("reinit", header, "--header-only", "-o", out, "--rule=mask=constant --value 1")
@@ -287,7 +296,7 @@ def test_a_header_has_nothing_to_keep(cli, tmp_path):
 
 def test_a_manifest_rebuilds_the_shards_and_their_index(cli, sharded, tmp_path):
     out, again, manifest = tmp_path / "out", tmp_path / "again", tmp_path / "m.json"
-    cli.ok("reinit", sharded, "--preset=dummy", "-o", out, "--manifest", manifest)
+    cli.ok("reinit", sharded, "-o", out, "--manifest", manifest)
     cli.ok("make", manifest, "-o", again)
     assert all(split(again / name) == split(out / name) for name in SHARDS)
     assert json.loads((again / INDEX).read_text()) == json.loads((out / INDEX).read_text())
@@ -299,10 +308,10 @@ def test_a_manifest_marks_what_was_kept(cli, model, tmp_path):
     cli.ok("reinit", model, "-o", model, "--manifest", manifest)
     assert succeed(cli, "verify", model, "--manifest", manifest).stderr == ""
     assert (
-        '"phase", "mask"'
+        '"steps", "mask"'
         in succeed(cli, "make", manifest, "-o", tmp_path / "again.safetensors").stderr
     )
-    assert load(tmp_path / "again.safetensors").keys() == TENSORS.keys() - {"phase", "mask"}
+    assert load(tmp_path / "again.safetensors").keys() == TENSORS.keys() - {"steps", "mask"}
 
 
 @pytest.mark.parametrize("manifest", ["absent/m.json", "model", "model/config.json"])

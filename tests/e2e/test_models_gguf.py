@@ -206,11 +206,14 @@ def test_rotary_tables_are_kept_or_else_neutral(cli):
     assert b"rope_freqs" in done.stderr and values_of("ones.gguf")[0].tolist() == [1] * 8
 
 
-def test_blocks_are_never_kept_in_silence_or_filled_as_bytes(cli):
+def test_a_strategy_fills_blocks_as_values_or_not_at_all(cli):
     real = save("real.gguf")
-    done = cli.run("reinit", real, "--preset=dummy", "-o", "dummy.gguf")
-    assert b"attn_q" in done.stderr and b"realistic" in done.stderr
-    assert "Q4_0" in cli.refuses("reinit", real, REALISTIC, "--rule=*=normal", "-o", "no.gguf")
+    cli.ok("reinit", real, "--all=constant", "-o", "zeros.gguf")
+    assert not any(values.any() for values in values_of("zeros.gguf"))
+    cli.ok("reinit", real, "--rule=*=normal --std 3", "-o", "normal.gguf")
+    assert values_of("normal.gguf")[2].std() == pytest.approx(3, rel=0.4)
+    said = cli.refuses("reinit", real, "--float=uniform", "-o", "no.gguf")
+    assert "Q4_0" in said and '--rule "blk.0.attn_q.weight=constant"' in said
     assert "Q4_0" in cli.refuses("det", real, "--tensor=blk.0.attn_q.weight")
 
 

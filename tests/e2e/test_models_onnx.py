@@ -117,20 +117,10 @@ def test_all_but_the_values_is_preserved(cli, path):
     model = helper.make_model(graph([], weights=[typed, words]), producer_name="me")
     from_the_future = b"\xc2\x3e\x02hi"
     path.write_bytes(model.SerializeToString() + from_the_future)
-    reinit(cli, path)
+    reinit(cli, path, "--all=constant")
     model.graph.initializer[0].ClearField("float_data")
     model.graph.initializer[0].raw_data = bytes(8)
     assert path.with_name("out.onnx").read_bytes() == model.SerializeToString() + from_the_future
-
-
-def test_the_dummy_preset_goes_by_use_where_names_say_nothing(cli, path):
-    nodes = [node("BatchNormalization", "x 1 2 3 4", "a"), node("MatMul", "a 5", "b")]
-    nodes += [node("Add", "b 6", "c"), node("Gemm", "c 7", "d", transB=1)]
-    weights = [*(old(name, 400) for name in "12346"), old("5", 400, 50), old("7", 400, 50)]
-    got = weights_of(reinit(cli, save(path, nodes, [], weights), "--preset=dummy").graph)
-    assert [set(got[name]) for name in "12346"] == [{1}, {0}, {0}, {1}, {0}]
-    assert got["5"].var() == pytest.approx(1 / 400, rel=0.05)
-    assert got["7"].var() == pytest.approx(1 / 50, rel=0.05)
 
 
 @pytest.mark.parametrize("one_file", [True, False])
@@ -174,7 +164,7 @@ def test_in_place_the_rest_of_a_shared_data_file_stays(cli, path, tmp_path):
         weight.external_data.add(key=key, value=text)
     path.write_bytes(helper.make_model(graph([], weights=[weight])).SerializeToString())
     (tmp_path / "shared").write_bytes(b"0123456789")
-    cli.ok("reinit", path, "-o", path)
+    cli.ok("reinit", path, "-o", path, "--all=constant")
     assert (tmp_path / "shared").read_bytes() == b"012" + bytes(4) + b"789"
 
 
@@ -272,21 +262,3 @@ def test_a_reinitialised_model_is_verified_against_its_manifest(cli, path, tmp_p
     )
     cli.ok("verify", tmp_path / "out.onnx", "--manifest", tmp_path / "m.json")
     assert "3 of 3" in attempt(cli, "verify", path, "--manifest", tmp_path / "m.json").stdout
-
-
-@pytest.mark.parametrize("op_type", ["Sqrt", "Log", "Reciprocal"])
-def test_the_preset_keeps_positive_what_must_be(cli, path, op_type):
-    nodes = [
-        node(op_type, "direct", "a"),
-        node("Transpose", "moved", "b"),
-        node("Add", "b epsilon", "c"),
-        node(op_type, "c", "d"),
-        node("Constant", "", "width", value=old("", 1)),
-        node(op_type, "width", "e"),
-    ]
-    save(path, nodes, [], [old("direct", 2, 3), old("moved", 2, 3), old("epsilon")])
-    got = reinit(cli, path, "--preset=dummy", "--float=normal").graph
-    weights = weights_of(got)
-    assert (weights["direct"] == 1).all() and (weights["moved"] == 1).all()
-    assert kept(got) == {"epsilon"}
-    assert numpy_helper.to_array(got.node[4].attribute[0].t) == OLD

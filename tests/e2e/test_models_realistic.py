@@ -156,8 +156,8 @@ def test_what_is_kept_or_guessed_is_reported(cli, tmp_path):
     got = load(model)
     assert all(np.array_equal(got[name], tensors[name]) for name in list(tensors)[:3])
     assert got["embeddings.position_ids"].tolist() == [[0, 1, 2, 3, 4, 5]]
-    assert "not learned (96 bytes)" in said and "no known scheme (100 bytes)" in said
-    assert 'warning: 1 tensor ("fc.weight"): these may be learned' in said
+    assert "a mask (64 bytes)" in said and "a progression (32 bytes)" in said
+    assert "one number (100 bytes)" in said
     assert 'warning: 1 tensor ("odd")' in said and "config.json" in said
 
 
@@ -171,16 +171,15 @@ def test_a_tensor_of_an_unknown_dtype_is_reported_with_its_bytes(cli, tmp_path, 
     (real / "unet").mkdir()
     (real / "model_index.json").write_text("{}")
     save(real / "unet/m.safetensors", tensors, header)
-    done = succeed(
-        cli, "reinit", real / model, "--preset=realistic", "--manifest", tmp_path / "m.json"
-    )
-    assert "unknown dtype (48 bytes)" in done.stderr
+    assert 'w=keep"' in cli.refuses("reinit", real / model, "--dry-run")
+    done = succeed(cli, "reinit", real / model, "--rule=*w=keep", "--manifest", tmp_path / "m.json")
+    assert "(48 bytes)" in done.stderr
 
 
 def test_a_member_of_an_npz_that_is_no_array_is_reported_with_its_bytes(cli, tmp_path):
     with zipfile.ZipFile(model := tmp_path / "m.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("state", "x" * 300)
-    assert "unknown dtype (300 bytes)" in succeed(cli, "reinit", model, "-o", model).stderr
+    assert "(300 bytes)" in succeed(cli, "reinit", model, "-o", model, "--rule=state=keep").stderr
 
 
 def test_strategies_replace_matrices_and_optional_rules_may_miss(realistic, cli, tmp_path):
@@ -201,7 +200,7 @@ def test_a_broken_config_is_refused_by_this_preset_alone(cli, tmp_path, text):
     model = write(tmp_path / "in", HEAD)
     (model / "config.json").write_text(text)
     assert "config" in attempt(cli, "reinit", model, "--dry-run", "--preset=realistic").stderr
-    cli.ok("reinit", model, "--dry-run", "--preset=dummy")
+    cli.ok("reinit", model, "--dry-run", "--float=normal")
 
 
 def test_a_pipeline(cli, tmp_path):

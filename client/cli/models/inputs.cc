@@ -80,6 +80,7 @@ absl::Status RunInputs(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));
   TW_ASSIGN_OR_RETURN(const bool realistic,
                       arguments.Parse("--preset", ParseInputsPreset));
+  wanted.set_asks(true);
   InputExtents extents;
   TW_ASSIGN_OR_RETURN(extents.dims,
                       ReadAssignments(arguments, "--dim", ParseExtent));

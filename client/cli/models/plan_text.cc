@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "client/cli/reports.h"
+#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/shape.h"
@@ -71,6 +74,45 @@ std::string ListTensors(const std::vector<std::string>& names) {
     absl::StrAppend(&text, i == 0 ? "" : ", ", Quote(names[i]));
   }
   return text + (names.size() > kMostNames ? ", ...)" : ")");
+}
+
+absl::Status CheckNoRuleIsNeeded(const std::vector<v1::PlannedTensor>& plan) {
+  constexpr size_t kMostRules = 20;
+  std::map<std::string, std::vector<std::string>> names_by_cause;
+  absl::flat_hash_set<absl::string_view> patterns;
+  std::string filling;
+  std::string keeping;
+  bool can_fill_all = true;
+  for (const v1::PlannedTensor& tensor : plan) {
+    if (!tensor.has_needs_rule()) continue;
+    const v1::NeededRule& rule = tensor.needs_rule();
+    if (names_by_cause.size() < kMostRules)
+      names_by_cause[tensor.reason()].push_back(tensor.name());
+    if (!patterns.insert(rule.pattern()).second || patterns.size() > kMostRules)
+      continue;
+    const std::string start = " --rule \"" + rule.pattern();
+    if (rule.can_keep()) absl::StrAppend(&keeping, start, "=keep\"");
+    can_fill_all &= rule.has_constant();
+    absl::StrAppend(
+        &filling, start, "=constant",
+        rule.constant() == 0 ? "" : " --value " + FormatDouble(rule.constant()),
+        "\"");
+  }
+  if (patterns.empty()) return absl::OkStatus();
+  std::string text;
+  for (const auto& [cause, names] : names_by_cause)
+    absl::StrAppend(&text, ListTensors(names), ": ", cause, "; ");
+  if (!can_fill_all && keeping.empty())
+    return Invalid(text, "give the whole file, or take them out of the header");
+  absl::StrAppend(&text, "ahead of any other rule, add");
+  if (can_fill_all) {
+    absl::StrAppend(&text, filling, " or another strategy",
+                    keeping.empty() ? "" : "; or add");
+  }
+  if (!keeping.empty())
+    absl::StrAppend(&text, keeping, " to leave the real values in the output");
+  return Invalid(text,
+                 patterns.size() > kMostRules ? "; more will follow" : "");
 }
 
 }  // namespace tensorwell::cli

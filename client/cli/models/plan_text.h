@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "tensorwell/v1/plan.pb.h"
 
 namespace tensorwell::cli {
@@ -14,6 +15,9 @@ std::string PlanText(const std::vector<v1::PlannedTensor>& plan);
 
 // `2 tensors ("a", "b")`, with only the first few names.
 std::string ListTensors(const std::vector<std::string>& names);
+
+// Refuses a plan in which tensors need rules, and gives those as flags.
+absl::Status CheckNoRuleIsNeeded(const std::vector<v1::PlannedTensor>& plan);
 
 }  // namespace tensorwell::cli
 

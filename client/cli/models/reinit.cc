@@ -2,6 +2,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -13,35 +14,17 @@
 #include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
 #include "client/models/model.h"
+#include "client/models/planning.h"
 #include "core/base/text.h"
-#include "core/tensor/planned_dtypes.h"
 
 namespace tensorwell::cli {
 namespace {
 
 absl::StatusOr<v1::ModelPlan::Preset> ParsePreset(absl::string_view name) {
-  if (absl::EqualsIgnoreCase(name, "dummy")) return v1::ModelPlan::DUMMY;
   if (absl::EqualsIgnoreCase(name, "realistic"))
     return v1::ModelPlan::REALISTIC;
-  return Invalid("the presets are realistic and dummy, not ", Quote(name));
-}
-
-absl::Status CheckNothingIsKept(const PlannedTensors& plan, const Model& model,
-                                const Manifest& manifest) {
-  for (size_t i = 0; i < plan.size(); ++i) {
-    if (plan[i].has_spec() ||
-        FindPlannedDType(model.tensors()[i].dtype) != nullptr ||
-        plan[i].basis() == v1::PlannedTensor::PRESET)
-      continue;
-    return Invalid("--header-only: no strategy can fill tensor ",
-                   Quote(plan[i].name()), ", whose dtype this plan keeps; ",
-                   "reinitialise the whole file, or take it out of the header");
-  }
-  const std::vector<std::string> kept = KeptNames(manifest);
-  if (kept.empty()) return absl::OkStatus();
-  return Invalid("--header-only has no data to keep for ", ListTensors(kept),
-                 "; give each a strategy, such as --rule ",
-                 Quote(kept.front() + "=constant"));
+  return Invalid("the only preset is realistic, not ", Quote(name),
+                 "; it is the default, so leave --preset out");
 }
 
 // Tensors of which the user is told the same.
@@ -105,32 +88,25 @@ absl::Status RunReinit(const Arguments& arguments) {
   const std::string path = arguments.Get("MODEL");
   const bool header_only = arguments.Has("--header-only");
   TW_RETURN_IF_ERROR(CheckDeliveryFlags(arguments, path));
-  v1::PlanRequest request;
-  v1::ModelPlan& wanted = *request.mutable_model();
-  TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));
+  TW_ASSIGN_OR_RETURN(v1::ModelPlan wanted, ReadPlanFlags(arguments));
   TW_ASSIGN_OR_RETURN(const auto preset,
                       arguments.Parse("--preset", ParsePreset));
   wanted.set_preset(preset);
+  wanted.set_header_only(header_only);
 
   TW_ASSIGN_OR_RETURN(const auto model, OpenModel(path, header_only));
   Notes notes;
-  TW_RETURN_IF_ERROR(model->PrepareFor(wanted, notes));
-  model->AddTensorsTo(wanted);
-  if (preset == v1::ModelPlan::REALISTIC) {
-    TW_RETURN_IF_ERROR(model->AddArchitecturesTo(wanted, notes));
-  }
-  TW_RETURN_IF_ERROR(CheckTensorNames(wanted));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
-  TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
+  TW_ASSIGN_OR_RETURN(const PlannedTensors plan,
+                      PlanNewValues(client, *model, std::move(wanted), notes));
+  TW_RETURN_IF_ERROR(CheckNoRuleIsNeeded(plan));
   Manifest manifest = ManifestOfPlan(plan);
   model->AddLayoutTo(manifest);
   model->AddNotesOn(plan, notes);
-  if (header_only)
-    TW_RETURN_IF_ERROR(CheckNothingIsKept(plan, *model, manifest));
 
   const auto save = [&](Generator& generator) {
     std::vector<bool> replaced;
-    for (const auto& tensor : plan) replaced.push_back(tensor.has_spec());
+    for (const auto& tensor : plan) replaced.push_back(!tensor.keep());
     return model->Save(
         arguments.Get("--output"), replaced,
         [&](size_t i, ByteSink& out) { return generator.Write(i, out); },
@@ -158,18 +134,18 @@ Command ReinitCommand() {
            {.name = "--preset",
             .value = "NAME",
             .help = "realistic: weights that behave like trained ones, "
-                    "quantised ones too. "
-                    "dummy: scales 1, biases 0, matrices variance-scaled and "
-                    "integers kept"},
+                    "quantised ones too. The default, unless there is --float, "
+                    "--int or --all"},
            {.name = "--header-only",
             .help =
                 "Read only headers: of GGUF, of safetensors, or their JSON"}},
       .examples =
-          {"tensorwell reinit llama/ -o dummy/ --preset realistic",
+          {"tensorwell reinit llama/ -o dummy/",
            "tensorwell reinit m.safetensors -o out.safetensors --seed 1 "
            "--float 'normal --std 0.02' --rule '*.bias=constant'"},
       .run = RunReinit};
-  AddPlanFlags(command, "constant 0", "constant 0");
+  AddPlanFlags(command, "the preset or, beside --int, constant 0",
+               "the preset or, beside --float, constant 0");
   AddDeliveryFlags(command,
                    "The new model, in the same format; it may be MODEL");
   return command;

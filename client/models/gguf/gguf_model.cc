@@ -88,13 +88,7 @@ class GgufModel final : public Model {
 
   void AddTensorsTo(v1::ModelPlan& plan) const override {
     for (const TensorInfo& info : tensors()) {
-      if (IsMissingRopeTable(info)) {
-        AddTensor(info, plan)
-            .mutable_fill()
-            ->mutable_spec()
-            ->mutable_constant()
-            ->set_value(1);
-      } else if (info.block_type.empty()) {
+      if (info.block_type.empty()) {
         AddTensor(info, plan);
       } else {
         AddTensor({info.name, v1::DTYPE_UNSPECIFIED, ShapeInElements(info)},
@@ -133,14 +127,7 @@ class GgufModel final : public Model {
   }
 
   absl::Status Save(const std::string& path, const std::vector<bool>& replaced,
-                    IndexedProducer produce, Notes& notes) override {
-    for (const TensorInfo& info : tensors()) {
-      if (!IsMissingRopeTable(info)) continue;
-      notes.push_back(absl::StrCat("a header has no data for ",
-                                   Quote(info.name),
-                                   ", so it is 1 unless a rule sets it: rotary "
-                                   "frequencies are not stretched"));
-    }
+                    IndexedProducer produce, Notes& /*notes*/) override {
     const bool names_file = path == "-" || FormatOfPath(path) == Format::kGguf;
     const bool to_folder = IsFolder(path) || path.ends_with('/') ||
                            (!names_file && (is_folder_ || members_.size() > 1));
@@ -167,14 +154,6 @@ class GgufModel final : public Model {
 
   const GgufMetadata& metadata() const {
     return members_.front().file->header().metadata;
-  }
-
-  // These tables stretch a model's context by dividing its rotary frequencies.
-  // The metadata does not say what they held, and 1 leaves frequencies alone.
-  bool IsMissingRopeTable(const TensorInfo& info) const {
-    return header_only_ && info.block_type.empty() &&
-           (info.name == "rope_freqs.weight" ||
-            info.name.starts_with("rope_factors_"));
   }
 
   void Add(const std::string& path, std::unique_ptr<GgufFile> file) {

@@ -22,19 +22,6 @@
 namespace tensorwell {
 namespace {
 
-// Exporters often number their weights, so the preset cannot go by names.
-void ApplyDummyPreset(InputRole role, bool has_float_strategy,
-                      v1::ModelTensor& tensor) {
-  if (role == InputRole::kScale || role == InputRole::kShift) {
-    tensor.mutable_fill()->mutable_spec()->mutable_constant()->set_value(
-        role == InputRole::kScale ? 1 : 0);
-  } else if (role == InputRole::kTransposedWeight && tensor.shape_size() == 2 &&
-             !has_float_strategy) {
-    tensor.mutable_fill()->mutable_spec()->mutable_variance_scaling()->set_fan(
-        v1::VarianceScaling::OUT);
-  }
-}
-
 class OnnxModel final : public Model {
  public:
   explicit OnnxModel(onnx::ModelProto model) : model_(std::move(model)) {}
@@ -73,9 +60,6 @@ class OnnxModel final : public Model {
         tensor.MergeFrom(weight.advice);
       } else if (weight.role == InputRole::kSetting) {
         tensor.set_keep(true);
-      } else if (plan.preset() == v1::ModelPlan::DUMMY) {
-        ApplyDummyPreset(weight.role, plan.has_floats() || plan.has_all(),
-                         tensor);
       }
     }
   }

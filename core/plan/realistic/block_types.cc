@@ -179,8 +179,8 @@ absl::StatusOr<Spec> BlockTensorSpec(absl::string_view block_type,
       if (row.fields.empty()) continue;
       absl::StrAppend(&names, names.empty() ? "" : ", ", row.name);
     }
-    return Invalid("block type ", type->name, " cannot be filled, only ", names,
-                   "; use a file of those, or keep the tensor by a rule");
+    return Invalid("block type ", type->name, " cannot be filled, only ",
+                   names);
   }
   TW_ASSIGN_OR_RETURN(Shape bytes, ShapeOfBlocks(*type, shape));
   return BlockPlanner(*type, std::move(bytes), std, stream).Build();

@@ -90,18 +90,14 @@ bool IsCopyOfTiedTable(const Weight& weight, const Network& network) {
          weight.tensor.dtype() == table->dtype();
 }
 
-Choice KeepInteger(const Weight& weight) {
-  const bool may_be_learned =
-      HasWord(weight.name.leaf,
-              "weight weights qweight w kernel codes blocks packed qzeros") ||
-      (weight.shape.size() >= 2 && InfoOf(weight.tensor.dtype()).size < 8);
-  return {std::nullopt, "integers in no known scheme",
-          may_be_learned ? "these may be learned weights, and they are still "
-                           "the source's; a rule can replace them"
-                         : ""};
-}
-
 }  // namespace
+
+bool HoldsRopeFactors(const v1::ModelTensor& tensor) {
+  return tensor.block_type().empty() &&
+         IsOneOf(tensor.name(),
+                 "rope_freqs.weight rope_factors_long.weight "
+                 "rope_factors_short.weight");
+}
 
 absl::StatusOr<Preset> Preset::For(const v1::ModelPlan& model) {
   TW_RETURN_IF_ERROR(CheckArchitectures(model));
@@ -120,39 +116,63 @@ absl::StatusOr<Preset> Preset::For(const v1::ModelPlan& model) {
                                        : v1::Architecture::default_instance();
     absl::StatusOr<Network> network = Network::Of(architecture, tensors[i]);
     const absl::Status status =
-        network.ok() ? FindGroupsByName(*network, tensors[i], preset.members_)
+        network.ok() ? FindGroupsByName(*network, tensors[i], preset.groups_)
                      : network.status();
     TW_RETURN_IF_ERROR(architecture.prefix().empty()
                            ? status
                            : InContext(Quote(architecture.prefix()), status));
     preset.networks_.push_back(*std::move(network));
   }
-  TW_RETURN_IF_ERROR(FindGroupsByUse(model, preset.members_));
+  TW_RETURN_IF_ERROR(FindGroupsByUse(model, preset.groups_.members));
   return preset;
 }
 
 bool Preset::YieldsToStrategy(int index) const {
   const v1::ModelTensor& tensor = model_->tensors(index);
-  if (members_.contains(&tensor) || !tensor.block_type().empty()) return false;
+  if (groups_.members.contains(&tensor) || !tensor.block_type().empty() ||
+      HoldsRopeFactors(tensor))
+    return false;
   const DTypeInfo& type = InfoOf(tensor.dtype());
   if (type.is_integer()) return true;
   const Role role = Weight(NetworkOf(index), tensor).role;
-  return type.is_float() && !tensor.use().positive() &&
+  return !tensor.use().positive() &&
          (role == Role::kMatrix || role == Role::kHead ||
           role == Role::kTokens || role == Role::kPositions ||
           role == Role::kUnknown);
+}
+
+Guess Preset::GuessAt(int index) const {
+  const v1::ModelTensor& tensor = model_->tensors(index);
+  if (groups_.members.contains(&tensor) || groups_.unfillable.contains(&tensor))
+    return Guess::kWeight;
+  if (HoldsRopeFactors(tensor)) return Guess::kRopeFactors;
+  const Weight weight(NetworkOf(index), tensor);
+  if (weight.role == Role::kPositionIds || weight.role == Role::kCounter)
+    return Guess::kWeight;
+  if (tensor.use().may_be_table() ||
+      (tensor.use().role() == v1::TensorUse::ROLE_UNSPECIFIED &&
+       IsNamedLikeTable(weight.name, weight.shape)))
+    return Guess::kTable;
+  const DTypeInfo* type = FindDType(tensor.dtype());
+  return type != nullptr && type->is_integer() ? Guess::kIndex : Guess::kWeight;
 }
 
 absl::StatusOr<Choice> Preset::Choose(int index, StreamKey stream) const {
   const DefaultFloatEnvironment environment;
   const v1::ModelTensor& tensor = model_->tensors(index);
   const Network& network = NetworkOf(index);
-  if (const auto member = members_.find(&tensor); member != members_.end()) {
+  if (const auto cause = groups_.unfillable.find(&tensor);
+      cause != groups_.unfillable.end())
+    return cause->second;
+  if (const auto member = groups_.members.find(&tensor);
+      member != groups_.members.end()) {
     return ChooseQuantized(member->second, tensor, network, stream);
   }
+  if (HoldsRopeFactors(tensor)) {
+    return Choice{ConstantSpec(tensor.dtype(), tensor.shape(), 1),
+                  "rotary factors", kUnstretched};
+  }
   const Weight weight(network, tensor);
-  if (weight.role == Role::kTable)
-    return Choice{std::nullopt, "a table that is not learned"};
   if (!tensor.block_type().empty()) {
     const Target target = TargetOf(weight, network);
     if (target.law != Target::kNormal) {
@@ -172,7 +192,11 @@ absl::StatusOr<Choice> Preset::Choose(int index, StreamKey stream) const {
     return Choice{CountingSpec(type.dtype, weight.shape), "position ids"};
   if (weight.role == Role::kCounter)
     return Choice{ConstantSpec(type.dtype, weight.shape, 0), "counter"};
-  if (type.is_integer()) return KeepInteger(weight);
+  if (type.is_integer()) {
+    return Invalid(
+        "these integers may be learned, and belong to no known scheme of "
+        "quantisation");
+  }
   if (type.is_exponent_only()) {
     return Choice{ConstantSpec(type.dtype, weight.shape, 1),
                   "scales of no known codes",

@@ -18,7 +18,7 @@ enum class Form { kAny, kVector, kRankOne, kRankTwo, kRankFour };
 
 // A row applies if all its columns do, and an empty column always does.
 struct NameRule {
-  Role role;
+  Role role = Role::kUnknown;
   Form form = Form::kAny;
   absl::string_view leaves = {};
   absl::string_view leaf_words = {};
@@ -35,11 +35,6 @@ constexpr absl::string_view kLayerWords =
 // The first row that applies decides.
 // clang-format off
 constexpr NameRule kNameRules[] = {
-    {.role = Role::kTable, .leaves = "inv_freq original_inv_freq freqs freqs_cis freqs_cos freqs_sin cos_cached sin_cached "
-                                     "masked_bias causal_mask attn_mask attention_mask mask mel_filters window "
-                                     "relative_position_index relative_coords_table attention_bias_idxs"},
-    {.role = Role::kTable, .modules = "rope_freqs rope_factors_long rope_factors_short attn_rot_embd"},
-    {.role = Role::kTable, .form = Form::kRankFour, .leaves = "bias", .module_words = "attn attention crossattention"},
     {.role = Role::kPositionIds, .form = Form::kVector, .leaves = "position_ids"},
     {.role = Role::kCounter, .leaves = "num_batches_tracked"},
 
@@ -67,6 +62,16 @@ constexpr NameRule kNameRules[] = {
     {.role = Role::kTokens, .form = Form::kRankTwo, .leaves = "weight embedding embeddings",
      .module_words = "embed embedding embeddings emb embd wte", .not_words = kLayerWords},
     {.role = Role::kTokens, .form = Form::kRankTwo, .leaves = "weight", .modules = "shared"},
+};
+
+// Names that masks, rotary tables and the like usually have. A weight may have
+// one too, so the role is still that of the rows above.
+constexpr NameRule kTableNames[] = {
+    {.leaves = "sin cos sin_cached cos_cached cos_sin_cache masked_bias mel_filters fb relative_coords_table attention_bias_idxs"},
+    {.leaves = "inv_freq original_inv_freq freqs freqs_cis freqs_cos freqs_sin relative_position_index"},
+    {.leaves = "mask causal_mask attn_mask attention_mask window"},
+    {.modules = "attn_rot_embd"},
+    {.form = Form::kRankFour, .leaves = "bias", .module_words = "attn attention crossattention"},
 };
 // clang-format on
 
@@ -170,6 +175,12 @@ Role RoleOf(const TensorName& name, ShapeView shape) {
   return shape.size() >= 2 && (is_weight || !HasForm(shape, Form::kVector))
              ? Role::kMatrix
              : Role::kUnknown;
+}
+
+bool IsNamedLikeTable(const TensorName& name, ShapeView shape) {
+  return std::ranges::any_of(kTableNames, [&](const NameRule& rule) {
+    return Applies(rule, name, shape);
+  });
 }
 
 bool IsBlockOutput(const TensorName& name) {

@@ -33,7 +33,6 @@ bool IsOneOf(absl::string_view text, absl::string_view choices);
 bool HasWord(absl::string_view text, absl::string_view choices);
 
 enum class Role {
-  kTable,        // Computed, not learned.
   kPositionIds,  // 0, 1, 2, ...
   kCounter,
   kShift,     // A bias or a mean.
@@ -51,6 +50,9 @@ enum class Role {
 };
 
 Role RoleOf(const TensorName& name, ShapeView shape);
+
+// Whether masks, rotary tables or other computed tensors often have this name.
+bool IsNamedLikeTable(const TensorName& name, ShapeView shape);
 
 // Whether a matrix writes to the residual stream, if it is in a block.
 bool IsBlockOutput(const TensorName& name);

@@ -286,6 +286,12 @@ constexpr Layout kLayouts[] = {
 };
 // clang-format on
 
+bool MayHoldCodes(const v1::ModelTensor& tensor) {
+  const DTypeInfo* type = FindDType(tensor.dtype());
+  return type != nullptr && tensor.shape_size() >= 2 &&
+         (type->is_integer() ? type->bits <= 32 : type->bits <= 8);
+}
+
 class GroupFinder {
  public:
   GroupFinder(SchemeSettings settings,
@@ -303,8 +309,7 @@ class GroupFinder {
 
   // Adds the group of `codes`, if that is what the tensor holds.
   absl::Status Try(const v1::ModelTensor& codes) {
-    if (codes.shape_size() < 2 || Find(codes.name(), "") != &codes ||
-        members_.contains(&codes))
+    if (Find(codes.name(), "") != &codes || members_.contains(&codes))
       return absl::OkStatus();
     for (const Layout& layout : kLayouts) {
       absl::string_view stem = codes.name();
@@ -337,9 +342,10 @@ class GroupFinder {
                    const v1::ModelTensor& codes) {
     using enum QuantizedGroup::Part;
     const auto group = std::make_shared<QuantizedGroup>();
+    GroupMembers parts;
     const auto join = [&](const v1::ModelTensor* tensor,
                           QuantizedGroup::Part part) {
-      if (tensor != nullptr) members_[tensor] = {group, part};
+      if (tensor != nullptr) parts[tensor] = {group, part};
       return tensor;
     };
     group->codes = join(&codes, kCodes);
@@ -360,7 +366,9 @@ class GroupFinder {
         absl::StrCat(stem, absl::EndsWith(stem, ".") ? "weight" : "");
     if (stem.empty()) group->float_name = "weight";
     group->float_shape.assign(codes.shape().begin(), codes.shape().end());
-    return layout.read(settings_, *group);
+    TW_RETURN_IF_ERROR(layout.read(settings_, *group));
+    for (const auto& [tensor, member] : parts) members_[tensor] = member;
+    return absl::OkStatus();
   }
 
   SchemeSettings settings_;
@@ -372,16 +380,16 @@ class GroupFinder {
 
 absl::Status FindGroupsByName(
     const Network& network, const std::vector<const v1::ModelTensor*>& tensors,
-    GroupMembers& members) {
-  TW_RETURN_IF_ERROR(CheckMethod(network.quantization));
+    Groups& groups) {
+  const absl::Status method = CheckMethod(network.quantization);
   TW_ASSIGN_OR_RETURN(WeightSettings weights,
                       DistinctWeightSettings(network.quantization));
   GroupFinder finder({network.quantization, std::move(weights)}, tensors,
-                     members);
+                     groups.members);
   for (const v1::ModelTensor* tensor : tensors) {
-    const absl::Status status = finder.Try(*tensor);
-    if (!status.ok())
-      return InContext("tensor " + Quote(tensor->name()), status);
+    if (!MayHoldCodes(*tensor)) continue;
+    const absl::Status status = method.ok() ? finder.Try(*tensor) : method;
+    if (!status.ok()) groups.unfillable[tensor] = status;
   }
   return absl::OkStatus();
 }

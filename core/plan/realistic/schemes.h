@@ -19,11 +19,17 @@ struct GroupMember {
 
 using GroupMembers = absl::flat_hash_map<const v1::ModelTensor*, GroupMember>;
 
-// Adds the tensors that a checkpoint's names put in groups. Refuses a scheme
-// that is unknown, and shapes that do not fit their scheme.
+struct Groups {
+  GroupMembers members;
+  // Codes of a scheme that is unknown, or that their shapes do not fit, each
+  // with the error that says so.
+  absl::flat_hash_map<const v1::ModelTensor*, absl::Status> unfillable;
+};
+
+// Adds the tensors that a checkpoint's names put in groups.
 absl::Status FindGroupsByName(
     const Network& network, const std::vector<const v1::ModelTensor*>& tensors,
-    GroupMembers& members);
+    Groups& groups);
 
 // Adds those whose `use` does.
 absl::Status FindGroupsByUse(const v1::ModelPlan& model, GroupMembers& members);

@@ -220,7 +220,9 @@ Target TargetByRole(const Weight& weight, const Network& network) {
 
 Spec Target::AsFloats(const StreamKey& stream, DType dtype,
                       ShapeView shape) const {
-  if (law == kNormal) return NormalSpec(stream, dtype, shape, centre, spread);
+  // Complex numbers have no order, and so no interval.
+  if (law == kNormal || !InfoOf(dtype).is_real())
+    return NormalSpec(stream, dtype, shape, centre, spread);
   if (law == kUniform)
     return UniformSpec(stream, dtype, shape, centre - spread, centre + spread);
   // As many of each sign, so that they favour no token.

@@ -42,7 +42,7 @@ struct Weight {
   std::optional<double> fan_in;
 };
 
-// `weight` is learned: its role is not kTable, kPositionIds or kCounter.
+// `weight` is learned: its role is not kPositionIds or kCounter.
 Target TargetOf(const Weight& weight, const Network& network);
 
 }  // namespace tensorwell::realistic

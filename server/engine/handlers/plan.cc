@@ -15,17 +15,23 @@ constexpr int kMaxMessageTensors = 1024;
 constexpr int64_t kFramingBytes = 4;
 static_assert(kMaxPlannedTensorBytes + kFramingBytes <= kMaxPayloadBytes);
 
+std::string SubjectOf(const v1::PlanRequest& request) {
+  if (request.has_model())
+    return absl::StrCat("model of ", request.model().tensors_size(),
+                        " tensors");
+  if (request.has_quantized()) return "quantised tensor";
+  if (request.has_paged()) return "paged batch";
+  if (request.has_integers()) return "integers";
+  return request.has_values() ? "values" : "sparse batch";
+}
+
 class PlanHandler final : public Handler {
  public:
   explicit PlanHandler(const Resources& resources) : resources_(resources) {}
 
   absl::StatusOr<Footprint> Accept(Request& bytes) override {
     TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request_));
-    const int tensors = request_.model().tensors_size();
-    subject_ = request_.has_model()
-                   ? absl::StrCat("model of ", tensors, " tensors")
-               : request_.has_quantized() ? "quantised tensor"
-                                          : "sparse batch";
+    subject_ = SubjectOf(request_);
     if (PlanningSeconds(request_) > 2 * kChunkSeconds)
       first_lane_ = Lane::kLong;
     return Footprint{.held = 2 * parsed_bytes,

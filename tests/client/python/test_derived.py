@@ -202,7 +202,7 @@ def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
         tw.torch.randn(3, 4, dtype=torch.float4_e2m1fn_x2)
 
 
-def test_reinit_keeps_complex_and_four_bit_tensors(tw, ml_dtypes):
+def test_reinit_fills_complex_and_four_bit_tensors(tw, ml_dtypes):
     tensors = {"z": np.ones(2, "c8"), "q": np.ones(2, ml_dtypes.int4), "w": np.ones(2)}
-    specs = tw.reinit(tensors, rules={"*": spec.constant()})
-    assert [name for name, made in specs.items() if made] == ["w"]
+    tw.reinit(tensors, rules={"*": spec.constant(value=2)})
+    assert all(array.tolist() == [2, 2] for array in tensors.values())

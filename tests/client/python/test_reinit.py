@@ -18,10 +18,10 @@ def model():
     }
 
 
-def test_the_default_zeroes_numbers_and_keeps_the_rest(tw, model):
-    specs = tw.reinit(model)
+def test_a_constant_for_all_keeps_only_bools(tw, model):
+    specs = tw.reinit(model, all=spec.constant())
     kept = [name for name, made in specs.items() if made is None]
-    assert kept == [name for name, array in model.items() if array.any()] == ["mask", "phase"]
+    assert kept == [name for name, array in model.items() if array.any()] == ["mask"]
 
 
 def test_values_are_those_of_the_command_line(tw, cli, model, tmp_path):
@@ -62,7 +62,7 @@ def test_a_refusal_changes_nothing(tw, model):
         tw.reinit({**model, "odd": [1.0]})
     model["steps"].flags.writeable = False
     with pytest.raises(ValueError, match="'steps' is read-only"):
-        tw.reinit(model)
+        tw.reinit(model, all=spec.constant())
     assert all(array.all() for array in model.values())
 
 

@@ -55,7 +55,7 @@ def test_the_realistic_preset_mends_what_to_empty_broke(local, emptied):
 
 def test_other_plans_name_it(local, emptied):
     with pytest.warns(ReinitWarning) as said:
-        local.reinit(emptied, preset="dummy")
+        local.reinit(emptied, floats=spec.normal())
     named = {str(warning.message).split(":")[0] for warning in said}
     assert named == {"'rotary.cache'", "'rotary.inv_freq'", "'lm_head.weight'"}
     assert emptied.lm_head.weight is not emptied.embed_tokens.weight
@@ -70,18 +70,18 @@ def test_a_refused_plan_mends_nothing(local, emptied):
 def test_a_transposed_tie_is_filled_once(local):
     model = nn.Sequential(nn.Linear(64, 4, bias=False), nn.Linear(4, 64, bias=False))
     model[1].weight = nn.Parameter(model[0].weight.T)
-    specs = local.reinit(model, preset="dummy")
+    specs = local.reinit(model)
     assert list(specs) == ["0.weight"] and model[0].weight.equal(
         local.torch.fill(specs["0.weight"])
     )
 
 
-def test_a_quantised_linear_is_named(local):
+def test_a_quantised_linear_needs_a_rule(local):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # PyTorch deprecates these.
         model = nn.Sequential(torch.ao.nn.quantized.dynamic.Linear(4, 4))
-    with pytest.warns(ReinitWarning, match=r"'0\._packed_params.*quantised"):
-        local.reinit(model, preset="dummy")
+    with pytest.raises(ValueError, match=r"rules=\{'0._packed_params._packed_params': 'keep'"):
+        local.reinit(model)
 
 
 def fake():

@@ -52,9 +52,9 @@ def test_reinit_gives_a_module_that_runs(tw):
     for tensor in module.state_dict().values():
         tensor.fill_(-5)
     weight = module[0].weight
-    tw.reinit(module, preset="dummy")
+    tw.reinit(module)
     assert module[0].weight is weight and weight.requires_grad and weight.std() > 0
-    assert module[1].running_var.eq(1).all() and module[1].num_batches_tracked == -5
+    assert module[1].running_var.gt(0).all() and module[1].num_batches_tracked == 0
     assert module(torch.ones(2, 4)).isfinite().all()
 
 

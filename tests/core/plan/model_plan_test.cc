@@ -17,7 +17,7 @@ constexpr char kTensors[] = R"("tensors": [
   {"name": "norm.weight", "shape": [4], "dtype": "FLOAT32"},
   {"name": "steps", "dtype": "INT64"},
   {"name": "mask", "shape": [2], "dtype": "BOOL"},
-  {"name": "complex", "shape": [2]},
+  {"name": "text", "shape": [2], "keep": true},
   {"name": "axes", "shape": [1], "dtype": "INT64", "keep": true},
   {"name": "ids", "shape": [9], "dtype": "INT32",
    "fill": {"spec": {"uniform": {"high": 5}}}}])";
@@ -63,7 +63,7 @@ TEST(ModelPlan, SaysWhatDecidedEachTensor) {
   for (int64_t i = 0; i < plan->size(); ++i)
     bases[i] = v1::PlannedTensor::Basis_Name(plan->At(i).basis());
   EXPECT_EQ(bases, (Texts{"STRATEGY", "RULE", "STRATEGY", "DEFAULT", "DTYPE",
-                          "DTYPE", "FALLBACK", "FALLBACK"}));
+                          "FALLBACK", "FALLBACK", "FALLBACK"}));
 }
 
 TEST(ModelPlan, TheEarliestRuleForAnyTiedNameDecides) {
@@ -77,9 +77,9 @@ TEST(ModelPlan, TheEarliestRuleForAnyTiedNameDecides) {
   EXPECT_EQ(plan->At(0).spec().name(), "head.weight");
 }
 
-TEST(ModelPlan, TheDefaultIsZeroAndBoolsAreKept) {
-  EXPECT_EQ(Decisions(""),
-            (Texts{kZero, kZero, kZero, kZero, "keep", "keep", "keep", kIds}));
+TEST(ModelPlan, BesideAStrategyTheDefaultIsZeroAndBoolsAreKept) {
+  EXPECT_EQ(Decisions(R"("integers": {"spec": {"constant": {"value": 1}}})"),
+            (Texts{kZero, kZero, kZero, kOne, "keep", "keep", "keep", kIds}));
 }
 
 TEST(ModelPlan, ASpecTakesItsTensorsShapeDtypeAndName) {
@@ -100,7 +100,7 @@ TEST(ModelPlan, AStrategysOwnSeedWinsEvenIfItIsZero) {
 }
 
 TEST(ModelPlan, RulesComeFirstButCannotFillAnUnknownDtype) {
-  EXPECT_EQ(Decisions(R"("preset": "DUMMY", "rules": [
+  EXPECT_EQ(Decisions(R"("rules": [
               {"pattern": "fc.*", "keep": true},
               {"pattern": "*", "fill": {"spec": {"constant": {"value": 1}}}}])"),
             (Texts{"keep", "keep", kOne, kOne, kOne, "keep", kOne, kOne}));
@@ -172,17 +172,64 @@ TEST(ModelPlan, ParametersThatTruncationWouldSpoilStillGiveIntegers) {
       {"steps", "std"}));
 }
 
-TEST(ModelPlan, TheDummyPresetGivesWeightsThatRun) {
-  EXPECT_EQ(Decisions(R"("preset": "DUMMY")"),
-            (Texts{"variance_scaling { }", kZero, kOne, "keep", "keep", "keep",
-                   "keep", kIds}));
+TEST(ModelPlan, WithNoStrategyThePresetDecides) {
+  const auto plan = Must(PlanOf("model", R"("tensors": [
+      {"name": "fc.weight", "shape": [4, 16], "dtype": "COMPLEX64"}])"));
+  EXPECT_EQ(plan->At(0).spec().normal().std(), 0.25);
 }
 
-TEST(ModelPlan, StrategiesReplaceThePresetsMatricesAndIntegers) {
+// What becomes of one tensor: "keep", "fill", "ask" or "refuse".
+std::string Outcome(const std::string& tensor, const std::string& fields = "") {
+  const std::string plan = fields + R"("tensors": [{)" + tensor + "}]";
+  const v1::PlannedTensor planned =
+      Must(PlanOf("model", R"("asks": true, )" + plan))->At(0);
+  // A client that answers no questions must get an error in their place.
+  EXPECT_EQ(PlanOf("model", plan).ok(), planned.keep() || planned.has_spec());
+  if (planned.needs_pattern()) return "ask";
+  if (planned.has_needs_rule()) return "refuse";
+  return planned.keep() ? "keep" : "fill";
+}
+
+TEST(ModelPlan, ANameKeepsNothingUnlessTheValuesBearItOut) {
+  const std::string mask =
+      R"("name": "mask", "shape": [4], "dtype": "FLOAT32")";
+  EXPECT_EQ(Outcome(mask), "ask");
+  EXPECT_EQ(Outcome(mask + R"(, "pattern": "MASK")"), "keep");
+  EXPECT_EQ(Outcome(mask + R"(, "pattern": "IRREGULAR")"), "fill");
+  EXPECT_EQ(Outcome(mask + R"(, "pattern": "SORTED")"), "fill");
+  EXPECT_EQ(Outcome(mask, R"("header_only": true, )"), "refuse");
+  EXPECT_EQ(Outcome(mask + R"(, "pattern": "MASK")", R"("floats": {}, )"),
+            "fill");
   EXPECT_EQ(
-      Decisions(R"("preset": "DUMMY", "floats": {"spec": {"normal": {}}},
-                   "integers": {"spec": {"constant": {"value": 1}}})"),
-      (Texts{"normal { }", kZero, kOne, kOne, "keep", "keep", "keep", kIds}));
+      Outcome(R"("name": "w", "dtype": "FLOAT32", "pattern": "CONSTANT")"),
+      "fill");
+}
+
+TEST(ModelPlan, WhatCannotBeReplacedNeedsARule) {
+  const std::string codes = R"("name": "c", "shape": [4], "dtype": "INT8")";
+  EXPECT_EQ(Outcome(codes + R"(, "pattern": "INDEX")"), "keep");
+  EXPECT_EQ(Outcome(codes + R"(, "pattern": "MASK")"), "refuse");
+  EXPECT_EQ(Outcome(codes + R"(, "pattern": "IRREGULAR")"), "refuse");
+  const std::string all = R"("all": {"spec": {"uniform": {}}}, )";
+  EXPECT_EQ(Outcome(codes, all), "fill");
+  EXPECT_EQ(Outcome(R"("name": "unknown")", all), "refuse");
+  EXPECT_EQ(Outcome(R"("name": "unknown")",
+                    R"("rules": [{"pattern": "*", "fill": {}}], )"),
+            "refuse");
+  EXPECT_EQ(Outcome(R"("name": "q", "shape": [32], "block_type": "Q8_0")", all),
+            "refuse");
+  const std::string used = codes + R"(, "use": {"obstacle": "it is a shape"})";
+  EXPECT_EQ(Outcome(used + R"(, "pattern": "SETTING")", all), "keep");
+  EXPECT_EQ(Outcome(used + R"(, "pattern": "IRREGULAR")", all), "refuse");
+}
+
+TEST(ModelPlan, ANeededRuleMatchesNoOtherTensorAndIsSafeInAShell) {
+  const auto plan = Must(PlanOf("model", R"json("asks": true, "tensors": [
+      {"name": "a.1.x"}, {"name": "a.22.x"}, {"name": "b.1.x"}, {"name": "b.2.x"},
+      {"name": "b.3.x", "dtype": "FLOAT32"}, {"name": "-$(\u00e9')"}])json"));
+  EXPECT_EQ(plan->At(1).needs_rule().pattern(), "a.*.x");
+  EXPECT_EQ(plan->At(3).needs_rule().pattern(), "b.2.x");
+  EXPECT_EQ(plan->At(5).needs_rule().pattern(), "??????");
 }
 
 TEST(ModelPlan, ASpecThatDoesNotFitNamesTheTensorAndWhatChoseIt) {

@@ -53,7 +53,7 @@ v1::PlanRequest OddRequest(std::mt19937_64& random) {
   };
   v1::PlanRequest request;
   v1::ModelPlan& model = *request.mutable_model();
-  model.set_preset(v1::ModelPlan::REALISTIC);
+  model.set_asks(true);
   const bool has_uses = random() % 3 == 0;
   using Names = std::initializer_list<const char*>;
   const Names layers[] = {{"qweight", "scales", "qzeros", "g_idx"},
@@ -92,7 +92,7 @@ TEST(RealisticPreset, RefusesOddTensorsOrGivesSpecsThatFitThem) {
     ++accepted;
     for (int i = 0; i < (*plan)->size(); ++i) {
       const v1::PlannedTensor planned = (*plan)->At(i);
-      if (planned.keep()) continue;
+      if (!planned.has_spec()) continue;
       const v1::ModelTensor& tensor = request.model().tensors(i);
       const CompiledSpec spec = Must(Compile(planned.spec()));
       ASSERT_EQ(ShapeView(spec.shape), ShapeView(tensor.shape()))

@@ -1,6 +1,5 @@
 """Element types. Inside the package a dtype is its name, which NumPy and PyTorch share."""
 
-import math
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -81,14 +80,6 @@ def greatest_whole(name: str) -> int:
     """A float dtype holds every integer from 0 up to this one."""
     finfo = _find(_TABLE[name].module, "finfo")
     return 2 << int(finfo(to_numpy(name)).nmant)
-
-
-def whole_step(name: str, magnitude: float) -> int:
-    """The least power of two whose multiples up to `magnitude` a float dtype holds."""
-    step = 1
-    while math.isfinite(magnitude) and magnitude > step * greatest_whole(name):
-        step *= 2
-    return step
 
 
 def fits_npy(name: str) -> bool:

@@ -61,6 +61,15 @@ def local_part(array: Array, what: str) -> tuple[Box | None, Array]:
     return box, array
 
 
+def whole(array: Array, what: str) -> Array:
+    """A plain tensor with all the elements, which every rank of a DTensor must ask for."""
+    if _is_distributed(array):
+        return array.detach().full_tensor()
+    if arrays.is_torch(array):
+        arrays.check_writable(array, what)  # One on the meta device has no elements.
+    return local_part(array, what)[1]
+
+
 def _shard_of(tensor: Array, what: str) -> Box:
     from torch.distributed.tensor import Replicate, Shard
 

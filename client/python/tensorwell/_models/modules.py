@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from .._base import arrays
 from . import memory
 
 _LEFT_BUFFERS = (
@@ -15,7 +16,6 @@ _LEFT_BUFFERS = (
 )
 _ODD_BUFFERS = "these buffers are not what the model computes, as after to_empty()"
 _BROKEN_TIES = "the config ties these to other weights, but they are apart, as after to_empty()"
-_PACKED = "quantised by PyTorch, so the weights are left as they are; reinit before you quantise"
 _ADVICE = '; preset="realistic" mends that'
 
 
@@ -78,7 +78,7 @@ def _is_close(buffer: torch.Tensor, computed: torch.Tensor) -> bool:
 
 
 class HiddenState:
-    """A module's ties, its buffers that are not saved, and its packed weights."""
+    """A module's ties, and what its state leaves out or holds in no plain tensor."""
 
     def __init__(self, model: torch.nn.Module, state: Mapping[str, Any], *, mend: bool) -> None:
         """With `mend`, what can be rebuilt will be. All else goes in `notes`."""
@@ -107,8 +107,27 @@ class HiddenState:
             _LEFT_BUFFERS: [name for name in unsaved if name not in computed],
             _ODD_BUFFERS + _ADVICE: [] if mend else list(odd),
             _BROKEN_TIES + _ADVICE: [] if mend else list(broken),
-            _PACKED: [name for name, value in state.items() if _holds_packed_weights(value)],
         }
+        # The names of PyTorch's quantised weights, and of extra state with tensors in it.
+        self.packed = [
+            name
+            for name, value in state.items()
+            if not arrays.is_array(value) and _holds_tensors(value)
+        ]
+        # A hook may drop a parameter from the state, or put a copy there.
+        saved = {memory.identity_of(it) for it in state.values() if arrays.is_array(it)}
+        self.unsaved_parameters = {
+            name: parameter
+            for name, parameter in model.named_parameters()
+            if memory.identity_of(parameter) not in saved and name not in self._ties
+        }
+
+    def recompute(self, names: Collection[str]) -> Collection[str]:
+        """Those of the named tensors that the model can compute, which `mend` will then do."""
+        buffers = dict(self._model.named_buffers(remove_duplicate=False))
+        computed = computed_buffers(self._model, [name for name in names if name in buffers])
+        self._buffers |= computed
+        return computed.keys()
 
     def with_ties(self, tensors: Mapping[str, Any]) -> dict[str, Any]:
         """The tensors of the state as they will be after `mend`."""
@@ -124,9 +143,9 @@ class HiddenState:
             self._model.get_buffer(name).copy_(value)
 
 
-def _holds_packed_weights(value: object) -> bool:
-    if isinstance(value, torch.Tensor):
-        return bool(value.is_quantized)
+def _holds_tensors(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return any(map(_holds_tensors, value.values()))
     if isinstance(value, tuple | list):
-        return any(map(_holds_packed_weights, value))
-    return isinstance(value, torch.ScriptObject)
+        return any(map(_holds_tensors, value))
+    return arrays.is_array(value) or isinstance(value, torch.ScriptObject)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .._base import api, arrays, dtypes
 from .._base.arrays import Allocator, Array
@@ -19,11 +20,14 @@ from .._calls.session import Session
 from .._specs.spec import Spec
 from .._transports.interface import Transport
 from . import memory
+from .planning import check_no_rule_is_needed, listed, pattern_of
+
+if TYPE_CHECKING:
+    from .modules import HiddenState
 
 Rules: TypeAlias = Mapping[str, Spec | Literal["keep"]]
 
 _BY_RULE = api.enum_number(api.PlannedTensor, "basis", "rule")
-_MOST_NAMES = 10
 
 
 class ReinitWarning(UserWarning):
@@ -42,7 +46,8 @@ class Request:
 
     @property
     def is_realistic(self) -> bool:
-        return str(self.settings["preset"]).lower() == "realistic"
+        has_strategy = any(spec is not None for spec in self.initializers.values())
+        return self.settings["preset"] is not None or not has_strategy
 
 
 class ReinitMethods:
@@ -59,7 +64,7 @@ class ReinitMethods:
         all: Spec | None = None,
         rules: Rules | None = None,
         optional_rules: Rules | None = None,
-        preset: Literal["realistic", "dummy"] | None = None,
+        preset: Literal["realistic"] | None = None,
         config: Mapping[str, Any] | None = None,
         seed: int | None = None,
         same_stream: bool = False,
@@ -67,18 +72,21 @@ class ReinitMethods:
         """Refills a `torch.nn.Module`, or a dict of arrays or tensors, in place.
 
         The values are those that `tensorwell reinit` writes to a file with the same names. Tied
-        tensors go by their first name, but a rule may match any of their names. A ReinitWarning
-        names what is left as it was unasked, such as a buffer outside the `state_dict`.
+        tensors go by their first name, but a rule may match any of their names. A tensor stays
+        only if a rule keeps it, if it is bool, or if its use or its values show that it was not
+        learned; a ReinitWarning names those. If any other cannot be replaced, nothing changes,
+        and a ValueError gives the rule to add.
 
         Args:
             target: The module or dict.
-            floats: For float tensors: a spec without shape, dtype or name. Default: constant 0.
+            floats: For float and complex tensors: a spec without shape, dtype or name.
             integers: The same for integer tensors.
-            all: The default of both.
+            all: The default of both. Without it or the preset, that is the constant 0.
             rules: A spec or "keep" per name pattern, with `*` and `?`. The first match wins.
             optional_rules: More rules, after those, which may match no name.
-            preset: "realistic" gives weights that behave like trained ones; "dummy", plainer ones.
-            config: For "realistic", the content of config.json. Default: the module's `config`.
+            preset: "realistic" gives weights that behave like trained ones. It is the default,
+                unless there is one of the three specs above.
+            config: For the preset, the content of config.json. Default: the module's `config`.
             seed: Of every spec that has none. Each tensor's name keys its stream too.
             same_stream: Leaves names out of the streams, so tensors of one shape come out equal.
 
@@ -101,12 +109,12 @@ def _reinit(transport: Transport, target: Any, request: Request) -> dict[str, Sp
     state = target.state_dict() if hasattr(target, "state_dict") else target
     tensors = _named_tensors(target, state)
     hidden = None
-    if any(map(arrays.is_torch, tensors.values())) and hasattr(target, "named_modules"):
-        from .modules import HiddenState  # Loads PyTorch.
+    if hasattr(target, "named_modules") and "torch" in sys.modules:
+        from .modules import HiddenState  # Needs PyTorch.
 
         hidden = HiddenState(target, state, mend=request.is_realistic)
-        tensors = hidden.with_ties(tensors)
-    planned = _plan_model(transport, tensors, request, _config_of(target, request))
+        tensors = hidden.with_ties(tensors) | hidden.unsaved_parameters
+    planned = _plan_model(transport, tensors, hidden, request, _config_of(target, request))
     specs = {name: None if it.keep else Spec(it.spec, seeded=True) for name, it in planned.items()}
 
     # Every tensor is checked before the first is changed.
@@ -114,9 +122,7 @@ def _reinit(transport: Transport, target: Any, request: Request) -> dict[str, Sp
     notes = _notes_on(planned, tensors, request.is_realistic) | (hidden.notes if hidden else {})
     for note, names in notes.items():
         if names:
-            more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-            listed = ", ".join(map(repr, names[:_MOST_NAMES]))
-            warnings.warn(f"{listed}{more}: {note}", ReinitWarning, stacklevel=3)
+            warnings.warn(f"{listed(names)}: {note}", ReinitWarning, stacklevel=3)
     if hidden:
         hidden.mend()
     for spec, box, allocate in fills:
@@ -172,18 +178,22 @@ def _notes_on(
         size = sum(math.prod(tensors[n].shape) * arrays.item_size(tensors[n]) for n in names)
         notes[f"kept, {size} bytes: {reason}"] = names
     notes["they share part of their memory, where the later one's values stand"] = (
-        memory.overlapping({name: tensors[name] for name in planned})
+        memory.overlapping({name: tensors[name] for name in planned if name in tensors})
     )
     return notes
 
 
 def _plan_model(
-    transport: Transport, tensors: Mapping[str, Array], wanted: Request, config: str
+    transport: Transport,
+    tensors: Mapping[str, Array],
+    hidden: HiddenState | None,
+    wanted: Request,
+    config: str,
 ) -> dict[str, api.Message]:
     """The PlannedTensor of each distinct tensor."""
     request = api.PlanRequest()
     model = request.model
-    model.SetInParent()
+    model.asks = True
     set_fields(model, wanted.settings)
     if config:
         model.architectures.add(config=config)
@@ -197,6 +207,8 @@ def _plan_model(
             dtype=dtypes.code_of(dtype) if is_known else 0,
             tied_names=tied_names,
         )
+    for name in hidden.packed if hidden else ():
+        model.tensors.add(name=name)  # With no dtype, so only a rule can keep it.
     for field, spec in wanted.initializers.items():
         if spec is not None:
             _set_initializer(getattr(model, field), spec, field)
@@ -211,6 +223,15 @@ def _plan_model(
     planned = plan(transport, request)
     if planned.keys() != {tensor.name for tensor in model.tensors}:
         raise RuntimeError(f"the server planned {len(planned)} of {len(model.tensors)} tensors")
+    if asked := [tensor for tensor in model.tensors if planned[tensor.name].needs_pattern]:
+        computed = hidden.recompute([tensor.name for tensor in asked]) if hidden else ()
+        for tensor in asked:
+            if tensor.name in computed:
+                tensor.keep = True
+            else:
+                tensor.pattern = pattern_of(transport, tensors[tensor.name], tensor.name)
+        planned = plan(transport, request)
+    check_no_rule_is_needed(planned)
     return planned
 
 

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, SupportsIndex, TypeAlias, TypeVar
 
-from .._base import api
+from .._base import api, dtypes
 from .._base.arrays import Array
 from .._base.fields import set_fields
 from .build import Options, ShapeLike, as_extents, build_spec
-from .spec import Source, Spec
+from .operands import Operand
+from .spec import Source, Spec, set_operand
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -163,21 +164,13 @@ class Derived(ABC, Generic[T]):
             seed: Selects the pages.
             name: Selects them too.
         """
-        stream: Options = {"seed": self._seed_for(seed, name), "name": name}
-
-        def ragged(part: str, dtype: object = dtype, **sizes: int | None) -> Spec:
-            parameters = {"lengths": lengths, "part": part, **sizes}
-            return build_spec("ragged", parameters, None, {**stream, "dtype": dtype}, None)
-
-        specs = {
-            **{part: ragged(part) for part in ("offsets", "segments", "positions")},
-            "mask": ragged("mask", "bool"),
-            "block_table": ragged("block_table", page=page, pages=pages, width=width, pad=pad),
-            "slots": ragged("slots", page=page, pages=pages),
-            "last_page": ragged("last_page", page=page),
-            "lengths": build_spec("convert", {"of": lengths}, None, {"dtype": dtype}, None),
-        }
-        return PagedBatch(**self._make_all(specs))
+        request = api.PlanRequest()
+        set_operand(Operand(request.paged, "lengths"), lengths)
+        request.paged.dtype = 0 if dtype is None else dtypes.code_of(dtype)
+        stream = {"seed": self._seed_for(seed, name), "name": name}
+        sizes = {"page": page, "pages": pages, "width": width, "pad": pad}
+        set_fields(request.paged, sizes | stream)
+        return PagedBatch(**self._make_planned(request))
 
     def quantized(
         self,
@@ -204,9 +197,7 @@ class Derived(ABC, Generic[T]):
         stream = {"seed": self._seed_for(seed, name), "name": name}
         settings = {"scheme": scheme, "std": std, "tiled_scales": tiled_scales}
         set_fields(request.quantized, settings | stream)
-        planned = self._source.plan(request)
-        specs = {part: Spec(it.spec, seeded=True) for part, it in planned.items()}
-        return Quantized(**self._make_all(specs))
+        return Quantized(**self._make_planned(request))
 
     def _draw(
         self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
@@ -224,8 +215,9 @@ class Derived(ABC, Generic[T]):
     def _seed_for(self, seed: int | None, name: str | None) -> int | None:
         return self._source.next_seed() if seed is None and name is None else seed
 
-    def _make_all(self, specs: dict[str, Spec]) -> dict[str, T]:
-        return {name: self._make(spec, None) for name, spec in specs.items()}
+    def _make_planned(self, request: api.Message) -> dict[str, T]:
+        planned = self._source.plan(request)
+        return {name: self._make(Spec(it.spec, seeded=True), None) for name, it in planned.items()}
 
     @abstractmethod
     def _make(self, spec: Spec, out: Array | None) -> T:

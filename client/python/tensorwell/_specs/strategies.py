@@ -11,6 +11,7 @@ from .._base import dtypes
 from .._base.arrays import Array
 from .build import Options, ShapeLike
 from .derived import Derived
+from .integers import whole_step
 from .spec import Source, Spec
 
 if TYPE_CHECKING:
@@ -81,10 +82,9 @@ class Strategies(Derived[T]):
             dtype = options["dtype"] = getattr(options.get("out"), "dtype", "int64")
         step = None
         if not dtypes.is_integral(name := dtypes.table_name(dtype)):
-            step = dtypes.whole_step(name, max(-float(low), float(high) - (not inclusive)))
-            if step > 1:
-                message = f"{name} lacks some integers from {low} to {high}; the step is {step}"
-                warnings.warn(message, stacklevel=2)
+            step, warning = whole_step(self._source, name, low, high, inclusive)
+            if warning:
+                warnings.warn(warning, stacklevel=2)
         return self.uniform(shape, low, high, inclusive=inclusive, step=step, **options)
 
     def normal(

@@ -16,7 +16,6 @@ from .filler import Filler, stream_from
 
 _standard_normal = functools.cache(laws.normal)
 _unit_uniform = functools.cache(laws.uniform)
-_integers = functools.lru_cache(maxsize=256)(laws.integers)
 
 
 class DropIns:
@@ -28,6 +27,9 @@ class DropIns:
 
     def __init__(self, filler: Filler, seed: int) -> None:
         self._fill = filler.fill
+        self._integers = functools.lru_cache(maxsize=256)(
+            functools.partial(laws.integers, source=filler.session)
+        )
         self.manual_seed(seed)
 
     def manual_seed(self, seed: int) -> None:
@@ -48,7 +50,9 @@ class DropIns:
             *bounds, keywords["size"] = arguments
             arguments = tuple(bounds)
         low, high = _take_bounds(arguments, keywords)
-        return self._sample(_empty(**_int64_by_default(keywords)), generator, _integers, low, high)
+        return self._sample(
+            _empty(**_int64_by_default(keywords)), generator, self._integers, low, high
+        )
 
     def randperm(self, n: int, *, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randperm`."""
@@ -72,7 +76,9 @@ class DropIns:
     ) -> torch.Tensor:
         """As `torch.randint_like(input, low=0, high)`."""
         low, high = _take_bounds(bounds, keywords)
-        return self._sample(torch.empty_like(input, **keywords), generator, _integers, low, high)
+        return self._sample(
+            torch.empty_like(input, **keywords), generator, self._integers, low, high
+        )
 
     def make_tensor(
         self,

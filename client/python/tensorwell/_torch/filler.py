@@ -81,6 +81,7 @@ class Filler:
 
     def __init__(self, session: Session) -> None:
         self.draws: Draws | None = session.draws
+        self.session = session
         self._transport = session.transport
         self._engine = self._transport if isinstance(self._transport, direct.Engine) else None
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import torch
 
 from .._base import dtypes
+from .._specs.integers import whole_step
+from .._specs.spec import Source, Spec
 
 
 class Law(NamedTuple):
@@ -55,7 +57,7 @@ def uniform(dtype: torch.dtype, low: float = 0.0, high: float = 1.0) -> Law:
     return _law("uniform", low=low, high=high)
 
 
-def integers(dtype: torch.dtype, low: int, high: int) -> Law:
+def integers(dtype: torch.dtype, low: int, high: int, source: Source | None = None) -> Law:
     """Where a float dtype lacks some of [low, high), every second one, or fourth, and so on."""
     if low >= high:
         raise RuntimeError(f"low ({low}) must be below high ({high})")
@@ -66,7 +68,7 @@ def integers(dtype: torch.dtype, low: int, high: int) -> Law:
         raise RuntimeError(f"[{low}, {high}) is out of bounds for {dtype}")
     step = None
     if dtype.is_floating_point:
-        step = dtypes.whole_step(dtypes.table_name(dtype), max(-low, high - 1))
+        step, _ = whole_step(source or Spec._source, dtypes.table_name(dtype), low, high - 1, True)
     return _law("uniform", low=low, high=high - 1, inclusive=True, step=step)
 
 

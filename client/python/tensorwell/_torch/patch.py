@@ -101,7 +101,8 @@ class Patch:
     ) -> torch.Tensor:
         if high is None:
             high = laws.greatest_whole(tensor.dtype) + 1
-        return self._fill(tensor, laws.integers(tensor.dtype, low, high), generator)
+        law = laws.integers(tensor.dtype, low, high, self._filler.session)
+        return self._fill(tensor, law, generator)
 
     def _permutation(self, n: int, *, generator: Any, out: torch.Tensor) -> torch.Tensor:
         return self._fill(out.resize_(n), laws.permutation(out.dtype, n), generator)
