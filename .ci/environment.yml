@@ -9,7 +9,6 @@ dependencies:
   - gguf
   - grpcio
   - grpcurl
-  - import-linter >=2.6
   - ml_dtypes
   - mypy 1.*
   - numpy

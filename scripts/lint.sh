@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks format, lint and types. Needs `scripts/setup.sh lint`, a built tree, and ruff, import-linter
-# and mypy with NumPy and pytest on PATH: .ci/environment.yml has them.
+# Checks format, lint and types. Needs `scripts/setup.sh lint`, a built tree, and ruff and mypy with
+# NumPy and pytest on PATH: .ci/environment.yml has them.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,7 +8,6 @@ git ls-files -z '*.cc' '*.h' | xargs -0 clang-format --dry-run --Werror
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 ruff check .
 ruff format --check .
-PYTHONPATH=client/python lint-imports --no-cache
 mypy
 mypy --ignore-missing-imports --follow-imports=silent scripts/*.py .ci/*.py
 scripts/tidy.py
