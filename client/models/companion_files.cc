@@ -1,6 +1,8 @@
 #include "client/models/companion_files.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "client/io/bytes.h"
@@ -38,12 +40,18 @@ bool MatchesAny(const std::string& path,
   });
 }
 
+// Logs have the codes that colour and redraw a terminal.
+bool IsBinary(char c) {
+  return absl::ascii_iscntrl(c) && !absl::ascii_isspace(c) && c != '\x1b' &&
+         c != '\b';
+}
+
 // Weights, whether in decimal, hex or base64, make many runs of digits.
 bool IsTextWithFewNumbers(absl::string_view text) {
   int digit_runs = 0;
   char previous = ' ';
   for (const char c : text) {
-    if (absl::ascii_iscntrl(c) && !absl::ascii_isspace(c)) return false;
+    if (IsBinary(c)) return false;
     if (absl::ascii_isdigit(c) && !absl::ascii_isdigit(previous)) ++digit_runs;
     previous = c;
   }
@@ -59,6 +67,17 @@ absl::StatusOr<bool> IsKnownToHoldNoWeights(const std::string& path) {
   if (file->size() > kMaxInspectedBytes) return false;
   TW_ASSIGN_OR_RETURN(const std::string text, file->ReadStart(file->size()));
   return IsTextWithFewNumbers(text);
+}
+
+absl::StatusOr<bool> MayHoldWeights(const std::string& path) {
+  std::error_code dangling;
+  if (!std::filesystem::is_regular_file(path, dangling) ||
+      NameMatches(path, ".*") || MatchesAny(path, kNamesWithoutWeights))
+    return false;
+  if (HasWeightsExtension(path)) return true;
+  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
+  TW_ASSIGN_OR_RETURN(const std::string start, file->ReadStart(4096));
+  return std::ranges::any_of(start, IsBinary);
 }
 
 }  // namespace tensorwell

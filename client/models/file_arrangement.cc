@@ -44,32 +44,6 @@ absl::Status WriteOne(size_t index, Format format, Generator& generator,
       [&](ByteSink& to) { return generator.Write(index, to); }, out);
 }
 
-absl::Status AddShards(const Indices& indices, Generator& generator,
-                       OutputFolder& folder) {
-  const Manifest& manifest = generator.manifest();
-  std::map<std::string, Indices> shards;
-  WeightMap weight_map;
-  for (const size_t i : indices) {
-    const ManifestTensor& tensor = manifest.tensors[i];
-    if (tensor.shard.empty()) {
-      return Invalid("tensor ", Quote(tensor.name), " names no shard, but ",
-                     "others do; give it one, or write one .safetensors file");
-    }
-    shards[tensor.shard].push_back(i);
-    weight_map[tensor.name] = tensor.shard;
-  }
-  for (const auto& shard : shards) {
-    TW_RETURN_IF_ERROR(AddFile(folder, shard.first, [&](ByteSink& out) {
-      return WriteArchiveOf(shard.second, kShardFormat, generator, out);
-    }));
-  }
-  if (manifest.shard_index.empty()) return absl::OkStatus();
-  const auto total_size = static_cast<int64_t>(generator.total_bytes());
-  return AddFile(folder, manifest.shard_index, [&](ByteSink& out) {
-    return out.Write(AsBytes(FormatShardIndex(weight_map, total_size)));
-  });
-}
-
 absl::Status SaveFile(const std::string& path, const Layout& layout,
                       const Indices& indices, Generator& generator) {
   if (layout.kind == Layout::kOneTensor && indices.size() != 1) {
@@ -183,6 +157,31 @@ absl::StatusOr<Layout> ChooseLayout(const std::string& path,
   return Layout{Layout::kFolder, *format};
 }
 
+absl::Status AddShards(Generator& generator, OutputFolder& folder) {
+  const Manifest& manifest = generator.manifest();
+  std::map<std::string, Indices> shards;
+  WeightMap weight_map;
+  for (const size_t i : IndicesWithSpec(manifest)) {
+    const ManifestTensor& tensor = manifest.tensors[i];
+    if (tensor.shard.empty()) {
+      return Invalid("tensor ", Quote(tensor.name), " names no shard, but ",
+                     "others do; give it one, or write one .safetensors file");
+    }
+    shards[tensor.shard].push_back(i);
+    weight_map[tensor.name] = tensor.shard;
+  }
+  for (const auto& shard : shards) {
+    TW_RETURN_IF_ERROR(AddFile(folder, shard.first, [&](ByteSink& out) {
+      return WriteArchiveOf(shard.second, kShardFormat, generator, out);
+    }));
+  }
+  if (manifest.shard_index.empty()) return absl::OkStatus();
+  const auto total_size = static_cast<int64_t>(generator.total_bytes());
+  return AddFile(folder, manifest.shard_index, [&](ByteSink& out) {
+    return out.Write(AsBytes(FormatShardIndex(weight_map, total_size)));
+  });
+}
+
 absl::Status SaveTensors(const std::string& path, const Layout& layout,
                          Generator& generator) {
   if (layout.is_gguf()) {
@@ -200,7 +199,7 @@ absl::Status SaveTensors(const std::string& path, const Layout& layout,
   }
   TW_ASSIGN_OR_RETURN(const auto folder, OutputFolder::Create(path));
   if (layout.kind == Layout::kShards) {
-    TW_RETURN_IF_ERROR(AddShards(indices, generator, *folder));
+    TW_RETURN_IF_ERROR(AddShards(generator, *folder));
     return folder->Commit();
   }
   for (const size_t i : indices) {

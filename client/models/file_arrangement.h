@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "client/formats/format.h"
+#include "client/io/output.h"
 #include "client/models/generator.h"
 #include "client/models/manifest.h"
 
@@ -44,6 +45,9 @@ struct Layout {
 absl::StatusOr<Layout> ChooseLayout(const std::string& path,
                                     absl::string_view format_name,
                                     const Manifest& manifest);
+
+// Adds the shards that the manifest names, and their index.
+absl::Status AddShards(Generator& generator, OutputFolder& folder);
 
 // Writes the tensors that have a spec. The output appears whole or not at all.
 absl::Status SaveTensors(const std::string& path, const Layout& layout,

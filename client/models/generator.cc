@@ -32,7 +32,8 @@ Generator::Generator(Client client, Manifest& manifest)
     : client_(std::move(client)),
       manifest_(&manifest),
       infos_(manifest.tensors.size()),
-      slots_(manifest.tensors.size()) {}
+      slots_(manifest.tensors.size()),
+      unwritten_(IndicesWithSpec(manifest).size()) {}
 
 absl::StatusOr<Generator> Generator::Create(Client client, Manifest& manifest) {
   Generator generator(std::move(client), manifest);
@@ -96,6 +97,11 @@ absl::Status Generator::FetchAhead(size_t first) {
 }
 
 absl::Status Generator::Write(size_t index, ByteSink& out) {
+  TW_RETURN_IF_ERROR(WriteAndHash(index, out));
+  return --unwritten_ == 0 ? finish_() : absl::OkStatus();
+}
+
+absl::Status Generator::WriteAndHash(size_t index, ByteSink& out) {
   ManifestTensor& tensor = manifest_->tensors[index];
   Slot& slot = slots_[index];
   if (slot.bytes <= kSmallTensorBytes && !slot.requested) {

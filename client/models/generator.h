@@ -40,6 +40,12 @@ class Generator {
     advance_ = std::move(advance);
   }
 
+  // Makes the Write of the last tensor call `finish`, and fail if that does.
+  // Every digest is then known, and no output is in its place yet.
+  void AfterLastTensor(std::function<absl::Status()> finish) {
+    finish_ = std::move(finish);
+  }
+
   // Writes a tensor that has a spec. Ends with DATA_LOSS if the manifest has
   // another digest for it.
   absl::Status Write(size_t index, ByteSink& out);
@@ -55,11 +61,14 @@ class Generator {
 
   absl::Status Measure(size_t index);
   absl::Status FetchAhead(size_t first);
+  absl::Status WriteAndHash(size_t index, ByteSink& out);
 
   Client client_;
   Manifest* manifest_;
   std::vector<TensorInfo> infos_;
   std::vector<Slot> slots_;
+  size_t unwritten_;
+  std::function<absl::Status()> finish_ = absl::OkStatus;
   bool record_digests_ = false;
   std::function<void(size_t)> advance_ = [](size_t) {};
 };

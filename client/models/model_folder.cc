@@ -54,10 +54,31 @@ absl::StatusOr<std::set<std::string>> ListFiles(const std::string& folder,
   return files;
 }
 
+absl::Status CheckNoOtherWeights(const std::string& folder,
+                                 const std::set<std::string>& written) {
+  if (!IsFolder(folder)) return absl::OkStatus();
+  TW_ASSIGN_OR_RETURN(const auto files, ListFiles(folder, true));
+  for (const std::string& name : files) {
+    if (written.contains(name) || IsHidden(name)) continue;
+    const std::string path = fs::path(folder) / name;
+    TW_ASSIGN_OR_RETURN(const bool has_weights, MayHoldWeights(path));
+    if (has_weights || IsShardIndex(name)) {
+      return Invalid(Quote(path),
+                     " would stay beside the new weights, and may ",
+                     has_weights ? "hold" : "list",
+                     " others; move it away, or write another folder");
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status SaveModelFolder(
     const std::string& folder, const OwnFiles& own, const std::string& path,
     absl::FunctionRef<absl::Status(OutputFolder&)> write_shards, Notes& notes) {
   TW_RETURN_IF_ERROR(CheckOutputExtension(path, ""));
+  std::set<std::string> written = own.shards;
+  written.insert(own.indexes.begin(), own.indexes.end());
+  TW_RETURN_IF_ERROR(CheckNoOtherWeights(path, written));
   // The list comes first, since the output may be staged inside `folder`.
   TW_ASSIGN_OR_RETURN(const std::set<std::string> files,
                       ListFiles(folder, true, path));

@@ -26,6 +26,11 @@ struct OwnFiles {
   std::set<std::string> shards;  // With the headers that stand in for them.
 };
 
+// Refuses a folder in which weights, or an index of some, would stay beside the
+// `written` files, whose paths are relative to it. A loader might prefer them.
+absl::Status CheckNoOtherWeights(const std::string& folder,
+                                 const std::set<std::string>& written);
+
 // Writes the model of `folder` again, as the folder `path`, which may be the
 // same. `write_shards` adds the new shards. The indexes are copied, and so are
 // the other files that are known to hold no weights; the rest are noted.

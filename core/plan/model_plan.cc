@@ -1,5 +1,6 @@
 #include "core/plan/model_plan.h"
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -14,6 +15,7 @@
 #include "core/plan/name_patterns.h"
 #include "core/plan/realistic/block_types.h"
 #include "core/plan/realistic/preset.h"
+#include "core/plan/realistic/quantizer.h"
 #include "core/plan/truncation.h"
 #include "core/tensor/ggml_type.h"
 
@@ -267,22 +269,22 @@ class ModelTensors final : public Plan {
     const DTypeInfo* type = FindDType(tensor.dtype());
     if (rule != nullptr && rule->keep())
       return Kept(Planned::RULE, "rule " + Quote(rule->pattern()));
-    if (tensor.keep() &&
-        (rule == nullptr || (type == nullptr && tensor.block_type().empty())))
+    const bool is_opaque = type == nullptr && tensor.block_type().empty();
+    if (tensor.keep() && (rule == nullptr || is_opaque))
       return Kept(Planned::FALLBACK, "its use in the model");
-    if (type == nullptr && tensor.block_type().empty())
-      return Refusal{"no strategy can fill its dtype"};
+    const std::string& obstacle = tensor.use().obstacle();
+    const Refusal cannot_replace = {obstacle.empty()
+                                        ? "no strategy can fill its dtype"
+                                        : "it may be learned, but " + obstacle};
+    if (is_opaque) return cannot_replace;
     if (rule != nullptr)
       return Fill{&rule->fill(), Planned::RULE,
                   "rule " + Quote(rule->pattern())};
     if (tensor.has_fill())
       return Fill{&tensor.fill(), Planned::FALLBACK, "its use in the model"};
     if (tensor.dtype() == v1::BOOL) return Kept(Planned::DTYPE, "bool dtype");
-    if (!tensor.use().obstacle().empty()) {
-      return ByValues(
-          tensor, Guess::kTable,
-          Refusal{"it may be learned, but " + tensor.use().obstacle()});
-    }
+    if (!obstacle.empty())
+      return ByValues(tensor, Guess::kTable, cannot_replace);
     // The metadata does not say what these held, and 1 leaves the rotary
     // frequencies as they are.
     if (model_.header_only() && realistic::HoldsRopeFactors(tensor))
@@ -384,6 +386,10 @@ absl::StatusOr<std::unique_ptr<const Plan>> PlanModel(
     v1::ModelPlan model, const CompileOptions& options) {
   if (UsesPreset(model)) model.set_preset(v1::ModelPlan::REALISTIC);
   TW_RETURN_IF_ERROR(CheckRequest(model));
+  if (std::ranges::any_of(model.tensors(), &v1::ModelTensor::has_layer)) {
+    TW_RETURN_IF_ERROR(realistic::QuantizeLayers(model));
+    TW_RETURN_IF_ERROR(CheckRequest(model));
+  }
   TW_ASSIGN_OR_RETURN(auto rules, FirstRules(model, options.cancelled));
 
   auto plan =

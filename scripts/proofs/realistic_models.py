@@ -282,7 +282,7 @@ def from_the_meta_device(folder: Path) -> str:
         warnings.catch_warnings(record=True) as caught,
     ):
         warnings.simplefilter("always")
-        tw.reinit(model, preset="dummy")
+        tw.reinit(model, floats=tensorwell.spec.normal())
         said = "\n".join(str(warning.message) for warning in caught)
         assert "inv_freq" in said and "lm_head.weight" in said, said
         warnings.simplefilter("error", tensorwell.ReinitWarning)

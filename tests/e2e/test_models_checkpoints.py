@@ -152,6 +152,42 @@ def test_a_full_disk_leaves_the_input_as_it_was(cli, model, sharded, tmp_path, t
     assert done.returncode == 1 and snapshot(tmp_path) == before
 
 
+@pytest.mark.parametrize("output", ["m.safetensors", "new/m"])
+def test_nothing_is_replaced_or_made_if_the_manifest_does_not_fit(cli, tmp_path, output):
+    def limit_file_size():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    save(tmp_path / "m.safetensors", {f"w{i}": np.ones(1, "f4") for i in range(150)})
+    source, manifest = (".", "new/m/m.json") if output == "new/m" else (output, "m.json")
+    before = snapshot(tmp_path)
+    words = ["reinit", source, "-o", output, "--manifest", manifest]
+    done = attempt(cli, *words, preexec_fn=limit_file_size)
+    assert done.returncode == 1 and "m.json" in done.stderr and snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("output", ["out", "model"])
+@pytest.mark.parametrize(
+    "other",
+    [
+        "model.safetensors",
+        "pytorch_model.bin",
+        "original/w.pth",
+        "m.tflite",
+        "x.safetensors.index.fp16.json",
+    ],
+)
+def test_no_other_weights_stay_beside_the_new_ones(cli, sharded, tmp_path, output, other):
+    (tmp_path / output / other).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / output / other).write_bytes(np.random.default_rng(0).bytes(999))
+    (tmp_path / output / "train.log").write_text("\x1b[1mloss 0.5\n" * 99)
+    before = snapshot(tmp_path)
+    assert other in cli.refuses("reinit", sharded, "-o", output)
+    assert snapshot(tmp_path) == before
+    (tmp_path / output / other).unlink()
+    cli.ok("reinit", sharded, "-o", output)
+
+
 def test_npz_keeps_its_order_and_foreign_members(cli, tmp_path):
     weight = np.asfortranarray(np.ones((3, 2), ">f4"))
     np.savez_compressed(tmp_path / "m.npz", w=weight, label=np.array(["cat"]), n=np.array([5]))

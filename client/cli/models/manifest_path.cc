@@ -40,12 +40,36 @@ absl::Status CheckManifestPath(const std::string& path,
       IsYetToBeMade(FolderOf(path), output)) {
     return absl::OkStatus();
   }
+  TW_RETURN_IF_ERROR(CheckReplacesOnlyAManifest(path));
+  return OutputFile::Create(path).status();
+}
+
+absl::Status CheckReplacesOnlyAManifest(const std::string& path) {
+  std::error_code absent;
   if (fs::is_regular_file(path, absent) && !fs::is_empty(path, absent) &&
       !LoadManifest(path).ok()) {
     return Invalid(Quote(path), " exists and is not a manifest; give the ",
                    "manifest a name of its own, or remove that file");
   }
-  return OutputFile::Create(path).status();
+  return absl::OkStatus();
+}
+
+absl::Status StagedManifest::Write(const Manifest& manifest,
+                                   const std::string& path) {
+  TW_ASSIGN_OR_RETURN(const std::string text, FormatManifest(manifest));
+  if (IsFolder(FolderOf(path))) {
+    TW_ASSIGN_OR_RETURN(file_, OutputFile::Create(path));
+  } else {
+    TW_ASSIGN_OR_RETURN(new_folder_, OutputFolder::Create(FolderOf(path)));
+    TW_ASSIGN_OR_RETURN(file_, new_folder_->CreateFile(BaseNameOf(path)));
+  }
+  TW_RETURN_IF_ERROR(file_->Write(AsBytes(text)));
+  return file_->Finish();
+}
+
+absl::Status StagedManifest::Commit() {
+  TW_RETURN_IF_ERROR(file_->Commit());
+  return new_folder_ ? new_folder_->Commit() : absl::OkStatus();
 }
 
 }  // namespace tensorwell::cli

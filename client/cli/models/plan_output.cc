@@ -75,17 +75,22 @@ absl::Status Deliver(const Arguments& arguments, const Client& client,
                      const PlannedTensors& plan, Manifest& manifest,
                      GeneratorUser save) {
   if (arguments.Has("--dry-run")) return Print(PlanText(plan));
-  if (arguments.Has("--output")) {
-    TW_RETURN_IF_ERROR(Generate(client, manifest, [&](Generator& generator) {
-      if (arguments.Has("--manifest")) generator.RecordDigests();
-      return save(generator);
-    }));
-  }
-  if (!arguments.Has("--manifest")) return absl::OkStatus();
+  if (!arguments.Has("--manifest")) return Generate(client, manifest, save);
   const std::string path = arguments.Get("--manifest");
+  if (!arguments.Has("--output")) return SaveManifest(manifest, path);
+
+  // The output may replace its input, so the manifest is written whole first.
+  StagedManifest staged;
+  const auto stage = [&] { return staged.Write(manifest, path); };
+  if (IndicesWithSpec(manifest).empty()) TW_RETURN_IF_ERROR(stage());
+  TW_RETURN_IF_ERROR(Generate(client, manifest, [&](Generator& generator) {
+    generator.RecordDigests();
+    generator.AfterLastTensor(stage);
+    return save(generator);
+  }));
   // An output folder may have brought a file of that name.
-  if (arguments.Has("--output")) TW_RETURN_IF_ERROR(CheckManifestPath(path));
-  return SaveManifest(manifest, path);
+  TW_RETURN_IF_ERROR(CheckReplacesOnlyAManifest(path));
+  return staged.Commit();
 }
 
 absl::Status Deliver(const Arguments& arguments, const Client& client,

@@ -39,6 +39,14 @@ std::string StrategyText(const v1::PlannedTensor& tensor) {
   return text.substr(0, end) + "...";
 }
 
+// Keeping is advised only where nothing else is possible.
+std::string ActionOf(const v1::NeededRule& rule) {
+  if (!rule.has_constant()) return "keep";
+  return rule.constant() == 0
+             ? "constant"
+             : "constant --value " + FormatDouble(rule.constant());
+}
+
 }  // namespace
 
 std::string PlanText(const std::vector<v1::PlannedTensor>& plan) {
@@ -80,39 +88,34 @@ absl::Status CheckNoRuleIsNeeded(const std::vector<v1::PlannedTensor>& plan) {
   constexpr size_t kMostRules = 20;
   std::map<std::string, std::vector<std::string>> names_by_cause;
   absl::flat_hash_set<absl::string_view> patterns;
-  std::string filling;
-  std::string keeping;
-  bool can_fill_all = true;
+  std::string flags;
+  bool offers_constants = false;
+  bool can_keep = false;
   for (const v1::PlannedTensor& tensor : plan) {
     if (!tensor.has_needs_rule()) continue;
     const v1::NeededRule& rule = tensor.needs_rule();
+    can_keep = rule.can_keep();
+    if (!rule.has_constant() && !can_keep) {
+      return Invalid(ListTensors({tensor.name()}), ": ", tensor.reason(),
+                     "; give the whole file, or take it out of the header");
+    }
     if (names_by_cause.size() < kMostRules)
       names_by_cause[tensor.reason()].push_back(tensor.name());
     if (!patterns.insert(rule.pattern()).second || patterns.size() > kMostRules)
       continue;
-    const std::string start = " --rule \"" + rule.pattern();
-    if (rule.can_keep()) absl::StrAppend(&keeping, start, "=keep\"");
-    can_fill_all &= rule.has_constant();
-    absl::StrAppend(
-        &filling, start, "=constant",
-        rule.constant() == 0 ? "" : " --value " + FormatDouble(rule.constant()),
-        "\"");
+    offers_constants |= rule.has_constant();
+    absl::StrAppend(&flags, " --rule \"", rule.pattern(), "=", ActionOf(rule),
+                    "\"");
   }
   if (patterns.empty()) return absl::OkStatus();
   std::string text;
   for (const auto& [cause, names] : names_by_cause)
     absl::StrAppend(&text, ListTensors(names), ": ", cause, "; ");
-  if (!can_fill_all && keeping.empty())
-    return Invalid(text, "give the whole file, or take them out of the header");
-  absl::StrAppend(&text, "ahead of any other rule, add");
-  if (can_fill_all) {
-    absl::StrAppend(&text, filling, " or another strategy",
-                    keeping.empty() ? "" : "; or add");
-  }
-  if (!keeping.empty())
-    absl::StrAppend(&text, keeping, " to leave the real values in the output");
-  return Invalid(text,
-                 patterns.size() > kMostRules ? "; more will follow" : "");
+  return Invalid(
+      text, "ahead of any other rule, add", flags,
+      patterns.size() > kMostRules ? ", and then more" : "",
+      offers_constants ? "; another strategy will do too" : "",
+      can_keep ? "; =keep leaves the real values in the output" : "");
 }
 
 }  // namespace tensorwell::cli

@@ -18,6 +18,7 @@
 #include "client/models/gguf/gguf_output.h"
 #include "client/models/gguf/splits.h"
 #include "client/models/joined_tensors.h"
+#include "client/models/model_folder.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -135,9 +136,12 @@ class GgufModel final : public Model {
         path, to_folder ? "" : ExtensionOf(Format::kGguf)));
     std::vector<GgufPart> parts;
     parts.reserve(members_.size());
+    std::set<std::string> names;
     for (const Member& member : members_) {
       parts.push_back({member.name, member.file->header()});
+      names.insert(member.name);
     }
+    if (to_folder) TW_RETURN_IF_ERROR(CheckNoOtherWeights(path, names));
     return SaveGgufParts(path, to_folder, parts, [&](size_t i, ByteSink& out) {
       if (replaced[i]) return produce(i, out);
       TW_ASSIGN_OR_RETURN(const TensorReader kept,

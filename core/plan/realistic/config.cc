@@ -47,9 +47,20 @@ absl::StatusOr<Config> Config::Parse(absl::string_view json) {
   return Config(std::move(object));
 }
 
-const Value& Config::Member(const char* key) const {
+bool Config::Has(absl::string_view key) const {
+  return Member(key).kind_case() != Value::KIND_NOT_SET;
+}
+
+std::vector<absl::string_view> Config::Keys() const {
+  if (object_ == nullptr) return {};
+  std::vector<absl::string_view> keys;
+  for (const auto& [key, value] : object_->fields()) keys.emplace_back(key);
+  return keys;
+}
+
+const Value& Config::Member(absl::string_view key) const {
   if (object_ == nullptr) return Value::default_instance();
-  const auto member = object_->fields().find(key);
+  const auto member = object_->fields().find(std::string(key));
   return member == object_->fields().end() ? Value::default_instance()
                                            : member->second;
 }
@@ -63,20 +74,31 @@ std::optional<double> Config::Positive(
   return std::nullopt;
 }
 
-std::optional<bool> Config::Flag(const char* key) const {
+std::optional<bool> Config::Flag(absl::string_view key) const {
   const Value& value = Member(key);
   return value.has_bool_value() ? std::optional(value.bool_value())
                                 : std::nullopt;
 }
 
-absl::string_view Config::Text(const char* key) const {
+absl::string_view Config::Text(absl::string_view key) const {
   const Value& value = Member(key);
   return value.list_value().values().empty()
              ? value.string_value()
              : value.list_value().values(0).string_value();
 }
 
-Config Config::Child(const char* key) const {
+std::vector<absl::string_view> Config::Texts(absl::string_view key) const {
+  std::vector<absl::string_view> texts;
+  for (const Value& item : Member(key).list_value().values()) {
+    if (item.has_string_value()) texts.emplace_back(item.string_value());
+    for (const Value& inner : item.list_value().values()) {
+      if (inner.has_string_value()) texts.emplace_back(inner.string_value());
+    }
+  }
+  return texts;
+}
+
+Config Config::Child(absl::string_view key) const {
   return Config(Object(object_, &Member(key).struct_value()));
 }
 

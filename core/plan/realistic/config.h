@@ -26,15 +26,24 @@ class Config {
 
   bool empty() const { return object_ == nullptr || object_->fields().empty(); }
 
+  // Of any type, null included. The keys come in no fixed order.
+  bool Has(absl::string_view key) const;
+  std::vector<absl::string_view> Keys() const;
+  // Of no kind if it is absent.
+  const google::protobuf::Value& Member(absl::string_view key) const;
+
   // Of the first of `keys` that holds a number from 2^-30 to 2^30.
   std::optional<double> Positive(std::initializer_list<const char*> keys) const;
-  std::optional<bool> Flag(const char* key) const;
+  std::optional<bool> Flag(absl::string_view key) const;
 
   // A string, or the first of a list of them; else empty.
-  absl::string_view Text(const char* key) const;
+  absl::string_view Text(absl::string_view key) const;
+
+  // The strings in a list, and in the lists in it.
+  std::vector<absl::string_view> Texts(absl::string_view key) const;
 
   // An object; else an empty one.
-  Config Child(const char* key) const;
+  Config Child(absl::string_view key) const;
 
   // The members that are objects, in the order of their keys.
   std::vector<Config> Children() const;
@@ -43,8 +52,6 @@ class Config {
   using Object = std::shared_ptr<const google::protobuf::Struct>;
 
   explicit Config(Object object) : object_(std::move(object)) {}
-
-  const google::protobuf::Value& Member(const char* key) const;
 
   Object object_;
 };

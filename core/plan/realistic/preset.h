@@ -46,12 +46,12 @@ class Preset {
   // Its values as a weight. Refuses a tensor that the preset cannot fill.
   absl::StatusOr<Choice> Choose(int index, StreamKey stream) const;
 
- private:
-  explicit Preset(const v1::ModelPlan& model) : model_(&model) {}
-
   const Network& NetworkOf(int index) const {
     return networks_[network_of_[index]];
   }
+
+ private:
+  explicit Preset(const v1::ModelPlan& model) : model_(&model) {}
 
   const v1::ModelPlan* model_;
   std::vector<Network> networks_;

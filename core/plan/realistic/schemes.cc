@@ -8,55 +8,16 @@
 #include <tuple>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/plan/realistic/layouts.h"
+#include "core/plan/realistic/storage.h"
 
 namespace tensorwell::realistic {
 namespace {
-
-// Values of `quant_method`, and of the keys that name a variant of one.
-constexpr absl::string_view kMethods =
-    "gptq awq fp8 fbgemm_fp8 mxfp4 mxfp8 nvfp4 modelopt compressed-tensors";
-constexpr absl::string_view kGptqFormats = "gptq gptq_v2";
-constexpr absl::string_view kCompressedFormats =
-    "dense int-quantized float-quantized naive-quantized pack-quantized "
-    "nvfp4-pack-quantized mxfp4-pack-quantized mxfp8-quantized mixed-precision";
-
-absl::Status CheckIsKnown(const Config& config, const char* key,
-                          absl::string_view known) {
-  const std::string value = absl::AsciiStrToLower(config.Text(key));
-  if (value.empty() || IsOneOf(value, known)) return absl::OkStatus();
-  return Invalid("the realistic preset cannot fill weights quantised with ",
-                 key, " ", Quote(value), "; it knows ",
-                 absl::StrReplaceAll(known, {{" ", ", "}}));
-}
-
-absl::Status CheckMethod(const Config& config) {
-  const std::string method = absl::AsciiStrToLower(config.Text("quant_method"));
-  if (method.empty() && !config.empty() && config.Text("quant_algo").empty()) {
-    return Invalid(
-        "quantization_config has no quant_method; the realistic preset knows ",
-        absl::StrReplaceAll(kMethods, {{" ", ", "}}));
-  }
-  TW_RETURN_IF_ERROR(CheckIsKnown(config, "quant_method", kMethods));
-  if (method == "gptq") {
-    TW_RETURN_IF_ERROR(CheckIsKnown(config, "format", kGptqFormats));
-    return CheckIsKnown(config, "checkpoint_format", kGptqFormats);
-  }
-  if (method == "awq") {
-    TW_RETURN_IF_ERROR(CheckIsKnown(config, "format", "gemm"));
-    return CheckIsKnown(config, "version", "gemm");
-  }
-  if (method != "compressed-tensors") return absl::OkStatus();
-  TW_RETURN_IF_ERROR(
-      CheckIsKnown(config.Child("sparsity_config"), "format", "dense"));
-  return CheckIsKnown(config, "format", kCompressedFormats);
-}
 
 // The settings of the weights in each of compressed-tensors' groups of layers.
 using WeightSettings = std::vector<Config>;
@@ -242,49 +203,22 @@ absl::Status ReadUnpacked(const SchemeSettings& settings,
   return absl::OkStatus();
 }
 
-struct Layout {
-  // Codes have a name with this ending, and one of these dtypes.
-  absl::string_view codes;
-  absl::string_view dtypes;
+struct Reader {
+  const Layout* layout;
   absl::Status (*read)(const SchemeSettings&, QuantizedGroup&);
-  // The endings that other parts have in its place. Scales are required.
-  absl::string_view scales;
-  absl::string_view zeros = {};
-  absl::string_view global_scale = {};
-  absl::string_view group_index = {};
-  absl::string_view shape = {};
-  absl::string_view input_scale = {};
-  absl::string_view input_zero = {};
 };
-
-constexpr absl::string_view kUnpackedDTypes =
-    "int8 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz "
-    "float4_e2m1fn";
 
 // The first row that fits decides.
-// clang-format off
-constexpr Layout kLayouts[] = {
-    {.codes = "qweight", .dtypes = "int32", .read = ReadGptqOrAwq,
-     .scales = "scales", .zeros = "qzeros", .group_index = "g_idx"},
-    {.codes = "weight_packed", .dtypes = "int32", .read = ReadCompressedPacked,
-     .scales = "weight_scale", .zeros = "weight_zero_point", .group_index = "weight_g_idx", .shape = "weight_shape",
-     .input_scale = "input_scale", .input_zero = "input_zero_point"},
-    {.codes = "weight_packed", .dtypes = "uint8", .read = ReadCompressedFp4,
-     .scales = "weight_scale", .zeros = "weight_zero_point", .global_scale = "weight_global_scale", .shape = "weight_shape",
-     .input_scale = "input_global_scale"},
-    {.codes = "blocks", .dtypes = "uint8", .read = ReadFp4Blocks, .scales = "scales"},
-    {.codes = "weight", .dtypes = "uint8", .read = ReadFp4,
-     .scales = "weight_scale", .global_scale = "weight_scale_2", .input_scale = "input_scale"},
-    {.codes = "weight", .dtypes = kUnpackedDTypes, .read = ReadUnpacked,
-     .scales = "weight_scale weight_scale_inv scale scale_weight", .zeros = "weight_zero_point", .global_scale = "weight_scale_2",
-     .input_scale = "input_scale activation_scale scale_input", .input_zero = "input_zero_point"},
-    // Stacked experts, whose names do not end in "weight".
-    {.codes = "", .dtypes = "uint8", .read = ReadFp4,
-     .scales = "_scale _weight_scale", .global_scale = "_scale_2 _weight_scale_2", .input_scale = "_input_scale"},
-    {.codes = "", .dtypes = kUnpackedDTypes, .read = ReadUnpacked,
-     .scales = "_scale _scale_inv _weight_scale", .input_scale = "_input_scale _activation_scale"},
+constexpr Reader kReaders[] = {
+    {&kGptqOrAwq, ReadGptqOrAwq},
+    {&kCompressedPacked, ReadCompressedPacked},
+    {&kCompressedFp4, ReadCompressedFp4},
+    {&kFp4Blocks, ReadFp4Blocks},
+    {&kModelOptFp4, ReadFp4},
+    {&kUnpacked, ReadUnpacked},
+    {&kStackedFp4, ReadFp4},
+    {&kStackedUnpacked, ReadUnpacked},
 };
-// clang-format on
 
 bool MayHoldCodes(const v1::ModelTensor& tensor) {
   const DTypeInfo* type = FindDType(tensor.dtype());
@@ -311,12 +245,13 @@ class GroupFinder {
   absl::Status Try(const v1::ModelTensor& codes) {
     if (Find(codes.name(), "") != &codes || members_.contains(&codes))
       return absl::OkStatus();
-    for (const Layout& layout : kLayouts) {
+    for (const Reader& reader : kReaders) {
+      const Layout& layout = *reader.layout;
       absl::string_view stem = codes.name();
       if (IsOneOf(InfoOf(codes.dtype()).name, layout.dtypes) &&
           absl::ConsumeSuffix(&stem, layout.codes) &&
           FindPart(stem, layout.scales) != nullptr) {
-        return Add(layout, stem, codes);
+        return Add(reader, stem, codes);
       }
     }
     return absl::OkStatus();
@@ -338,9 +273,10 @@ class GroupFinder {
     return nullptr;
   }
 
-  absl::Status Add(const Layout& layout, absl::string_view stem,
+  absl::Status Add(const Reader& reader, absl::string_view stem,
                    const v1::ModelTensor& codes) {
     using enum QuantizedGroup::Part;
+    const Layout& layout = *reader.layout;
     const auto group = std::make_shared<QuantizedGroup>();
     GroupMembers parts;
     const auto join = [&](const v1::ModelTensor* tensor,
@@ -366,7 +302,7 @@ class GroupFinder {
         absl::StrCat(stem, absl::EndsWith(stem, ".") ? "weight" : "");
     if (stem.empty()) group->float_name = "weight";
     group->float_shape.assign(codes.shape().begin(), codes.shape().end());
-    TW_RETURN_IF_ERROR(layout.read(settings_, *group));
+    TW_RETURN_IF_ERROR(reader.read(settings_, *group));
     for (const auto& [tensor, member] : parts) members_[tensor] = member;
     return absl::OkStatus();
   }

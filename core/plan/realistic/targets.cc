@@ -48,18 +48,6 @@ Role RoleByUse(v1::TensorUse::Role use, Role by_name) {
   }
 }
 
-// Whether a matrix that may be stored [in, out] is. The model's width tells if
-// just one axis has it, since a block reads and writes that many values.
-bool IsTransposed(const Weight& weight, const Network& network,
-                  Family::Trait trait) {
-  const bool rows_fit =
-      network.width == static_cast<double>(*(weight.shape.end() - 2));
-  const bool columns_fit =
-      network.width == static_cast<double>(weight.shape.back());
-  if (rows_fit == columns_fit) return network.family.Has(trait);
-  return IsBlockOutput(weight.name) ? columns_fit : rows_fit;
-}
-
 double FanInOf(const Weight& weight, const Network& network) {
   if (weight.fan_in) return *weight.fan_in;
   const Shape& shape = weight.shape;
@@ -246,6 +234,18 @@ Weight::Weight(const Network& network, const v1::ModelTensor& tensor,
       role(RoleByUse(tensor.use().role(), RoleOf(name, shape))) {
   if (tensor.use().fan_in() > 0)
     fan_in = static_cast<double>(tensor.use().fan_in());
+}
+
+// The model's width tells if just one axis has it, since a block reads and
+// writes that many values.
+bool IsTransposed(const Weight& weight, const Network& network,
+                  Family::Trait trait) {
+  const bool rows_fit =
+      network.width == static_cast<double>(*(weight.shape.end() - 2));
+  const bool columns_fit =
+      network.width == static_cast<double>(weight.shape.back());
+  if (rows_fit == columns_fit) return network.family.Has(trait);
+  return IsBlockOutput(weight.name) ? columns_fit : rows_fit;
 }
 
 Target TargetOf(const Weight& weight, const Network& network) {

@@ -42,6 +42,11 @@ struct Weight {
   std::optional<double> fan_in;
 };
 
+// Whether a matrix, or a stack of them, is stored [in, out]. Where its shape
+// does not tell, the `trait` of the family does.
+bool IsTransposed(const Weight& weight, const Network& network,
+                  Family::Trait trait);
+
 // `weight` is learned: its role is not kPositionIds or kCounter.
 Target TargetOf(const Weight& weight, const Network& network);
 

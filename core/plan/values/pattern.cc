@@ -73,11 +73,6 @@ bool IsConstant(Numbers& x) {
   return x.All([&](double value) { return value == first; });
 }
 
-bool IsSetting(Numbers& x) {
-  return x.size() <= 16 &&
-         x.All([](double value) { return std::abs(value) <= 0x1p24; });
-}
-
 bool IsMask(Numbers& x) {
   double other = 0;
   return x.size() > 1 && x.All([&](double value) {
@@ -153,7 +148,7 @@ bool IsProgression(Numbers& x, double rounding) {
     if (a != b) {
       ++steps;
       if (std::abs(a + c - 2 * b) <= rounding * std::abs(b) ||
-          std::abs(a * c - b * b) <= rounding * b * b)
+          std::abs(a / b * (c / b) - 1) <= rounding)
         ++even_steps;
     }
     a = b;
@@ -188,17 +183,17 @@ bool HoldsWaves(Numbers& x, double rounding) {
     fit.products += x[i] * (above[i - columns] + below[i + columns]);
     fit.squares += x[i] * x[i];
   }
+  const double peak =
+      std::ranges::max(fits, {}, &Column::Amplitude).Amplitude();
   // Weights that all lie near one number would fit too.
-  if (std::ranges::max(fits, {}, &Column::Swing).Swing() <
-      std::ranges::max(fits, {}, &Column::Amplitude).Amplitude())
-    return false;
+  if (std::ranges::max(fits, {}, &Column::Swing).Swing() < peak) return false;
   // An angle in float32 errs in proportion to its position.
   const double tolerance = rounding + static_cast<double>(x.rows()) * 0x1p-22;
   for (int64_t i = columns; i + columns < x.size(); ++i) {
     const Column& fit = fits[i % columns];
     const double k = fit.squares > 0 ? fit.products / fit.squares : 0;
     const double error = above[i - columns] + below[i + columns] - k * x[i];
-    if (!(std::abs(error) <= tolerance * fit.Amplitude() + 0x1p-22))
+    if (!(std::abs(error) <= tolerance * fit.Amplitude() + 0x1p-22 * peak))
       return false;
   }
   return true;
@@ -240,23 +235,30 @@ bool IsWindow(Numbers& x, double rounding) {
   return is_symmetric_from(0) || is_symmetric_from(1);
 }
 
+// Each filter has one peak, and each frequency feeds a few neighbouring
+// filters.
 bool IsFilterBank(Numbers& x) {
-  int64_t zeros = 0;
+  int64_t taps = 0;
   const bool has_no_negative = x.All([&](double value) {
-    if (value == 0) ++zeros;
+    if (value > 0) ++taps;
     return value >= 0;
   });
-  return has_no_negative && 2 * zeros >= x.size() &&
-         ((x.columns() >= kFewestInOrder && HasSinglePeaks(x, false)) ||
-          (x.rows() >= kFewestInOrder && HasSinglePeaks(x, true)));
+  return has_no_negative && std::min(x.rows(), x.columns()) >= 4 &&
+         2 * taps >= std::max(x.rows(), x.columns()) && 2 * taps <= x.size() &&
+         HasSinglePeaks(x, false) && HasSinglePeaks(x, true);
+}
+
+bool AreWithin(Numbers& x, double bound) {
+  return x.All([&](double value) { return std::abs(value) <= bound; });
 }
 
 v1::Values::Pattern PatternOfIntegers(Numbers& x, bool is_wide) {
-  if (is_wide && IsSetting(x)) return v1::Values::SETTING;
+  if (is_wide && x.size() <= 16 && AreWithin(x, 0x1p24))
+    return v1::Values::SETTING;
   if (IsMask(x)) return v1::Values::MASK;
   const bool is_index =
       x.size() >= kFewestInOrder &&
-      (IsSorted(x) ||
+      ((IsSorted(x) && AreWithin(x, 0x1p32)) ||
        (AreIndices(x) &&
         (IsPermutation(x) || (is_wide && HoldsRelativePositions(x)))));
   return is_index ? v1::Values::INDEX : v1::Values::IRREGULAR;
@@ -264,6 +266,7 @@ v1::Values::Pattern PatternOfIntegers(Numbers& x, bool is_wide) {
 
 v1::Values::Pattern PatternOfFloats(Numbers& x) {
   if (IsMask(x)) return v1::Values::MASK;
+  if (!AreWithin(x, 0x1p64)) return v1::Values::IRREGULAR;
   const double rounding = RoundingOf(x);
   const bool is_sorted = IsSorted(x);
   if (is_sorted && IsProgression(x, rounding)) return v1::Values::PROGRESSION;

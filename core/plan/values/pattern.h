@@ -18,7 +18,7 @@ using ByteReader =
     absl::FunctionRef<void(int64_t offset, absl::Span<std::byte> out)>;
 
 // The pattern that holds for all the elements of a tensor, whose shape is
-// valid. Of most learned tensors it reads only the start.
+// valid. It holds a few pages of them at a time.
 v1::Values::Pattern PatternOf(const DTypeInfo& type, ShapeView shape,
                               ByteReader read);
 

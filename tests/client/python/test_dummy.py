@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 from tensorwell.__main__ import main
-from tensorwell._dummy import MANIFEST
-from tensorwell._dummy.shards import Tensor
+from tensorwell._dummy.tensors import Tensor
 
+MANIFEST = "tensorwell-manifest.json"
 CONFIG = {
     "model_type": "llama",
     "num_hidden_layers": 3,
@@ -21,7 +21,7 @@ CONFIG = {
     "torch_dtype": "float16",
 }
 UP = "model.layers.0.mlp.up_proj."
-TABLE = np.arange(4, dtype="f4").tobytes()
+TABLE = np.arange(4, dtype="f4")
 
 
 class Skeleton:
@@ -78,14 +78,32 @@ def test_shards_config_tables_and_manifest(dummy, cli, tmp_path):
     assert json.loads((out / "config.json").read_text()) == CONFIG | changes
     assert len(list(out.glob("*-of-00002.safetensors"))) == 2 and (out / "tokenizer.json").exists()
     tensors = stored(out)
-    assert len(tensors) == 4 and tensors["rotary.inv_freq"][2] == TABLE
+    assert len(tensors) == 4 and tensors["rotary.inv_freq"][2] == TABLE.tobytes()
     assert np.frombuffer(tensors[UP + "weight"][2], "f4").std() == pytest.approx(1 / 16, rel=0.03)
-    cli("verify", out, "--manifest", out / MANIFEST)
+    cli("make", out / MANIFEST, "-o", tmp_path / "again")
+    assert stored(tmp_path / "again") == tensors
 
 
-def test_a_second_run_replaces_the_first_unless_shards_would_mix(dummy, capsys):
-    assert dummy() == dummy("--seed=1") == 0
-    assert dummy("--max-shard-size=1KB") == 1 and "model.safetensors" in capsys.readouterr().err
+def test_a_second_run_replaces_the_first_unless_shards_would_mix(dummy, capfd):
+    assert dummy() == dummy("--seed=1", "--layers=1") == 0
+    assert dummy("--max-shard-size=1KB") == 2 and "model.safetensors" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("real", ["config", "pickle", "weights", "weights beside a manifest"])
+def test_no_file_of_a_real_model_is_lost(dummy, tmp_path, real):
+    assert dummy() == 0
+    out = tmp_path / "out"
+    weights = out / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + b"real")
+    if real != "weights beside a manifest":
+        (out / MANIFEST).unlink()
+    if real == "config":
+        weights.unlink()
+    if real == "pickle":
+        weights.rename(out / "pytorch_model.bin")
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    assert dummy("--layers=1") == 2
+    assert before == {path: path.read_bytes() for path in out.iterdir()}
 
 
 def compressed(format, **weights):
@@ -155,11 +173,12 @@ def test_a_quantised_config(dummy, tmp_path, settings, parts):
         ({"quant_method": "gptq", "bits": 3}, "not 3"),
         ({"quant_method": "awq", "version": "gemv"}, "gemv"),
         ({"load_in_4bit": True}, "no quant_method"),
-        ({"quant_method": "gptq", "bits": "4"}, "bits must be a whole number, not '4'"),
+        ({"quant_method": "gptq", "bits": "4"}, "bits must be a whole number"),
         ({"quant_method": "gptq", "group_size": None}, "group_size must be"),
-        ({"quant_method": "gptq", "sym": True, "dynamic": {".*": {"sym": False}}}, "not sym"),
+        ({"quant_method": "gptq", "sym": True, "dynamic": {".*": {"sym": False}}}, 'not "sym"'),
         ({"quant_method": "fp8", "weight_block_size": 128}, "weight_block_size must be a list"),
         ({"quant_method": "fp8", "modules_to_not_convert": "mlp"}, "convert must be a list"),
+        ({"quant_method": "gptq", "dynamic": {"(": {}}}, "no expression"),
         ({"quant_method": "mxfp4"}, "covers no layer"),
         ({"quant_method": "compressed-tensors"}, "config_groups"),
     ],

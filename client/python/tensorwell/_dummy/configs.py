@@ -19,7 +19,6 @@ _DEPTH_KEYS = (
 
 
 def load(path: Path) -> Config:
-    path = path / "config.json" if path.is_dir() else path
     try:
         config = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:

@@ -13,13 +13,13 @@ import torch
 from .._base import dtypes
 from .._models.modules import computed_buffers
 from .configs import Config
-from .shards import Tensor
+from .tensors import Tensor
 
 # Saving may rename a matrix and cut it up, but leaves its dtype. So these dtypes, which no weight
 # has, carry the kind of its layer through.
 _MARKS: dict[torch.dtype, Any] = {
     torch.float8_e5m2: "linear",
-    torch.float8_e5m2fnuz: "transposed",
+    torch.float8_e5m2fnuz: "conv1d",
     torch.float8_e4m3fnuz: "head",
 }
 _MARK_OF = {layer: dtype for dtype, layer in _MARKS.items()}
@@ -60,8 +60,8 @@ class Skeleton:
             )
         return {name: self._describe(tensor) for name, tensor in self._as_saved(state).items()}
 
-    def tables(self, names: Collection[str]) -> dict[str, bytes]:
-        """The data of tensors that are computed, not learned."""
+    def tables(self, names: Collection[str]) -> dict[str, torch.Tensor]:
+        """The values of tensors that are computed, not learned."""
         buffers = dict(self._model.named_buffers(remove_duplicate=False))
         computed = computed_buffers(self._model, [name for name in names if name in buffers])
         if missing := [name for name in names if name not in computed]:
@@ -69,25 +69,22 @@ class Skeleton:
                 f"neither the preset nor the model's library gives values for {missing[0]!r}; save"
                 " the model with save_pretrained, and run `tensorwell reinit` on that"
             )
-        stored = {
+        return {
             name: value.to(getattr(torch, self._describe(value).dtype))
             for name, value in computed.items()
-        }
-        return {
-            name: it.reshape(-1).view(torch.uint8).numpy().tobytes() for name, it in stored.items()
         }
 
     def _layer_of(self, name: str, tensor: torch.Tensor) -> str | None:
         path, _, leaf = name.rpartition(".")
         module = self._model.get_submodule(path)
         if tensor.ndim == 3 and path.endswith("experts"):
-            return "transposed" if are_transposed(module) else "linear"
+            return "linear"
         if leaf != "weight" or tensor.ndim != 2:
             return None
         if module is getattr(self._model, "get_output_embeddings", lambda: None)():
             return "head"
         if type(module).__name__ == "Conv1D":
-            return "transposed"
+            return "conv1d"
         return "linear" if isinstance(module, torch.nn.Linear) else None
 
     def _as_saved(self, state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
@@ -100,15 +97,6 @@ class Skeleton:
     def _describe(self, tensor: torch.Tensor) -> Tensor:
         dtype = self._dtype if tensor.is_floating_point() else dtypes.name_of(tensor.dtype)
         return Tensor(dtype, tuple(tensor.shape), _MARKS.get(tensor.dtype))
-
-
-def are_transposed(experts: Any) -> bool:
-    """Whether a module's stacked matrices are [in, out]. Before transformers 5, none says so."""
-    if hasattr(experts, "is_transposed"):
-        return bool(experts.is_transposed)
-    up, down = (getattr(experts, name, None) for name in ("gate_up_proj", "down_proj"))
-    # They are [hidden, 2 * inner] and [inner, hidden], or else both the other way round.
-    return up is not None and down is not None and up.shape[1] == down.shape[2]
 
 
 def _from_diffusers(config: Config) -> Any:

@@ -54,12 +54,14 @@ def check_no_rule_is_needed(planned: Mapping[str, api.Message]) -> None:
     causes: dict[str, list[str]] = {}
     for tensor in refused:
         causes.setdefault(tensor.reason, []).append(tensor.name)
-    rules = {it.needs_rule.pattern: it.needs_rule for it in refused}
-    ways = [f"rules={dict.fromkeys(rules, 'keep')} to leave the real values"]
-    if all(rule.HasField("constant") for rule in rules.values()):
-        fills = (f"{key!r}: spec.constant(value={it.constant:g})" for key, it in rules.items())
-        ways.insert(0, f"rules={{{', '.join(fills)}}} or other specs")
+    rules = {it.needs_rule.pattern: _action_of(it.needs_rule) for it in refused}
+    argument = ", ".join(f"{pattern!r}: {action}" for pattern, action in rules.items())
     raise ValueError(
         "".join(f"{listed(names)}: {cause}; " for cause, names in causes.items())
-        + f"ahead of any other rule, add {'; or add '.join(ways)}"
+        + f"ahead of any other rule, add rules={{{argument}}}; 'keep' leaves the real values"
     )
+
+
+def _action_of(rule: api.Message) -> str:
+    """Keeping is advised only where nothing else is possible."""
+    return f"spec.constant(value={rule.constant:g})" if rule.HasField("constant") else "'keep'"
