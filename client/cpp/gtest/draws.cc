@@ -38,6 +38,38 @@ bool IsDerived(const v1::TensorSpec& spec) {
          !OperandField::WindowedIn(spec).has_value();
 }
 
+bool SelectsStream(const nlohmann::json& spec) {
+  return spec.contains("seed") || spec.contains("name");
+}
+
+// Gives `seed` and the numbers after it to each spec in `message`, itself
+// included, whose JSON in `fields` selects no stream.
+void SeedOpenSpecs(const nlohmann::json& fields,
+                   google::protobuf::Message& message, uint64_t& seed) {
+  const google::protobuf::Descriptor& type = *message.GetDescriptor();
+  if (&type == v1::TensorSpec::descriptor()) {
+    if (SelectsStream(fields)) return;
+    static_cast<v1::TensorSpec&>(message).set_seed(seed++);
+  }
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  for (int i = 0; i < type.field_count(); ++i) {
+    const google::protobuf::FieldDescriptor* field = type.field(i);
+    const auto value = fields.find(
+        fields.contains(field->name()) ? field->name() : field->json_name());
+    if (field->message_type() == nullptr || value == fields.end()) continue;
+    if (!field->is_repeated()) {
+      if (!reflection.HasField(message, field)) continue;
+      SeedOpenSpecs(*value, *reflection.MutableMessage(&message, field), seed);
+    } else if (value->is_array()) {
+      for (int item = 0; item < reflection.FieldSize(message, field); ++item) {
+        SeedOpenSpecs((*value)[item],
+                      *reflection.MutableRepeatedMessage(&message, field, item),
+                      seed);
+      }
+    }
+  }
+}
+
 std::string CommandFor(const v1::TensorSpec& spec, int64_t number) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
@@ -67,9 +99,9 @@ absl::StatusOr<v1::TensorSpec> TestDraws::NextSpec(absl::string_view text) {
   TW_ASSIGN_OR_RETURN(v1::TensorSpec spec, ParseSpec(json));
   // The message cannot tell a seed of 0 from none.
   TW_ASSIGN_OR_RETURN(const nlohmann::json fields, ParseStrictJson(json));
-  if (!fields.contains("seed") && !fields.contains("name")) {
-    TW_ASSIGN_OR_RETURN(const uint64_t seed, NextSeed());
-    spec.set_seed(seed);
+  if (!SelectsStream(fields)) {
+    TW_ASSIGN_OR_RETURN(uint64_t seed, NextSeed());
+    SeedOpenSpecs(fields, spec, seed);
   }
   return spec;
 }

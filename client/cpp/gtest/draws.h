@@ -24,7 +24,8 @@ class TestDraws {
   static const absl::StatusOr<Client>& SharedClient();
 
   // Reads a strategy's name, such as "normal", or a spec in JSON. One that
-  // gives neither a seed nor a name gets the test's next seed.
+  // gives neither a seed nor a name gets the test's next seed, and its like
+  // among its operands get the numbers after that.
   absl::StatusOr<v1::TensorSpec> NextSpec(absl::string_view text);
 
   // The seed of the next draw, which is used up.

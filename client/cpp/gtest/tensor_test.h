@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include <Eigen/Core>
+#include <atomic>
 #include <cstdint>
 #include <iostream>
 #include <iterator>
@@ -57,7 +58,7 @@ struct Filling {
 // Make one in a TEST, or derive a fixture from it or from TensorTest.
 class TestTensors {
  public:
-  TestTensors() : draws_(CurrentTestName()) {}
+  TestTensors() : draws_(NextId()) {}
 
   ~TestTensors() {
     if (!testing::Test::HasFailure()) return;
@@ -108,12 +109,33 @@ class TestTensors {
   static const Client& client() { return TestDraws::SharedClient().value(); }
 
  private:
-  static std::string CurrentTestName() {
-    const testing::TestInfo* test =
-        testing::UnitTest::GetInstance()->current_test_info();
-    return test == nullptr
-               ? ""
-               : absl::StrCat(test->test_suite_name(), ".", test->name());
+  // Counts the TestTensors that the running test has made.
+  struct Counter : testing::EmptyTestEventListener {
+    void OnTestSuiteStart(const testing::TestSuite&) override { made = 0; }
+    void OnTestStart(const testing::TestInfo&) override { made = 0; }
+    std::atomic<int> made = 0;
+  };
+
+  // "Suite.Test" for a test's first object, and then "Suite.Test#2" and so on,
+  // so that a helper with its own does not repeat the test's tensors.
+  static std::string NextId() {
+    testing::UnitTest& run = *testing::UnitTest::GetInstance();
+    static Counter* const counter = [&] {
+      auto* listener = new Counter;
+      run.listeners().Append(listener);  // Takes ownership.
+      return listener;
+    }();
+    std::string id;
+    if (const testing::TestSuite* suite = run.current_test_suite()) {
+      id = suite->name();
+    }
+    if (const testing::TestInfo* test = run.current_test_info()) {
+      absl::StrAppend(&id, ".", test->name());
+    }
+    if (const int number = ++counter->made; number > 1) {
+      absl::StrAppend(&id, "#", number);
+    }
+    return id;
   }
 
   template <typename T>

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from ._items import DRAWS, draws_of, id_of, testing
+import _tensorwell_seeds as seeds
+
+from ._items import DRAWS, SCOPE, draws_of, id_of, testing
 
 if TYPE_CHECKING:
     from tensorwell import Client
@@ -60,6 +62,31 @@ def _ids_follow_working_directory(config: pytest.Config) -> bool:
     return config.inipath is None and not config.getoption("rootdir")
 
 
+def pytest_collectstart(collector: pytest.Collector) -> None:
+    if isinstance(collector, pytest.Module):
+        seeds.enter(seeds.Scope(collector.config.option.tensorwell_seed, collector.nodeid))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    setattr(item, SCOPE, seeds.Scope(item.config.option.tensorwell_seed, id_of(item)))
+    seeds.enter(getattr(item, SCOPE))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+    """A fixture of a wider scope draws the same whichever test needs it first."""
+    if request.scope == "function":
+        yield
+        return
+    name = (
+        f"{request.node.nodeid}::{fixturedef.baseid}::{request.fixturename}[{request.param_index}]"
+    )
+    outer = seeds.enter(seeds.Scope(request.config.option.tensorwell_seed, name))
+    yield
+    seeds.enter(outer)
+
+
 @pytest.fixture(scope="session")
 def tensorwell_client() -> Iterator[Client]:
     """A plain client of TENSORWELL_SERVER, or else of the engine in this process.
@@ -80,9 +107,8 @@ def tensorwell(request: pytest.FixtureRequest, tensorwell_client: Client) -> Cli
     A call that gives `seed` or `name` gets exactly that spec.
     """
     item = request.node
-    run_seed = item.config.option.tensorwell_seed
     client: Client = testing().client_of_test(
-        tensorwell_client, id_of(item), run_seed, draws_of(item)
+        tensorwell_client, getattr(item, SCOPE), draws_of(item)
     )
     return client
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # An attribute of the item, since pytest 6 has no stash.
 DRAWS = "_tensorwell_draws"
+SCOPE = "_tensorwell_scope"
 
 
 def id_of(item: Any) -> str:

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from _tensorwell_seeds import Scope
 from tensorwell._client import default
-from tensorwell._client.testing import seed_of
 
 from ._items import draws_of, id_of
 
@@ -41,4 +41,4 @@ class PatchTorch:
         self._patch.report_to(draws_of(item))
 
     def _seed(self, node_id: str) -> None:
-        torch.default_generator.manual_seed(seed_of(self._run_seed, node_id, "patch"))
+        torch.default_generator.manual_seed(Scope(self._run_seed, node_id).seed_of(b"patch"))

@@ -115,7 +115,7 @@ def test_an_empty_list_is_a_batch_of_no_sequences(tw):
 @pytest.mark.parametrize("scheme", BLOCKS)
 @pytest.mark.parametrize(("shape", "std"), [((128, 128), 1), ((600, 1000), 0.02), ((300, 130), 77)])
 def test_a_quantised_tensor_is_exact_and_has_its_deviation(tw, ml_dtypes, scheme, shape, std):
-    q = tw.quantized(shape, scheme, std=std)
+    q = tw.quantized(shape, scheme, std=std, seed=0)
     blocks = np.ix_(*(np.arange(n) // size for n, size in zip(shape, BLOCKS[scheme], strict=True)))
     want = q.values.astype("f8") - (0 if q.zeros is None else q.zeros[blocks])
     want *= q.scales.astype("f8")[blocks] * (1 if q.global_scale is None else q.global_scale)
@@ -162,22 +162,25 @@ def test_a_quantised_tensor_as_specs(tw):
     "name", ["float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu", "complex64", "complex128"]
 )
 def test_pytorch_has_the_same_elements_as_numpy(tw, torch, ml_dtypes, name):
-    array, tensor = tw.normal((3, 4), dtype=name), tw.torch.normal((3, 4), dtype=name)
+    array, tensor = (
+        tw.normal((3, 4), dtype=name, seed=0),
+        tw.torch.normal((3, 4), dtype=name, seed=0),
+    )
     assert (array.dtype.name, tensor.dtype) == (name, getattr(torch, name))
     assert tensor.view(torch.uint8).numpy().tobytes() == array.tobytes()
 
 
 def test_a_conjugate_view_is_read_and_written_by_its_values(tw, torch):
-    want = tw.torch.normal(3, dtype="complex64")
-    view = tw.torch.normal(out=torch.empty(3, dtype=torch.complex64).conj())
+    want = tw.torch.normal(3, dtype="complex64", seed=0)
+    view = tw.torch.normal(out=torch.empty(3, dtype=torch.complex64).conj(), seed=0)
     assert torch.equal(view, want) and torch.equal(tw.torch.convert(view, dtype="complex64"), want)
     assert tw.torch.constant(value=3, out=view[:1].imag).tolist() == [3]
 
 
 @pytest.mark.parametrize(("name", "wide"), [("int4", "int8"), ("uint4", "uint8")])
 def test_pytorch_gets_four_bit_integers_in_eight_bits(tw, torch, ml_dtypes, name, wide):
-    want = tw.random(99, dtype=name).astype(wide)
-    got = tw.torch.random(99, dtype=name).numpy()
+    want = tw.random(99, dtype=name, seed=0).astype(wide)
+    got = tw.torch.random(99, dtype=name, seed=0).numpy()
     assert got.dtype == wide and np.array_equal(got, want)
 
 
@@ -188,10 +191,10 @@ def test_four_bit_integers_may_come_from_arithmetic(tw, ml_dtypes):
 
 
 def test_pytorch_gets_and_gives_four_bit_floats_in_pairs(tw, torch, ml_dtypes):
-    array = tw.normal((3, 8), std=3, dtype="float4_e2m1fn")
+    array = tw.normal((3, 8), std=3, dtype="float4_e2m1fn", seed=0)
     codes = array.view("u1")
-    pairs = tw.torch.normal((3, 8), std=3, dtype="float4_e2m1fn")
-    filled = tw.torch.normal(std=3, out=torch.empty((3, 4), dtype=torch.float4_e2m1fn_x2))
+    pairs = tw.torch.normal((3, 8), std=3, dtype="float4_e2m1fn", seed=0)
+    filled = tw.torch.normal(std=3, out=torch.empty((3, 4), dtype=torch.float4_e2m1fn_x2), seed=0)
     for tensor in (pairs, filled):
         assert tensor.dtype == torch.float4_e2m1fn_x2
         assert np.array_equal(tensor.view(torch.uint8), codes[:, ::2] | codes[:, 1::2] << 4)

@@ -28,13 +28,47 @@ OPTIONAL = {
     "torch": "torch",
     "dask": "dask.array",
 }
+# For each recipe of the guide to inputs: a piece of its kernel, and that piece with a bug.
+PLANTED_BUGS = [
+    ("test_paged_attention", "cache[pages[pages >= 0]]", "cache[np.sort(pages[pages >= 0])]"),
+    ("test_paged_attention", "gathered[: batch.lengths[b]]", "gathered[-batch.lengths[b] :]"),
+    ("test_moe_routing", "outputs[experts]).sum(1)", "outputs[experts])[:, :7].sum(1)"),
+    ("test_moe_routing", "(weights[..., None] *", "(weights[..., None] ** 2 *"),
+    ("test_moe_routing", "(weights[..., None] *", "(weights.astype(int)[..., None] *"),
+    ("test_top_8", "scores.sum(1, keepdims=True)", "scores[0].sum()"),
+    ("test_top_8", "np.take_along_axis(scores, top, 1)", "scores[0, top[0]]"),
+    ("test_top_8", "np.argsort(-scores)[:, :8]", "np.argsort(-scores[:, :-1])[:, :8]"),
+    ("test_argmax", "scores.argmax(1)", "(scores.view('u2') >> 8).argmax(1)"),
+    ("test_fft", "tensorwell.fill(signal))", "tensorwell.fill(signal).conj())"),
+    ("test_fft", '.astype("complex64")', '.astype("complex64").round(3)'),
+]
+
+
+def skip_without_its_libraries(source):
+    for word, module in OPTIONAL.items():
+        if word in source:
+            pytest.importorskip(module)
+
+
+@pytest.mark.parametrize(("recipe", "right", "wrong"), PLANTED_BUGS)
+def test_a_recipe_catches_a_planted_bug(local, recipe, right, wrong):
+    [source] = [source for source in EXAMPLES.values() if f"def {recipe}(" in source]
+    skip_without_its_libraries(source)
+    assert source.count(right) == 1
+    names = {}
+    exec(source.replace(right, wrong), names)
+    with pytest.raises(AssertionError):
+        names[recipe](local)
+
+
+def test_every_recipe_has_a_planted_bug():
+    recipes = re.findall(r"^def (test_\w+)", (REPO / "docs/guide/inputs.md").read_text(), re.M)
+    assert set(recipes) <= {recipe for recipe, *_ in PLANTED_BUGS}
 
 
 @pytest.mark.parametrize("source", EXAMPLES.values(), ids=EXAMPLES.keys())
 def test_example(source, server, run_pytest, tmp_path):
-    for word, module in OPTIONAL.items():
-        if word in source:
-            pytest.importorskip(module)
+    skip_without_its_libraries(source)
     if "def test_" in source:
         done = run_pytest(source)
     else:

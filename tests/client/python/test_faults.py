@@ -169,9 +169,9 @@ def test_a_call_waits_for_a_restart(tmp_path):
     listen = f"--listen=unix:{tmp_path}/s"
     with LocalServer(listen) as first:
         client = Client(first.address, timeout=60)
-        expected = client.normal(9)
+        expected = client.normal(9, seed=0)
     with ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(client.normal, 9)
+        waiting = pool.submit(client.normal, 9, seed=0)
         with LocalServer(listen):
             assert np.array_equal(waiting.result(), expected)
 

@@ -147,7 +147,7 @@ def test_describe_leaves_out_what_it_was_not_asked_or_cannot_know(tw):
 def test_probabilities_past_the_request_limit_go_in_windows():
     p = (np.arange(1500 * 1000).reshape(1500, 1000) % 3 == 0).astype(np.float32)
     with LocalServer(f"--max-request-bytes={2**21}") as server, Client(server.address) as tw:
-        assert np.array_equal(tw.bernoulli(p=p), p)
+        assert np.array_equal(tw.bernoulli(p=p, seed=0), p)
         with pytest.raises(ValueError, match="--max-request-bytes"):
             tw.describe(spec.bernoulli(p=p), sha256=True)
 
@@ -170,13 +170,29 @@ def test_windows_check_the_broadcast(tw, monkeypatch):
 
 def test_probabilities_may_be_a_spec(tw):
     p = spec.uniform((3, 400), seed=2)
-    assert np.array_equal(tw.bernoulli(p=p), tw.bernoulli(p=tw.fill(p)))
+    assert np.array_equal(tw.bernoulli(p=p, seed=0), tw.bernoulli(p=tw.fill(p), seed=0))
 
 
 def test_integers_are_whole_in_a_float_dtype(tw):
-    expected = tw.integers(500, -3, 4)
-    assert np.array_equal(tw.integers(500, -3, 4, dtype="float16"), expected)
-    assert np.array_equal(tw.integers(None, -3, 4, out=np.empty(500)), expected)
+    expected = tw.integers(500, -3, 4, seed=0)
+    assert np.array_equal(tw.integers(500, -3, 4, dtype="float16", seed=0), expected)
+    assert np.array_equal(tw.integers(None, -3, 4, out=np.empty(500), seed=0), expected)
     with pytest.warns(UserWarning, match="the step is 4"):
         wide = tw.integers(50_000, 0, 5000, dtype="float16")
     assert np.array_equal(np.unique(wide), np.arange(0, 5000, 4))
+
+
+def test_an_out_is_refused_exactly_if_its_elements_share_memory(local):
+    random = np.random.default_rng(0)
+    refused = 0
+    for _ in range(300):
+        shape, strides = random.integers(0, 5, 3), random.integers(-12, 13, 3) * 2
+        out = np.lib.stride_tricks.as_strided(np.zeros(400, "f4")[200:], shape, strides)
+        used = [np.dot(index, strides) + byte for index in np.ndindex(*shape) for byte in range(4)]
+        if len(set(used)) == len(used):
+            assert local.range(out=out).ravel().tolist() == list(range(out.size))
+        else:
+            refused += 1
+            with pytest.raises(ValueError, match="share memory"):
+                local.range(out=out)
+    assert 50 < refused < 250

@@ -34,7 +34,7 @@ def test_grpcio_never_runs_where_ctrl_c_lands(server):
                 tw.fill(spec.normal(2**30), out=np.empty(1))
     finally:
         sys.setprofile(None)
-    assert any(file.endswith("_rpc.py") for file in files)
+    assert any(file.endswith("remote/rpc.py") for file in files)
     assert not [file for file in files if file.startswith(grpc.__path__[0])]
 
 

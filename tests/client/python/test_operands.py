@@ -41,4 +41,4 @@ def test_a_shape_comes_through_nested_operands():
 
 def test_enums_take_any_letter_case_inside_an_operand():
     parsed = Spec.from_json({"bernoulli": {"probabilitiesSpec": {"dtype": "float16"}}})
-    assert parsed == spec.bernoulli(p=spec.random(dtype="float16"))
+    assert parsed.to_json() == '{"bernoulli":{"probabilities_spec":{"dtype":"FLOAT16"}}}'

@@ -25,7 +25,7 @@ def test_options(tw):
     a, b = tw.fill(small((3, 5), 1)), tw.fill(small((4, 5), 2))
     result = tw.product(a, b, transpose_b=True, absolute=True, dtype="float64")
     assert result.dtype == np.float64 and np.array_equal(result, abs(a) @ abs(b.T).astype(int))
-    assert tw.product(a, b.T.astype("f8")).dtype == np.float32
+    assert tw.product(a, b.T.astype("f2")).dtype == np.float32
 
 
 @pytest.mark.parametrize("a, b", [((2, 0), (0, 3)), ((0, 2), (2, 3)), ((0, 2, 2), (1, 2, 3))])

@@ -89,7 +89,7 @@ def test_the_realistic_preset_is_that_of_the_command_line(tw, cli, tmp_path):
     np.savez(tmp_path / "in.npz", **model)
     (tmp_path / "config.json").write_text(json.dumps(config))
     cli("reinit", tmp_path / "in.npz", "-o", tmp_path / "out.npz", "--preset=realistic")
-    tw.reinit(model, preset="realistic", config=config, optional_rules={"absent": "keep"})
+    tw.reinit(model, preset="realistic", config=config, optional_rules={"absent": "keep"}, seed=0)
     with np.load(tmp_path / "out.npz") as expected:
         assert all(np.array_equal(array, expected[name]) for name, array in model.items())
 

@@ -120,6 +120,7 @@ whole = {name: tw.torch.fill(it) for name, it in tw.reinit(tensors, preset="real
 assert tensors["a"].to_local().equal(whole["a"].chunk(2)[1].chunk(3, 1)[2])
 assert tensors["b"].to_local().equal(whole["b"].chunk(3)[2])
 assert tensors["c"].to_local().shape == (0, 7)
+assert tw.reinit(tensors) == tw.reinit(tensors, seed=0)
 """
 
 

@@ -66,13 +66,13 @@ def test_the_environment_serves_this_client_and_the_command_alike(
     }.items():
         monkeypatch.setenv(f"TENSORWELL_{name}", str(value))
     expected = cli("fill", "normal", "--shape=3", "--format=raw")
-    assert Client().normal(3).tobytes() == expected
+    assert Client().normal(3, seed=0).tobytes() == expected
 
     # They reach neither an address given in code nor a server of one's own.
     with pytest.raises(PermissionError):
         Client(address, tls=tls).normal(3)
     with LocalServer() as own:
-        assert Client(own.address).normal(3).tobytes() == expected
+        assert Client(own.address).normal(3, seed=0).tobytes() == expected
 
 
 def test_wrong_credentials_are_refused(address, tls):
@@ -90,7 +90,7 @@ def test_malformed_credentials_are_named(address, tls):
     with pytest.raises(ValueError, match="printable ASCII") as refusal:
         Client(address, tls=tls, token=f"{TOKEN}\nx: y").normal(1)
     assert TOKEN not in str(refusal.value)
-    with pytest.raises(ValueError, match=r"client\.key holds no CERTIFICATE"):
+    with pytest.raises(ValueError, match=r"client\.key' holds no CERTIFICATE"):
         Client(address, tls=Tls(tls.key)).normal(1)
     with pytest.raises(ValueError, match="both"):
         Tls(certificate=tls.certificate)
@@ -106,15 +106,15 @@ def test_a_key_that_cannot_go_with_its_certificate_is_named(address, tls, files,
     ):
         subprocess.run(["openssl", *command.split()], cwd=tmp_path, check=True, capture_output=True)
     for key in (files / "server.key", tmp_path / "rsa.key"):
-        with pytest.raises(ValueError, match=rf"{key.name} does not match .*client\.pem"):
+        with pytest.raises(ValueError, match=rf"{key.name}' does not match .*client\.pem"):
             call(key=key)
-    with pytest.raises(ValueError, match=r"locked\.key has a passphrase"):
+    with pytest.raises(ValueError, match=r"locked\.key' has a passphrase"):
         call(key=tmp_path / "locked.key")
 
     lines = tls.certificate.read_text().splitlines(keepends=True)
     (tmp_path / "cut.pem").write_text("".join(lines[:2] + lines[3:]))
     for role in ("ca", "certificate"):
-        with pytest.raises(ValueError, match=r"cut\.pem holds a damaged certificate"):
+        with pytest.raises(ValueError, match=r"cut\.pem' holds a damaged certificate"):
             call(**{role: tmp_path / "cut.pem"})
 
 

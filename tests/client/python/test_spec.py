@@ -4,11 +4,12 @@ import pickle
 import numpy as np
 import pytest
 
-from tensorwell import Spec, spec
+from tensorwell import Client, Spec, spec
 
 
 def fields(made):
-    return json.loads(made.to_json())
+    """Without a seed that was not given."""
+    return {k: v for k, v in json.loads(made.to_json()).items() if k != "seed" or made._seeded}
 
 
 def test_only_what_is_given_is_set():
@@ -77,9 +78,9 @@ def test_enums_take_any_letter_case():
 
 def test_a_spec_does_not_follow_its_array():
     p = np.zeros(3)
-    made = spec.bernoulli(p=p)
+    made = spec.bernoulli(p=p, seed=0)
     p[:] = 1
-    assert made == spec.bernoulli(p=np.zeros(3)) != spec.bernoulli(p=p)
+    assert made == spec.bernoulli(p=np.zeros(3), seed=0) != spec.bernoulli(p=p, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -122,3 +123,61 @@ def test_collections_with_no_order_of_numbers_are_refused():
         spec.normal({3, 2})
     with pytest.raises(TypeError, match="from_json"):
         Spec({"shape": [2]})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "dtype"),
+    [
+        ({"sum": 1.0}, "float32"),
+        ({"sum": np.float64(8)}, "float32"),
+        ({"sum": np.array(8.0)}, "float32"),
+        ({"sum": 8, "max": 2.0}, "float32"),
+        ({"sum": 8}, "int64"),
+        ({"sum": np.int8(8), "max": 2}, "int64"),
+        ({"sum": 1.0, "dtype": "int8"}, "int8"),
+    ],
+    ids=str,
+)
+def test_a_fixed_sum_has_the_type_of_its_numbers(tw, arguments, dtype):
+    values = tw.fill(Spec.from_json(spec.fixed_sum((5, 8), per_row=True, **arguments).to_json()))
+    assert values.dtype == dtype and (values.sum(1, dtype="f8") == arguments["sum"]).all()
+
+
+def test_a_product_with_a_float64_factor_is_float64(tw):
+    array = np.array([[1 + 2.0**-40]])
+    wide = spec.constant((1, 1), array.item(), dtype="float64")
+    one = spec.constant((1, 1), 1)
+    for product in (array @ one, one @ wide, spec.product(spec.rearrange(wide), one)):
+        assert fields(product)["dtype"] == "FLOAT64" and tw.fill(product @ one) == array
+    assert "dtype" not in fields(one @ one) and "dtype" not in fields(one @ spec.convert(wide))
+    assert tw.product(array, array, dtype="float32").dtype == "float32"
+
+
+@pytest.mark.parametrize("depth", [9, 30, 31, 35, 400, 5000])
+def test_deep_nesting_is_refused_in_words(tw, depth):
+    for wrap in (spec.convert, lambda it: spec.bernoulli(p=it), lambda it: it @ np.eye(1)):
+        with pytest.raises(ValueError, match=r"nested .* deep"):
+            made = spec.uniform((1, 1))
+            for _ in range(depth - 1):
+                made = wrap(made)
+            tw.fill(made)
+    text = '{"convert": {"of": {"spec": ' * (depth - 1) + "{}" + "}}}" * (depth - 1)
+    with pytest.raises(ValueError, match=r"nested .* deep"):
+        tw.fill(Spec.from_json(text))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda text: Spec.from_json({text: 1}),
+        lambda text: Spec.from_json({"dtype": text}),
+        lambda text: spec.normal(dtype=text),
+        lambda text: spec.normal(**{text: 1}),
+        lambda text: spec.matrix((2, 2), text),
+        lambda text: Client(text),
+    ],
+)
+def test_a_users_text_is_escaped_in_messages(make):
+    with pytest.raises((ValueError, TypeError), match=r"\\u202e") as error:
+        make("a\x1b[2J\x9b31m\u202eb")
+    assert str(error.value).replace("\n", "").isprintable()

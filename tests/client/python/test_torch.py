@@ -61,7 +61,7 @@ def test_reinit_gives_a_module_that_runs(tw):
 def test_tied_tensors_go_by_their_first_name(tw):
     module = torch.nn.Sequential(torch.nn.Embedding(5, 3), torch.nn.Linear(3, 5, bias=False))
     module[1].weight = module[0].weight
-    assert list(tw.reinit(module, floats=spec.normal())) == ["0.weight"]
+    assert list(tw.reinit(module, floats=spec.normal(), seed=0)) == ["0.weight"]
     assert np.array_equal(module[1].weight.detach().numpy(), tw.normal((5, 3), name="0.weight"))
 
 
@@ -76,3 +76,10 @@ def test_autograd_notices_that_a_tensor_was_refilled(tw):
     tw.torch.constant(value=5, out=weights)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+@pytest.mark.parametrize("out", [torch.zeros(3).expand(2, 3), torch.zeros(5).unfold(0, 3, 1)])
+def test_an_out_whose_elements_share_memory_is_refused(local, out):
+    with pytest.raises(ValueError, match="share memory"):
+        local.torch.range(low=1, out=out)
+    assert not out.any()

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from tensorwell._base import api
+from tensorwell._base import api, dtypes
 
 torch = pytest.importorskip("torch")
 
@@ -117,7 +117,7 @@ def test_a_generator_keeps_its_meaning_and_leaves_the_counter_alone(tw):
 def test_a_client_that_has_drawn_can_be_pickled(tw):
     first = tw.torch.randn(3)
     assert pickle.loads(pickle.dumps(tw)).torch.randn(3).equal(first)
-    assert pickle.loads(pickle.dumps(tw.torch.normal))(3).equal(tw.torch.normal(3))
+    assert pickle.loads(pickle.dumps(tw.torch.normal))(3, seed=1).equal(tw.torch.normal(3, seed=1))
 
 
 @pytest.mark.parametrize("high, step", [(4, 1), (257, 1), (258, 2), (1000, 4)])
@@ -259,10 +259,27 @@ def test_four_bit_floats_are_guarded_by_a_sentinel(local):
     tensor = local.torch.guarded(pairs)
     local.torch.check_guards(tensor)
     codes = tensor.view(torch.uint8).as_strided((5,), (1,))
-    assert codes.tolist() == [*pairs.view(torch.uint8).tolist(), 0xA5]
+    assert codes[:4].equal(pairs.view(torch.uint8)) and codes[4] >= 0xA5
     codes.zero_()
     with pytest.raises(AssertionError, match="1 after it"):
         local.torch.check_guards(tensor)
+
+
+@pytest.mark.parametrize("name", dtypes.CODES)
+def test_a_copy_from_one_guard_into_another_shows(local, name):
+    dtype = dtypes.to_torch(name)
+    is_narrow = name.startswith("float8")
+    source, *targets = (local.torch.guarded(torch.empty(8, dtype=dtype)) for _ in range(64))
+    local.torch.check_guards(source, *targets)
+    for target in targets:
+        copied, overrun = (
+            it.as_strided((14 if is_narrow else 9,), (1,)) for it in (source, target)
+        )
+        if dtype.is_floating_point and "fnu" not in name and "float4" not in name:
+            assert overrun[8:].float().isnan().all()
+        overrun.view(torch.uint8).copy_(copied.view(torch.uint8))
+        with pytest.raises(AssertionError, match="after it"):
+            local.torch.check_guards(target)
 
 
 def test_arithmetic_on_a_guard_shows_although_it_stays_nan(local):
@@ -277,11 +294,27 @@ def test_a_tensor_without_guards_cannot_pass_the_check(local):
         local.torch.check_guards(torch.zeros(4))
 
 
-def test_sizes_that_read_as_a_mean_get_a_warning(local, recwarn):
-    local.torch.normal((4,), 8), local.torch.normal(4, mean=8), local.torch.normal(4, 0, 1)
-    assert not recwarn
-    with pytest.warns(UserWarning, match="4 elements with mean 8"):
-        assert local.torch.normal(4, 8).shape == (4,)
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t: t.normal(4, 8),
+        lambda t: t.normal(2, 3, 4),
+        lambda t: t.normal(0, 0.02),
+        lambda t: t.normal(1, 0.5, (4, 8)),
+        lambda t: t.normal(0.5, 1.0, size=(4, 8)),
+        lambda t: t.normal(torch.zeros(3), 1.0),
+        lambda t: t.range(1, 5),
+    ],
+)
+def test_arguments_in_pytorchs_order_are_refused(local, call):
+    with pytest.raises(ValueError, match="shape first"):
+        call(local.torch)
+
+
+def test_arguments_in_our_order_are_taken(local):
+    t = local.torch
+    for drawn in (t.normal((4,), 8), t.normal(4, mean=8), t.normal(4, 0, 1), t.range(4, 1)):
+        assert drawn.shape == (4,)
 
 
 def test_a_lazy_tensor_is_not_silently_unequal_to_a_tensor(local):

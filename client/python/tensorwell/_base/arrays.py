@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -90,6 +92,36 @@ def check_writable(array: object, what: str) -> None:
         raise TypeError(f"{what} must be a NumPy array or a tensor, not {type(array).__name__}")
     elif getattr(array, "is_meta", False):
         raise ValueError(f"{what} is on the meta device and has no memory; call to_empty() first")
+    if overlaps_itself(array):
+        raise ValueError(
+            f"{what} has elements that share memory, as an expanded view or sliding windows do;"
+            " fill a copy of it, or the array that it is a view of"
+        )
+
+
+def overlaps_itself(array: Array) -> bool:
+    """Whether any two elements have a byte in common."""
+    size = item_size(array)
+    if not is_torch(array):
+        strides = array.strides
+    elif array.layout == sys.modules["torch"].strided and not array.is_nested:
+        strides = [stride * size for stride in array.stride()]
+    else:
+        return False
+    if 0 in array.shape:
+        return False
+    axes = sorted((abs(step), n) for step, n in zip(strides, array.shape, strict=True) if n > 1)
+    span, is_nested = size, True
+    for step, extent in axes:
+        is_nested &= step >= span
+        span += step * (extent - 1)
+    if is_nested:
+        return False
+    if math.prod(array.shape) * size > span:
+        return True
+    # The axes interleave, and only the offsets themselves can tell.
+    offsets = functools.reduce(np.add.outer, (step * np.arange(n) for step, n in axes))
+    return bool((np.diff(np.sort(offsets, axis=None)) < size).any())
 
 
 @contextmanager

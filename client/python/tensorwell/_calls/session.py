@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import _tensorwell_seeds
+
 from .._base import api, arrays
 from .._base.arrays import Allocator, Array, Shape
 from .._base.index import Box
@@ -23,7 +25,7 @@ class Session:
     def __init__(
         self,
         transport: Transport,
-        next_seed: Callable[[], int | None] = lambda: None,
+        next_seed: Callable[[], int] = _tensorwell_seeds.next_seed,
         draws: Draws | None = None,
     ) -> None:
         self.transport = transport

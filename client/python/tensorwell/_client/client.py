@@ -110,9 +110,9 @@ class Client(Strategies[NDArray[Any]], CheckMethods, DetMethods, ReinitMethods):
     def next_seed(self) -> int:
         """Uses up the seed that the next call without `seed` or `name` would get.
 
-        Pass it to calls that must share a stream. Outside the pytest fixture it is always 0.
+        Pass it to calls that must share a stream.
         """
-        return self._session.next_seed() or 0
+        return self._session.next_seed()
 
     def fill(self, spec: Spec, *, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """The tensor of `spec`, in a new array or in `out`, which must have its shape and dtype."""

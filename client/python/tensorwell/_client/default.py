@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import _tensorwell_seeds
+
 from .._base import api
 from .._base.arrays import Shape
 from .._specs.spec import Spec
@@ -30,8 +32,8 @@ def client() -> Iterator[Client]:
 class DefaultSource:
     """The `Source` of `tensorwell.spec`, which takes a `client()` for each question."""
 
-    def next_seed(self) -> int | None:
-        return None
+    def next_seed(self) -> int:
+        return _tensorwell_seeds.next_seed()
 
     def resolve(self, spec: Spec) -> tuple[Shape, str]:
         with client() as default:

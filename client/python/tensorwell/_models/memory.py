@@ -34,7 +34,7 @@ def _is_instance(array: Array, module: str, name: str) -> bool:
     return isinstance(array, getattr(sys.modules.get(module), name, ()))
 
 
-def _is_distributed(array: Array) -> bool:
+def is_distributed(array: Array) -> bool:
     return _is_instance(array, "torch.distributed.tensor", "DTensor")
 
 
@@ -54,7 +54,7 @@ def _lack_of_memory(array: Array) -> str | None:
 def local_part(array: Array, what: str) -> tuple[Box | None, Array]:
     """The elements that this process holds (None: all), and the plain tensor that has them."""
     box = None
-    if _is_distributed(array):
+    if is_distributed(array):
         box, array = _shard_of(array, what), array.detach().to_local()
     if lack := _lack_of_memory(array):
         raise TypeError(f"{what} {lack}")
@@ -63,7 +63,7 @@ def local_part(array: Array, what: str) -> tuple[Box | None, Array]:
 
 def whole(array: Array, what: str) -> Array:
     """A plain tensor with all the elements, which every rank of a DTensor must ask for."""
-    if _is_distributed(array):
+    if is_distributed(array):
         return array.detach().full_tensor()
     if arrays.is_torch(array):
         arrays.check_writable(array, what)  # One on the meta device has no elements.
@@ -115,7 +115,7 @@ def _span_of(array: Array) -> _Span | None:
 
 def identity_of(array: Array) -> Hashable:
     """Equal for tensors that have the same elements, transposed or reshaped as they may be."""
-    local = array.detach().to_local() if _is_distributed(array) else array
+    local = array.detach().to_local() if is_distributed(array) else array
     if (place := _address_and_strides(local)) is None:
         return id(array)
     device, start, strides = place

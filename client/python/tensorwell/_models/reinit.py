@@ -7,7 +7,7 @@ import math
 import sys
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .._base import api, arrays, dtypes
@@ -93,7 +93,6 @@ class ReinitMethods:
         Returns:
             Each tensor's spec by name, or None if it was kept.
         """
-        seed = self._session.next_seed() if seed is None else seed
         request = Request(
             {"preset": preset, "seed": seed, "same_stream": same_stream},
             {"floats": floats, "integers": integers, "all": all},
@@ -101,13 +100,19 @@ class ReinitMethods:
             optional_rules or {},
             config,
         )
-        return _reinit(self._session.transport, target, request)
+        return _reinit(self._session, target, request)
 
 
-def _reinit(transport: Transport, target: Any, request: Request) -> dict[str, Spec | None]:
+def _reinit(session: Session, target: Any, request: Request) -> dict[str, Spec | None]:
     """Each tensor's spec, or None if it was kept."""
     state = target.state_dict() if hasattr(target, "state_dict") else target
     tensors = _named_tensors(target, state)
+    transport = session.transport
+    if request.settings["seed"] is None:
+        seed = session.next_seed()
+        # The ranks of a DTensor must agree, and each has its own sequence of seeds.
+        seed = 0 if any(map(memory.is_distributed, tensors.values())) else seed
+        request = replace(request, settings={**request.settings, "seed": seed})
     hidden = None
     if hasattr(target, "named_modules") and "torch" in sys.modules:
         from .modules import HiddenState  # Needs PyTorch.

@@ -15,6 +15,8 @@ from .spec import Spec, set_operand
 
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
+_NOT_RANDOM = ("constant", "range")
+
 
 class Options(TypedDict, total=False):
     """The keywords that every strategy takes."""
@@ -50,6 +52,8 @@ def build_spec(
     if dtype is not None:
         message.dtype = dtypes.code_of(dtype)
     seed = options.get("seed")
+    if strategy in _NOT_RANDOM and options.get("specials") is None:
+        implicit_seed = None  # So that equal tensors have equal specs.
     set_fields(
         message, {"seed": implicit_seed if seed is None else seed, "name": options.get("name")}
     )
@@ -71,6 +75,8 @@ def build_spec(
                     set_operand(operands.append(fields, name), item)
             else:
                 windowed = set_operand(operands.Operand(fields, name), value) or windowed
+    if strategy == "product":
+        operands.promote_product(message)
     return Spec(message, windowed, seeded=seed is not None)
 
 

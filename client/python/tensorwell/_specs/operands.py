@@ -10,9 +10,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .._base import api
+from .._base import api, dtypes
 
 _OPERAND, _TENSOR = "tensorwell.v1.Operand", "tensorwell.v1.Tensor"
+# Protocol Buffers reads 100 levels of messages. A spec takes three, and its request a few.
+_MOST_NESTING = 30
 
 
 class Operand(NamedTuple):
@@ -95,3 +97,37 @@ def inherited(message: api.Message, field: str) -> Any:
             break
         message = operand.given
     return getattr(message, field)
+
+
+def promote_product(spec: api.Message) -> None:
+    """Has a product that states no dtype be float64 if a factor is, as in NumPy."""
+    factors = (Operand(spec.product, name).given for name in "ab")
+    if not spec.dtype and dtypes.CODES["float64"] in map(_stated_dtype, factors):
+        spec.dtype = dtypes.CODES["float64"]
+
+
+def _stated_dtype(given: api.Message | None) -> int:
+    """Of a tensor or a spec, or of the operand whose dtype a spec has. 0 if there is none."""
+    while isinstance(given, api.TensorSpec) and not given.dtype:
+        is_moved = given.HasField("rearrange")
+        operand = Operand(given.rearrange, "of") if is_moved else windowed_in(given)
+        given = None if operand is None else operand.given
+    return 0 if given is None else int(given.dtype)
+
+
+def nesting(message: api.Message) -> int:
+    """How many specs lie inside each other in a message, itself included."""
+    deepest = 0
+    for field, value in message.ListFields():
+        if field.message_type is not None and field.message_type.full_name != _TENSOR:
+            deepest = max(deepest, *map(nesting, value if hasattr(value, "add") else [value]))
+    return deepest + isinstance(message, api.TensorSpec)
+
+
+def check_nesting(depth: int) -> None:
+    """The engine has a lower limit, but could not even read a request past this one."""
+    if depth > _MOST_NESTING:
+        raise ValueError(
+            f"specs are nested more than {_MOST_NESTING} deep, past the limit of any engine;"
+            " fill an inner one, and give its array as the operand"
+        )

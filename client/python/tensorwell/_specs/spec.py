@@ -14,13 +14,14 @@ from google.protobuf import json_format
 
 from .._base import api
 from .._base.arrays import Packed, Shape
+from .._base.text import printable
 from . import operands
 
 
 class Source(Protocol):
     """Whoever hands out specs, and answers for them what only an engine knows."""
 
-    def next_seed(self) -> int | None:
+    def next_seed(self) -> int:
         """Uses up the seed of a call that selects no stream itself."""
 
     def resolve(self, spec: Spec) -> tuple[Shape, str]:
@@ -62,7 +63,7 @@ class Spec:
         try:
             message = json_format.ParseDict(canonical, api.TensorSpec())
         except json_format.ParseError as error:
-            raise ValueError(f"not a spec: {error}") from None
+            raise ValueError(f"not a spec: {printable(str(error))}") from None
         return cls(message, seeded="seed" in fields)
 
     def to_json(self) -> str:
@@ -88,6 +89,7 @@ class Spec:
         message = api.TensorSpec()
         set_operand(operands.Operand(message.product, "a"), a)
         set_operand(operands.Operand(message.product, "b"), b)
+        operands.promote_product(message)
         product = Spec(message)
         product._source = self._source
         return product
@@ -147,7 +149,9 @@ def set_operand(operand: operands.Operand, value: Any) -> Packed | None:
     if isinstance(getattr(value, "spec", None), Spec):  # A lazy tensor stays unfetched.
         value = value.spec
     if isinstance(value, Spec):
-        operand.spec.CopyFrom(value._whole_message())
+        inner = value._whole_message()
+        operands.check_nesting(1 + operands.nesting(inner))
+        operand.spec.CopyFrom(inner)
         return None
     packed = Packed.of(value)
     operand.tensor.shape.extend(packed.shape)
@@ -175,11 +179,14 @@ def _parse_json(text: str | bytes) -> Any:
                 raise ValueError(f"not a spec: the key {key!r} occurs twice in one object")
         return dict(pairs)
 
-    return json.loads(
-        text,
-        object_pairs_hook=without_repeats,
-        parse_int=lambda digits: -0.0 if digits == "-0" else int(digits),
-    )
+    try:
+        return json.loads(
+            text,
+            object_pairs_hook=without_repeats,
+            parse_int=lambda digits: -0.0 if digits == "-0" else int(digits),
+        )
+    except RecursionError:
+        raise ValueError("not a spec: the JSON is nested too deep") from None
 
 
 def _json(message: api.Message, seeded: bool) -> str:
@@ -189,17 +196,19 @@ def _json(message: api.Message, seeded: bool) -> str:
     return json.dumps(fields, separators=(",", ":"))
 
 
-def _with_canonical_enums(value: Any, message_type: Any) -> Any:
+def _with_canonical_enums(value: Any, message_type: Any, depth: int = 0) -> Any:
     """The JSON of a message, or of a list of them, with enums spelt as protobuf wants them."""
-    if isinstance(value, list):
-        return [_with_canonical_enums(item, message_type) for item in value]
+    if isinstance(value, list) and not any(isinstance(item, list) for item in value):
+        return [_with_canonical_enums(item, message_type, depth) for item in value]
     if not isinstance(value, Mapping):
         return value
+    depth += message_type.full_name == api.TensorSpec.DESCRIPTOR.full_name
+    operands.check_nesting(depth)
     result = dict(value)
     for field in message_type.fields:
         for key in {field.name, field.json_name} & result.keys():
             if field.message_type is not None:
-                result[key] = _with_canonical_enums(result[key], field.message_type)
+                result[key] = _with_canonical_enums(result[key], field.message_type, depth)
             elif field.enum_type is not None and isinstance(result[key], str):
                 result[key] = result[key].upper().replace("-", "_")
     return result

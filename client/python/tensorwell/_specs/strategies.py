@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from .._base import dtypes
@@ -37,7 +37,7 @@ class Strategies(Derived[T]):
     """The ways to fill a tensor. Each takes a shape (none: a scalar) and these keywords:
 
     dtype: a name, or a NumPy or PyTorch dtype. Default float32, or int64 for ids and counts.
-    seed, name: select the random stream. The same arguments always give the same bytes.
+    seed, name: select the random stream. With neither, each call gets a stream of its own.
     specials: the share of elements to replace with hard values, such as NaN or an extreme.
     special_values: the hard values to use in place of the dtype's own.
     out: an array or tensor to fill and return. It supplies the default shape and dtype.
@@ -145,8 +145,12 @@ class Strategies(Derived[T]):
     ) -> T:
         """Random values from `min` (default 0) to `max`, both included, with exactly that sum.
 
-        With `per_row`, each run of the last axis has the sum.
+        With `per_row`, each run of the last axis has the sum. The default dtype is float32 if
+        the sum or a bound is a float, and otherwise int64.
         """
+        is_open = options.get("dtype") is None and options.get("out") is None
+        if is_open and any(map(_is_float, (sum, min, max))):
+            options["dtype"] = "float32"
         return self._draw("fixed_sum", shape, options, sum=sum, min=min, max=max, per_row=per_row)
 
     def sparse_lengths(
@@ -321,6 +325,13 @@ class Strategies(Derived[T]):
         """
         answers = {"condition": condition, "det": det, "rank": rank}
         return self._draw("matrix", shape, options, kind=kind, **answers)
+
+
+def _is_float(number: object) -> bool:
+    """Of Python's, NumPy's or PyTorch's. Its type counts, and not whether it is whole."""
+    if hasattr(number, "dtype"):
+        return not dtypes.is_integral(dtypes.name_of(number.dtype))
+    return not isinstance(number, Integral | None)
 
 
 class SpecFactory(Strategies[Spec]):

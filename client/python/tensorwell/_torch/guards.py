@@ -2,32 +2,64 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+
 import torch
 
 from .._base import dtypes
 
-# Signalling NaNs. Arithmetic makes one quiet, so even `x += 1` on a guard changes its bits.
-_FLOAT_POISON = {
+_ALIGNMENT = 256  # In bytes: what a GPU's allocator gives, and more than a CPU's.
+# So many tensors in a row have poison that differs, so a copy from guard to guard shows.
+_KINDS = 64
+_next_kind = itertools.cycle(range(_KINDS))
+# The attribute of a storage that says which poison it was given.
+_KIND = "_tensorwell_poison"
+
+# The first of a run of signalling NaNs. Arithmetic makes one quiet, so even `x += 1` shows.
+_FIRST_NAN = {
     torch.float16: 0xFDA5,
-    torch.bfloat16: 0xFFA5,
+    torch.bfloat16: 0xFF81,
     torch.float32: 0xFFA5A5A5,
     torch.float64: 0xFFF5A5A5A5A5A5A5,
 }
-_SENTINEL = 0xA5
-_ALIGNMENT = 256  # In bytes: what a GPU's allocator gives, and more than a CPU's.
+_FIRST_SENTINEL = 0xA5
 
 
-def _poison(dtype: torch.dtype, count: int, device: torch.device) -> torch.Tensor:
-    """The bytes of `count` elements, as uint8 [count, bytes per element]."""
+@functools.cache
+def _poison_values(dtype: torch.dtype) -> list[bytes]:
+    """Elements that no kernel should read or write: at least two, and at most one of each kind."""
     if dtype.is_complex:
-        return _poison(dtype.to_real(), 2 * count, device).view(count, dtype.itemsize)
-    if dtype in _FLOAT_POISON:
-        element = list(_FLOAT_POISON[dtype].to_bytes(dtype.itemsize, "little"))
-    elif dtype.is_floating_point and dtypes.name_of(dtype) != dtypes.TORCH_PAIRS:  # Has a NaN.
-        element = torch.tensor([torch.nan], device="cpu").to(dtype).view(torch.uint8).tolist()
-    else:
-        element = [_SENTINEL] * dtype.itemsize
-    return torch.tensor(element, dtype=torch.uint8, device=device).repeat(count, 1)
+        return [2 * part for part in _poison_values(dtype.to_real())]
+    if dtype in _FIRST_NAN:
+        codes = [_FIRST_NAN[dtype] + kind for kind in range(_KINDS)]
+        if dtype is torch.bfloat16:  # It has only 63 of each sign.
+            codes[-1] = codes[0] & 0x7FFF
+        return [code.to_bytes(dtype.itemsize, "little") for code in codes]
+    if not dtype.is_floating_point or dtypes.name_of(dtype) == dtypes.TORCH_PAIRS:
+        return [bytes([_FIRST_SENTINEL + kind]) * dtype.itemsize for kind in range(_KINDS)]
+    # An 8-bit float has few NaNs. If it has just one, its largest value stands beside that.
+    values = torch.arange(256, dtype=torch.uint8, device="cpu").view(dtype).float()
+    codes = values.isnan().nonzero().ravel().tolist()
+    if len(codes) == 1:
+        codes.append(int(values.nan_to_num().argmax()))
+    return [bytes([code]) for code in codes]
+
+
+def _poison(dtype: torch.dtype, kind: int, count: int, device: torch.device) -> torch.Tensor:
+    """The bytes of `count` elements, as uint8 [count, bytes per element].
+
+    They spell `kind` over and over, with the dtype's poison values as digits.
+    """
+    values = _poison_values(dtype)
+    digits = [kind // place % len(values) for place in _places(len(values))]
+    word = torch.tensor([list(values[digit]) for digit in digits], dtype=torch.uint8, device=device)
+    return word.repeat(-(-count // len(word)), 1)[:count].clone()
+
+
+def _places(base: int) -> list[int]:
+    """The powers of `base` that a number below `_KINDS` needs."""
+    return list(itertools.takewhile(lambda place: place < _KINDS, (base**n for n in range(_KINDS))))
 
 
 def _last_offset(shape: torch.Size, strides: tuple[int, ...]) -> int:
@@ -45,7 +77,9 @@ def poisoned(like: torch.Tensor, strides: tuple[int, ...], band: int = 0) -> tor
         raise ValueError(f"a guard band must be 0 elements or more, not {band}")
     band += -band % max(_ALIGNMENT // like.element_size(), 1)
     count = 2 * band + _last_offset(like.shape, strides) + 1
-    storage = _poison(like.dtype, count, like.device).untyped_storage()
+    kind = next(_next_kind)
+    storage = _poison(like.dtype, kind, count, like.device).untyped_storage()
+    setattr(storage, _KIND, (like.dtype, kind, count))
     return like.new_empty(0).set_(storage, band, like.shape, strides)
 
 
@@ -64,15 +98,16 @@ def check(tensor: torch.Tensor, what: str) -> None:
     if tensor.is_meta:
         raise ValueError(f"{what} is on the meta device, and has no guards to check")
     size, first = tensor.element_size(), tensor.storage_offset()
-    storage = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
-    count = storage.numel() // size
+    count = tensor.untyped_storage().nbytes() // size
     is_guard = torch.ones(count, dtype=torch.bool, device=tensor.device)
     is_guard.as_strided(tensor.shape, tensor.stride(), first).fill_(False)
-    if not is_guard.any():
+    given = getattr(tensor.untyped_storage(), _KIND, None)
+    if given is None or not is_guard.any():
         raise ValueError(f"{what} has no gap and no guard band; pass it through guarded() first")
-    differs = storage[: count * size].view(count, size) != _poison(
-        tensor.dtype, count, tensor.device
-    )
+    storage = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+    dtype, kind, elements = given
+    poison = _poison(dtype, kind, elements, tensor.device).ravel()
+    differs = (storage[: count * size] != poison[: count * size]).view(count, size)
     spoilt = (differs.any(1) & is_guard).nonzero().ravel().cpu() - first
     if not len(spoilt):
         return

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Sequence
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -33,16 +34,34 @@ class TorchTensors(DropIns, Strategies[torch.Tensor]):
 
     def normal(self, shape: ShapeLike = None, *parameters: Any, **options: Any) -> torch.Tensor:
         """Normally distributed, with `mean` and `std` after the shape. Unlike `torch.normal`."""
-        if parameters and all(type(n) is int and n > 0 for n in (shape, *parameters)):
-            warnings.warn(
-                f"normal({shape}, {parameters[0]}) is {shape} elements with mean {parameters[0]};"
-                " give the shape as a tuple, write mean=, or call randn",
-                stacklevel=2,
+        if "size" in options or _reads_as_torch_normal(shape, parameters):
+            raise ValueError(
+                "normal takes the shape first, and not PyTorch's order: write"
+                " normal((4, 8), mean=0, std=1), or randn(4, 8)"
             )
         return super().normal(shape, *parameters, **options)
+
+    def range(self, shape: ShapeLike = None, *bounds: Any, **options: Any) -> torch.Tensor:
+        """Evenly spaced, with `low` and `high` after the shape. Unlike `torch.range`."""
+        if bounds and isinstance(shape, Real) and float(shape) < (bounds[0] or 0):
+            raise ValueError(
+                "range takes the shape first, and not PyTorch's order: write"
+                " range((4,), low=8) for four elements from 8 on"
+            )
+        return super().range(shape, *bounds, **options)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TorchTensors, (self._session,)
 
     def _make(self, spec: Spec, out: Array | None) -> torch.Tensor:
         return self.fill(spec, out=out)
+
+
+def _reads_as_torch_normal(first: Any, rest: tuple[Any, ...]) -> bool:
+    """Whether the arguments could be `randn`'s sizes, or `torch.normal`'s mean, std and size."""
+    if torch.is_tensor(first) and first.is_floating_point():
+        return True
+    if not (rest and isinstance(first, Real)):
+        return False
+    are_sizes = all(isinstance(n, Integral) and int(n) > 0 for n in rest)
+    return are_sizes or first == 0 or isinstance(first, float) or isinstance(rest[-1], Sequence)

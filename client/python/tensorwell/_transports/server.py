@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import ExitStack
 
+from .._base.text import printable
 from . import programs
 
 _READY = "listening on "
@@ -54,7 +55,8 @@ class LocalServer:
             line = self._process.stdout.readline()
             if not line.startswith(_READY):
                 log.seek(0)
-                raise RuntimeError(f"{command[0]} did not start: {line}{log.read().strip()}")
+                cause = f"{command[0]} did not start: {line}{log.read().strip()}"
+                raise RuntimeError(printable(cause))
             self.address = line.removeprefix(_READY).strip()
             self._cleanup = stack.pop_all()
 

@@ -69,9 +69,30 @@ TEST_F(Fixture, SeedsAreAsDocumented) {
             Draw<float>({4}, v1::TensorSpec()));
   EXPECT_NE(Draw<float>({4}, "default"), Draw<float>({4}, "default"));
 
+  const uint64_t usual = Must(TestDraws("any").NextSeed());
   setenv("TENSORWELL_TEST_SEED", "1", 1);
-  EXPECT_NE(TestTensors().Draw<float>({4}, "normal"), first);
+  EXPECT_NE(Must(TestDraws("any").NextSeed()), usual);
   unsetenv("TENSORWELL_TEST_SEED");
+}
+
+TEST_F(Fixture, FurtherObjectsInATestHaveSeedsOfTheirOwn) {
+  const std::string id = "Fixture.FurtherObjectsInATestHaveSeedsOfTheirOwn";
+  EXPECT_EQ(TestTensors().NextSeed(), Must(TestDraws(id + "#2").NextSeed()));
+  EXPECT_EQ(TestTensors().NextSeed(), Must(TestDraws(id + "#3").NextSeed()));
+  EXPECT_EQ(NextSeed(), Must(TestDraws(id).NextSeed()));
+}
+
+TEST_F(Fixture, OperandsInJsonHaveSeedsOfTheirOwn) {
+  constexpr char kRecord[] = R"({"record": {"fields": [
+      {"spec": {"shape": [1], "dtype": "INT64"}},
+      {"spec": {"shape": [1], "dtype": "INT64"}},
+      {"spec": {"shape": [1], "dtype": "INT64", "seed": 0}}]}})";
+  std::array<std::array<int64_t, 3>, 2> rows = {};
+  for (auto& row : rows) Fill(std::as_writable_bytes(std::span(row)), kRecord);
+  EXPECT_NE(rows[0][0], rows[0][1]);
+  EXPECT_NE(rows[0][0], rows[1][0]);
+  EXPECT_EQ(rows[0][2], Draw<int64_t>({1}, v1::TensorSpec())[0]);
+  EXPECT_EQ(rows[0][2], rows[1][2]);
 }
 
 TEST(TestTensors, ARefusedFillFailsTheTest) {

@@ -88,7 +88,7 @@ def _read_pem(path: FilePath | None, label: str) -> bytes | None:
         return None
     pem = Path(path).read_bytes()
     if f"{label}-----".encode() not in pem:
-        raise ValueError(f"{path} holds no {label} in PEM form")
+        raise ValueError(f"{str(path)!r} holds no {label} in PEM form")
     return pem
 
 
@@ -100,16 +100,17 @@ def _check_contents(tls: Tls) -> None:
         try:
             context.load_verify_locations(path)
         except ssl.SSLError:
-            raise ValueError(f"{path} holds a damaged certificate") from None
+            raise ValueError(f"{str(path)!r} holds a damaged certificate") from None
     if tls.certificate is None:
         return
 
     def refuse_passphrase() -> str:
-        raise ValueError(f"the key {tls.key} has a passphrase; give one without")
+        raise ValueError(f"the key {str(tls.key)!r} has a passphrase; give one without")
 
     try:
         context.load_cert_chain(tls.certificate, tls.key, refuse_passphrase)
     except ssl.SSLError:
         raise ValueError(
-            f"the key {tls.key} does not match the first certificate in {tls.certificate}"
+            f"the key {str(tls.key)!r} does not match"
+            f" the first certificate in {str(tls.certificate)!r}"
         ) from None

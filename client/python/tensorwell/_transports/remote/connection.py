@@ -12,6 +12,7 @@ from contextlib import closing
 from typing import Any
 
 from ..._base import api
+from ..._base.text import printable
 from .. import interface
 from ..interface import Responses
 from ..settings import Settings
@@ -42,7 +43,7 @@ class Connection:
         when_dropped.atexit = False
 
     def __str__(self) -> str:
-        return self.settings.address
+        return printable(self.settings.address)
 
     def start_call(self) -> interface.Call:
         return _Call(self)
@@ -127,7 +128,7 @@ class _Call:
         return None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
 
     def _explain(self, failure: Failure) -> Exception:
-        (code, cause, details), address = failure, self._settings.address
+        (code, cause, details), address = failure, str(self._connection)
         if code == "DEADLINE_EXCEEDED" or self._time_left() == 0:
             return interface.timed_out(self._settings.timeout)
         if _may_pass(failure):

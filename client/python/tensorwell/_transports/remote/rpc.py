@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import grpc
 
+from ..._base.text import printable
 from . import threads
 
 # The responses that may wait for a slow caller.
@@ -61,7 +62,7 @@ class _Rpc:
         except grpc.RpcError as error:
             error.__traceback__ = None  # The error is the call itself, so this is a cycle.
             trailers = dict(error.trailing_metadata() or ())
-            return Failure(error.code().name, error.details() or "", trailers)
+            return Failure(error.code().name, printable(error.details() or ""), trailers)
         finally:
             self.cancel()
             self._call = None
