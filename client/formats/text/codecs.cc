@@ -6,7 +6,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/text/cursor.h"
-#include "client/formats/text/dialects.h"
 #include "client/formats/text/readers.h"
 #include "core/base/status.h"
 
@@ -40,6 +39,18 @@ absl::StatusOr<TensorReader> ReadTableFile(const SharedSource& source,
       return TensorReader::Create({"", hints.dtype, *hints.shape},
                                   MemorySource(""));
     }
+  }
+  TextCursor cursor(*source);
+  if (StartsNestedLists(cursor.Ahead()))
+    return ReadNestedLists(*source, hints.dtype);
+  // Two formats declare themselves in what looks like a comment. Their lines
+  // would pass for the rows of a table.
+  for (std::string line; cursor.ReadLine(line);) {
+    if (IsMatrixMarketBanner(line))
+      return ReadMatrixMarket(*source, hints.dtype);
+    if (IsOctaveType(line)) return ReadOctave(*source, hints.dtype);
+    const absl::string_view text = absl::StripAsciiWhitespace(line);
+    if (!text.empty() && !StartsComment(text)) break;
   }
   return ReadTable(*source, hints.dtype);
 }

@@ -12,7 +12,9 @@ namespace tensorwell {
 bool StartsAsNestedLists(absl::string_view start);
 bool StartsAsMatrixMarket(absl::string_view start);
 
-// A blank file is the table of an empty tensor, if the hints describe one.
+// Text that shows itself to be nested lists, Matrix Market or a file of
+// Octave's is read as that. A blank file is the table of an empty tensor, if
+// the hints describe one.
 absl::StatusOr<TensorReader> ReadTableFile(const SharedSource& source,
                                            const ReadHints& hints);
 absl::StatusOr<TensorReader> ReadNestedListsFile(const SharedSource& source,

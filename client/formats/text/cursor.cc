@@ -39,11 +39,10 @@ bool TextCursor::Refill() {
 }
 
 bool StartsComment(absl::string_view text) {
-  // Errors are translated too: #NV, #WERT!, #NOM?. A cell that was too narrow
-  // for its number is saved as ####.
+  // In any language, an error is #N/A or the like, or capitals that end in ! or
+  // ?. A cell that was too narrow for its number is saved as ####.
   static const Pattern kSpreadsheetError(
-      R"((#(n/?[avd]|div/0!|(num|ref|value)!|(name|nom|nome|naam|¿nombre)\?))"
-      R"(|#(?-i:[A-Z]|¡)[^\s,;|]*!)([\s,;|].*)?|#{3,}[,;]+[^,;\s].*)");
+      R"((?-i)#(N/?[A-Z]|[^a-z\s,;|#]+[!?])([\s,;|].*)?|#{3,}[,;]+[^,;\s].*)");
   if (absl::StartsWith(text, "#")) return !kSpreadsheetError.Matches(text);
   return absl::StartsWith(text, "%") || absl::StartsWith(text, "//") ||
          absl::StartsWith(text, "```");

@@ -6,7 +6,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "client/formats/text/cursor.h"
-#include "client/formats/text/dialects.h"
 #include "client/formats/text/numbers.h"
 #include "client/formats/text/pattern.h"
 #include "client/formats/text/readers.h"

@@ -161,6 +161,16 @@ bool IsZero(absl::string_view text) {
   return literal && literal->in_range && literal->magnitude == 0;
 }
 
+absl::Status NotANumber(absl::string_view text, int64_t line,
+                        absl::string_view advice) {
+  static const Pattern kComplex(R"(\(?[-+\d. e]*[\d.]([ij]|im)\)?)");
+  if (!kComplex.Matches(text))
+    return InvalidAt(line, Quote(text), " is not a number", advice);
+  return InvalidAt(line, Quote(text),
+                   " is a complex number, which is not read from this kind of "
+                   "text; save the matrix as .npy or .mtx");
+}
+
 NumberCollector::NumberCollector(DType dtype)
     : inferring_(dtype == v1::DTYPE_UNSPECIFIED) {
   for (const DType candidate :
@@ -173,7 +183,7 @@ NumberCollector::NumberCollector(DType dtype)
 
 absl::Status NumberCollector::Add(absl::string_view text, int64_t line) {
   const std::optional<Literal> literal = Parse(text);
-  if (!literal) return InvalidAt(line, Quote(text), " is not a number");
+  if (!literal) return NotANumber(text, line);
   if (!literal->in_range) {
     return InvalidAt(line, Quote(text), " is outside the range of float64");
   }

@@ -23,6 +23,11 @@ bool IsInteger(absl::string_view text);
 
 bool IsZero(absl::string_view text);
 
+// The refusal of `text`. It ends with `advice`, unless the text is a complex
+// number, which gets its own.
+absl::Status NotANumber(absl::string_view text, int64_t line,
+                        absl::string_view advice = "");
+
 // Gathers the elements of a tensor, in bounded memory.
 class NumberCollector {
  public:

@@ -10,19 +10,26 @@
 
 namespace tensorwell {
 
-inline constexpr absl::string_view kMatrixMarketBanner = "%%MatrixMarket";
-
 // A matrix with a row on each line, as spreadsheets and programs save or print
-// one. Text that shows itself to be nested lists, Matrix Market or a file of
-// Octave's is read as that.
+// one.
 absl::StatusOr<TensorReader> ReadTable(ByteSource& source, DType dtype);
 
 // JSON, or an array as Python, NumPy, PyTorch or MATLAB prints it or takes it
 // as a literal. A dtype that the text states counts if `dtype` is unspecified.
 absl::StatusOr<TensorReader> ReadNestedLists(ByteSource& source, DType dtype);
+bool StartsNestedLists(absl::string_view start);
+
+inline constexpr absl::string_view kMatrixMarketBanner = "%%MatrixMarket";
 
 // A sparse matrix is read as dense, in memory proportional to its entries.
 absl::StatusOr<TensorReader> ReadMatrixMarket(ByteSource& source, DType dtype);
+// However many % it starts with.
+bool IsMatrixMarketBanner(absl::string_view line);
+
+// The one variable of a file of Octave's `save -text`.
+absl::StatusOr<TensorReader> ReadOctave(ByteSource& source, DType dtype);
+// Whether `line` is the one that gives a variable's type.
+bool IsOctaveType(absl::string_view line);
 
 }  // namespace tensorwell
 

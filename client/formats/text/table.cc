@@ -7,12 +7,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
+#include "client/formats/text/captions.h"
+#include "client/formats/text/cells.h"
 #include "client/formats/text/cursor.h"
-#include "client/formats/text/dialects.h"
 #include "client/formats/text/numbers.h"
+#include "client/formats/text/readers.h"
 #include "client/formats/text/table_layout.h"
-#include "client/formats/text/table_line.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -74,16 +74,21 @@ absl::StatusOr<TensorReader> JoinBlocks(const TensorReader& stored,
   const int size = stored.type().size;
   auto joined = std::make_shared<Scratch>();
   for (int64_t row = 0; row < rows; ++row) {
-    for (const auto& [first, last] : blocks) {
-      const int64_t width = last - first + 1;
+    for (const ColumnBlock& block : blocks) {
+      const int64_t width = block.width();
       TW_ASSIGN_OR_RETURN(
           const std::string run,
           stored.elements().ReadString(
-              ((first - 1) * rows + row * width) * size, width * size));
+              ((block.first - 1) * rows + row * width) * size, width * size));
       TW_RETURN_IF_ERROR(joined->Write(AsBytes(run)));
     }
   }
   return TensorReader::Create(stored.info(), std::move(joined));
+}
+
+bool IsTrueOrFalse(absl::string_view text) {
+  return absl::EqualsIgnoreCase(text, "true") ||
+         absl::EqualsIgnoreCase(text, "false");
 }
 
 class RowReader {
@@ -94,46 +99,39 @@ class RowReader {
   // Takes every line of the text, in order.
   absl::Status Add(const TableLine& line) {
     has_text_ = has_text_ || !line.is_empty();
-    if (has_text_ && line.comment == 0 &&
-        (IsMatrixMarketBanner(line.text) || IsOctaveType(line.text))) {
-      return InvalidAt(line.number, Quote(line.text),
+    if (has_text_ && line.text.empty() &&
+        (IsMatrixMarketBanner(line.comment) || IsOctaveType(line.comment))) {
+      return InvalidAt(line.number, Quote(line.comment),
                        " starts another file; delete what is above it");
     }
     const bool is_heading = line.number <= layout_.last_heading;
-    if (const auto block = ParseColumnBlock(line.without_comment());
-        block && (is_heading || !blocks_.empty())) {
-      return StartBlock(*block, line.number);
-    }
-    if (is_heading) {
-      scale_ = ScaleExponent(line.without_comment()).value_or(scale_);
-      return absl::OkStatus();
-    }
-    if (line.comment != line.text.npos && IsLabelledRow(line.text)) {
-      const Cells cells(line.text, layout_.separator);
-      if (!line.is_empty()) return AddRow(cells, line.number);
+    TW_ASSIGN_OR_RETURN(const Caption caption, ParseCaption(line));
+    if (caption.block && (is_heading || !blocks_.empty()))
+      return StartBlock(*caption.block, line.number);
+    if (is_heading && !caption.exponent.empty()) exponent_ = caption.exponent;
+    if (is_heading || (rows_ == 0 && line.is_rule())) return absl::OkStatus();
+    if (!line.is_empty())
+      return AddRow(Cells(line.text, layout_.separator), line.number);
+
+    if (const Cells cells(line.comment, layout_.separator);
+        layout_.has_labels && cells.size() == layout_.named_columns + 1 &&
+        cells.are_numbers(1)) {
       return InvalidAt(line.number, Quote(cells[0].text),
                        " may start a comment or label a row; delete the line, "
                        "or put the label in quotes");
     }
-    if (!line.is_empty()) {
-      return AddRow(Cells(line.without_comment(), layout_.separator),
-                    line.number);
-    }
-    if (!empty_row_ && IsRowOfEmptyCells(line)) empty_row_ = line.number;
+    // As pandas saves a row of NaN. Spaces alone are a blank line.
+    const bool has_empty_cells =
+        line.comment.empty() && Cells(line.text, layout_.separator).written >
+                                    (absl::StrContains(line.text, '"') ? 0 : 1);
+    if (has_empty_cells && !empty_row_) empty_row_ = line.number;
     return absl::OkStatus();
   }
 
   absl::StatusOr<TensorReader> Finish() && {
     TW_RETURN_IF_ERROR(mark_.CheckCertain());
-    if (layout_.first_cell == TableLayout::kNumberOrIndex && counts_rows_ &&
-        rows_ > 1) {
-      return InvalidAt(first_line_,
-                       "the first column counts the rows, so it may be an "
-                       "index; delete it if so, or else the header and quotes");
-    }
-    if (blocks_.empty()) {
+    if (blocks_.empty())
       return std::move(numbers_).Finish({rows_, std::ssize(columns_)});
-    }
     TW_RETURN_IF_ERROR(EndBlock());
     TW_ASSIGN_OR_RETURN(
         const TensorReader stored,
@@ -142,29 +140,12 @@ class RowReader {
   }
 
  private:
-  bool IsLabelledRow(absl::string_view text) const {
-    if (layout_.labelled_width == 0) return false;
-    const Cells cells(text, layout_.separator);
-    return cells.size() == layout_.labelled_width && !cells[0].text.empty() &&
-           std::ranges::all_of(cells.begin() + 1, cells.end(),
-                               &Cell::is_number);
-  }
-
-  // As pandas saves a row of NaN. Spaces alone are a blank line.
-  bool IsRowOfEmptyCells(const TableLine& line) const {
-    return line.comment == line.text.npos &&
-           (absl::StrContains(line.text, '"') ||
-            (layout_.separator != ' ' &&
-             absl::StrContains(line.text, layout_.separator)));
-  }
-
   absl::Status StartBlock(ColumnBlock block, int64_t line) {
     const int64_t expected = blocks_.empty() ? 1 : blocks_.back().last + 1;
     if (!blocks_.empty()) TW_RETURN_IF_ERROR(EndBlock());
-    if (block.first != expected) {
+    if (block.first != expected)
       return InvalidAt(line, "expected column ", expected, " next, not ",
                        block.first);
-    }
     blocks_.push_back(block);
     block_line_ = line;
     rows_ = 0;
@@ -172,11 +153,10 @@ class RowReader {
   }
 
   absl::Status EndBlock() {
-    const int64_t width = blocks_.back().last - blocks_.back().first + 1;
+    const int64_t width = blocks_.back().width();
     if (blocks_.size() == 1) block_rows_ = std::max<int64_t>(rows_, 1);
-    if (rows_ == block_rows_ && std::ssize(columns_) == width) {
+    if (rows_ == block_rows_ && std::ssize(columns_) == width)
       return absl::OkStatus();
-    }
     return InvalidAt(block_line_, "expected ", block_rows_, " rows of ", width,
                      " below it, not ", rows_, " of ", columns_.size());
   }
@@ -188,52 +168,24 @@ class RowReader {
                        "delete the line");
     }
     empty_row_.reset();
-    if (!cells.empty()) TW_RETURN_IF_ERROR(CheckFirstCell(cells[0], line));
-    std::vector<size_t> columns;
-    for (size_t column = layout_.labelled_width > 0 ? 1 : 0;
-         column < cells.size(); ++column) {
-      if (cells[column].text.empty()) continue;
-      columns.push_back(column);
-      TW_RETURN_IF_ERROR(AddCell(cells[column], line));
-    }
-    if (rows_++ > 0) return CheckLikeFirstRow(columns, line);
-    columns_ = std::move(columns);
-    first_line_ = line;
-    // Tabs may be repeated to line columns up.
-    const bool has_gap =
-        columns_.empty() ||
-        (layout_.separator != '\t' &&
-         columns_.back() - columns_.front() >= columns_.size());
-    if (has_gap ||
-        (blocks_.size() < 2 && columns_.size() + 1 < layout_.labelled_width)) {
-      return InvalidAt(line, "it has an empty cell; fill in the missing value");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::Status CheckFirstCell(const Cell& cell, int64_t line) {
-    if (layout_.first_cell == TableLayout::kNumberOrIndex) {
-      if (rows_ == 0) first_index_ = cell.text == "0" ? 0 : 1;
-      counts_rows_ =
-          counts_rows_ && cell.text == absl::StrCat(first_index_ + rows_);
-    }
-    if (layout_.first_cell == TableLayout::kTextLabel && !cell.is_quoted &&
-        cell.is_number()) {
-      return InvalidAt(line, Quote(cell.text),
-                       " stands where other rows have a label; put it in "
-                       "quotes if it is one");
-    }
-    if (layout_.labelled_width > 0 && !layout_.has_total_column &&
-        absl::EqualsIgnoreCase(cell.text, "total")) {
+    if (rows_ == 0) first_line_ = line;
+    if (layout_.has_labels && !layout_.has_total_column && !cells.empty() &&
+        cells[0].is_total()) {
       return InvalidAt(
-          line, Quote(cell.text),
+          line, Quote(cells[0].text),
           " may sum the other rows; delete the line, or rename it");
     }
-    return absl::OkStatus();
-  }
-
-  absl::Status CheckLikeFirstRow(const std::vector<size_t>& columns,
-                                 int64_t line) const {
+    std::vector<size_t> columns;
+    for (size_t i = layout_.has_labels ? 1 : 0; i < cells.size(); ++i) {
+      if (cells[i].is_empty()) continue;
+      columns.push_back(i);
+      TW_RETURN_IF_ERROR(AddCell(cells[i], line));
+    }
+    if (rows_++ == 0) {
+      columns_ = std::move(columns);
+      if (!FirstRowHasGap()) return absl::OkStatus();
+      return InvalidAt(line, "it has an empty cell; fill in the missing value");
+    }
     if (columns == columns_) return absl::OkStatus();
     if (columns.size() == columns_.size()) {
       return InvalidAt(line, "its empty cells are not those of line ",
@@ -243,18 +195,35 @@ class RowReader {
                      first_line_, " is a row of ", columns_.size());
   }
 
+  bool FirstRowHasGap() const {
+    if (columns_.empty()) return true;
+    if (blocks_.empty() && columns_.size() < layout_.named_columns) return true;
+    // Tabs may be repeated to line columns up.
+    return layout_.separator != '\t' &&
+           columns_.back() - columns_.front() >= columns_.size();
+  }
+
   absl::Status AddCell(const Cell& cell, int64_t line) {
     absl::string_view text = cell.text;
     std::string respelled;
-    if (absl::StrContains(text, ',') || !scale_.empty()) {
+    if (absl::StrContains(text, ',') || !exponent_.empty()) {
       respelled = cell.WithDecimalPoint();
       // Scaling the text rounds once. Inf and NaN need none.
-      if (absl::ascii_isdigit(text.back()) || text.back() == '.') {
-        respelled += scale_;
-      }
+      if (absl::ascii_isdigit(text.back()) || text.back() == '.')
+        respelled += exponent_;
       if (cell.is_number()) text = respelled;
     }
     TW_RETURN_IF_ERROR(numbers_.Add(text, line));
+    if (numbers_.size() == 1)
+      starts_with_bool_ = !layout_.has_labels && IsTrueOrFalse(text);
+    if (starts_with_bool_ && !IsTrueOrFalse(text)) {
+      return InvalidAt(
+          first_line_,
+          "it starts with true or false, which may be a name or a label, "
+          "since ",
+          Quote(text), " on line ", line,
+          " is a number; delete the names and labels, or write 1 and 0");
+    }
     return mark_.Note(cell.text, line);
   }
 
@@ -262,7 +231,8 @@ class RowReader {
   DecimalMark mark_;
   NumberCollector numbers_;
   bool has_text_ = false;  // Other than comments, so far.
-  std::string scale_;      // An exponent for every number.
+  bool starts_with_bool_ = false;
+  std::string exponent_;  // For every number.
 
   // Of the table, or of its current block of columns.
   int64_t rows_ = 0;
@@ -274,17 +244,15 @@ class RowReader {
   int64_t block_rows_ = 0;
 
   std::optional<int64_t> empty_row_;  // Its line, until a row follows it.
-  bool counts_rows_ = true;           // Whether the first column does.
-  int64_t first_index_ = 0;
 };
 
 }  // namespace
 
-absl::StatusOr<TensorReader> ReadRows(ByteSource& source, DType dtype) {
+absl::StatusOr<TensorReader> ReadTable(ByteSource& source, DType dtype) {
   TW_ASSIGN_OR_RETURN(const TableLayout layout, FindTableLayout(source));
   RowReader rows(layout, dtype);
   TextCursor cursor(source);
-  for (TableLine line; ReadTableLine(cursor, line);) {
+  for (TableLine line; line.Read(cursor);) {
     TW_RETURN_IF_ERROR(rows.Add(line));
   }
   TW_RETURN_IF_ERROR(cursor.status());

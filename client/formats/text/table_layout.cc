@@ -1,331 +1,272 @@
 #include "client/formats/text/table_layout.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "client/formats/text/cursor.h"
+#include "client/formats/text/captions.h"
+#include "client/formats/text/cells.h"
 #include "client/formats/text/numbers.h"
 #include "client/formats/text/pattern.h"
-#include "client/formats/text/table_line.h"
 #include "core/base/status.h"
-#include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
 
+using Lines = absl::Span<const TableLine>;
+using CellSpan = absl::Span<const Cell>;
+
 constexpr size_t kMaxHeadingLines = 100;
+constexpr int kRowsToLookAt = 10;
 
-// Reads the next line that holds more than separators and a comment.
-bool ReadFilledLine(TextCursor& cursor, TableLine& line) {
-  while (ReadTableLine(cursor, line)) {
-    if (!line.is_empty()) return true;
-  }
-  return false;
+Cells CellsOf(const TableLine& line) {
+  return Cells::ByAnySeparator(line.text);
 }
 
-// Whether the cells from index `from` on are the numbers from `first` up.
-bool CountsFrom(const Cells& cells, size_t from, int64_t first) {
-  for (size_t i = from; i < cells.size(); ++i) {
-    if (cells[i].text != absl::StrCat(first++)) return false;
-  }
-  return from < cells.size();
+bool IsNumbersAlone(const TableLine& line) {
+  return CellsOf(line).are_numbers();
 }
 
-// Whether the header's cells from index `from` on name the columns of `row`,
-// or number them as pandas and R do.
-bool NamesColumns(const Cells& header, size_t from, const Cells& row) {
-  if (header.numbers() == 0) return header.names() > 0;
-  const Cell& label = row.front();
-  const auto numbered_from = [&](int64_t first) {
-    return CountsFrom(header, from, first) &&
-           (label.text == absl::StrCat(first) || label.is_name());
-  };
-  return numbered_from(0) || numbered_from(1) ||
-         (from > 0 && CountsFrom(header, from, 0));
+// Whether the cells are 0, 1, 2 and so on, or 1, 2, 3.
+bool AreCounting(CellSpan cells) {
+  int64_t next = !cells.empty() && cells[0].text == "0" ? 0 : 1;
+  return !cells.empty() && std::ranges::all_of(cells, [&](const Cell& cell) {
+    return cell.text == absl::StrCat(next++);
+  });
 }
 
-// How many columns at the left of `row` the header leaves without a name. A
-// saved table has empty cells there; a printed one has spaces, and each name
-// ends where its column does.
-size_t UnnamedColumns(const Cells& header, const Cells& row) {
-  if (header.separator != ' ') {
-    size_t corner = 0;
-    while (corner < header.size() && header[corner].text.empty()) ++corner;
-    // What pandas calls an index that it read back as a column.
-    if (corner == 0 && header[0].text == "Unnamed: 0") corner = 1;
-    const bool fits =
-        row.size() <= header.size() && row.written >= header.size() &&
-        std::none_of(header.begin() + static_cast<ptrdiff_t>(corner),
-                     header.end(),
-                     [](const Cell& cell) { return cell.text.empty(); });
-    return fits && corner < header.size() && NamesColumns(header, corner, row)
-               ? corner
-               : 0;
-  }
-  if (header.size() >= row.size()) return 0;
-  const size_t corner = row.size() - header.size();
-  const bool aligned =
-      header[0].end - header[0].text.size() > row[corner - 1].end &&
-      std::ranges::equal(header.rbegin(), header.rend(), row.rbegin(),
-                         row.rbegin() + std::ssize(header), {}, &Cell::end,
-                         &Cell::end);
-  return aligned && NamesColumns(header, 0, row) ? corner : 0;
+// Whether the names of the columns count, from where the rows' labels do.
+bool AreNumbered(CellSpan names, const Cell& first_label) {
+  return AreCounting(names) && names[0].text == first_label.text;
 }
 
-// R names a row by a word or by its number.
-bool CouldBeRowName(const Cell& cell) {
-  return IsInteger(cell.text) || !cell.is_number();
-}
-
-// R quotes row names, and no numbers. Quotes around "1,5" only guard its comma.
+// R quotes the labels of rows, and no numbers. The quotes of "1,5" only guard
+// its comma.
 bool HasQuotedLabel(const Cells& row) {
   return row.size() > 1 && row[0].is_quoted && !row[1].is_quoted &&
-         CouldBeRowName(row[0]);
+         (IsInteger(row[0].text) || !row[0].is_number());
 }
 
-// Whether `header` has the names that R gives columns, "V1 V2" or "[,1] [,2]".
-bool HasDefaultNamesOfR(const Cells& header) {
-  static const Pattern kFirst(R"((?-i:V1)|\[,1\])");
-  static const Pattern kAny(R"((?-i:V)\d+|\[,\d+\])");
-  return kFirst.Matches(header[0].text) &&
-         std::ranges::all_of(
-             header, [](const Cell& cell) { return kAny.Matches(cell.text); });
-}
-
-// Whether `header` has a name for each cell of `row` but the first, as R writes
-// one, and the text shows that it is no title with that many words.
-bool OmitsRowNames(const Cells& header, const Cells& row) {
-  if (header.written + 1 != row.size()) return false;
-  if (HasDefaultNamesOfR(header)) return CouldBeRowName(row[0]);
-  if (header[0].is_quoted && HasQuotedLabel(row)) return true;
-  return header.size() > 1 && header.names() == std::ssize(header) &&
-         row[0].is_name();
+// How many columns at the left of `row` the header shows to have no name.
+size_t UnnamedColumns(const Cells& header, const Cells& row) {
+  // A saved table has empty cells there, or pandas' name for one.
+  const auto first_name = std::ranges::find_if(header, [](const Cell& cell) {
+    return !cell.is_empty() && cell.text != "Unnamed: 0";
+  });
+  if (const size_t blanks = first_name - header.begin(); blanks > 0) {
+    return row.size() <= header.size() && header.size() <= row.written ? blanks
+                                                                       : 0;
+  }
+  if (header.written >= row.size()) return 0;
+  const size_t unnamed = row.size() - header.size();
+  // A print has spaces there, and each name ends where its column does.
+  const bool is_aligned =
+      row.separator == ' ' &&
+      header[0].end - header[0].text.size() > row[unnamed - 1].end &&
+      std::ranges::equal(header, CellSpan(row).subspan(unnamed), {}, &Cell::end,
+                         &Cell::end);
+  // R saves no cell there. Its quotes, or its names, tell its header from a
+  // title.
+  const bool is_from_r =
+      (header[0].is_quoted && HasQuotedLabel(row)) ||
+      (IsInteger(row[0].text) && header[0].text == "V1" &&
+       header.back().text == absl::StrCat("V", header.size()));
+  return is_aligned || (unnamed == 1 && is_from_r) ? unnamed : 0;
 }
 
 // The layout, if `line` is a row with a label and `above` is its header. A row
-// with a missing value counts too, so that it is not taken for a heading.
-absl::StatusOr<std::optional<TableLayout>> FindLabels(const TableLine& above,
-                                                      const TableLine& line) {
-  for (const char separator : {';', '\t', '|', ',', ' '}) {
-    // Between tabs, a space is part of a cell: "run 1".
-    const bool separates =
-        separator == ' '
-            ? !absl::StrContains(absl::StripAsciiWhitespace(line.text), '\t')
-            : absl::StrContains(line.text, separator);
-    if (!separates) continue;
-    const Cells header(above.without_comment(), separator);
-    // A label may hold what looks like a comment: "run #1".
-    for (const absl::string_view text :
-         {line.without_comment(), absl::string_view(line.text)}) {
-      const Cells row(text, separator);
-      if (header.empty() || row.empty() || row[0].text.empty()) continue;
-      const size_t unnamed = UnnamedColumns(header, row);
-      const int64_t names = row.names() - (row[0].is_name() ? 1 : 0);
-      if (unnamed > 1 && (names == 0 || row.back().is_number())) {
-        return InvalidAt(above.number, "it has no name for the first ", unnamed,
-                         " columns, which may be an index; name or delete "
-                         "them, or start a title with #");
-      }
-      if (names > 0 || (unnamed == 0 && !OmitsRowNames(header, row))) continue;
-      return TableLayout{
-          .separator = separator,
-          .first_cell = unnamed == 0 && (row[0].is_name() || row[0].is_quoted)
-                            ? TableLayout::kTextLabel
-                            : TableLayout::kLabel,
-          .last_heading = above.number,
-          .labelled_width =
-              unnamed == 0 || separator == ' ' ? row.size() : header.size(),
-          .has_total_column = std::ranges::any_of(header, [](const Cell& cell) {
-            return absl::EqualsIgnoreCase(cell.text, "total");
-          })};
-    }
-  }
-  return std::nullopt;
+// with a bad or missing value counts too, so that it is not taken for a
+// heading.
+std::optional<TableLayout> FindLabels(const TableLine& above,
+                                      const TableLine& line,
+                                      bool words_are_labels) {
+  const Cells row = CellsOf(line);
+  const Cells header(above.text, row.separator);
+  if (header.empty() || row.empty() || row[0].is_empty()) return std::nullopt;
+  if (row.words(1) > 0 && row.numbers(1) == 0) return std::nullopt;
+  const size_t corners = header.size() < row.size() ? 0 : 1;
+  const CellSpan names = CellSpan(header).subspan(corners);
+  if (names.size() + 1 < row.size()) return std::nullopt;
+
+  const Cell& label = row[0];
+  const bool are_words =
+      header.words(corners) > 0 && header.numbers(corners) == 0;
+  const bool are_names = are_words || AreNumbered(names, label) ||
+                         (AreCounting(names) && names[0].text == "0");
+  // "not found" above "code 404" is no table.
+  const bool fits = names.size() + 1 == row.size() &&
+                    names.size() > (row.separator == ' ' ? 1 : 0);
+  const bool under_no_name =
+      UnnamedColumns(header, row) == 1 && (are_names || label.is_word());
+  const bool is_word_label =
+      words_are_labels && label.is_word() && fits && are_names;
+  const bool is_named_index = header[0].is_word() && fits && names.size() > 1 &&
+                              AreNumbered(names, label);
+  if (!under_no_name && !is_word_label && !is_named_index) return std::nullopt;
+  return TableLayout{
+      .separator = row.separator,
+      .last_heading = above.number,
+      .has_labels = true,
+      .named_columns = names.size(),
+      .has_total_column = std::ranges::any_of(names, &Cell::is_total)};
 }
 
-absl::Status NotARow(const TableLine& line, const Cells& cells,
-                     absl::string_view advice) {
-  const auto word = std::ranges::find_if(cells, [](const Cell& cell) {
-    return !cell.text.empty() && !cell.is_number();
+// Blames the first cell that is no number.
+absl::Status NotARow(const TableLine& line, absl::string_view advice) {
+  const Cells cells = CellsOf(line);
+  const auto cell = std::ranges::find_if(cells, [](const Cell& candidate) {
+    return !candidate.is_empty() && !candidate.is_number();
   });
-  return InvalidAt(line.number,
-                   Quote(word == cells.end() ? line.text : word->text),
-                   " is not a number", advice);
+  if (cell == cells.begin() && cell->is_word() && cells.are_numbers(1)) {
+    advice =
+        "; if it is a label, every row needs one, under a header of words; if "
+        "the line is a title or a header, start it with #";
+  }
+  return NotANumber(cell == cells.end() ? line.text : cell->text, line.number,
+                    advice);
 }
 
-// Whether a line above a table of `width` numbers is surely not one of its
-// rows. A title or header has a name in it, and not the look of a row with a
-// typing error or a label.
-bool IsHeading(absl::string_view line, char separator, int64_t width) {
-  static const Pattern kRule(
-      R"([-=_+|:\s]*(---|===|___|\|\s*:?--)[-=_+|:\s]*|(\s|\xE2[\x94\x95].)+)");
-  if (kRule.Matches(line) || ScaleExponent(line) || ParseColumnBlock(line)) {
-    return true;
-  }
-  const Cells cells(line, separator);
-  if (cells.names() == 0 || SplitByAnySeparator(line).names() == 0) {
-    return false;
-  }
-  const int64_t numbers = cells.numbers();
-  const int64_t missing = width - cells.filled();
-  if (numbers == 0) return true;
-  const bool ends_as_a_row =
-      width > 1 && numbers >= width &&
-      std::ranges::all_of(cells.end() - width, cells.end(), &Cell::is_number);
-  return missing != 0 && !ends_as_a_row &&
-         (2 * numbers < width || (missing != 1 && !cells[0].is_number()));
+// Whether a line above `row` is surely a title or a header. It has a word, and
+// if it has numbers too, neither more of them nor the length of a row.
+bool IsPlainlyWords(const Cells& line, const Cells& row) {
+  const bool is_one_cell =
+      line.separator == ' ' && row.separator != ' ' && row.separator != '\t';
+  if (is_one_cell || line.numbers() == 0) return line.words() > 0;
+  return line.words() >= line.numbers() && line.filled() != row.filled();
 }
 
-absl::Status CheckHeadings(absl::Span<const TableLine> headings, char separator,
-                           int64_t width) {
-  static const Pattern kFactor(R"(.*\d(\.\d*|[de][-+]?\d+)\s*\*\s*)");
+absl::Status CheckHeadings(Lines headings, const TableLine& first_row) {
   for (const TableLine& line : headings) {
-    if (kFactor.Matches(line.without_comment()) &&
-        !ScaleExponent(line.without_comment())) {
-      return InvalidAt(line.number, Quote(line.text),
-                       " may scale the numbers below it; write the factor as "
-                       "in \"1.0e+03 *\", or start a title with #");
+    TW_ASSIGN_OR_RETURN(const Caption caption, ParseCaption(line));
+    if (caption.empty() && !IsPlainlyWords(CellsOf(line), CellsOf(first_row))) {
+      return NotARow(line,
+                     "; if the line is a title or a header, start it with #");
     }
-    if (IsHeading(line.without_comment(), separator, width)) continue;
-    return NotARow(line, Cells(line.without_comment(), separator),
-                   "; if the line is a title or a header, start it with #");
   }
   return absl::OkStatus();
 }
 
-// The layout of a table whose first row is `row`, on line `line`, and holds
-// numbers alone. `above` is its last heading, or else an empty line 0.
-absl::StatusOr<TableLayout> PlainLayout(const TableLine& above,
-                                        const Cells& row, int64_t line) {
+// Refuses a first row of numbers that may be names: R's "1","2", or 0,1,2 after
+// a corner cell such as nan.
+absl::Status CheckFirstRow(const Cells& row, const Cells& next, int64_t line) {
+  if (next.empty()) return absl::OkStatus();
+  const bool is_quoted = std::ranges::all_of(row, &Cell::is_quoted) &&
+                         !next.back().is_quoted && AreCounting(row);
+  const bool is_after_corner =
+      row.size() > 2 &&
+      row[0].text.find_first_of("0123456789") == absl::string_view::npos &&
+      AreNumbered(CellSpan(row).subspan(1), next[0]);
+  if (!is_quoted && !is_after_corner) return absl::OkStatus();
+  return InvalidAt(line,
+                   "its numbers may name the columns; delete the line and any "
+                   "labels, or write the numbers as floats");
+}
+
+// Refuses a first column of numbers that the header suggests is an index.
+absl::Status CheckFirstColumn(const TableLine& above, Lines rows) {
   static const Pattern kIndexName(
       R"(index|idx|id|row|row\.names|no\.?|level_0)");
   static const Pattern kBareNames(R"(\s*[a-z][\w.]*([\s,;|]+[a-z][\w.]*)*\s*)");
-  const Cells header(above.without_comment(), row.separator);
-  const int64_t width = row.filled();
+  const Cells row = CellsOf(rows[0]);
+  const Cells header(above.text, row.separator);
+  const bool is_one_short = above.number + 1 == rows[0].number &&
+                            header.written + 1 == row.size() &&
+                            kBareNames.Matches(above.text);
+  const bool has_unnamed_numbers =
+      header.words() > 0 &&
+      row.filled(UnnamedColumns(header, row)) < row.filled();
+  if (has_unnamed_numbers || (is_one_short && header.size() > 1 &&
+                              !absl::StrContains(above.text, ' '))) {
+    return InvalidAt(
+        above.number,
+        "it has no name for the first column, which may be an index; name or "
+        "delete the column, or start a title with #");
+  }
+  std::vector<Cell> column;
+  for (const TableLine& line : rows) {
+    if (const Cells cells(line.text, row.separator); !cells.empty())
+      column.push_back(cells[0]);
+  }
+  const bool suggests_index =
+      is_one_short ||
+      (header.filled() >= row.filled() ? kIndexName.Matches(header[0].text)
+                                       : HasQuotedLabel(row));
+  if (!suggests_index || column.size() < 2 || !AreCounting(column))
+    return absl::OkStatus();
+  return InvalidAt(rows[0].number,
+                   "the first column counts the rows, so it may be an index; "
+                   "delete it if so, or else the header and quotes");
+}
+
+// The layout of a table whose first row holds numbers alone. `above` is its
+// last heading, or else an empty line.
+absl::StatusOr<TableLayout> PlainLayout(const TableLine& above, Lines rows) {
+  const Cells row = CellsOf(rows[0]);
+  const Cells header(above.text, row.separator);
   if (row.separator != ' ' && header.size() <= row.written &&
-      header.filled() > width) {
-    return InvalidAt(line, "a column that line ", above.number,
+      header.filled() > row.filled()) {
+    return InvalidAt(rows[0].number, "a column that line ", above.number,
                      " names is empty; fill in the missing values");
   }
-  const bool is_one_short = above.number == line - 1 &&
-                            header.written + 1 == row.size() &&
-                            kBareNames.Matches(above.without_comment());
-  if (is_one_short && header.size() > 1 && row.separator != ' ' &&
-      !absl::StrContains(above.without_comment(), ' ')) {
-    return InvalidAt(above.number, "it names ", header.size(),
-                     " columns, but line ", line, " has ", row.size(),
-                     "; start it with a separator if the first holds row "
-                     "labels, or with # if it is a title");
-  }
-  const bool is_header = header.filled() >= width;
-  TableLayout layout = {.separator = row.separator,
-                        .last_heading = above.number,
-                        .has_top_margin = !is_header && (above.number > 0 ||
-                                                         row[0].text.empty())};
-  if (HasQuotedLabel(row) && !is_header && row.separator == ' ') {
-    layout.first_cell = TableLayout::kTextLabel;
-    layout.labelled_width = row.size();
-  } else if (is_one_short || (is_header ? kIndexName.Matches(header[0].text)
-                                        : HasQuotedLabel(row))) {
-    layout.first_cell = TableLayout::kNumberOrIndex;
-  }
-  return layout;
+  const bool is_header = header.filled() >= row.filled();
+  const bool has_labels =
+      !is_header && row.separator == ' ' && HasQuotedLabel(row);
+  TW_RETURN_IF_ERROR(
+      CheckFirstRow(row, Cells(rows[1].text, row.separator), rows[0].number));
+  if (!has_labels) TW_RETURN_IF_ERROR(CheckFirstColumn(above, rows));
+  return TableLayout{
+      .separator = row.separator,
+      .last_heading = above.number,
+      .has_labels = has_labels,
+      .has_top_margin = !is_header && (above.number > 0 || row[0].is_empty())};
 }
 
-// R's "1","2","3" above numbers that have no quotes.
-bool IsQuotedNumbering(const Cells& cells, const TableLine& next) {
-  return (CountsFrom(cells, 0, 0) || CountsFrom(cells, 0, 1)) &&
-         std::ranges::all_of(cells, &Cell::is_quoted) &&
-         !absl::StrContains(next.text, '"');
-}
-
-// Blames the line that comes nearest to being a row.
-absl::Status NoRows(absl::Span<const TableLine> lines) {
-  if (lines.empty()) return Invalid("there are no numbers");
-  const TableLine& line =
-      *std::ranges::max_element(lines, {}, [](const TableLine& candidate) {
-        const absl::string_view text = candidate.without_comment();
-        return std::pair(SplitByAnySeparator(text).numbers(),
-                         text.find_first_of("0123456789") != text.npos);
-      });
-  return NotARow(line, SplitByAnySeparator(line.without_comment()),
+// `lines` end with an empty one.
+absl::StatusOr<TableLayout> LayoutOf(Lines lines) {
+  // Among rows of numbers alone, a word more likely is a typing error.
+  const bool words_are_labels = std::ranges::none_of(lines, IsNumbersAlone);
+  for (size_t i = 0; i + 1 < lines.size(); ++i) {
+    // pandas prints the name of its index on a line below the header.
+    const Cells next = CellsOf(lines[i + 1]);
+    const bool names_index = lines[i].text.starts_with(' ') &&
+                             next.written == 1 && next.words() == 1;
+    const size_t row = names_index ? i + 2 : i + 1;
+    if (auto layout = FindLabels(lines[i], lines[row], words_are_labels)) {
+      TW_RETURN_IF_ERROR(CheckHeadings(lines.first(i), lines[row]));
+      layout->last_heading = lines[row - 1].number;
+      return *layout;
+    }
+    if (IsNumbersAlone(lines[i])) {
+      TW_RETURN_IF_ERROR(CheckHeadings(lines.first(i), lines[i]));
+      return PlainLayout(i > 0 ? lines[i - 1] : lines.back(), lines.subspan(i));
+    }
+  }
+  if (lines.size() == 1) return Invalid("there are no numbers");
+  const auto likeness_to_a_row = [](const TableLine& line) {
+    return std::pair(CellsOf(line).numbers(),
+                     line.text.find_first_of("0123456789") != line.text.npos);
+  };
+  return NotARow(*std::ranges::max_element(lines, {}, likeness_to_a_row),
                  ", and no line holds numbers alone");
-}
-
-absl::StatusOr<TableLayout> ScanHeadings(TextCursor& cursor) {
-  std::vector<TableLine> headings;
-  TableLine line;
-  for (bool more = ReadFilledLine(cursor, line);
-       more && headings.size() <= kMaxHeadingLines;) {
-    TableLine next;
-    more = ReadFilledLine(cursor, next);
-    if (!more) next = {};
-    const Cells cells = SplitByAnySeparator(line.without_comment());
-    TW_ASSIGN_OR_RETURN(auto labelled, FindLabels(line, next));
-    // pandas puts the name of its index on a line below the header.
-    if (!labelled && !headings.empty() && cells.size() == 1 &&
-        cells[0].is_name()) {
-      TW_ASSIGN_OR_RETURN(labelled, FindLabels(headings.back(), next));
-      if (labelled && labelled->separator == ' ') {
-        labelled->last_heading = line.number;
-      }
-    }
-    if (labelled) {
-      TW_RETURN_IF_ERROR(CheckHeadings(headings, labelled->separator,
-                                       labelled->labelled_width));
-      return *labelled;
-    }
-    if (cells.all_numbers()) {
-      TW_RETURN_IF_ERROR(
-          CheckHeadings(headings, cells.separator, cells.filled()));
-      if (more && IsQuotedNumbering(cells, next)) {
-        return InvalidAt(line.number,
-                         "its quoted numbers may name the columns; delete the "
-                         "line or its quotes");
-      }
-      return PlainLayout(headings.empty() ? TableLine() : headings.back(),
-                         cells, line.number);
-    }
-    headings.push_back(std::exchange(line, std::move(next)));
-  }
-  return NoRows(headings);
 }
 
 }  // namespace
 
 absl::StatusOr<TableLayout> FindTableLayout(ByteSource& source) {
   TextCursor cursor(source);
-  absl::StatusOr<TableLayout> layout = ScanHeadings(cursor);
-  TW_RETURN_IF_ERROR(cursor.status());
-  return layout;
-}
-
-std::optional<std::string> ScaleExponent(absl::string_view line) {
-  static const Pattern kScale(
-      R"((?:\s*[a-z][\w.]*\s*=)?\s*1\.0+(e[-+]\d{1,3})\s*\*\s*)");
-  std::string exponent;
-  if (!kScale.Matches(line, &exponent)) return std::nullopt;
-  return exponent;
-}
-
-std::optional<ColumnBlock> ParseColumnBlock(absl::string_view line) {
-  static const Pattern kSeveral(
-      R"(\s*Columns (\d{1,9}) (?:through|and) (\d{1,9}):?\s*)");
-  static const Pattern kSeveralInR(
-      R"(\s*\[,(\d{1,9})\](?:\s+\[,\d+\])*\s+\[,(\d{1,9})\]\s*)");
-  static const Pattern kOne(R"(\s*(?:Column |\[,)(\d{1,9})[:\]]?\s*)");
-  // Spares the rows of a large table three matches each.
-  if (line.find_first_of("C[") == line.npos) return std::nullopt;
-  ColumnBlock block;
-  if (kSeveral.Matches(line, &block.first, &block.last) ||
-      kSeveralInR.Matches(line, &block.first, &block.last)) {
-    return block;
+  std::vector<TableLine> lines;
+  int rows = 0;
+  for (TableLine line; lines.size() < kMaxHeadingLines + 1 + rows &&
+                       rows < kRowsToLookAt && line.Read(cursor);) {
+    if (line.is_empty() || line.is_rule()) continue;
+    rows += IsNumbersAlone(line) ? 1 : 0;
+    lines.push_back(line);
   }
-  if (!kOne.Matches(line, &block.first)) return std::nullopt;
-  return ColumnBlock{block.first, block.first};
+  TW_RETURN_IF_ERROR(cursor.status());
+  lines.emplace_back();
+  return LayoutOf(lines);
 }
 
 }  // namespace tensorwell

@@ -70,16 +70,56 @@ TEST(Table, RowLabelsOfRAndPandas) {
        "Unnamed: 0,a,b\n0,2,7\n1,1,5\n", ",part,total\npart,2,7\ntotal,1,5\n"});
 }
 
+TEST(Table, LabelsUnderANamedCorner) {
+  ExpectTheMatrix<int64_t>(
+      v1::INT64,
+      {"from,u,v\nu,2,7\nv,1,5\n",
+       "Flows 2024\n\nfrom;u;v\nNew York;2;7\nNA;1;5\n",
+       "run\ta\tb\nrun 1\t2\t7\nrun 2\t1\t5\n",
+       "date,a,b\n2024-01-05,2,7\n2024-01-06,1,5\n", "name a b\nx 2 7\ny 1 5\n",
+       "id,0,1\n0,2,7\n1,1,5\n", "id,0,1\nx,2,7\ny,1,5\n",
+       "True,a,b\nx,2,7\ny,1,5\n", "名前,甲,乙\n甲,2,7\n乙,1,5\n",
+       ",2020,2021\nx,2,7\ny,1,5\n",
+       "|    | a | b |\n|---:|--:|--:|\n|  0 | 2 | 7 |\n|  1 | 1 | 5 |\n"});
+  ExpectRefusals(Format::kCsv,
+                 {{"x,2,7\ny,1,5\n", "label"},
+                  {"name,a,b\nx,about 2,7\ny,1,5\n", "line 2: \"about 2\""},
+                  {"name,2020,2021\nx,2,7\ny,1,5\n", "line 1"},
+                  {"name,a,b\nx,NA,NA\ny,2,7\nz,1,5\n", "line 2"},
+                  {"name,a,b\nx,2,7\ny,1,5\nTotal,3,12\n", "line 4"},
+                  {"name,a,b\nx,2,7\ny,1,5\n5\n", "line 2"},
+                  {"not found\ncode 404\n", "line 2"}});
+}
+
+TEST(Table, ACornerCellThatSpellsANumberIsRefused) {
+  for (const std::string corner : {"True", "FALSE", "nan", "Inf"}) {
+    ExpectRefusals(Format::kCsv,
+                   {{corner + ",0,1\n0,2,7\n1,1,5\n", "line 1"},
+                    {corner + "\t1\t2\n1\t2\t7\n2\t1\t5\n", "line 1"},
+                    {corner + ",a,b\n0,2,7\n1,1,5\n", "line 1"}});
+  }
+  ExpectRefusals(Format::kCsv, {{"True,5,9\n5,2,7\n9,1,5\n", "line 1"},
+                                {"False,True\n2,7\n1,5\n", "line 1"},
+                                {"a,b,c\nFalse,2,7\nTrue,1,5\n", "line 2"}});
+}
+
+TEST(Table, ComplexNumbersAreNamed) {
+  for (const char* text :
+       {" (2.0e+00+1.0e+00j), (7-1j)\n", "a,b\n2+1i,7\n", "2,7\n1,5j\n",
+        "[[2.+1.j]]", "2.0+1.0im 7.0+0.0im"}) {
+    ExpectRefusals(Format::kCsv, {{text, "complex"}});
+  }
+}
+
 TEST(Table, AColumnThatMayBeAnIndexIsRefused) {
   ExpectRefusals(Format::kCsv,
                  {{"a b\n1 2 7\n2 1 5\n3 9 4\n", "line 2: the first column"},
                   {"id,a,b\n0,2,7\n1,1,5\n2,9,4\n", "line 2: the first column"},
                   {"\"1\",2\n\"2\",1\n", "line 1: the first column"},
-                  {"a\tb\n5\t2\t7\n3\t1\t5\n", "line 1: it names 2 columns"},
+                  {"a\tb\n5\t2\t7\n3\t1\t5\n", "line 1: it has no name"},
                   {",,a,b\n0,0,2,7\n0,1,1,5\n", "line 1: it has no name"},
-                  {"run\ta\tb\nrun 1\t2\t7\n", "line 2"},
-                  {"x y\na 2 7\n3 1 5\n", "line 3: \"3\""},
-                  {"\"1\",\"2\"\n2,7\n", "line 1: its quoted numbers"},
+                  {"x y\na 2 7\n3 1 5\n", "line 2: \"a\""},
+                  {"\"1\",\"2\"\n2,7\n", "line 1: its numbers may name"},
                   {",a,b\nx,2,7\nTotal,2,7\n", "line 3: \"Total\""}});
 }
 
@@ -96,10 +136,11 @@ TEST(Table, ATitleTakesNoColumnAway) {
 
 TEST(Table, MissingValuesAreNoHeader) {
   for (const std::string cell :
-       {"NA",      "n/a",     "<NA>",  "NULL",    "None", "missing", "-",
-        "?",       ".",       "⋅",     "#DIV/0!", "#N/A", "#NV",     "#WERT!",
-        "####",    "Err:502", "*****", "1+2i",    "0x1F", "1.5f",    "$5",
-        "sqrt(2)", "-1.#IND", "\"\"",  ""}) {
+       {"NA",   "n/a",     "<NA>",    "NULL", "None",    "missing",
+        "-",    "?",       ".",       "⋅",    "#DIV/0!", "#N/A",
+        "#NV",  "#WERT!",  "２．５",  "5€",   "#ЗНАЧ!",  "#¿NOMBRE?",
+        "####", "Err:502", "*****",   "1+2i", "0x1F",    "1.5f",
+        "$5",   "sqrt(2)", "-1.#IND", "\"\"", ""}) {
     const std::string row = absl::StrCat(cell, ",", cell, "\n");
     ExpectRefusals(Format::kCsv,
                    {{row + "2,7\n1,5\n", "line 1"},
@@ -190,7 +231,7 @@ TEST(Octave, Refusals) {
        {Octave("sq_string\n# elements: 1\n# length: 2\n12"), "string"},
        {Octave("matrix" + size + "2 7\n"), "2 x 2"},
        {Octave("matrix\n# ndims: 3\n1 1 2\n3\n4\n"), "line 5"},
-       {Octave("sparse matrix\n# nnz: 2" + size + "1 1 2\n"), "found 1"},
+       {Octave("sparse matrix\n# nnz: 2" + size + "1 1 2\n"), "1 of 2 entries"},
        {Octave("sparse matrix\n# nnz: 1" + size + "3 1 2\n"), "line 7"}});
 }
 
@@ -297,7 +338,6 @@ TEST(Table, WhatIsRaggedOrAmbiguousIsRefusedWithItsLine) {
                   {"1,,3\n4,5,6\n", "line 1: it has an empty cell"},
                   {"1,2\n#N/A,4\n5,6\n", "line 2: \"#N/A\""},
                   {"1,2\n3,4\nTotal,6\n", "line 3"},
-                  {"name,a,b\nx,1,2\ny,3,4\n", "line 2: \"x\""},
                   {"1,5 2,5\n3,5 4,5\n", "line 1"},
                   {"1,5;2\n3.5;4\n", "line 2: \"3.5\" and \"1,5\""},
                   {"1;2\n3.500;4\n", "line 2: \"3.500\" is ambiguous"},

@@ -145,6 +145,7 @@ std::vector<std::string> OtherForms(Format format) {
           "     [,1]\n[1,]    2\n     [,2]\n[1,]    7",
           "    a  b\nid\n0   2  7\n1   1  0.5-100",
           "\"V1\" \"V2\"\n\"1\" 2 7\n\"2\" 1 5",
+          "from,u,v\nu,2,7\nv,1,5",
           "id,a\n0,1\n1,NA\n,\n",
           "# type: matrix\n# rows: 1\n# columns: 2\n1 2",
           "# type: int8 matrix\n# ndims: 2\n1 2\n3\n4",
