@@ -1,4 +1,5 @@
-// Commands, on CLI11. No other file includes it, since it is slow to compile.
+// Hands commands and their flags to CLI11. No other file includes it, since it
+// is slow to compile.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <memory>
@@ -66,140 +67,106 @@ class HelpFormatter final : public CLI::Formatter {
   }
 };
 
-// The flags of one word of the command line: the program, a command or a
-// variant.
-class Scope {
- public:
-  explicit Scope(CLI::App& app) : app_(&app) { app.allow_extras(); }
+// The CLI11 options that stand for flags, those of outer commands first.
+using Options = std::vector<std::pair<const Flag*, CLI::Option*>>;
 
-  CLI::App& app() const { return *app_; }
-
-  void Add(const std::vector<Flag>& flags) {
-    for (const Flag& flag : flags)
-      options_.emplace_back(&flag, AddOption(flag));
-  }
-
-  // Makes flags that are not given fall back on their variables.
-  void UseEnvironment() {
-    for (auto& [flag, option] : options_) option->envname(flag->environment);
-  }
-
-  // Replaces what outer scopes gave, or adds to it for a repeated flag.
-  void Collect(Arguments& arguments) const {
-    for (const auto& [flag, option] : options_) {
-      if (option->count() == 0) continue;
-      if (!flag->repeated) arguments.values.erase(flag->name);
-      if (IsSwitch(*flag) && !option->as<bool>()) {
-        arguments.switched_off.insert(flag->name);
-        continue;
-      }
-      for (const std::string& value : option->results()) {
-        arguments.values[flag->name].push_back(value);
-      }
-    }
-  }
-
- private:
-  CLI::Option* AddOption(const Flag& flag) {
+// A flag may be added again to an inner command, but only its first option
+// reads the environment.
+void AddFlags(const std::vector<Flag>& flags, CLI::App& app, Options& options) {
+  app.allow_extras();  // CheckNothingLeft has the better message.
+  for (const Flag& flag : flags) {
     std::string names = flag.name;
     if (flag.letter != 0) names += {',', '-', flag.letter};
+    CLI::Option* option = IsSwitch(flag)
+                              ? app.add_flag(names)->take_last()
+                              : app.add_option(names)->expected(1)->take_all();
     std::string help = flag.help;
-    if (!flag.environment.empty()) help += " [$" + flag.environment + "]";
-    CLI::Option* option = IsSwitch(flag) ? app_->add_flag(names)
-                                         : app_->add_option(names)->expected(1);
-    option->description(Wrap(help))->type_name(flag.value)->take_all();
-    if (IsSwitch(flag)) option->take_last();
-    if (flag.repeated && IsPositional(flag)) {
+    if (!flag.environment.empty()) {
+      help += " [$" + flag.environment + "]";
+      if (std::ranges::count(options, &flag, &Options::value_type::first) == 0)
+        option->envname(flag.environment);
+    }
+    option->description(Wrap(help))->type_name(flag.value);
+    if (flag.repeated && IsPositional(flag))
       option->expected(-1)->allow_extra_args();
-    }
     if (!flag.group.empty()) option->group(flag.group);
-    return option;
+    options.emplace_back(&flag, option);
   }
+}
 
-  CLI::App* app_;
-  std::vector<std::pair<const Flag*, CLI::Option*>> options_;
-};
+// Only a variant that `line` mentions gets its flags; the others are there to
+// be listed.
+void AddCommand(const Command& command, const std::vector<Flag>& common_flags,
+                const std::string& line, CLI::App& app, Options& options) {
+  AddFlags(command.flags, app, options);
+  AddFlags(common_flags, app, options);
+  app.require_subcommand(0, 1);
+  if (!command.examples.empty())
+    app.footer("Examples:\n  " + absl::StrJoin(command.examples, "\n  "));
+  const std::string mentioned =
+      absl::StrReplaceAll(absl::AsciiStrToLower(line), {{"_", "-"}});
+  for (const Variant& variant : command.variants) {
+    CLI::App& child = *app.add_subcommand(variant.name, Wrap(variant.summary));
+    child.group("Strategies")->ignore_case();
+    if (!absl::StrContains(mentioned, variant.name)) continue;
+    if (absl::StrContains(variant.name, '-'))
+      child.alias(absl::StrReplaceAll(variant.name, {{"-", "_"}}));
+    for (const auto* flags : {&variant.flags, &command.flags, &common_flags})
+      AddFlags(*flags, child, options);
+  }
+}
 
-// A command and its variants, attached to a parser.
-class CommandParser {
- public:
-  // Only a variant that `line` mentions gets its flags; the others are there to
-  // be listed.
-  CommandParser(const Command& command, const std::vector<Flag>& common_flags,
-                CLI::App& app, const std::string& line)
-      : command_(command), scope_(app) {
-    scope_.Add(command.flags);
-    scope_.UseEnvironment();
-    scope_.Add(common_flags);
-    app.require_subcommand(0, 1);
-    if (!command.examples.empty()) {
-      app.footer("Examples:\n  " + absl::StrJoin(command.examples, "\n  "));
-    }
-    const std::string mentioned =
-        absl::StrReplaceAll(absl::AsciiStrToLower(line), {{"_", "-"}});
-    for (const Variant& variant : command.variants) {
-      Scope& scope = variants_.emplace_back(
-          *app.add_subcommand(variant.name, Wrap(variant.summary)));
-      scope.app().group("Strategies")->ignore_case();
-      if (!absl::StrContains(mentioned, variant.name)) continue;
-      if (absl::StrContains(variant.name, '-')) {
-        scope.app().alias(absl::StrReplaceAll(variant.name, {{"-", "_"}}));
-      }
-      scope.Add(variant.flags);
-      scope.Add(command.flags);
-      scope.Add(common_flags);
+absl::Status CheckNothingLeft(const CLI::App& app, const Command& command,
+                              const Variant* variant) {
+  std::vector<std::string> left = app.remaining();
+  std::erase(left, "--");
+  if (left.empty()) return absl::OkStatus();
+  const std::string word = Quote(left[0]);
+  if (variant != nullptr) {
+    return Invalid(variant->name, " does not take ", word, "; it takes ",
+                   NamesOf(variant->flags), variant->flags.empty() ? "" : ", ",
+                   NamesOf(command.flags));
+  }
+  if (!command.variants.empty() && !absl::StartsWith(left[0], "-")) {
+    return Invalid(word, " is no strategy; use one of ",
+                   NamesOf(command.variants));
+  }
+  return Invalid(command.name, " does not take ", word, "; it takes ",
+                 NamesOf(command.flags), command.flags.empty() ? "--help" : "",
+                 command.variants.empty()
+                     ? ""
+                     : ", and a strategy followed by its own flags");
+}
+
+// What `app` has parsed for `command`. An inner option replaces an outer one,
+// or adds to it for a repeated flag.
+absl::StatusOr<Arguments> ArgumentsOf(const CLI::App& app,
+                                      const Command& command,
+                                      const Options& options) {
+  Arguments arguments;
+  TW_RETURN_IF_ERROR(CheckNothingLeft(app, command, nullptr));
+  for (const CLI::App* chosen : app.get_subcommands()) {
+    arguments.variant = chosen->get_name();
+    const Variant& variant =
+        *std::ranges::find(command.variants, arguments.variant, &Variant::name);
+    TW_RETURN_IF_ERROR(CheckNothingLeft(*chosen, command, &variant));
+  }
+  for (const auto& [flag, option] : options) {
+    if (option->count() == 0) continue;
+    if (!flag->repeated) arguments.values.erase(flag->name);
+    if (IsSwitch(*flag) && !option->as<bool>()) {
+      arguments.switched_off.insert(flag->name);
+    } else {
+      std::ranges::copy(option->results(),
+                        std::back_inserter(arguments.values[flag->name]));
     }
   }
-
-  const Command& command() const { return command_; }
-  bool chosen() const { return scope_.app().parsed(); }
-
-  absl::Status Collect(Arguments& arguments) const {
-    scope_.Collect(arguments);
-    TW_RETURN_IF_ERROR(CheckNothingLeft(scope_, nullptr));
-    for (size_t i = 0; i < variants_.size(); ++i) {
-      if (!variants_[i].app().parsed()) continue;
-      arguments.variant = command_.variants[i].name;
-      variants_[i].Collect(arguments);
-      TW_RETURN_IF_ERROR(CheckNothingLeft(variants_[i], &command_.variants[i]));
-    }
-    for (const Flag& flag : command_.flags) {
-      if (flag.required && !arguments.Has(flag.name)) {
-        return Invalid(command_.name, " needs ", flag.name, "; see --help");
-      }
-    }
-    return absl::OkStatus();
+  for (const Flag& flag : command.flags) {
+    if (flag.required && !arguments.Has(flag.name))
+      return Invalid(command.name, " needs ", flag.name, "; see --help");
   }
-
- private:
-  absl::Status CheckNothingLeft(const Scope& scope,
-                                const Variant* variant) const {
-    std::vector<std::string> left = scope.app().remaining();
-    std::erase(left, "--");
-    if (left.empty()) return absl::OkStatus();
-    const std::string word = Quote(left[0]);
-    if (variant != nullptr) {
-      return Invalid(variant->name, " does not take ", word, "; it takes ",
-                     NamesOf(variant->flags),
-                     variant->flags.empty() ? "" : ", ",
-                     NamesOf(command_.flags));
-    }
-    if (!command_.variants.empty() && !absl::StartsWith(left[0], "-")) {
-      return Invalid(word, " is no strategy; use one of ",
-                     NamesOf(command_.variants));
-    }
-    return Invalid(command_.name, " does not take ", word, "; it takes ",
-                   NamesOf(command_.flags),
-                   command_.flags.empty() ? "--help" : "",
-                   command_.variants.empty()
-                       ? ""
-                       : ", and a strategy followed by its own flags");
-  }
-
-  const Command& command_;
-  Scope scope_;
-  std::vector<Scope> variants_;
-};
+  return arguments;
+}
 
 // CLI11 wants the words last to first, and would give "--name=" the next word.
 std::vector<std::string> ForParser(const std::vector<std::string>& words) {
@@ -226,33 +193,31 @@ absl::Status RunCommandLine(const std::vector<Command>& commands,
   const auto strategy_formatter = std::make_shared<HelpFormatter>("STRATEGY");
   app.set_version_flag("--version", absl::StrCat("tensorwell ", Version()));
   app.require_subcommand(0, 1);
-  Scope program(app);
-  program.Add(common_flags);
-  program.UseEnvironment();
-  std::vector<CommandParser> parsers;
+  Options options;
+  AddFlags(common_flags, app, options);
   std::string footer = "Examples:\n";
   for (const Command& command : commands) {
     CLI::App& child = *app.add_subcommand(command.name, command.summary);
     child.group("Commands")->formatter(strategy_formatter);
     if (!command.examples.empty()) footer += "  " + command.examples[0] + "\n";
     if (std::ranges::find(words, command.name) == words.end()) continue;
-    parsers.emplace_back(command, common_flags, child,
-                         absl::StrJoin(words, " "));
+    AddCommand(command, common_flags, absl::StrJoin(words, " "), child,
+               options);
   }
   app.footer(footer + "\nFor more, run: tensorwell COMMAND --help");
 
-  Arguments arguments;
   try {
     app.parse(ForParser(words));
-    program.Collect(arguments);
     if (const auto left = app.remaining(); !left.empty()) {
       return Invalid(Quote(left[0]), " is no command; use one of ",
                      NamesOf(commands));
     }
-    for (const CommandParser& parser : parsers) {
-      if (!parser.chosen()) continue;
-      TW_RETURN_IF_ERROR(parser.Collect(arguments));
-      return parser.command().run(arguments);
+    for (const CLI::App* chosen : app.get_subcommands()) {
+      const Command& command =
+          *std::ranges::find(commands, chosen->get_name(), &Command::name);
+      TW_ASSIGN_OR_RETURN(const Arguments arguments,
+                          ArgumentsOf(*chosen, command, options));
+      return command.run(arguments);
     }
   } catch (const CLI::CallForHelp&) {
     return Print(app.help());
@@ -265,18 +230,15 @@ absl::Status RunCommandLine(const std::vector<Command>& commands,
 }
 
 absl::StatusOr<Arguments> ParseArguments(const Command& command,
-                                         const std::string& line) {
+                                         const std::string& line) try {
   CLI::App app;
   app.set_help_flag();
-  const CommandParser parser(command, {}, app, line);
-  Arguments arguments;
-  try {
-    app.parse(line);
-    TW_RETURN_IF_ERROR(parser.Collect(arguments));
-  } catch (const CLI::ParseError& error) {
-    return Invalid(error.what());
-  }
-  return arguments;
+  Options options;
+  AddCommand(command, {}, line, app, options);
+  app.parse(line);
+  return ArgumentsOf(app, command, options);
+} catch (const CLI::ParseError& error) {
+  return Invalid(error.what());
 }
 
 }  // namespace tensorwell::cli
