@@ -19,12 +19,6 @@ using Notes = std::vector<std::string>;
 
 class Model : public Collection {
  public:
-  // Settles which tensors() there are, where that depends on the plan's preset.
-  virtual absl::Status PrepareFor(const v1::ModelPlan& /*plan*/,
-                                  Notes& /*notes*/) {
-    return absl::OkStatus();
-  }
-
   // Adds tensors() to a plan whose strategies and preset are already set.
   virtual void AddTensorsTo(v1::ModelPlan& plan) const;
 
@@ -33,10 +27,6 @@ class Model : public Collection {
                                           Notes& /*notes*/) const {
     return absl::OkStatus();
   }
-
-  // Adds what the user should know of a finished plan of tensors().
-  virtual void AddNotesOn(const std::vector<v1::PlannedTensor>& /*plan*/,
-                          Notes& /*notes*/) const {}
 
   // Records in a manifest of tensors() how the files are laid out.
   virtual void AddLayoutTo(Manifest& /*manifest*/) const {}

@@ -28,7 +28,6 @@ absl::StatusOr<std::vector<v1::PlannedTensor>> PlanNewValues(
   if (!wanted.has_floats() && !wanted.has_integers() && !wanted.has_all())
     wanted.set_preset(v1::ModelPlan::REALISTIC);
   wanted.set_asks(true);
-  TW_RETURN_IF_ERROR(model.PrepareFor(wanted, notes));
   model.AddTensorsTo(wanted);
   if (wanted.preset() == v1::ModelPlan::REALISTIC)
     TW_RETURN_IF_ERROR(model.AddArchitecturesTo(wanted, notes));

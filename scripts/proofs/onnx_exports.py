@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import timm
 import torch
 import transformers
 from onnxruntime import quantization
@@ -100,9 +99,11 @@ def bert(path: Path) -> None:
     export(Call(model, encode), feeds, {name: {0: "batch", 1: "tokens"} for name in feeds}, path)
 
 
-def vision(name: str, path: Path, **options: Any) -> None:
-    model = timm.create_model(name, num_classes=100, **options)
-    export(model, {"image": torch.rand(2, 3, 32, 32)}, {"image": {0: "batch"}}, path)
+def vision(family: str, path: Path, **options: Any) -> None:
+    config = transformers.AutoConfig.for_model(family, num_labels=100, **options)
+    model = transformers.AutoModelForImageClassification.from_config(config)
+    classify = Call(model, lambda model, image: model(image).logits)
+    export(classify, {"image": torch.rand(2, 3, 32, 32)}, {"image": {0: "batch"}}, path)
 
 
 def padded_attention(path: Path) -> None:
@@ -174,6 +175,8 @@ def fused(source: Path, path: Path) -> None:
 
 
 GATED = {"intermediate_size": 128, "num_key_value_heads": 2}
+STAGES = {"hidden_sizes": [32, 64], "depths": [1, 2]}
+ENCODER = {"hidden_size": WIDTH, "num_attention_heads": HEADS, "num_hidden_layers": 2}
 SUM = "past_sequence_length + sequence_length"
 EXPORTS: dict[str, Callable[..., None]] = {
     "llama": partial(decoder, "llama", total=SUM, **GATED),
@@ -183,9 +186,9 @@ EXPORTS: dict[str, Callable[..., None]] = {
     "gpt2-unfolded": partial(decoder, "gpt2", total=SUM),
     "opt": partial(decoder, "opt", total=SUM, ffn_dim=128, word_embed_proj_dim=WIDTH),
     "bert": bert,
-    "resnet": partial(vision, "test_resnet"),
-    "convnext": partial(vision, "test_convnext"),
-    "vit": partial(vision, "test_vit", img_size=32, patch_size=8),
+    "resnet": partial(vision, "resnet", embedding_size=16, **STAGES),
+    "convnext": partial(vision, "convnext", num_stages=2, **STAGES),
+    "vit": partial(vision, "vit", image_size=32, patch_size=8, **ENCODER),
     "attention": padded_attention,
     "lstm": packed_lstm,
     "bags": embedding_bag,

@@ -3,12 +3,13 @@
 
     onnx_models.py [test-data [FOLDER] | exports [FOLDER]]
 
-test-data: each model of ONNX's test data that runs as shipped still loads, with and without the
-realistic preset. Reports how many run on our inputs, and why the others do not. Needs onnx,
+test-data: each model of ONNX's test data that runs as shipped still loads with new weights,
+realistic or plain. It then runs on our inputs, or they are refused with the rule to add; the few
+others are counted by their cause. Needs onnx,
 onnxruntime and Debian's libonnx-testdata, or its FOLDER.
 
-exports: under the realistic preset, exported and quantised models give finite, varied outputs that
-depend on the input, and none of their weights survives. Also needs torch, transformers, timm and
+exports: exported and quantised models give finite, varied outputs that
+depend on the input, and none of their weights survives. Also needs torch, transformers and
 onnxscript. The exports are kept in FOLDER, if one is given.
 """
 
@@ -28,7 +29,6 @@ import onnxruntime
 from onnx import numpy_helper
 
 TENSORWELL = Path(os.environ.get("TENSORWELL_BIN", "build/bin")) / "tensorwell"
-REALISTIC = "--preset=realistic"
 RUNS = "runs on our inputs"
 
 
@@ -55,17 +55,15 @@ def run(session: Any, data: Path) -> None:
     session.run(None, feeds)
 
 
-def try_our_inputs(session: Any, model: Path, data: Path, flags: list[str]) -> str:
-    command: list[Any] = [TENSORWELL, "inputs", model, "--dim=*=2", "-o", data, *flags]
+def try_our_inputs(session: Any, model: Path, data: Path) -> str:
+    command: list[Any] = [TENSORWELL, "inputs", model, "--dim=*=2", "-o", data]
     made = subprocess.run(command, capture_output=True, text=True)
-    if made.returncode == 2 and "is not a tensor of a dtype" in made.stderr:
-        return "refused: an input is a sequence, an optional or a string"
+    if made.returncode == 2 and "--rule" in made.stderr:
+        return "asks for a rule: an input " + re.split('input ".*?" |[,;]', made.stderr)[1]
     assert made.returncode == 0, made.stderr
     try:
         run(session, data)
     except Exception as error:
-        if setting := re.search(r"is a setting of (\w+)", made.stderr):
-            return f"warned: an input is a setting of {setting[1]} and needs a rule"
         return f"failed: {str(error).splitlines()[0][-160:]}"
     return RUNS
 
@@ -90,13 +88,13 @@ def check_test_data(root: Path) -> None:
     usable = list(filter(runs_as_shipped, models))
     assert usable, f"ONNX Runtime runs no model under {root}"
     print(f"{len(usable)} of {len(models)} models run as shipped")
-    for weights, inputs in [("--all=normal", []), (REALISTIC, [REALISTIC])]:
+    for weights in ["--all=normal", "--preset=realistic"]:
         outcomes = defaultdict(list)
         for shipped in usable:
             with tempfile.TemporaryDirectory() as folder:
                 model, data = Path(folder, "model.onnx"), Path(folder, "test_data_set_0")
                 tensorwell("reinit", shipped, weights, "-o", model)
-                outcome = try_our_inputs(load(model), model, data, inputs)
+                outcome = try_our_inputs(load(model), model, data)
             outcomes[outcome].append(shipped.parent.name)
         print(f"All of those load after reinit {weights}")
         for outcome, names in sorted(outcomes.items(), key=lambda item: -len(item[1])):
@@ -119,17 +117,17 @@ def surviving_weights(old: Path, new: Path) -> list[str]:
 
 def check_export(source: Path, folder: Path) -> bool:
     model, data = folder / "new.onnx", folder / "inputs.npz"
-    told = tensorwell("reinit", source, REALISTIC, "-o", model)
+    told = tensorwell("reinit", source, "-o", model)
     session = load(model)
 
     def output(*flags: str) -> Any:
-        tensorwell("inputs", model, REALISTIC, "-o", data, *flags)
+        tensorwell("inputs", model, "-o", data, *flags)
         return session.run(None, dict(np.load(data)))[0]
 
     first, second = output("--dim=*=4"), output("--dim=*=4", "--seed=1")
     change = (first - second).std() / first.std()
     survivors = surviving_weights(source, model)
-    good = 0.05 < first.std() < 5 and change > 0.01 and not survivors and "perhaps" not in told
+    good = 0.05 < first.std() < 5 and change > 0.01 and not survivors
     line = f"{source.stem:20} std {first.std():5.2f}, of which the input moves {change:4.2f}"
     if any(value.name.startswith("past") for value in session.get_inputs()):
         step = output()

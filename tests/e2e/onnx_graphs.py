@@ -1,4 +1,4 @@
-"""Shared by the tests of the realistic preset on ONNX: small graphs, and runs of them."""
+"""Shared by the tests on ONNX models: small graphs, and runs of them."""
 
 import numpy as np
 import pytest
@@ -44,6 +44,7 @@ class Graph:
         declared = [value(name, *rest) for name, rest in inputs.items()]
         graph = helper.make_graph(nodes, "g", declared, [value("y", FLOAT, None)], tensors)
         opsets = [helper.make_opsetid("", opset), helper.make_opsetid(MICROSOFT, 1)]
+        opsets.append(helper.make_opsetid("ai.onnx.ml", 3))
         model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         model.functions.extend(functions)
         onnx.save(model, str(self.path), **options)
@@ -51,16 +52,20 @@ class Graph:
 
     def reinit(self, *flags):
         """Replaces the model, and gives its initializers of NumPy's own dtypes."""
-        command = ["reinit", self.path, "-o", self.path, "--preset=realistic", *flags]
+        command = ["reinit", self.path, "-o", self.path, *flags]
         self.told = succeed(self.cli, *command).stderr
         tensors = onnx.load(str(self.path)).graph.initializer
         return {each.name: numpy_helper.to_array(each) for each in tensors if each.data_type < 16}
 
     def inputs(self, *flags):
         path = self.path.with_name("in.npz")
-        command = ["inputs", self.path, "-o", path, "--preset=realistic", *flags]
+        command = ["inputs", self.path, "-o", path, *flags]
         self.told = succeed(self.cli, *command).stderr
         return dict(np.load(path))
+
+    def asks(self, *flags):
+        """Why `inputs` refuses."""
+        return self.cli.refuses("inputs", self.path, "--dry-run", *flags)
 
     def run(self, feeds):
         runtime = pytest.importorskip("onnxruntime")

@@ -105,7 +105,7 @@ def test_subgraphs_constant_nodes_and_sparse_values_are_reinitialised(cli, path)
     got = reinit(cli, path, "--float=constant --value 1", "--rule=w#2=constant --value 2").graph
     assert [weights_of(each.g)["w"][0] for each in got.node[0].attribute] == [1, 2]
     constants = [each.attribute[0].t for each in got.node[1:3]]
-    assert [numpy_helper.to_array(each).max() for each in constants] == [1, OLD]
+    assert [numpy_helper.to_array(each).max() for each in constants] == [1, 1]
     assert numpy_helper.to_array(got.sparse_initializer[0].values) == 1
     assert got.sparse_initializer[0].indices == sparse.indices and kept(got) == {"outer"}
 
@@ -137,7 +137,7 @@ def test_external_data(cli, path, tmp_path, one_file, output):
     assert got["ids"].tolist() == [OLD] * 9
     if output != "m.onnx":
         assert before.items() <= snapshot(tmp_path).items()
-    elif one_file:
+    else:
         assert snapshot(tmp_path).keys() == before.keys()
 
 
@@ -158,14 +158,16 @@ def test_external_data_behind_the_links_of_a_hub_cache(cli, tmp_path, location):
     assert snapshot(blobs) == before
 
 
-def test_in_place_the_rest_of_a_shared_data_file_stays(cli, path, tmp_path):
+def test_in_place_other_bytes_of_a_data_file_are_neither_kept_nor_lost(cli, path, tmp_path):
     weight = onnx.TensorProto(name="w", data_type=FLOAT, dims=[1], data_location=1)
     for key, text in {"location": "shared", "offset": "3", "length": "4"}.items():
         weight.external_data.add(key=key, value=text)
     path.write_bytes(helper.make_model(graph([], weights=[weight])).SerializeToString())
     (tmp_path / "shared").write_bytes(b"0123456789")
-    cli.ok("reinit", path, "-o", path, "--all=constant")
-    assert (tmp_path / "shared").read_bytes() == b"012" + bytes(4) + b"789"
+    before = snapshot(tmp_path)
+    assert '"shared"' in cli.refuses("reinit", path, "-o", path) and snapshot(tmp_path) == before
+    reinit(cli, path, "--all=constant")
+    assert (tmp_path / "out.onnx.data").read_bytes() == bytes(4)
 
 
 def test_damaged_models_are_refused_and_nothing_is_written(cli, path, tmp_path):
@@ -238,7 +240,7 @@ def test_what_cannot_be_made_is_said(cli, path):
     declared = [value("text", STRING, [1]), value("shape", INT64, [2])]
     save(path, [node("Reshape", "text shape", "y")], declared)
     assert '--rule "text=keep"' in cli.refuses("inputs", path, "--dry-run")
-    assert "Reshape" in succeed(cli, "inputs", path, "--dry-run", "--rule=text=keep").stderr
+    assert "Reshape" in cli.refuses("inputs", path, "--dry-run", "--rule=text=keep")
     flags = ["--rule=text=keep", "--rule=shape=constant --value 1"]
     assert succeed(cli, "inputs", path, "--dry-run", *flags).stderr == ""
     assert list(inputs(cli, path, *flags)) == ["shape"]

@@ -1,9 +1,23 @@
-"""`tensorwell inputs --preset realistic`."""
+"""`tensorwell inputs `."""
+
+import subprocess
 
 import numpy as np
 import pytest
 from model_files import attempt
-from onnx_graphs import BOOL, FLOAT, INT32, INT64, MICROSOFT, Graph, learned, node
+from onnx_graphs import (
+    BOOL,
+    FLOAT,
+    INT32,
+    INT64,
+    MICROSOFT,
+    Graph,
+    helper,
+    learned,
+    node,
+    numpy_helper,
+    onnx,
+)
 
 PAST = "past_key_values.0.key"
 
@@ -88,9 +102,8 @@ def test_a_mask_hides_nothing(graph, name, dtype, steps, value):
     assert (got[name] == value).all() and graph.told == ""
 
 
-def test_a_guess_from_a_masks_name_is_reported(graph):
-    assert not graph.save([], {"key_padding_mask": (BOOL, [8])}).inputs()["key_padding_mask"].any()
-    assert "guess" in graph.told
+def test_a_padding_mask_of_unknown_sense_needs_a_rule(graph):
+    assert '--rule "padding_mask=' in graph.save([], {"padding_mask": (BOOL, [8])}).asks()
 
 
 def decoder(graph, width, past="past", positions=64):
@@ -136,9 +149,9 @@ def test_a_cache_of_fixed_size_holds_the_new_tokens(graph):
     assert got["position_ids"].tolist() == [[30, 31]]
 
 
-def test_a_past_longer_than_the_model_allows_is_reported(graph):
-    assert decoder(graph, "total", positions=10).inputs()["position_ids"].tolist() == [[9]]
-    assert "only 10 positions" in graph.told
+def test_a_past_longer_than_the_model_allows_is_refused(graph):
+    assert "last position is 9" in decoder(graph, "total", positions=10).asks()
+    assert graph.inputs("--dim=past=9")["position_ids"].tolist() == [[9]]
 
 
 def test_an_encoders_inputs_are_no_part_of_the_past(graph):
@@ -199,3 +212,181 @@ def test_offsets_and_lengths_of_bags_by_name(graph):
     inputs = {"a_indices": [40], "b_indices": [30], "b_offsets": [5], "a_lengths": [6]}
     got = graph.save([], {name: (INT64, shape) for name, shape in inputs.items()}).inputs()
     assert got["b_offsets"][-1] == 30 and got["a_lengths"].sum() == 40
+
+
+NUMBERS = {"one": np.float32(1), "three": np.float32(3), "half": np.float32(0.5)}
+
+
+@pytest.mark.parametrize("flags", [[], ["--float=normal"]], ids=str)
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        *([node(function, "x")] for function in ["Acosh", "Atanh", "Asin", "Log", "Sqrt"]),
+        [node("Sub", "x three", "a"), node("Log", "a")],
+        [node("Neg", "x", "a"), node("Pow", "a half")],
+        [node("Mul", "three x", "a"), node("Transpose", "a", "b"), node("Acos", "b")],
+        [node("Log", "x", "a"), node("Log", "a", "b"), node("Sqrt", "b")],
+        [node("Exp", "x", "a"), node("Asin", "a")],
+        [
+            node("Sub", "one x", "a"),
+            node("Log", "a", "b"),
+            node("Log", "x", "c"),
+            node("Add", "b c"),
+        ],
+        [node("ReduceMean", "x", "a", axes=[1]), node("Acosh", "a")],
+    ],
+    ids=lambda nodes: "-".join(each.op_type for each in nodes),
+)
+def test_floats_stay_inside_the_domains_of_functions(graph, nodes, flags):
+    got = graph.save(nodes, {"x": (FLOAT, [500, 2])}, NUMBERS).inputs(*flags)
+    assert np.isfinite(graph.run(got)).all() and len(np.unique(got["x"])) > 900
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [node("Sub", "x z", "a"), node("Sqrt", "a")],
+        [node("Relu", "x", "a"), node("Acosh", "a")],
+        [node("Acosh", "x", "a"), node("Neg", "x", "b"), node("Log", "b")],
+    ],
+    ids=lambda nodes: "-".join(each.op_type for each in nodes),
+)
+def test_a_domain_that_cannot_be_met_needs_a_rule(graph, nodes):
+    assert '--rule "x=' in graph.save(nodes, dict.fromkeys("xz", (FLOAT, [100]))).asks()
+
+
+def test_a_variance_does_not_bind_its_input(graph):
+    nodes = [node("Mul", "x x", "a"), node("Add", "a half", "b"), node("Sqrt", "b")]
+    assert graph.save(nodes, {"x": (FLOAT, [99])}, NUMBERS).inputs("--float=normal")["x"].min() < 0
+
+
+def branching(condition):
+    def branch(op_type):
+        output = helper.make_tensor_value_info(op_type, FLOAT, None)
+        return helper.make_graph([node(op_type, "x", op_type)], "g", [], [output])
+
+    return node("If", condition, then_branch=branch("Abs"), else_branch=branch("Neg"))
+
+
+RATES = {"wide": np.int64(16000), "kilo": np.int64(1000), "sixteen": np.int64(16)}
+AUDIO = {"x": (FLOAT, [100]), "rate": (INT64, [])}
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [node("Equal", "wide rate", "c")],
+        [node("Div", "rate kilo", "a"), node("Equal", "a sixteen", "c")],
+    ],
+)
+def test_an_integer_is_the_constant_that_it_is_compared_with(graph, steps):
+    got = graph.save([*steps, branching("c")], AUDIO, RATES).inputs()
+    assert got["rate"] == 16000 and graph.run(got).min() >= 0
+
+
+def test_an_integer_that_chooses_a_branch_by_its_size_needs_a_rule(graph):
+    graph.save([node("Greater", "rate wide", "c"), branching("c")], AUDIO, RATES)
+    assert '--rule "rate=' in graph.asks()
+    assert graph.inputs("--rule=rate=constant --value 44100")["rate"] == 44100
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [node("Cast", "size", "whole", to=INT64)],
+        [node("Mul", "size three", "a"), node("Floor", "a", "b"), node("Cast", "b", "whole", to=7)],
+    ],
+)
+def test_the_size_of_an_image_needs_a_rule(graph, steps, tmp_path):
+    nodes = [*steps, node("Concat", "lead whole", "all", axis=0), node("Resize", "x   all")]
+    inputs = {"x": (FLOAT, [1, 1, 8, 8]), "size": (FLOAT, [2])}
+    graph.save(nodes, inputs, {"lead": np.int64([1, 1]), **NUMBERS})
+    assert '--rule "size=' in graph.asks()
+    np.save(tmp_path / "size.npy", [9, 16])
+    got = graph.inputs(f"--rule=size=convert --of {tmp_path / 'size.npy'}")
+    assert got["size"].tolist() == [9, 16]
+
+
+def test_a_shape_is_the_one_that_the_model_declares(graph):
+    graph.save([node("Reshape", "x shape")], {"x": (FLOAT, ["n", 6]), "shape": (INT64, [3])})
+    model = onnx.load(str(graph.path))
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", FLOAT, [2, "n", 3]))
+    onnx.save(model, str(graph.path))
+    assert graph.inputs("--dim=n=5")["shape"].tolist() == [2, 5, 3]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [node("MatMul", "x matrix", "a"), node("Relu", "a", "t")],
+        [node("Add", "x row", "a"), node("Transpose", "a", "t")],
+        [node("Conv", "x kernel", "t", strides=[2], pads=[1, 1])],
+        [node("MaxPool", "x", "t", kernel_shape=[3], strides=[2])],
+        [node("ReduceSum", "x i1", "t", keepdims=0)],
+        [node("Concat", "x x", "a", axis=2), node("Slice", "a i1 i9 i2 i2", "t")],
+        [node("Split", "x", "a t", axis=2)],
+        [node("Pad", "x pads", "a"), node("Flatten", "a", "t")],
+        [
+            node("Shape", "x", "s"),
+            node("Gather", "s i2", "width"),
+            node("Div", "width i2", "half"),
+            node("Concat", "rest half", "target", axis=0),
+            node("Reshape", "x target", "t"),
+        ],
+    ],
+    ids=lambda nodes: nodes[-1].op_type,
+)
+@pytest.mark.parametrize("axis", [0, -1])
+def test_ids_cover_a_table_that_the_graph_computes(graph, steps, axis):
+    weights = {"matrix": learned(10, 7), "row": learned(5, 1, 1, 10), "kernel": learned(6, 3, 3)}
+    weights |= {f"i{n}": np.int64([n]) for n in (1, 2, 9)}
+    weights |= {"rest": np.int64([-1]), "pads": np.int64([1, 0, 2, 0, 0, 1])}
+    x = {"x": (FLOAT, ["n", 3, 10])}
+    graph.save([*steps, node("Identity", "t")], x, weights)
+    size = graph.run({"x": learned(4, 3, 10)}).shape[axis]
+    graph.save([*steps, node("Gather", "t ids", axis=axis)], x | {"ids": (INT64, [999])}, weights)
+    assert set(graph.inputs("--dim=n=4")["ids"]) == set(range(size))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [node("NonZero", "x", "t"), node("Gather", "t ids")],
+        [node("Add", "ids more", "a"), node("Gather", "x a")],
+    ],
+)
+def test_ids_that_cannot_be_fitted_need_a_rule(graph, steps):
+    inputs = {"x": (FLOAT, [2]), "ids": (INT64, [99]), "more": (INT64, [99])}
+    assert '--rule "ids=' in graph.save(steps, inputs).asks()
+
+
+@pytest.mark.parametrize(
+    "name", ["$(echo n)", "`echo n`", "it's $HOME", 'a"b\\', "a!b", "a\x1b'é\n"]
+)
+@pytest.mark.parametrize("flag", ["--dim", "--shape", "--rule"])
+def test_advice_is_one_word_for_a_shell(graph, name, flag):
+    declared, rest = {
+        "--dim": ({"x": (FLOAT, [name])}, "=N"),
+        "--shape": ({name: (FLOAT, None)}, "=N,..."),
+        "--rule": ({name: (onnx.TensorProto.STRING, [1])}, "=keep"),
+    }[flag]
+    told = graph.save([], declared).asks()
+    start = told.index(f"{flag} ") + len(flag)
+    word = told[start : told.index(rest, start) + len(rest) + 1]
+    echoed = subprocess.run(["bash", "-c", "printf %s" + word], capture_output=True, text=True)
+    assert echoed.stdout == name + rest
+
+
+@pytest.mark.parametrize("case", ["", "_double", "_seed"])
+def test_the_bernoulli_cases_of_onnx_give_their_shape_and_dtype(cli, tmp_path, case):
+    def load(path):
+        return numpy_helper.to_array(onnx.load_tensor(str(path)))
+
+    data = f"/usr/share/libonnx-testdata/data/node/test_bernoulli{case}/test_data_set_0"
+    given, want = load(f"{data}/input_0.pb"), load(f"{data}/output_0.pb")
+    # As in ONNX, the dtype is the input's unless the operator names another.
+    flags = [] if want.dtype == given.dtype else [f"--dtype={want.dtype}"]
+    flags += [f"--probabilities={data}/input_0.pb", "-o", tmp_path / "out.pb"]
+    cli.ok("fill", "bernoulli", *flags)
+    got = load(tmp_path / "out.pb")
+    assert (got.shape, got.dtype) == (want.shape, want.dtype) and np.isin(got, (0, 1)).all()

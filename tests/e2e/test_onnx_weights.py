@@ -1,4 +1,4 @@
-"""`tensorwell reinit --preset realistic` on ONNX models."""
+"""The realistic weights that `tensorwell reinit` gives ONNX models."""
 
 import numpy as np
 import pytest
@@ -58,11 +58,11 @@ def test_a_weight_is_followed_through_shape_operators(graph):
     ]
     graph.save(nodes, X).reinit()
     new = numpy_helper.to_array(onnx.load(str(graph.path)).graph.node[0].attribute[0].t)
-    assert new.std() == about(16**-0.5) and "guess" not in graph.told
+    assert new.std() == about(16**-0.5)
 
-    nodes = [node("Shape", "x", "shape"), node("Reshape", "w shape", "a"), node("MatMul", "x a")]
-    graph.save(nodes, X, {"w": learned(64, 64)}).reinit()
-    assert "fan-in is a guess" in graph.told
+    nodes = [node("Shape", "x", "shape"), node("Reshape", "w shape", "a"), node("MatMul", "v a")]
+    got = graph.save(nodes, {"x": (FLOAT, [256, 16])}, {"w": learned(64, 64)}).reinit()
+    assert got["w"].std() == about(1 / 16)
 
 
 def test_each_call_of_a_function_has_its_own_fan_in(graph):
@@ -158,26 +158,39 @@ ANGLES = np.arange(32)[:, None] * 100.0 ** -np.linspace(0, 1, 8)
         (np.tri(8), [node("Mul", "t x")]),
         (learned(32, 8), [node("RotaryEmbedding", "x x t t", domain=MICROSOFT)]),
         (np.linspace(0.1, 0.9, 8), [node("Sub", "x t", "a"), node("Sqrt", "a")]),
-        (learned(8, 8, dtype="i1"), [node("Secret", "x t", domain="own")]),
     ],
 )
 def test_what_is_kept_is_named_with_its_size(graph, table, nodes):
-    table = table if table.dtype == "i1" else table.astype("f4")
+    table = table.astype("f4")
     assert np.array_equal(graph.save(nodes, X, {"t": table}).reinit()["t"], table)
-    assert f'("t"; {table.nbytes} bytes)' in graph.told
+    assert '("t")' in graph.told and f"({table.nbytes} bytes)" in graph.told
+    assert not graph.reinit("--float=constant")["t"].any()
 
 
-def test_what_a_rule_replaces_is_not_said_to_be_kept(graph):
-    weights = {"t": learned(8, 8, dtype="i1"), "u": learned(8, 4, dtype="i1")}
-    graph.save([node("Secret", "x t u", domain="own")], X, weights)
-    assert not graph.reinit("--rule=t=constant")["t"].any()
-    assert '("u"; 32 bytes)' in graph.told and '"t"' not in graph.told
+def test_a_trained_scalar_is_told_from_a_constant(graph):
+    scalars = {"logit_scale": 4.6051702, "attn.scale": 96**-0.5, "val_3": 0.7978846}
+    nodes = [node("Mul", f"x {name}", f"y{name}") for name in scalars]
+    old = {name: np.float32(number) for name, number in scalars.items()}
+    got = graph.save(nodes, X, old).reinit()
+    assert [name for name in old if got[name] != old[name]] == ["logit_scale"]
 
 
-def test_weights_in_attributes_are_reported(graph):
-    layer = node("LinearRegressor", "x", domain="ai.onnx.ml", coefficients=[0.1, 0.2, 0.3])
-    graph.save([layer], X).reinit()
-    assert "perhaps learned" in graph.told and "LinearRegressor" in graph.told
+def test_nodes_may_come_in_any_order(graph):
+    nodes = [node("MatMul", "x b"), node("Transpose", "a", "b")]
+    nodes.append(node("Constant", "", "a", value=numpy_helper.from_array(learned(128, 16))))
+    graph.save(nodes, X).reinit()
+    new = numpy_helper.to_array(onnx.load(str(graph.path)).graph.node[2].attribute[0].t)
+    assert new.std() == about(1 / 4)
+
+
+@pytest.mark.parametrize("callee, cause", [(0, "calls itself"), (1, "functions expanded")])
+def test_calls_that_have_no_end_in_sight_are_refused(cli, graph, callee, cause):
+    def function(i):
+        call = node(f"F{i + callee}", " ".join(["a"] * 500), "b", domain="own")
+        return helper.make_function("own", f"F{i}", ["a"], ["b"], [call, call], [])
+
+    graph.save([node("F0", "x", domain="own")], X, functions=map(function, range(40)))
+    assert cause in cli.refuses("reinit", graph.path, "--dry-run")
 
 
 def int4(name, *shape):
@@ -279,7 +292,7 @@ def test_a_quantised_layer_keeps_the_size_of_its_input(graph, scheme, external):
     graph.reinit()
     after = {each.name: each.raw_data for each in onnx.load(str(graph.path)).graph.initializer}
     assert np.mean(np.frombuffer(before["w"], "u1") == np.frombuffer(after["w"], "u1")) < 0.1
-    assert before["s"] != after["s"] and "perhaps" not in graph.told
+    assert before["s"] != after["s"]
     output = graph.run(NORMAL)
     assert 0.7 < output.std() < 1.4 and abs(output.mean()) < 0.2
 
@@ -322,4 +335,4 @@ def test_codes_fit_a_scale_and_a_zero_that_several_tensors_share(graph):
     got = graph.save(nodes, ROWS, weights).reinit()
     v, w = ((got[name] - 90.0) * 0.007 for name in "vw")
     assert (v.std(), w.std()) == (about(1 / 16), about(1 / 8)) and abs(v.mean()) < 0.005
-    assert "serve several tensors" in graph.told
+    assert (got["s"], got["z"]) == (weights["s"], 90)

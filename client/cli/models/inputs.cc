@@ -12,6 +12,7 @@
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
 #include "client/models/model.h"
+#include "client/models/shell_word.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {
@@ -23,7 +24,7 @@ absl::StatusOr<int64_t> ParseExtent(absl::string_view text) {
   return extent;
 }
 
-// True for "realistic", which is the only preset.
+// Inputs are always realistic, whether or not the preset is named.
 absl::StatusOr<bool> ParseInputsPreset(absl::string_view name) {
   if (absl::EqualsIgnoreCase(name, "realistic")) return true;
   return Invalid("the only preset for inputs is realistic, not ", Quote(name));
@@ -50,26 +51,30 @@ absl::StatusOr<std::map<std::string, T>> ReadAssignments(
   return values;
 }
 
-// Refuses an input that cannot be made, unless a rule leaves it out, and
-// reports the doubts that no rule settles.
-absl::Status Review(const v1::ModelPlan& wanted, const PlannedTensors& plan,
-                    const InputDoubts& doubts) {
+// Refuses the open inputs that no rule decides, and gives the rules to add.
+absl::Status CheckDecided(const OpenInputs& open, const v1::ModelPlan& wanted,
+                          const PlannedTensors& plan) {
+  constexpr int kMostNamed = 12;
+  int count = 0;
+  std::string causes;
+  std::string rules;
+  std::string example;
   for (int i = 0; i < wanted.tensors_size(); ++i) {
-    const v1::ModelTensor& input = wanted.tensors(i);
-    const bool ruled = plan[i].basis() == v1::PlannedTensor::RULE;
-    if (input.dtype() == v1::DTYPE_UNSPECIFIED && !ruled) {
-      return Invalid("input ", Quote(input.name()),
-                     " is not a tensor of a dtype ",
-                     "that plans fill; leave it out with --rule ",
-                     Quote(input.name() + "=keep"));
-    }
-    if (const auto doubt = doubts.find(input.name());
-        doubt != doubts.end() && !ruled) {
-      Report(absl::StrCat("input ", Quote(input.name()), " ", doubt->second,
-                          "; a --rule can choose its values"));
-    }
+    const std::string& name = wanted.tensors(i).name();
+    const auto cause = open.find(name);
+    if (cause == open.end() || plan[i].basis() == v1::PlannedTensor::RULE ||
+        ++count > kMostNamed)
+      continue;
+    const bool can_fill = wanted.tensors(i).dtype() != v1::DTYPE_UNSPECIFIED;
+    absl::StrAppend(&causes, "input ", Quote(name), " ", cause->second, "; ");
+    absl::StrAppend(
+        &rules, " --rule ",
+        ShellWord(name + (can_fill ? "=constant --value N" : "=keep")));
+    if (can_fill) example = ", or another strategy, such as convert --of FILE";
   }
-  return absl::OkStatus();
+  if (count == 0) return absl::OkStatus();
+  return Invalid(causes, "add", rules, count > kMostNamed ? " ..." : "",
+                 example, "; keep leaves an input out");
 }
 
 absl::Status RunInputs(const Arguments& arguments) {
@@ -78,9 +83,7 @@ absl::Status RunInputs(const Arguments& arguments) {
   v1::PlanRequest request;
   v1::ModelPlan& wanted = *request.mutable_model();
   TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));
-  TW_ASSIGN_OR_RETURN(const bool realistic,
-                      arguments.Parse("--preset", ParseInputsPreset));
-  wanted.set_asks(true);
+  TW_RETURN_IF_ERROR(arguments.Parse("--preset", ParseInputsPreset).status());
   InputExtents extents;
   TW_ASSIGN_OR_RETURN(extents.dims,
                       ReadAssignments(arguments, "--dim", ParseExtent));
@@ -89,14 +92,13 @@ absl::Status RunInputs(const Arguments& arguments) {
 
   TW_ASSIGN_OR_RETURN(const SharedSource model, OpenFile(path));
   Notes notes;
-  const absl::StatusOr<InputDoubts> doubts =
-      realistic ? AddRealisticOnnxInputs(*model, extents, wanted, notes)
-                : AddOnnxInputs(*model, extents, wanted);
-  TW_RETURN_IF_ERROR(InContext(Quote(path), doubts.status()));
+  const absl::StatusOr<OpenInputs> open =
+      AddOnnxInputs(*model, path, extents, wanted, notes);
+  TW_RETURN_IF_ERROR(InContext(Quote(path), open.status()));
   TW_RETURN_IF_ERROR(CheckTensorNames(wanted));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const PlannedTensors plan, client.Plan(request));
-  TW_RETURN_IF_ERROR(Review(wanted, plan, *doubts));
+  TW_RETURN_IF_ERROR(CheckDecided(*open, wanted, plan));
   for (const std::string& note : notes) Report(note);
   return Deliver(arguments, client, plan);
 }
@@ -107,23 +109,25 @@ Command InputsCommand() {
   Command command{
       .name = "inputs",
       .summary = "Make a tensor for each input of an ONNX model",
-      .flags = {{.name = "MODEL", .help = "An .onnx file", .required = true},
-                {.name = "--preset",
-                 .value = "NAME",
-                 .help = "realistic: masks, positions, lengths and extents "
-                         "that fit each other, as in a decode step"},
-                {.name = "--dim",
-                 .value = "NAME=N",
-                 .help = "A symbolic extent; the name * stands for all others",
-                 .repeated = true},
-                {.name = "--shape",
-                 .value = "INPUT=EXTENTS",
-                 .help = "The whole shape of one input",
-                 .repeated = true},
-                LayoutFlag()},
+      .flags =
+          {{.name = "MODEL", .help = "An .onnx file", .required = true},
+           {.name = "--preset",
+            .value = "NAME",
+            .help =
+                "realistic: masks, positions, lengths and extents "
+                "that fit each other, as in a decode step. It is the default"},
+           {.name = "--dim",
+            .value = "NAME=N",
+            .help = "A symbolic extent; the name * stands for all others",
+            .repeated = true},
+           {.name = "--shape",
+            .value = "INPUT=EXTENTS",
+            .help = "The whole shape of one input",
+            .repeated = true},
+           LayoutFlag()},
       .examples =
           {"tensorwell inputs model.onnx --dim batch=8 -o inputs.npz",
-           "tensorwell inputs decoder.onnx --preset realistic -o step.npz",
+           "tensorwell inputs decoder.onnx -o step.npz",
            "tensorwell inputs model.onnx -o test_data_set_0",
            "tensorwell inputs model.onnx --format perf-analyzer -o data"},
       .run = RunInputs};

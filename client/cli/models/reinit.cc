@@ -102,7 +102,6 @@ absl::Status RunReinit(const Arguments& arguments) {
   TW_RETURN_IF_ERROR(CheckNoRuleIsNeeded(plan));
   Manifest manifest = ManifestOfPlan(plan);
   model->AddLayoutTo(manifest);
-  model->AddNotesOn(plan, notes);
 
   const auto save = [&](Generator& generator) {
     std::vector<bool> replaced;

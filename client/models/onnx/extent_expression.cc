@@ -9,7 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 namespace {
 
 // This bounds the depth of the recursion too.
@@ -125,4 +125,4 @@ std::optional<ExtentExpression> EvaluateExtent(
   return ExtentParser(text, value_of).Parse();
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph

@@ -10,7 +10,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 
 struct ExtentExpression {
   std::set<std::string> symbols;
@@ -27,6 +27,6 @@ std::optional<ExtentExpression> EvaluateExtent(
     absl::FunctionRef<std::optional<int64_t>(const std::string& symbol)>
         value_of);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_EXTENT_EXPRESSION_H_

@@ -5,11 +5,10 @@
 #include "client/formats/onnx_tensor.h"
 #include "client/io/output.h"
 #include "client/models/file_names.h"
-#include "client/models/onnx/model_proto.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 namespace {
 
 // ONNX asks for page alignment, so that a runtime can map a large tensor.
@@ -18,32 +17,36 @@ int64_t Aligned(int64_t offset, int64_t length) {
   return (offset + alignment - 1) / alignment * alignment;
 }
 
-// Writes the bytes [from, to) that belong to no tensor: those of `old_file`,
-// which another model may share, or else zeros.
-absl::Status WriteGap(const SharedSource& old_file, int64_t from, int64_t to,
-                      ByteSink& out) {
-  if (old_file == nullptr) return out.Write(std::vector<std::byte>(to - from));
-  TW_ASSIGN_OR_RETURN(const SharedSource gap,
-                      PartOf(old_file, from, to - from));
-  return CopyBytes(*gap, out);
-}
+// Hands on zeros, and refuses anything else.
+class ZerosOnly final : public ByteSink {
+ public:
+  explicit ZerosOnly(ByteSink& out) : out_(out) {}
+
+  absl::Status Write(absl::Span<const std::byte> bytes) override {
+    if (std::ranges::count(bytes, std::byte{0}) == std::ssize(bytes))
+      return out_.Write(bytes);
+    return Invalid(
+        "it also holds bytes of no tensor of this model, which may be ",
+        "old weights or another model's; give -o another name");
+  }
+
+ private:
+  ByteSink& out_;
+};
 
 }  // namespace
 
-absl::StatusOr<ExternalData> ExternalData::Find(onnx::ModelProto& model,
+absl::StatusOr<ExternalData> ExternalData::Find(const Graph& graph,
                                                 const std::string& path) {
   ExternalData data;
   data.model_path_ = path;
-  for (const StoredTensor& stored : StoredTensorsOf(model)) {
-    if (const absl::Status status = data.Add(*stored.proto); !status.ok()) {
-      return InTensor(stored.proto->name(), status);
-    }
+  for (const StoredTensor& stored : graph.stored())
+    TW_RETURN_IF_ERROR(InTensor(stored.name, data.Add(*stored.tensor)));
+  for (auto& [location, pieces] : data.files_) {
+    std::ranges::stable_sort(pieces, {}, [](const Piece& piece) {
+      return std::pair(piece.offset, piece.length > 0);
+    });
   }
-  std::stable_sort(data.pieces_.begin(), data.pieces_.end(),
-                   [](const Piece& a, const Piece& b) {
-                     return std::pair(a.offset, a.length > 0) <
-                            std::pair(b.offset, b.length > 0);
-                   });
   return data;
 }
 
@@ -52,18 +55,40 @@ absl::Status ExternalData::Add(onnx::TensorProto& tensor) {
   if (!place) return absl::OkStatus();
   TW_ASSIGN_OR_RETURN(const SharedSource bytes,
                       OpenExternalData(tensor, model_path_));
-  locations_.insert(place->location);
-  pieces_.push_back({&tensor, place->offset, bytes->size()});
+  files_[place->location].push_back({&tensor, place->offset, bytes->size()});
   return absl::OkStatus();
 }
 
-bool ExternalData::IsOneDisjointFile() const {
-  const auto overlap = [](const Piece& a, const Piece& b) {
-    return a.offset + a.length > b.offset;
+absl::Status ExternalData::WritePiece(const Piece& piece, Writer write,
+                                      ByteSink& out) const {
+  TW_ASSIGN_OR_RETURN(const SharedSource old_bytes,
+                      OpenExternalData(*piece.tensor, model_path_));
+  return ProduceExactly(
+      piece.length,
+      [&](ByteSink& to) { return write(*piece.tensor, *old_bytes, to); }, out);
+}
+
+// Other bytes than the tensors' could be neither kept, since real weights would
+// survive, nor dropped, since another model may need them.
+absl::Status ExternalData::RewriteFile(const std::string& location,
+                                       Writer write, ByteSink& out) const {
+  TW_ASSIGN_OR_RETURN(const SharedSource file,
+                      OpenFile(FolderOf(model_path_) + "/" + location));
+  int64_t end = 0;
+  const auto pad_to = [&](int64_t offset) -> absl::Status {
+    if (offset < end)
+      return Invalid("several tensors share its bytes; give -o another name");
+    TW_ASSIGN_OR_RETURN(const SharedSource gap,
+                        PartOf(file, end, offset - end));
+    ZerosOnly padding(out);
+    return CopyBytes(*gap, padding);
   };
-  return locations_.size() == 1 &&
-         std::adjacent_find(pieces_.begin(), pieces_.end(), overlap) ==
-             pieces_.end();
+  for (const Piece& piece : files_.at(location)) {
+    TW_RETURN_IF_ERROR(pad_to(piece.offset));
+    TW_RETURN_IF_ERROR(WritePiece(piece, write, out));
+    end = piece.offset + piece.length;
+  }
+  return pad_to(file->size());
 }
 
 std::string ExternalData::UnusedLocation(const std::string& output) const {
@@ -71,53 +96,44 @@ std::string ExternalData::UnusedLocation(const std::string& output) const {
     std::string location =
         absl::StrCat(BaseNameOf(output),
                      attempt == 1 ? "" : absl::StrCat(".", attempt), ".data");
-    const auto is_input = [&](const std::string& used) {
-      return IsSameFile(FolderOf(model_path_) + "/" + used,
+    const auto is_input = [&](const auto& file) {
+      return IsSameFile(FolderOf(model_path_) + "/" + file.first,
                         FolderOf(output) + "/" + location);
     };
-    if (std::none_of(locations_.begin(), locations_.end(), is_input)) {
+    if (std::ranges::none_of(files_, is_input)) {
       return location;
     }
   }
 }
 
 absl::Status ExternalData::Move(const std::string& output, Writer write,
-                                OutputFolder& folder, Notes& notes) {
+                                OutputFolder& folder) {
   // A link to the model is another name, and the old name must keep its data.
   const bool in_place = IsSameFile(FolderOf(output), FolderOf(model_path_)) &&
                         BaseNameOf(output) == BaseNameOf(model_path_);
-  // The old model can read new data that has the old offsets.
-  const bool keep_offsets = in_place && IsOneDisjointFile();
-  const std::string location =
-      keep_offsets ? *locations_.begin() : UnusedLocation(output);
-  if (in_place && !keep_offsets) {
-    notes.push_back(absl::StrCat("the model's data is now in ", Quote(location),
-                                 "; its old files, such as ",
-                                 Quote(*locations_.begin()),
-                                 ", can be removed"));
+  if (in_place) {
+    for (const auto& file : files_) {
+      const absl::Status status = AddFile(
+          folder, file.first,
+          [&](ByteSink& out) { return RewriteFile(file.first, write, out); });
+      TW_RETURN_IF_ERROR(InContext("rewriting " + Quote(file.first), status));
+    }
+    return absl::OkStatus();
   }
-  SharedSource old_file;
-  if (keep_offsets) {
-    TW_ASSIGN_OR_RETURN(old_file,
-                        OpenFile(FolderOf(model_path_) + "/" + location));
-  }
+  const std::string location = UnusedLocation(output);
   return AddFile(folder, location, [&](ByteSink& out) -> absl::Status {
     int64_t end = 0;
-    for (const Piece& piece : pieces_) {
-      const int64_t offset =
-          keep_offsets ? piece.offset : Aligned(end, piece.length);
-      TW_RETURN_IF_ERROR(WriteGap(old_file, end, offset, out));
-      TW_ASSIGN_OR_RETURN(const SharedSource old_bytes,
-                          OpenExternalData(*piece.tensor, model_path_));
-      TW_RETURN_IF_ERROR(ProduceExactly(
-          piece.length,
-          [&](ByteSink& to) { return write(*piece.tensor, *old_bytes, to); },
-          out));
-      SetExternalData({location, offset, piece.length}, *piece.tensor);
-      end = offset + piece.length;
+    for (const auto& [old_location, pieces] : files_) {
+      for (const Piece& piece : pieces) {
+        const int64_t offset = Aligned(end, piece.length);
+        TW_RETURN_IF_ERROR(out.Write(std::vector<std::byte>(offset - end)));
+        TW_RETURN_IF_ERROR(WritePiece(piece, write, out));
+        SetExternalData({location, offset, piece.length}, *piece.tensor);
+        end = offset + piece.length;
+      }
     }
-    return WriteGap(old_file, end, keep_offsets ? old_file->size() : end, out);
+    return absl::OkStatus();
   });
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph

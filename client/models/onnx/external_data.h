@@ -1,11 +1,11 @@
-// Moving the external data of an ONNX model into one new file.
+// Writing the external data of an ONNX model anew.
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_EXTERNAL_DATA_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_EXTERNAL_DATA_H_
 
 #include <onnx/onnx_pb.h>
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -13,9 +13,9 @@
 #include "absl/status/statusor.h"
 #include "client/io/bytes.h"
 #include "client/io/output.h"
-#include "client/models/model.h"
+#include "client/models/onnx/graph.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 
 class ExternalData {
  public:
@@ -23,17 +23,18 @@ class ExternalData {
   using Writer = absl::FunctionRef<absl::Status(
       const onnx::TensorProto& tensor, ByteSource& old_bytes, ByteSink& out)>;
 
-  // Refuses data that is missing or cut short. `model`, read from `path`, must
-  // outlive the result.
-  static absl::StatusOr<ExternalData> Find(onnx::ModelProto& model,
+  // Refuses data that is missing or cut short. The model, read from `path`,
+  // must outlive the result.
+  static absl::StatusOr<ExternalData> Find(const Graph& graph,
                                            const std::string& path);
 
-  bool empty() const { return pieces_.empty(); }
+  bool empty() const { return files_.empty(); }
 
-  // Adds the data file of the model that will be `output` to the folder of that
-  // path, and points the tensors at it.
+  // Adds the data of the model that will be `output` to the folder of that
+  // path. It goes into one new file, at which the tensors are pointed, unless
+  // the model is rewritten in place: then each file is too.
   absl::Status Move(const std::string& output, Writer write,
-                    OutputFolder& folder, Notes& notes);
+                    OutputFolder& folder);
 
  private:
   struct Piece {
@@ -45,15 +46,17 @@ class ExternalData {
   // Does nothing for a tensor that holds its own data.
   absl::Status Add(onnx::TensorProto& tensor);
 
-  // Whether the pieces lie in one file without overlapping.
-  bool IsOneDisjointFile() const;
+  absl::Status WritePiece(const Piece& piece, Writer write,
+                          ByteSink& out) const;
+  absl::Status RewriteFile(const std::string& location, Writer write,
+                           ByteSink& out) const;
   std::string UnusedLocation(const std::string& output) const;
 
   std::string model_path_;
-  std::set<std::string> locations_;
-  std::vector<Piece> pieces_;  // In order of offset.
+  // By location, in order of offset.
+  std::map<std::string, std::vector<Piece>> files_;
 };
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_EXTERNAL_DATA_H_

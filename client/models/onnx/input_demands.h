@@ -2,54 +2,38 @@
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_INPUT_DEMANDS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_INPUT_DEMANDS_H_
 
-#include <onnx/onnx_pb.h>
+#include "client/models/onnx/graph.h"
 
-#include <cstdint>
-#include <vector>
+namespace tensorwell::onnx_graph {
 
-#include "client/formats/tensor.h"
-#include "client/models/onnx/dataflow.h"
-#include "client/models/onnx/graph_facts.h"
-#include "client/models/onnx/input_shapes.h"
-#include "client/models/onnx/operator_table.h"
-#include "core/tensor/shape.h"
+struct Demands {
+  explicit Demands(const Graph& graph);
 
-namespace tensorwell {
+  // The port with the strictest role among those that read a value's elements
+  // unchanged: ids come first, then settings.
+  Marks<Port> ports;
 
-using Shapes = Dataflow::Marks<Shape>;
+  // The ids that stay inside every table of known size that they reach, and the
+  // numbers that stay inside the domain of every function. Both are followed
+  // back through arithmetic with constants.
+  Marks<Interval> ids;
+  Marks<Interval> domains;
 
-// The shapes that follow from the model without shape inference.
-Shapes KnownShapes(onnx::ModelProto& model, const Dataflow& flow,
-                   const std::vector<TensorInfo>& inputs,
-                   const InputExtents& extents);
+  // The least and the greatest constant that a value is tested to be equal to.
+  Marks<Interval> equals;
 
-// What an operator asks of a value.
-struct Demand {
-  InputRole role;
-  absl::string_view op_type;
-  int64_t table_size = kOpenExtent;  // For ids, and the steps for lengths.
+  // A node whose setting, or whose choice of a branch, depends on a value.
+  Marks<const Node*> steered;
+
+  // For masks: whether it is 1, or else 0, that hides nothing.
+  Marks<bool> open_masks;
 };
 
-// The strictest demand on each value, by the roles that `use_of` gives inputs.
-Dataflow::Marks<Demand> DemandsOf(
-    const Dataflow& flow, const Shapes& shapes,
-    absl::FunctionRef<InputUse(const Operation&, int index)> use_of);
+// Given the ranges of inputs, those that certainly reach beyond the domain of a
+// function or the end of a table, each with that node.
+Marks<const Node*> InputsOutOfRange(const Graph& graph,
+                                    const Marks<Interval>& inputs);
 
-// The ids from `low` to before `high`.
-struct IdRange {
-  int64_t low;
-  int64_t high;
-};
-
-// The ids that stay inside every table of known size that they reach, also
-// after constants have been added to them or have multiplied them.
-Dataflow::Marks<IdRange> IdRangesOf(const GraphFacts& facts,
-                                    const Shapes& shapes);
-
-// For the values that serve as masks, whether it is 1, or else 0, that hides
-// nothing.
-Dataflow::Marks<bool> OpenMasksOf(const GraphFacts& facts);
-
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_INPUT_DEMANDS_H_

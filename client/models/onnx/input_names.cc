@@ -7,13 +7,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "client/models/onnx/operator_table.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 namespace {
 
-// "attentionMask_0" has the words "attention" and "mask".
-std::vector<std::string> WordsOfInput(absl::string_view name) {
+std::vector<std::string> WordsOf(absl::string_view name) {
   std::vector<std::string> words;
   char last = ' ';
   for (const char c : name) {
@@ -29,20 +27,19 @@ std::vector<std::string> WordsOfInput(absl::string_view name) {
   return words;
 }
 
-bool HasOneOf(const std::vector<std::string>& words,
-              std::initializer_list<absl::string_view> wanted) {
-  return std::any_of(words.begin(), words.end(), [&](const std::string& word) {
-    return IsOneOf(word, wanted);
-  });
-}
-
 }  // namespace
+
+bool HasWord(absl::string_view name,
+             std::initializer_list<absl::string_view> wanted) {
+  const std::vector<std::string> words = WordsOf(name);
+  return std::ranges::find_first_of(words, wanted) != words.end();
+}
 
 InputKind KindOfInput(const TensorInfo& input) {
   if (input.dtype == v1::DTYPE_UNSPECIFIED) return InputKind::kOther;
-  const std::vector<std::string> words = WordsOfInput(input.name);
+  const std::vector<std::string> words = WordsOf(input.name);
   const auto has = [&](std::initializer_list<absl::string_view> wanted) {
-    return HasOneOf(words, wanted);
+    return HasWord(input.name, wanted);
   };
   const DTypeInfo& type = InfoOf(input.dtype);
   const size_t rank = input.shape.size();
@@ -77,7 +74,7 @@ InputKind KindOfInput(const TensorInfo& input) {
 }
 
 bool IsOfEncoder(const TensorInfo& input) {
-  return HasOneOf(WordsOfInput(input.name), {"encoder", "cross"});
+  return HasWord(input.name, {"encoder", "cross"});
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph

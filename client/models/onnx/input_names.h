@@ -2,9 +2,16 @@
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_INPUT_NAMES_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_INPUT_NAMES_H_
 
+#include <initializer_list>
+
+#include "absl/strings/string_view.h"
 #include "client/formats/tensor.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
+
+// "attentionMask_0" has the words "attention" and "mask".
+bool HasWord(absl::string_view name,
+             std::initializer_list<absl::string_view> wanted);
 
 enum class InputKind {
   kOther,
@@ -26,6 +33,6 @@ InputKind KindOfInput(const TensorInfo& input);
 // Whether it belongs to the encoder that a decoder attends to.
 bool IsOfEncoder(const TensorInfo& input);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_INPUT_NAMES_H_

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "absl/status/statusor.h"
@@ -22,23 +23,18 @@ struct InputExtents {
   std::map<std::string, Shape> shapes;
 };
 
-// What cannot be promised of an input unless a rule decides it, by its name.
-using InputDoubts = std::map<std::string, std::string>;
+// The inputs that only a rule can decide, by name, each with the cause as words
+// that follow the name: "is a setting of Reshape".
+using OpenInputs = std::map<std::string, std::string>;
 
 // Adds the graph inputs that no initializer backs to a plan whose strategies
-// are already set, and gives it defaults that suit inputs. One that is no
-// tensor, or has a dtype that is not ours, has DTYPE_UNSPECIFIED. External data
-// is not read.
-absl::StatusOr<InputDoubts> AddOnnxInputs(ByteSource& model,
-                                          const InputExtents& extents,
-                                          v1::ModelPlan& plan);
-
-// The same under the realistic preset, which makes inputs fit each other. The
-// plan itself has no preset: the engine's are for weights.
-absl::StatusOr<InputDoubts> AddRealisticOnnxInputs(ByteSource& model,
-                                                   const InputExtents& extents,
-                                                   v1::ModelPlan& plan,
-                                                   Notes& notes);
+// are already set, with values that suit the graph and each other. Those that
+// are open are added as kept. External data is read beside `path`, if there is
+// one, and is not needed.
+absl::StatusOr<OpenInputs> AddOnnxInputs(ByteSource& model,
+                                         const std::optional<std::string>& path,
+                                         const InputExtents& extents,
+                                         v1::ModelPlan& plan, Notes& notes);
 
 }  // namespace tensorwell
 

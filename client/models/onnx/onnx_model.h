@@ -9,8 +9,8 @@
 
 namespace tensorwell {
 
-// Its tensors are those of WeightsOf or RealisticWeightsOf. The file is held in
-// memory; external data is streamed, and saved in one file beside the output.
+// Its tensors are those of WeightsOf. The file is held in
+// memory; external data is streamed.
 absl::StatusOr<std::unique_ptr<Model>> OpenOnnxModel(const std::string& path);
 
 }  // namespace tensorwell

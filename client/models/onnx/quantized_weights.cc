@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "client/models/onnx/signatures.h"
 #include "client/models/onnx/simple_specs.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 namespace {
 
 // The engine chooses scales, except where ONNX ties one to another tensor in a
@@ -22,28 +20,28 @@ constexpr double kActivationMagnitude = 1.5;
 
 // One quantised tensor at one operator. A part that is not stored is null.
 struct Site {
-  const Operation* operation = nullptr;
-  absl::string_view value;  // The codes.
-  Candidate* codes = nullptr;
-  Candidate* scale = nullptr;
-  Candidate* zero = nullptr;
+  const Node* node = nullptr;
+  const Value* value = nullptr;  // The codes.
+  Weight* codes = nullptr;
+  Weight* scale = nullptr;
+  Weight* zero = nullptr;
   bool has_zero = false;  // Stored or not.
-  QuantizedSignature::Codes layout = QuantizedSignature::kPlain;
+  Quantization::Codes layout = Quantization::kPlain;
   int bits = 0;
 };
 
-const DTypeInfo& TypeOf(const Candidate& candidate) {
-  return InfoOf(candidate.weight.info.dtype);
+const DTypeInfo& TypeOf(const Weight& weight) {
+  return InfoOf(weight.info.dtype);
 }
 
 // The codes of a site may also be float weights that the graph quantises.
-bool HoldsCodes(const Candidate& candidate) {
-  return TypeOf(candidate).is_integer() || TypeOf(candidate).bits <= 8;
+bool HoldsCodes(const Weight& weight) {
+  return TypeOf(weight).is_integer() || TypeOf(weight).bits <= 8;
 }
 
 // The standard deviation, roughly, of the values that a tensor is to have.
-double MagnitudeOf(const Candidate& candidate) {
-  const v1::TensorUse& use = candidate.weight.advice.use();
+double MagnitudeOf(const Weight& weight) {
+  const v1::TensorUse& use = weight.advice.use();
   if (use.role() == v1::TensorUse::SHIFT) return 0.02;
   return use.fan_in() > 0 ? 1 / std::sqrt(static_cast<double>(use.fan_in()))
                           : 1;
@@ -58,44 +56,38 @@ double SpanningScale(double magnitude, const DTypeInfo& codes,
   return kSpannedDeviations * magnitude / levels;
 }
 
-class Quantization {
+double NearestPowerOfTwo(double x) {
+  return std::exp2(std::round(std::log2(x)));
+}
+
+class QuantizedParts {
  public:
-  Quantization(const GraphFacts& facts, const v1::ModelPlan& plan,
-               std::vector<Candidate>& candidates)
-      : facts_(facts), flow_(facts.flow()), plan_(plan) {
-    Dataflow::Seeds<Candidate*> stored;
-    Dataflow::Seeds<bool> matrices;
-    for (Candidate& candidate : candidates) {
-      const DTypeInfo* type = FindDType(candidate.weight.info.dtype);
+  QuantizedParts(const Graph& graph, std::vector<Weight>& weights)
+      : graph_(graph) {
+    for (Weight& weight : weights) {
+      const DTypeInfo* type = FindDType(weight.info.dtype);
       if (type == nullptr || !(type->is_float() || type->is_integer()))
         continue;
-      stored.emplace_back(candidate.stored.value, &candidate);
-      if (candidate.use.role != InputRole::kData &&
-          !candidate.use.in_arithmetic) {
-        matrices.emplace_back(candidate.stored.value, true);
-      }
+      origins_[weight.stored->value] = &weight;
+      if (weight.use.IsParameter()) weighted_[weight.stored->value] = true;
     }
-    origins_ =
-        flow_.SpreadForward(stored, [](const Operation& operation, int index) {
-          return index == 0 && operation.type != "Concat" &&
-                 PassesValues(operation, index);
+    origins_ = graph.SpreadForward(
+        std::move(origins_), [](const Node& node, int index) {
+          return index == 0 && node.op->elements != Elements::kJoined &&
+                 PassesValues(node, index);
         });
-    weighted_ = flow_.SpreadForward(matrices, PassesElements);
-    Dataflow::Seeds<bool> bounded;
-    for (const Operation& operation : flow_.operations()) {
-      if (IsOneOf(operation.type,
-                  {"HardSigmoid", "QLinearSigmoid", "QLinearSoftmax", "Sigmoid",
-                   "Softmax", "Tanh"})) {
-        bounded.emplace_back(operation.Output(), true);
-      }
-      if (operation.type == "QuantizeLinear")
-        input_scales_.insert(OriginOf(operation.Input(1)));
+    weighted_ = graph.SpreadForward(std::move(weighted_), PassesElements);
+    for (const Node* node : graph.nodes()) {
+      if (Interval{-1, 1}.Contains(node->op->range))
+        bounded_[&node->Out()] = true;
+      if (node->type == "QuantizeLinear")
+        input_scales_.insert(OriginOf(node->In(1)));
     }
-    bounded_ = flow_.SpreadForward(bounded, PassesValues);
+    bounded_ = graph.SpreadForward(std::move(bounded_), PassesValues);
   }
 
   void Advise() {
-    for (const Operation& operation : flow_.operations()) FindSites(operation);
+    for (const Node* node : graph_.nodes()) FindSites(*node);
     for (const Site& site : sites_) RecordOwners(site);
     for (const Site& site : sites_) {
       if (site.codes == nullptr) AdviseOnActivations(site);
@@ -115,60 +107,64 @@ class Quantization {
     size_t weights;
   };
 
-  Candidate* OriginOf(absl::string_view value) const {
-    const auto found = origins_.find(value);
-    return found == origins_.end() ? nullptr : found->second;
+  Weight* OriginOf(const Value& value) const {
+    return MarkOf(origins_, value).value_or(nullptr);
   }
 
-  static bool IsBias(const Candidate& codes) {
-    return codes.weight.info.dtype == v1::INT32 &&
-           codes.use.role == InputRole::kShift;
+  static bool IsBias(const Weight& codes) {
+    return codes.info.dtype == v1::INT32 && codes.use.role == Role::kShift;
   }
 
-  void FindSites(const Operation& operation) {
-    if (operation.type == "Cast") return FindCastSite(operation);
-    if (IsOneOf(operation.type, {"Conv", "ConvTranspose", "Gemm"})) {
-      const auto input = dequantized_.find(operation.Input(0));
-      const auto weights = dequantized_.find(operation.Input(1));
-      const Candidate* bias = OriginOf(operation.Input(2));
-      if (input != dequantized_.end() && weights != dequantized_.end() &&
-          bias != nullptr && IsBias(*bias)) {
-        layers_.try_emplace(bias, Layer{input->second, weights->second});
-      }
+  void FindSites(const Node& node) {
+    if (node.type == "Cast") return FindCastSite(node);
+    // A float layer, all of whose inputs were dequantised.
+    if (node.InputAt(1).role == Role::kMatrix &&
+        node.InputAt(2).role == Role::kShift) {
+      const auto input = MarkOf(dequantized_, node.In(0));
+      const auto weights = MarkOf(dequantized_, node.In(1));
+      const Weight* bias = OriginOf(node.In(2));
+      if (input && weights && bias != nullptr && IsBias(*bias))
+        layers_.try_emplace(bias, Layer{*input, *weights});
     }
-    const QuantizedSignature signature = QuantizedSignatureOf(operation);
+    const Quantization& layout = node.op->quantized;
     const size_t first = sites_.size();
-    if (operation.type == "DequantizeLinear")
-      dequantized_.try_emplace(operation.Output(), first);
-    for (const QuantizedInputs& inputs : signature.tensors) {
-      const bool is_output = inputs.codes == QuantizedInputs::kOutput;
-      Site site{&operation,
-                is_output ? operation.Output() : operation.Input(inputs.codes)};
-      site.codes = OriginOf(site.value);
-      site.scale = OriginOf(operation.Input(inputs.scale));
-      site.zero = OriginOf(operation.Input(inputs.zero));
-      site.has_zero = !operation.Input(inputs.zero).empty();
-      if (site.codes != nullptr && site.codes->weight.info.dtype == v1::UINT8) {
-        site.layout = signature.codes;
-        site.bits = signature.bits;
-      }
-      if (inputs.scale == QuantizedInputs::kLater)
-        FindLaterParts(site, /*after_product=*/true);
-      sites_.push_back(site);
-    }
-    if (Candidate* bias = OriginOf(operation.Input(signature.bias))) {
+    if (node.type == "DequantizeLinear") dequantized_[&node.Out()] = first;
+    for (const QuantizedInputs& inputs : layout.tensors) AddSite(node, inputs);
+    for (int i = layout.more_from; i > 0 && i < std::ssize(node.inputs); i += 3)
+      AddSite(node, {.codes = i, .scale = i + 1, .zero = i + 2});
+    if (Weight* bias = OriginOf(node.In(layout.bias))) {
       layers_.try_emplace(bias, Layer{first, first + 1});
-      sites_.push_back({&operation, operation.Input(signature.bias), bias});
+      sites_.push_back(
+          {.node = &node, .value = &node.In(layout.bias), .codes = bias});
     }
+  }
+
+  void AddSite(const Node& node, const QuantizedInputs& inputs) {
+    const Value& codes = inputs.codes == QuantizedInputs::kOutput
+                             ? node.Out()
+                             : node.In(inputs.codes);
+    Site site{.node = &node,
+              .value = &codes,
+              .codes = OriginOf(codes),
+              .scale = OriginOf(node.In(inputs.scale)),
+              .zero = OriginOf(node.In(inputs.zero)),
+              .has_zero = !node.In(inputs.zero).name.empty()};
+    if (site.codes != nullptr && site.codes->info.dtype == v1::UINT8) {
+      site.layout = node.op->quantized.codes;
+      if (site.layout == Quantization::kPacked) site.bits = PackedBits(node);
+    }
+    if (inputs.scale == QuantizedInputs::kLater)
+      FindLaterParts(site, /*after_product=*/true);
+    sites_.push_back(site);
   }
 
   // Weights that are dequantised by hand: Cast, perhaps Sub, then Mul.
-  void FindCastSite(const Operation& cast) {
-    Site site{&cast, cast.Input(0), OriginOf(cast.Input(0))};
-    if (site.codes == nullptr || site.codes->stored.value != site.value ||
-        TypeOf(*site.codes).bits > 8 || CastsToInteger(cast) ||
-        site.codes->use.role == InputRole::kData ||
-        site.codes->use.in_arithmetic) {
+  void FindCastSite(const Node& cast) {
+    Site site{
+        .node = &cast, .value = &cast.In(0), .codes = OriginOf(cast.In(0))};
+    if (site.codes == nullptr || site.codes->stored->value != site.value ||
+        TypeOf(*site.codes).bits > 8 || cast.Out().is_whole ||
+        !site.codes->use.IsParameter()) {
       return;
     }
     FindLaterParts(site, /*after_product=*/false);
@@ -177,50 +173,45 @@ class Quantization {
 
   // Follows the site's output to the nodes that shift and scale it. After a
   // product, a lone factor holds the scale of the input too, and is not taken.
-  void FindLaterParts(Site& site, bool after_product) const {
+  void FindLaterParts(Site& site, bool after_product) {
     constexpr int kMostSteps = 6;
-    std::vector<absl::string_view> factors;
-    absl::string_view value = site.operation->Output();
-    for (int step = 0;
-         step < kMostSteps && factors.size() < (after_product ? 2 : 1);
+    const size_t wanted = after_product ? 2 : 1;
+    std::vector<const Value*> factors;
+    const Value* value = &site.node->Out();
+    for (int step = 0; step < kMostSteps && factors.size() < wanted &&
+                       !value->readers.empty();
          ++step) {
-      const auto ports = flow_.ConsumersOf(value);
-      if (ports.empty()) break;
-      const Operation& next = flow_.operations()[ports.front().operation];
-      const absl::string_view other = next.Input(1 - ports.front().index);
-      const Operation* producer = flow_.ProducerOf(other);
-      if (next.type == "Mul" && after_product && producer != nullptr &&
-          producer->type == "Mul") {
-        factors = {producer->Input(0), producer->Input(1)};
-      } else if (next.type == "Mul") {
-        factors.push_back(other);
-      } else if (next.type == "Sub" && !after_product &&
-                 ports.front().index == 0) {
+      const auto& [next, index] = value->readers.front();
+      const Value& other = next->In(1 - index);
+      if (next->type == "Mul" && after_product && other.producer != nullptr &&
+          other.producer->type == "Mul") {
+        factors = {&other.producer->In(0), &other.producer->In(1)};
+      } else if (next->type == "Mul") {
+        factors.push_back(&other);
+      } else if (next->type == "Sub" && !after_product && index == 0) {
         site.zero = OriginOf(other);
         site.has_zero = true;
-      } else if (!PassesValues(next, ports.front().index) &&
-                 !(next.type == "Add" && factors.empty())) {
+      } else if (!PassesValues(*next, index) &&
+                 !(next->type == "Add" && factors.empty())) {
         break;
       }
-      value = next.Output();
+      value = &next->Out();
     }
-    if (after_product && factors.size() < 2) {
-      if (!factors.empty())
-        KeepPart(OriginOf(factors.front()), Kept::kSharedQuantization);
-      return;
-    }
-    for (const absl::string_view factor : factors) {
-      Candidate* scale = OriginOf(factor);
-      if (scale != nullptr && !input_scales_.contains(scale))
+    for (const Value* factor : factors) {
+      Weight* scale = OriginOf(*factor);
+      if (factors.size() < wanted) {
+        Retain(scale);
+      } else if (scale != nullptr && !input_scales_.contains(scale)) {
         site.scale = scale;
+      }
     }
   }
 
   // A scale or a zero point belongs to its codes or, for activations, to the
   // scale. Optimisers merge equal tensors, and so give one several owners.
   void RecordOwners(const Site& site) {
-    const Candidate* owner = site.codes != nullptr ? site.codes : site.scale;
-    for (const Candidate* part : {site.scale, site.zero}) {
+    const Weight* owner = site.codes != nullptr ? site.codes : site.scale;
+    for (const Weight* part : {site.scale, site.zero}) {
       if (part != nullptr &&
           owners_.try_emplace(part, owner).first->second != owner) {
         shared_.insert(part);
@@ -229,93 +220,99 @@ class Quantization {
   }
 
   // Takes a part that nothing has settled yet, and so can settle it.
-  static bool Claim(Candidate* part) {
+  static bool Claim(Weight* part) {
     if (part == nullptr || std::exchange(part->is_quantized_part, true))
       return false;
-    part->weight.advice.clear_fallback();
-    part->kept = Kept::kNothingToSay;
+    part->advice.clear_fallback();
+    part->advice.mutable_use()->clear_obstacle();
+    part->advice.mutable_use()->clear_may_be_table();
     return true;
   }
 
-  static void KeepPart(Candidate* part, Kept why) {
-    if (Claim(part)) part->Keep(why);
+  // Leaves a scale or a zero point at the size that it has. One number is a
+  // setting, and stays. Several are statistics of the old weights, and give way
+  // to new ones near their mean.
+  void Retain(Weight* part) {
+    if (!Claim(part)) return;
+    if (part->repeats_one_number) return part->advice.set_keep(true);
+    const double mean = MeanOf(*part);
+    if (!TypeOf(*part).is_float())
+      return Pin(*part, ConstantSpec(std::round(mean)), std::round(mean));
+    PinAround(*part, mean > 0 ? NearestPowerOfTwo(mean) : 1);
   }
 
-  static v1::QuantizedPart& Join(Candidate& part, const Candidate& owner,
+  static v1::QuantizedPart& Join(Weight& part, const Weight& owner,
                                  v1::QuantizedPart::Kind kind) {
-    v1::TensorUse& use = *part.weight.advice.mutable_use();
+    v1::TensorUse& use = *part.advice.mutable_use();
     if (kind != v1::QuantizedPart::CODES) use.Clear();
-    use.mutable_quantized()->set_group(owner.weight.info.name);
+    use.mutable_quantized()->set_group(owner.info.name);
     use.mutable_quantized()->set_kind(kind);
     return *use.mutable_quantized();
   }
 
   // Takes a part out of its group, and gives it a strategy of its own.
-  void Pin(Candidate& part, v1::TensorSpec spec, double typical) {
-    part.weight.advice.clear_use();
-    *part.weight.advice.mutable_fill()->mutable_spec() = std::move(spec);
-    pinned_[&part] = typical;
+  void Pin(Weight& part, v1::TensorSpec spec, double typical) {
+    part.advice.clear_use();
+    *part.advice.mutable_fill()->mutable_spec() = std::move(spec);
+    typical_[&part] = typical;
   }
-  void PinAround(Candidate& scale, double typical) {
+  void PinAround(Weight& scale, double typical) {
     Pin(scale, IntervalSpec(0.75 * typical, 1.25 * typical), typical);
   }
 
-  // The mean that a kept or pinned part will have, if it is one.
-  std::optional<double> TypicalOf(const Candidate* part) const {
-    if (part == nullptr) return std::nullopt;
-    if (const auto found = pinned_.find(part); found != pinned_.end())
-      return found->second;
-    if (!part->weight.advice.keep()) return std::nullopt;
-    auto [mean, added] = means_.try_emplace(part, 0.0);
-    if (added) {
-      const std::vector<double> numbers = facts_.Sample(*part->stored.proto);
-      const bool is_scale = TypeOf(*part).is_float();
-      for (const double number : numbers)
-        mean->second += is_scale ? std::abs(number) : number;
-      mean->second /= static_cast<double>(numbers.size());
-    }
+  // Of the old values; for a scale, of their magnitudes.
+  double MeanOf(const Weight& part) const {
+    const std::vector<double> numbers = graph_.Sample(*part.stored->tensor);
+    double mean = 0;
+    for (const double number : numbers)
+      mean += TypeOf(part).is_float() ? std::abs(number) : number;
+    mean /= static_cast<double>(numbers.size());
     // A plan takes no wilder number, and none would be of use.
-    const double size = std::abs(mean->second);
-    return size >= 1e-15 && size <= 1e9 ? mean->second : 0;
+    return std::abs(mean) >= 1e-15 && std::abs(mean) <= 1e9 ? mean : 0;
+  }
+
+  // The mean that a kept or pinned part will have, if it is one.
+  std::optional<double> TypicalOf(const Weight* part) {
+    if (part == nullptr) return std::nullopt;
+    if (part->advice.keep() && !typical_.contains(part))
+      typical_[part] = MeanOf(*part);
+    const auto found = typical_.find(part);
+    return found == typical_.end() ? std::nullopt
+                                   : std::optional(found->second);
   }
 
   void AdviseOnActivations(const Site& site) {
     // New weights change the range of no input, mask or probability.
-    if (site.scale == nullptr || shared_.contains(site.scale) ||
-        !weighted_.contains(site.value) || bounded_.contains(site.value)) {
-      KeepPart(site.scale, Kept::kCalibration);
-      KeepPart(site.zero, Kept::kCalibration);
-      return;
+    const bool follows_weights =
+        site.scale != nullptr && !shared_.contains(site.scale) &&
+        weighted_.contains(site.value) && !bounded_.contains(site.value);
+    if (!follows_weights || !Claim(site.scale)) {
+      Retain(site.scale);
+      return Retain(site.zero);
     }
-    if (!Claim(site.scale)) return KeepPart(site.zero, Kept::kCalibration);
     Join(*site.scale, *site.scale, v1::QuantizedPart::SCALES);
+    if (shared_.contains(site.zero)) return Retain(site.zero);
     if (!Claim(site.zero)) return;
-    if (shared_.contains(site.zero)) return site.zero->Keep(Kept::kCalibration);
     Join(*site.zero, *site.scale, v1::QuantizedPart::ZEROS);
     // Quantisers drop a Relu, and let the lowest zero point do its work.
     const DTypeInfo& type = TypeOf(*site.zero);
-    if (type.is_integer() && facts_.OnlyNumberOf(site.zero->stored.value) ==
+    if (type.is_integer() && site.zero->stored->value->only_number ==
                                  static_cast<double>(type.min_integer())) {
-      site.zero->Keep(Kept::kNothingToSay);
+      site.zero->advice.set_keep(true);
     }
   }
 
   void AdviseOnWeights(const Site& site) {
-    Candidate& codes = *site.codes;
-    const bool is_constant =
-        HoldsCodes(codes)
-            ? ElementCount(codes.weight.info.shape).value_or(0) <= 1
-            : codes.weight.advice.keep();
-    if (is_constant) {
-      for (Candidate* part : {&codes, site.scale, site.zero})
-        KeepPart(part, Kept::kNothingToSay);
-      return;
+    Weight& codes = *site.codes;
+    const bool is_no_weight =
+        HoldsCodes(codes) ? codes.count <= 1
+                          : codes.advice.keep() || !codes.use.IsParameter();
+    for (Weight* part : {site.scale, site.zero}) {
+      if (is_no_weight || shared_.contains(part)) Retain(part);
     }
-    for (Candidate* part : {site.scale, site.zero}) {
-      if (shared_.contains(part)) KeepPart(part, Kept::kSharedQuantization);
-    }
+    if (is_no_weight) return;
     if (!HoldsCodes(codes) || !Claim(&codes)) return SpanRequantized(site);
-    if (site.layout == QuantizedSignature::kCodebook) {
+    if (site.layout == Quantization::kCodebook) {
       // Evenly drawn indices stand for values with a deviation of a half.
       Pin(codes, {}, 0);
       const double fan_in =
@@ -338,9 +335,8 @@ class Quantization {
     if (Claim(site.zero)) {
       v1::QuantizedPart& zeros =
           Join(*site.zero, codes, v1::QuantizedPart::ZEROS);
-      if (site.zero->weight.info.dtype == v1::UINT8)
-        zeros.set_bits(packed_bits);
-    } else if (site.layout == QuantizedSignature::kPacked &&
+      if (site.zero->info.dtype == v1::UINT8) zeros.set_bits(packed_bits);
+    } else if (site.layout == Quantization::kPacked &&
                (packed_bits > 0 || !site.has_zero)) {
       part.set_zero(std::ldexp(1, site.bits - 1));
     } else {
@@ -363,8 +359,8 @@ class Quantization {
   // Runtimes take the scale of a 32-bit bias to be that of the layer's input
   // times that of its weights, and may not read the stored one.
   void AdviseOnBias(const Site& site) {
-    Candidate& bias = *site.codes;
-    KeepPart(site.zero, Kept::kNothingToSay);
+    Weight& bias = *site.codes;
+    Retain(site.zero);
     if (!Claim(&bias)) return;
     v1::QuantizedPart& part = Join(bias, bias, v1::QuantizedPart::CODES);
     const auto layer = layers_.find(&bias);
@@ -393,11 +389,9 @@ class Quantization {
   // Fits the site's codes, if the engine draws any, to a scale that has left
   // their group.
   static void TellCodes(const Site& site, double scale) {
-    if (site.codes == nullptr ||
-        !site.codes->weight.advice.use().has_quantized())
+    if (site.codes == nullptr || !site.codes->advice.use().has_quantized())
       return;
-    site.codes->weight.advice.mutable_use()->mutable_quantized()->set_scale(
-        scale);
+    site.codes->advice.mutable_use()->mutable_quantized()->set_scale(scale);
   }
 
   // These two give the typical scale, or 0 if it is not stored.
@@ -406,8 +400,8 @@ class Quantization {
       const DTypeInfo& type =
           input.zero != nullptr ? TypeOf(*input.zero) : InfoOf(v1::UINT8);
       // A power of two is exact in every dtype, and so is a product with it.
-      const double scale = std::exp2(
-          std::round(std::log2(SpanningScale(kActivationMagnitude, type))));
+      const double scale =
+          NearestPowerOfTwo(SpanningScale(kActivationMagnitude, type));
       Pin(*input.scale, ConstantSpec(scale), scale);
       TellCodes(input, scale);
     }
@@ -425,24 +419,19 @@ class Quantization {
   }
 
   // The scales of the weights, drawn once more, times that of the input.
-  v1::TensorSpec BiasScales(const Candidate& bias_scale,
-                            const Candidate& weight_scale,
-                            const Site& input) const {
-    const TensorInfo& info = bias_scale.weight.info;
-    const v1::ModelTensor& advice = weight_scale.weight.advice;
+  v1::TensorSpec BiasScales(const Weight& bias_scale,
+                            const Weight& weight_scale, const Site& input) {
+    const TensorInfo& info = bias_scale.info;
+    const v1::ModelTensor& advice = weight_scale.advice;
     v1::TensorSpec spec;
     v1::TensorSpec& values =
         *spec.mutable_dequantize()->mutable_values()->mutable_spec();
-    const bool same_count =
-        ElementCount(info.shape).value_or(0) ==
-        ElementCount(weight_scale.weight.info.shape).value_or(0);
-    values = advice.has_fill() && same_count
+    values = advice.has_fill() && bias_scale.count == weight_scale.count
                  ? advice.fill().spec()
                  : ConstantSpec(TypicalOf(&weight_scale).value_or(1));
     values.mutable_shape()->Add(info.shape.begin(), info.shape.end());
-    values.set_dtype(weight_scale.weight.info.dtype);
-    values.set_seed(plan_.seed());
-    if (!plan_.same_stream()) values.set_name(weight_scale.weight.info.name);
+    values.set_dtype(weight_scale.info.dtype);
+    values.set_name(weight_scale.info.name);
     v1::TensorSpec& factor =
         *spec.mutable_dequantize()->mutable_scales()->mutable_spec();
     factor = ConstantSpec(TypicalOf(input.scale).value_or(1));
@@ -450,29 +439,24 @@ class Quantization {
     return spec;
   }
 
-  const GraphFacts& facts_;
-  const Dataflow& flow_;
-  const v1::ModelPlan& plan_;
-  // The stored tensor whose elements a value holds.
-  Dataflow::Marks<Candidate*> origins_;
-  Dataflow::Marks<bool> weighted_;  // Values that depend on a weight.
-  Dataflow::Marks<bool> bounded_;   // Values that lie in [-1, 1].
-  absl::flat_hash_set<const Candidate*> input_scales_;
+  const Graph& graph_;
+  Marks<Weight*> origins_;  // The stored tensor whose elements a value holds.
+  Marks<bool> weighted_;    // Values that depend on a weight.
+  Marks<bool> bounded_;     // Values that lie in [-1, 1].
+  absl::flat_hash_set<const Weight*> input_scales_;
 
   std::vector<Site> sites_;
-  Dataflow::Marks<size_t> dequantized_;  // The site of each dequantised value.
-  absl::flat_hash_map<const Candidate*, Layer> layers_;  // By bias.
-  absl::flat_hash_map<const Candidate*, const Candidate*> owners_;
-  absl::flat_hash_set<const Candidate*> shared_;
-  absl::flat_hash_map<const Candidate*, double> pinned_;
-  mutable absl::flat_hash_map<const Candidate*, double> means_;
+  Marks<size_t> dequantized_;  // The site of each dequantised value.
+  absl::flat_hash_map<const Weight*, Layer> layers_;  // By bias.
+  absl::flat_hash_map<const Weight*, const Weight*> owners_;
+  absl::flat_hash_set<const Weight*> shared_;
+  absl::flat_hash_map<const Weight*, double> typical_;
 };
 
 }  // namespace
 
-void AdviseOnQuantized(const GraphFacts& facts, const v1::ModelPlan& plan,
-                       std::vector<Candidate>& candidates) {
-  Quantization(facts, plan, candidates).Advise();
+void AdviseOnQuantized(const Graph& graph, std::vector<Weight>& weights) {
+  QuantizedParts(graph, weights).Advise();
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph

@@ -2,48 +2,17 @@
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_QUANTIZED_WEIGHTS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_QUANTIZED_WEIGHTS_H_
 
-#include <string>
 #include <vector>
 
-#include "client/models/onnx/graph_facts.h"
-#include "client/models/onnx/weight_uses.h"
+#include "client/models/onnx/graph.h"
 #include "client/models/onnx/weights.h"
-#include "tensorwell/v1/plan.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 
-// Why a tensor is kept, where the user should be told more than that it is.
-enum class Kept {
-  kNothingToSay,
-  kTable,
-  kLargeSetting,
-  kSubtracted,
-  kUnknownCodes,
-  kCalibration,
-  kSharedQuantization,
-  kDType,
-};
+// Settles the weights that are codes, scales or zero points, whatever their
+// advice said of keeping them. Roles and fan-ins must be known.
+void AdviseOnQuantized(const Graph& graph, std::vector<Weight>& weights);
 
-// A stored tensor on its way to a plan.
-struct Candidate {
-  void Keep(Kept why) {
-    weight.advice.set_keep(true);
-    kept = why;
-  }
-
-  StoredTensor stored;
-  OnnxWeight weight;
-  WeightUse use;
-  Kept kept = Kept::kNothingToSay;
-  bool is_quantized_part = false;
-};
-
-// Settles the candidates that are codes, scales or zero points, whatever their
-// advice said of keeping them. Roles and fan-ins must be known. `seed` and
-// `same_stream` are read from `plan`.
-void AdviseOnQuantized(const GraphFacts& facts, const v1::ModelPlan& plan,
-                       std::vector<Candidate>& candidates);
-
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_QUANTIZED_WEIGHTS_H_

@@ -7,7 +7,7 @@
 #include "core/tensor/number.h"
 #include "tensorwell/v1/spec.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 
 inline v1::TensorSpec ConstantSpec(double value) {
   v1::TensorSpec spec;
@@ -29,6 +29,6 @@ inline v1::TensorSpec IntervalSpec(double low, double high) {
   return spec;
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_SIMPLE_SPECS_H_

@@ -4,36 +4,34 @@
 
 #include <cstdint>
 
-#include "client/models/onnx/dataflow.h"
-#include "client/models/onnx/graph_facts.h"
-#include "client/models/onnx/operator_table.h"
-#include "core/tensor/shape.h"
+#include "client/models/onnx/graph.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 
 struct WeightUse {
-  // kWeight, kEmbedding, kScale, kShift, kRotaryTable, or kData if unknown.
-  InputRole role = InputRole::kData;
+  // Whether an operator takes it for a weight or a bias of its own.
+  bool IsParameter() const { return IsLearned(role) && !in_arithmetic; }
+
+  Role role = Role::kData;  // One that is learned, kRotaryTable, or else kData.
   // Whether it is a mere term or factor, as many things besides weights are.
   bool in_arithmetic = false;
-  // The operator that gave the role; with no role, the first that reads it.
-  const Operation* operation = nullptr;
+  const Node* node = nullptr;  // The node that gave the role.
 
-  // For a kWeight. The fan-in is 0 if unknown, and a guess if the shape in
-  // which the operator gets the weight is unknown.
+  // For a kMatrix: the terms in the sum of each output, or 0 if not known.
   int64_t fan_in = 0;
-  bool fan_in_is_guess = false;
   bool is_looked_up = false;  // It is a table of embeddings too.
 };
 
-// Looks at a bounded number of operators.
-WeightUse TraceUse(const GraphFacts& facts, absl::string_view value,
-                   const Shape& shape);
+// Looks at a bounded number of nodes.
+WeightUse TraceUse(const Value& value);
 
 // The values that are about to be added to a residual stream, as f(x) is in
-// x + f(x), each with the operation that adds it.
-Dataflow::Marks<const Operation*> ResidualBranches(const GraphFacts& facts);
+// x + f(x), each with the node that adds it.
+Marks<const Node*> ResidualBranches(const Graph& graph);
 
-}  // namespace tensorwell
+// The bits of a code, for an operator that packs several into a byte.
+int PackedBits(const Node& node);
+
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_WEIGHT_USES_H_

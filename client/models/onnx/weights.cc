@@ -1,120 +1,395 @@
 #include "client/models/onnx/weights.h"
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/strip.h"
 #include "client/formats/onnx_tensor.h"
-#include "client/io/errors.h"
-#include "client/models/onnx/dataflow.h"
-#include "client/models/onnx/graph_facts.h"
-#include "client/models/onnx/model_proto.h"
+#include "client/models/model.h"
+#include "client/models/onnx/inference.h"
+#include "client/models/onnx/input_names.h"
+#include "client/models/onnx/quantized_weights.h"
+#include "client/models/onnx/simple_specs.h"
 #include "core/base/status.h"
-#include "core/base/text.h"
-#include "core/tensor/planned_dtypes.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 namespace {
 
-bool NeedsPositiveInput(const Operation& operation) {
-  return operation.type == "Sqrt" || operation.type == "Log" ||
-         operation.type == "Reciprocal";
+// Shapes, axes, pads and the scales of Resize have no more elements than this.
+constexpr int64_t kLargestSetting = 16;
+
+template <typename Test>
+bool AllAre(const std::vector<double>& numbers, Test test) {
+  return !numbers.empty() && std::ranges::all_of(numbers, test);
 }
 
-// Whether the output is positive if such inputs are, as in variance + epsilon.
-bool PassesSign(const Operation& operation, int index) {
-  return ForwardsValues(operation.type, index) || operation.type == "Add";
+// Whether a person might have written the number, as 0.485 or 640: it has four
+// digits at most, which training leaves to one float32 in five hundred.
+bool IsShortDecimal(double number) {
+  if (number == 0 || !std::isfinite(number)) return true;
+  const double unit =
+      std::pow(10, std::floor(std::log10(std::abs(number))) - 3);
+  return std::abs(std::round(number / unit) * unit - number) <=
+         0x1p-22 * std::abs(number);
 }
 
-class Roles {
- public:
-  Roles(const onnx::ModelProto& model,
-        const std::vector<StoredTensor>& stored) {
-    const Dataflow flow(model);
-    Dataflow::Seeds<bool> settings;
-    Dataflow::Seeds<InputRole> parameters;
-    Dataflow::Seeds<bool> operands;
-    Dataflow::Seeds<bool> addends;
-    Dataflow::Seeds<bool> positives;
-    for (const Operation& operation : flow.operations()) {
-      const bool to_integer = CastsToInteger(operation);
-      for (int i = 0; i < std::ssize(operation.inputs); ++i) {
-        const std::string& value = operation.inputs[i];
-        InputRole role = UseOfInput(operation.type, i).role;
-        if (role == InputRole::kTransposedWeight &&
-            operation.IntAttribute("transB", 0) != 0) {
-          role = InputRole::kWeight;
-        }
-        // Shapes, axes and indices can come from a float only through a cast.
-        if (IsSetting(role) || to_integer) settings.emplace_back(value, true);
-        if (IsParameter(role)) parameters.emplace_back(value, role);
-        if (IsArithmetic(operation.type)) operands.emplace_back(value, true);
-        if (operation.type == "Add") addends.emplace_back(value, true);
-        if (NeedsPositiveInput(operation)) positives.emplace_back(value, true);
-      }
+// The same, or the root of such a number or of its reciprocal, as scales are.
+bool IsWritten(double number) {
+  return IsShortDecimal(number) || IsShortDecimal(number * number) ||
+         IsShortDecimal(1 / (number * number));
+}
+
+v1::TensorUse::Role PlanRoleOf(Role role) {
+  switch (role) {
+    case Role::kMatrix:
+      return v1::TensorUse::MATRIX;
+    case Role::kEmbedding:
+      return v1::TensorUse::EMBEDDING;
+    case Role::kScale:
+      return v1::TensorUse::SCALE;
+    case Role::kShift:
+      return v1::TensorUse::SHIFT;
+    case Role::kRotaryTable:
+      return v1::TensorUse::TABLE;
+    default:
+      return v1::TensorUse::ROLE_UNSPECIFIED;
+  }
+}
+
+// Gives each weight its role and fan-in. A residual stream sums the outputs of
+// all its branches, so the last matrix of each has the terms of them all.
+void StateUses(const Graph& graph, std::vector<Weight>& weights) {
+  const Marks<const Node*> branches = ResidualBranches(graph);
+  const auto sum_after = [&](const WeightUse& use) {
+    return use.role == Role::kMatrix ? MarkOf(branches, use.node->Out())
+                                     : std::nullopt;
+  };
+  absl::flat_hash_set<const Node*> sums;
+  absl::flat_hash_set<const Value*> single_outputs;
+  int64_t tied_width = 0;
+  for (Weight& weight : weights) {
+    const WeightUse& use = weight.use = TraceUse(*weight.stored->value);
+    if (use.is_looked_up && use.fan_in > 0) tied_width = use.fan_in;
+    if (const auto sum = sum_after(use)) sums.insert(*sum);
+    if (use.role == Role::kMatrix && use.fan_in == weight.count)
+      single_outputs.insert(&use.node->Out());
+  }
+  for (Weight& weight : weights) {
+    WeightUse& use = weight.use;
+    if (sum_after(use)) {
+      use.fan_in =
+          ElementCount({use.fan_in, std::ssize(sums)}).value_or(use.fan_in);
     }
-    settings_ = SourcesOf(settings, flow, VariableValues(flow, stored));
-    parameters_ = flow.SpreadBack(parameters, PassesLayout);
-    operands_ = flow.SpreadBack(operands, PassesLayout);
-    addends_ = flow.SpreadBack(addends, PassesLayout);
-    positives_ = flow.SpreadBack(positives, PassesSign);
+    // A table of tokens that is the head too has small values, which a table of
+    // positions must not drown.
+    const Shape& shape = weight.info.shape;
+    if (use.role == Role::kEmbedding && tied_width > 0 && !shape.empty() &&
+        shape.back() == tied_width) {
+      use.role = Role::kMatrix;
+      use.fan_in = tied_width;
+    }
+    // One number is a bias, and no setting, if its layer has one output.
+    if (use.in_arithmetic && use.node->type == "Add" && !shape.empty() &&
+        (single_outputs.contains(&use.node->In(0)) ||
+         single_outputs.contains(&use.node->In(1)))) {
+      use.in_arithmetic = false;
+    }
+    weight.advice.mutable_use()->set_role(PlanRoleOf(use.role));
+    weight.advice.mutable_use()->set_fan_in(use.fan_in);
+  }
+}
+
+// Whether the input is the argument of a logarithm, a root or a division.
+bool DependsOnSign(const Node& node, int index) {
+  if (node.InputAt(index).role == Role::kDivisor) return true;
+  if (index != 0) return false;
+  if (node.type != "Pow") return node.op->domain.low >= 0;
+  const double exponent = node.In(1).only_number.value_or(-1);
+  return exponent < 0 || exponent != std::trunc(exponent);
+}
+
+// Whether the output may be negative, and its sign follow from the input's.
+bool PassesSign(const Node& node, int index) {
+  const bool is_square =
+      (node.type == "Mul" && &node.In(0) == &node.In(1)) ||
+      (node.type == "Pow" &&
+       std::fmod(node.In(1).only_number.value_or(1), 2) == 0);
+  return PassesElements(node, index) && !is_square && node.op->range.low < 0;
+}
+
+bool PassesArithmetic(const Node& node, int index) {
+  return PassesValues(node, index) || node.op->elements == Elements::kSummed ||
+         node.op->elements == Elements::kScaled ||
+         node.op->elements == Elements::kClamped;
+}
+
+// Decides what the preset does with a stored tensor, by what the operators
+// downstream need of it. Whether a table was learned is left to the engine,
+// which looks at its values.
+class Adviser {
+ public:
+  explicit Adviser(const Graph& graph) : graph_(graph) {
+    const auto upstream = [&](Passes is_start, Passes passes) {
+      return graph.SpreadBack(graph.ValuesAt(is_start), passes);
+    };
+    // Shapes, axes and indices can come from a float only through a cast. The
+    // search stops at variable values: behind them lie all the weights.
+    settings_ = upstream(
+        [](const Node& node, int i) {
+          return IsSetting(node.InputAt(i).role) ||
+                 (node.type == "Cast" && node.Out().is_whole &&
+                  !node.In(0).is_whole);
+        },
+        [](const Node& node, int i) {
+          return PassesElements(node, i) &&
+                 (!node.Out().is_variable ||
+                  (i == 0 && node.op->elements == Elements::kConverted));
+        });
+    indices_ = upstream(
+        [](const Node& node, int i) {
+          const Role role = node.InputAt(i).role;
+          return IsIds(role) || IsSetting(role) || DescribesSequences(role);
+        },
+        PassesArithmetic);
+    signed_ = upstream(DependsOnSign, PassesSign);
+    exponents_ = upstream(
+        [](const Node& node, int) { return node.type == "Exp"; }, PassesSign);
+    angles_ =
+        upstream([](const Node& node,
+                    int) { return node.type == "Sin" || node.type == "Cos"; },
+                 [](const Node& node, int i) {
+                   return PassesValues(node, i) ||
+                          node.op->elements == Elements::kScaled ||
+                          node.InputAt(i).role == Role::kMatrix;
+                 });
+    const Marks<bool> terms =
+        upstream(DependsOnSign, [](const Node& node, int i) {
+          return PassesArithmetic(node, i) && PassesSign(node, i);
+        });
+    subtracted_ = upstream(
+        [&](const Node& node, int i) {
+          return node.type == "Sub" && i == 1 && terms.contains(&node.Out());
+        },
+        PassesValues);
+    FindCodebooks();
   }
 
-  InputRole Of(const StoredTensor& tensor, const TensorInfo& info) const {
-    const DTypeInfo* type = FindPlannedDType(info.dtype);
-    if (type == nullptr || !type->is_float() ||
-        settings_.contains(tensor.value)) {
-      return InputRole::kSetting;
+  void Advise(Weight& weight) const {
+    const StoredTensor& stored = *weight.stored;
+    const DTypeInfo* type = FindDType(weight.info.dtype);
+    if (type != nullptr && weight.use.role != Role::kMatrix) {
+      const std::vector<double> numbers = graph_.Sample(*stored.tensor);
+      weight.repeats_one_number =
+          std::ssize(numbers) == weight.count &&
+          AllAre(numbers, [&](double x) { return x == numbers.front(); });
     }
-    // An epsilon, a temperature, a term of GELU.
-    if (info.shape.empty() && operands_.contains(tensor.value)) {
-      return InputRole::kSetting;
+    if (stored.place == StoredTensor::kAttribute && stored.node != nullptr) {
+      if (const Operator* op =
+              FindOperator(stored.node->domain(), stored.node->op_type()))
+        return AdviseOnAttribute(*op, weight);
     }
-    if (const auto role = parameters_.find(tensor.value);
-        role != parameters_.end()) {
-      return role->second;
+    if (stored.tensor->data_type() == onnx::TensorProto::STRING
+            ? std::ranges::none_of(stored.tensor->string_data(), IsBinary)
+            : type != nullptr && type->kind == DTypeInfo::kBool) {
+      weight.advice.set_keep(true);
+    } else if (type == nullptr) {
+      weight.advice.mutable_use()->set_obstacle(
+          "its bytes are of no known type");
+    } else if (type->is_integer()) {
+      AdviseOnIntegers(*type, weight);
+    } else {
+      AdviseOnFloats(weight);
     }
-    // A Constant node here is no weight, and stays as it is.
-    if (!tensor.is_constant_node && positives_.contains(tensor.value)) {
-      return InputRole::kScale;
-    }
-    return info.shape.size() == 1 && addends_.contains(tensor.value)
-               ? InputRole::kShift
-               : InputRole::kData;
   }
 
  private:
-  Dataflow::Marks<bool> settings_;
-  Dataflow::Marks<InputRole> parameters_;
-  Dataflow::Marks<bool> operands_;
-  Dataflow::Marks<bool> addends_;
-  Dataflow::Marks<bool> positives_;
+  // A matrix may be stored as indices into a few numbers, as in palettisation.
+  void FindCodebooks() {
+    for (const Node* node : graph_.nodes()) {
+      if (node->type != "Gather" || node->Out().is_variable) continue;
+      const int64_t entries = TableSize({node, 1});
+      if (entries > 0 && CountOf(node->In(1).shape) > entries &&
+          TraceUse(node->Out()).role == Role::kMatrix)
+        codebooks_[&node->In(1)] = entries;
+    }
+    codebooks_ = graph_.SpreadBack(std::move(codebooks_), PassesValues);
+  }
+
+  void AdviseOnAttribute(const Operator& op, Weight& weight) const {
+    const auto learned = std::ranges::find(
+        op.learned_attributes,
+        absl::StripSuffix(weight.stored->attribute->name(), "_as_tensor"),
+        &LearnedAttribute::name);
+    const DTypeInfo* type = FindDType(weight.info.dtype);
+    if (learned == op.learned_attributes.end() || type == nullptr ||
+        (type->is_integer() && !IsIds(learned->role))) {
+      return weight.advice.set_keep(true);
+    }
+    const std::vector<double> numbers = graph_.Sample(*weight.stored->tensor);
+    if (IsIds(learned->role)) return DrawInOldRange(numbers, weight);
+    weight.advice.mutable_use()->set_role(PlanRoleOf(learned->role));
+    // The votes of trees are probabilities, unless they are boosted.
+    weight.advice.mutable_use()->set_positive(
+        learned->role == Role::kMatrix &&
+        AllAre(numbers, [](double x) { return x >= 0; }));
+  }
+
+  static void DrawInOldRange(const std::vector<double>& numbers,
+                             Weight& weight) {
+    if (!AllAre(numbers, [](double x) { return std::abs(x) < 0x1p53; })) return;
+    const auto [least, most] = std::ranges::minmax(numbers);
+    *weight.advice.mutable_fill()->mutable_spec() = IntegersSpec(
+        static_cast<int64_t>(least), static_cast<int64_t>(most) + 1);
+  }
+
+  void AdviseOnIntegers(const DTypeInfo& type, Weight& weight) const {
+    const Value& value = *weight.stored->value;
+    const bool is_small = weight.count <= kLargestSetting;
+    const bool holds_extents =
+        is_small && type.bits >= 32 &&
+        AllAre(value.numbers, [](double x) { return std::abs(x) <= 0x1p24; });
+    if (const auto entries = MarkOf(codebooks_, value); entries && !is_small) {
+      // Wide ones may be a table of relative positions instead.
+      weight.advice.mutable_use()->set_may_be_table(true);
+      if (type.bits < 32)
+        *weight.advice.mutable_fill()->mutable_spec() =
+            IntegersSpec(0, *entries);
+    } else if (weight.use.role == Role::kMatrix && weight.count > 1) {
+      DrawInOldRange(graph_.Sample(*weight.stored->tensor), weight);
+    } else if (weight.count <= 1 || holds_extents ||
+               indices_.contains(&value) ||
+               (settings_.contains(&value) && (is_small || type.bits >= 32))) {
+      weight.advice.set_keep(true);
+    } else {
+      weight.advice.mutable_use()->set_may_be_table(true);
+    }
+  }
+
+  // An epsilon, a term of GELU or the scales of Resize, but not a temperature
+  // that was trained: only its name and its digits tell that apart.
+  bool IsFloatSetting(const Weight& weight) const {
+    const StoredTensor& stored = *weight.stored;
+    const bool is_written = AllAre(stored.value->numbers, IsWritten);
+    if (weight.count > kLargestSetting) return false;
+    if (stored.place == StoredTensor::kAttribute && is_written) return true;
+    if (weight.use.IsParameter() && weight.use.role != Role::kEmbedding)
+      return false;
+    if (settings_.contains(stored.value)) return true;
+    const std::vector<Port>& readers = stored.value->readers;
+    if (weight.count > 1 || readers.empty()) return false;
+    const bool is_named_as_trained =
+        stored.place == StoredTensor::kInitializer &&
+        !HasWord(stored.name, {"const", "constant", "output"}) &&
+        HasWord(stored.name, {"alpha", "beta", "bias", "gain", "gamma", "gate",
+                              "lambda", "scale", "temperature", "weight"});
+    const bool has_standard_reader = !readers.front().node->type.empty();
+    return is_written || (has_standard_reader && !is_named_as_trained);
+  }
+
+  void AdviseOnFloats(Weight& weight) const {
+    const Value* value = weight.stored->value;
+    const Role role = weight.use.role;
+    v1::TensorUse& use = *weight.advice.mutable_use();
+    if (role == Role::kRotaryTable) return;
+    if (IsFloatSetting(weight)) return weight.advice.set_keep(true);
+    const bool is_initializer =
+        weight.stored->place == StoredTensor::kInitializer;
+    if (!weight.use.IsParameter() || role == Role::kEmbedding) {
+      if (!is_initializer && AllAre(value->numbers, IsShortDecimal))
+        return use.set_role(v1::TensorUse::TABLE);
+      weight.feeds_setting = settings_.contains(value);
+      if (weight.feeds_setting)
+        return use.set_obstacle("an operator's setting depends on it");
+      if (subtracted_.contains(value))
+        return use.set_obstacle(
+            "it is subtracted under a root, a logarithm or a division");
+      // An initializer of one number is a weight that was not trained yet.
+      use.set_may_be_table(!is_initializer || !weight.repeats_one_number);
+    }
+    if (angles_.contains(value)) use.set_may_be_table(true);
+
+    // The old values tell which sign is needed: one with both signs needs
+    // neither.
+    const bool needs_sign = signed_.contains(value);
+    if (!needs_sign && !exponents_.contains(value)) return;
+    const std::vector<double> numbers = graph_.Sample(*weight.stored->tensor);
+    use.set_positive(needs_sign &&
+                     AllAre(numbers, [](double x) { return x >= 0; }));
+    if (AllAre(numbers, [](double x) { return x < 0; }))
+      *weight.advice.mutable_fill()->mutable_spec() = IntervalSpec(-1.1, -0.9);
+  }
+
+  const Graph& graph_;
+  // The values from which each of these is worked out.
+  Marks<bool> settings_;
+  Marks<bool> indices_;     // Ids and settings, also beside variable values.
+  Marks<bool> signed_;      // The sign under a logarithm, a root or a division.
+  Marks<bool> subtracted_;  // What is subtracted there, so its size counts too.
+  Marks<bool> exponents_;
+  Marks<bool> angles_;
+  Marks<int64_t> codebooks_;  // For codes, the entries of their codebook.
 };
 
 }  // namespace
 
-std::string WeightNames::For(std::string value) {
-  for (int uses; (uses = ++uses_[value]) > 1;) {
-    absl::StrAppend(&value, "#", uses);
+void Weight::AddTo(v1::ModelPlan& plan) const {
+  v1::ModelTensor& tensor = AddTensor(info, plan);
+  tensor.MergeFrom(advice);
+  if (plan.preset() != v1::ModelPlan::REALISTIC) {
+    // The strategies replace all but settings, as a lone scale or zero point
+    // is.
+    if (tensor.has_fill()) tensor.clear_fill();
+    if (!feeds_setting && info.dtype != v1::DTYPE_UNSPECIFIED)
+      tensor.mutable_use()->clear_obstacle();
+    const bool is_codes =
+        advice.use().quantized().kind() == v1::QuantizedPart::CODES;
+    if (is_quantized_part && repeats_one_number && !is_codes)
+      tensor.set_keep(true);
+  } else if (advice.fill().spec().has_dequantize()) {
+    // The scales of a bias draw those of its weights again, from their stream.
+    v1::TensorSpec& scales = *tensor.mutable_fill()
+                                  ->mutable_spec()
+                                  ->mutable_dequantize()
+                                  ->mutable_values()
+                                  ->mutable_spec();
+    scales.set_seed(plan.seed());
+    if (plan.same_stream()) scales.clear_name();
   }
-  return value;
 }
 
-absl::StatusOr<std::vector<OnnxWeight>> WeightsOf(onnx::ModelProto& model) {
-  const std::vector<StoredTensor> stored = StoredTensorsOf(model);
-  const Roles roles(model, stored);
-  std::vector<OnnxWeight> weights;
-  WeightNames names;
-  for (const StoredTensor& tensor : stored) {
-    if (tensor.value.empty()) continue;
-    absl::StatusOr<TensorInfo> info = OnnxTensorInfo(*tensor.proto);
-    TW_RETURN_IF_ERROR(InTensor(tensor.value, info.status()));
-    const InputRole role = roles.Of(tensor, *info);
-    if (tensor.is_constant_node && !IsParameter(role)) continue;
+absl::StatusOr<std::vector<Weight>> WeightsOf(const Graph& graph) {
+  std::vector<Weight> weights;
+  absl::flat_hash_map<std::string, int> uses_of_name;
+  for (const StoredTensor& stored : graph.stored()) {
+    if (stored.place == StoredTensor::kSparseIndices) continue;
+    absl::StatusOr<TensorInfo> info = OnnxTensorInfo(*stored.tensor);
+    TW_RETURN_IF_ERROR(InTensor(stored.name, info.status()));
+    info->name = stored.name;
+    for (int uses; (uses = ++uses_of_name[info->name]) > 1;)
+      absl::StrAppend(&info->name, "#", uses);
+    weights.push_back({&stored, *info, ElementCount(info->shape).value_or(0)});
+  }
+  StateUses(graph, weights);
+  const Adviser adviser(graph);
+  for (Weight& weight : weights) adviser.Advise(weight);
+  AdviseOnQuantized(graph, weights);
 
-    info->name = names.For(tensor.value);
-    weights.push_back({tensor.proto, *std::move(info), role});
+  // Exporters write each axis and extent as a Constant node.
+  std::erase_if(weights, [](const Weight& weight) {
+    return weight.advice.keep() &&
+           weight.stored->place != StoredTensor::kInitializer;
+  });
+  for (Weight& weight : weights) {
+    if (weight.stored->place != StoredTensor::kFunctionDefault) continue;
+    weight.info.dtype = v1::DTYPE_UNSPECIFIED;
+    weight.advice.Clear();
+    weight.advice.mutable_use()->set_obstacle(
+        "a function's default attribute cannot be rewritten");
   }
   return weights;
 }
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph

@@ -1,45 +1,36 @@
-// Which tensors of an ONNX model are weights, and what each is for.
+// Which tensors of an ONNX model may be learned, and what each is for.
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_WEIGHTS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_WEIGHTS_H_
 
-#include <onnx/onnx_pb.h>
-
-#include <string>
+#include <cstdint>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "client/formats/tensor.h"
-#include "client/models/onnx/operator_table.h"
+#include "client/models/onnx/graph.h"
+#include "client/models/onnx/weight_uses.h"
 #include "tensorwell/v1/plan.pb.h"
 
-namespace tensorwell {
+namespace tensorwell::onnx_graph {
 
-// Makes the names of weights distinct. One that an earlier weight has, in
-// another subgraph, gets "#2", "#3" and so on.
-class WeightNames {
- public:
-  std::string For(std::string value);
+struct Weight {
+  // Adds it to a plan whose seed, strategies and preset are already set.
+  void AddTo(v1::ModelPlan& plan) const;
 
- private:
-  absl::flat_hash_map<std::string, int> uses_;
-};
-
-struct OnnxWeight {
-  onnx::TensorProto* proto;
+  const StoredTensor* stored;
   TensorInfo info;
-  // kSetting if the model may stop running once it changes; else a parameter's
-  // role, or kData.
-  InputRole role;
-  // For the realistic preset, in place of `role`: its use, and its fallback.
-  v1::ModelTensor advice = {};
-  // Why that fallback may be wrong, if it may.
-  std::string caveat = {};
+  int64_t count;  // Of its elements.
+  WeightUse use = {};
+  v1::ModelTensor advice = {};      // Its use and its fallback, for the preset.
+  bool repeats_one_number = false;  // Never set for a matrix.
+  bool feeds_setting = false;  // It is too large to be taken for one itself.
+  bool is_quantized_part = false;
 };
 
-// The initializers of all graphs, and the Constant nodes that serve as weights.
-absl::StatusOr<std::vector<OnnxWeight>> WeightsOf(onnx::ModelProto& model);
+// All initializers, and what else is stored and is no mere setting. A name that
+// an earlier tensor has, in another subgraph, gets "#2", "#3" and so on.
+absl::StatusOr<std::vector<Weight>> WeightsOf(const Graph& graph);
 
-}  // namespace tensorwell
+}  // namespace tensorwell::onnx_graph
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_WEIGHTS_H_
