@@ -105,6 +105,14 @@ class CInterfaceCall {
     });
   }
 
+  void Lend(const void* elements, size_t size) {
+    GiveInput([&] {
+      if (!call_) return Invalid("the call needs a request");
+      call_->Lend({static_cast<const std::byte*>(elements), size});
+      return absl::OkStatus();
+    });
+  }
+
   void EndInput() {
     GiveInput([&] {
       if (!call_) return Invalid("the call needs a request");
@@ -256,6 +264,11 @@ int tensorwell_call_wait(tensorwell_call* call, double seconds) {
 void tensorwell_call_send(tensorwell_call* call, const void* request,
                           size_t size) {
   call->call.Send(request, size);
+}
+
+void tensorwell_call_lend(tensorwell_call* call, const void* elements,
+                          size_t size) {
+  call->call.Lend(elements, size);
 }
 
 void tensorwell_call_end_input(tensorwell_call* call) { call->call.EndInput(); }

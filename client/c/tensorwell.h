@@ -64,6 +64,12 @@ void tensorwell_call_send(tensorwell_call* call, const void* request,
                           size_t size);
 void tensorwell_call_end_input(tensorwell_call* call);
 
+/* In place of the requests that would carry an `operand_piece`, lends Check all
+ * raw elements of that operand. They must not change until the call is freed.
+ */
+void tensorwell_call_lend(tensorwell_call* call, const void* elements,
+                          size_t size);
+
 /* The last reply, valid until the next wait. */
 const void* tensorwell_call_reply(const tensorwell_call* call, size_t* size);
 

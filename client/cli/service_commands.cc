@@ -22,7 +22,12 @@ absl::Status RunHealth(const Arguments& given) {
   TW_ASSIGN_OR_RETURN(
       const Client client,
       Dial(address.empty() ? "127.0.0.1:50051" : address, arguments));
-  TW_RETURN_IF_ERROR(client.CheckHealth());
+  const absl::Status health = client.CheckHealth();
+  // A server that is away is this command's finding, and so has exit status 1.
+  if (absl::IsUnavailable(health)) {
+    return absl::FailedPreconditionError(health.message());
+  }
+  TW_RETURN_IF_ERROR(health);
   return Print("serving\n");
 }
 

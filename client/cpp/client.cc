@@ -176,17 +176,17 @@ absl::Status Client::DetChunks(const v1::TensorSpec& spec,
 }
 
 absl::StatusOr<v1::CheckResponse> Client::Check(
-    const TensorView& actual, const v1::TensorSpec& expected,
+    const TensorView& actual, v1::TensorSpec expected,
     const CheckOptions& options) const {
   TW_ASSIGN_OR_RETURN(const TensorSource source, TensorSource::Of(actual));
-  return Check(source, expected, options);
+  return Check(source, std::move(expected), options);
 }
 
 absl::StatusOr<v1::CheckResponse> Client::Check(
-    const TensorSource& actual, const v1::TensorSpec& expected,
+    const TensorSource& actual, v1::TensorSpec expected,
     const CheckOptions& options) const {
   v1::CheckRequest request;
-  *request.mutable_spec() = expected;
+  *request.mutable_spec() = std::move(expected);
   return RunCheck(*connection_, std::move(request), actual, options);
 }
 

@@ -89,6 +89,12 @@ struct CheckOptions {
   uint64_t ulps = 0;
   // Judges about this many elements. 0: all.
   int64_t sample = 0;
+  // Without `accumulate` or `ulps`: -0 differs from 0, and NaNs by their bits.
+  bool bit_exact = false;
+  // Lets a verdict pass that a wrong tensor would have got too.
+  bool allow_weak = false;
+  // Where a kernel of 16 bits or fewer may round to its narrow dtype.
+  v1::CheckOptions::Rounding rounding = {};
 };
 
 // Consumers run on the calling thread, in order, and at least once. An error
@@ -156,12 +162,13 @@ class Client {
                          DetConsumer consume) const;
 
   // Judges `actual` against the tensor of `expected`. One that fails is no
-  // error: see `passed` and `text` in the response.
+  // error: see `passed` and `text` in the response. Operands may be larger than
+  // a request, and are not copied again if `expected` is moved in.
   absl::StatusOr<v1::CheckResponse> Check(
-      const TensorView& actual, const v1::TensorSpec& expected,
+      const TensorView& actual, v1::TensorSpec expected,
       const CheckOptions& options = {}) const;
   absl::StatusOr<v1::CheckResponse> Check(
-      const TensorSource& actual, const v1::TensorSpec& expected,
+      const TensorSource& actual, v1::TensorSpec expected,
       const CheckOptions& options = {}) const;
 
   // The same against the determinants of `matrices`, which are a spec or a

@@ -1,5 +1,8 @@
 #include "client/cpp/derived.h"
 
+#include "core/tensor/given_operands.h"
+#include "core/tensor/wire.h"
+
 namespace tensorwell::derived {
 
 Operand::Operand(v1::TensorSpec spec) {
@@ -80,6 +83,21 @@ v1::TensorSpec Product(Operand a, Operand b, const ProductOptions& options) {
   *product.mutable_b() = std::move(b).Release();
   product.set_transpose_b(options.transpose_b);
   product.set_absolute(options.absolute);
+  return spec;
+}
+
+v1::TensorSpec WithoutLargeOperands(v1::TensorSpec spec) {
+  for (const auto& [path, tensor, holder] : GivenOperandsIn(spec)) {
+    if (holder == nullptr ||
+        ElementCount(tensor->shape()).value_or(0) <= 1 << 20) {
+      continue;
+    }
+    v1::TensorSpec constant;
+    *constant.mutable_shape() = tensor->shape();
+    constant.set_dtype(DTypeOf(*tensor).value_or(v1::DTYPE_UNSPECIFIED));
+    constant.mutable_constant()->set_value(1);
+    *holder->mutable_spec() = std::move(constant);
+  }
   return spec;
 }
 

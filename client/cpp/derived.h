@@ -50,6 +50,10 @@ v1::TensorSpec Rearrange(Operand of, const Arrangement& arrangement);
 
 v1::TensorSpec Record(std::vector<Operand> fields);
 
+// A spec of the same shape and dtype that fits in a request, for Describe: each
+// given operand of over 2^20 elements becomes a constant.
+v1::TensorSpec WithoutLargeOperands(v1::TensorSpec spec);
+
 struct RaggedOptions {
   std::optional<int64_t> width = {};
   std::optional<int64_t> page = {};

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "client/cpp/derived.h"
 #include "client/models/parallel.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -56,7 +57,8 @@ absl::Status Generator::Measure(size_t index) {
   // The strategy may supply the dtype, and an operand the shape.
   if (FindDType(info.dtype) == nullptr || info.shape.empty()) {
     TW_ASSIGN_OR_RETURN(const v1::DescribeResponse resolved,
-                        Describe(client_, spec, /*sha256=*/false));
+                        Describe(client_, derived::WithoutLargeOperands(spec),
+                                 /*sha256=*/false));
     info.dtype = resolved.spec().dtype();
     info.shape.assign(resolved.shape().begin(), resolved.shape().end());
   }
@@ -126,25 +128,33 @@ absl::Status Generator::WriteAndHash(size_t index, ByteSink& out) {
   if (!hash) return absl::OkStatus();
 
   TW_ASSIGN_OR_RETURN(std::string digest, hash->Hex());
-  if (!tensor.sha256.empty() && tensor.sha256 != digest) {
-    return InTensor(
-        tensor.name,
-        absl::DataLossError(absl::StrCat(
-            "its spec gives the SHA-256 ", digest, ", not the pinned ",
-            tensor.sha256, "; if the spec was edited on purpose, run ",
-            "`tensorwell pin`")));
-  }
+  TW_RETURN_IF_ERROR(InTensor(tensor.name, CheckPinnedDigest(tensor, digest)));
   tensor.sha256 = std::move(digest);
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> DigestOf(const Client& client,
+                                     const v1::TensorSpec& spec) {
+  TW_ASSIGN_OR_RETURN(const auto described,
+                      Describe(client, spec, /*sha256=*/true));
+  return described.sha256();
+}
+
+absl::Status CheckPinnedDigest(const ManifestTensor& tensor,
+                               absl::string_view digest) {
+  if (tensor.sha256.empty() || tensor.sha256 == digest) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat(
+      "its spec gives the SHA-256 ", digest, ", not the pinned ", tensor.sha256,
+      "; if the spec was edited on purpose, run `tensorwell pin`"));
 }
 
 absl::Status PinDigests(const Client& client, Manifest& manifest) {
   return OverlapCalls(manifest.tensors.size(), [&](size_t i) {
     ManifestTensor& tensor = manifest.tensors[i];
     if (!tensor.spec) return absl::OkStatus();
-    const auto described = Describe(client, *tensor.spec, /*sha256=*/true);
-    if (described.ok()) tensor.sha256 = described->sha256();
-    return InTensor(tensor.name, described.status());
+    const auto digest = DigestOf(client, *tensor.spec);
+    if (digest.ok()) tensor.sha256 = *digest;
+    return InTensor(tensor.name, digest.status());
   });
 }
 

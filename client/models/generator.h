@@ -73,6 +73,15 @@ class Generator {
   std::function<void(size_t)> advance_ = [](size_t) {};
 };
 
+// The SHA-256 of a spec's tensor, which the engine computes.
+absl::StatusOr<std::string> DigestOf(const Client& client,
+                                     const v1::TensorSpec& spec);
+
+// DATA_LOSS if the manifest pins another digest than the one that the spec
+// gives.
+absl::Status CheckPinnedDigest(const ManifestTensor& tensor,
+                               absl::string_view digest);
+
 // Replaces the digest of each tensor that has a spec. The server computes them,
 // and sends no elements.
 absl::Status PinDigests(const Client& client, Manifest& manifest);

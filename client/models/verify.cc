@@ -1,11 +1,12 @@
 #include "client/models/verify.h"
 
-#include <cstring>
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <system_error>
+#include <variant>
 
 #include "absl/strings/str_format.h"
 #include "client/formats/element_text.h"
@@ -15,75 +16,56 @@
 #include "client/io/gzip.h"
 #include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
+#include "client/models/generator.h"
 #include "client/models/gguf/gguf_model.h"
 #include "client/models/model.h"
+#include "client/models/parallel.h"
 #include "client/models/pipeline.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/digest/sha256.h"
 #include "core/tensor/element.h"
 
 namespace tensorwell {
 namespace {
 
-// Compares what is written to it with a stored tensor.
-class Comparison final : public ByteSink {
- public:
-  explicit Comparison(const TensorReader& stored) : stored_(stored) {}
-
-  absl::Status Write(absl::Span<const std::byte> expected) override {
-    found_.resize(expected.size());
-    TW_RETURN_IF_ERROR(stored_.Read(compared_, absl::MakeSpan(found_)));
-    const size_t size = stored_.type().size;
-    if (!expected.empty() &&
-        std::memcmp(expected.data(), found_.data(), expected.size()) != 0) {
-      for (size_t at = 0; at < expected.size(); at += size) {
-        if (std::memcmp(&expected[at], &found_[at], size) != 0 &&
-            differing_++ == 0) {
-          DescribeFirst(compared_ + static_cast<int64_t>(at / size),
-                        &found_[at], &expected[at]);
-        }
-      }
-    }
-    compared_ += static_cast<int64_t>(expected.size() / size);
-    return absl::OkStatus();
+// The line for a tensor whose bits differ. The verdict's own numbers are
+// doubles, which hide the bits of a NaN or of a large integer.
+absl::StatusOr<std::string> DescribeDifference(const v1::CheckResponse& verdict,
+                                               const TensorSource& stored,
+                                               const v1::TensorSpec& spec,
+                                               const Client& client) {
+  int64_t index = 0;
+  for (int axis = 0; axis < verdict.worst().index_size(); ++axis) {
+    index = index * stored.shape[axis] + verdict.worst().index(axis);
   }
-
-  std::string Summary() const {
-    if (differing_ == 0) return "";
-    return absl::StrCat(differing_, " of ", compared_, " elements ",
-                        differing_ == 1 ? "differs" : "differ",
-                        "; the first is ", first_);
-  }
-
- private:
-  void DescribeFirst(int64_t index, const std::byte* found,
-                     const std::byte* expected) {
-    const DTypeInfo& type = stored_.type();
-    std::string found_text;
-    std::string expected_text;
-    AppendElement(found, type, found_text);
-    AppendElement(expected, type, expected_text);
-    // Two NaNs, or two bools that are true.
-    if (found_text == expected_text) {
-      const DTypeInfo& part = PartOf(type);
+  const DTypeInfo& type = InfoOf(stored.dtype);
+  std::vector<std::byte> elements[2];
+  for (auto& element : elements) element.resize(type.size);
+  TW_RETURN_IF_ERROR(stored.read(index, absl::MakeSpan(elements[0])));
+  v1::FillRequest request;
+  *request.mutable_spec() = spec;
+  request.set_offset(index);
+  request.set_count(1);
+  TW_RETURN_IF_ERROR(client.FillInto(request, absl::MakeSpan(elements[1])));
+  std::string texts[2];
+  for (const int k : {0, 1}) AppendElement(elements[k].data(), type, texts[k]);
+  // Two NaNs, or two bools that are true.
+  if (texts[0] == texts[1]) {
+    const DTypeInfo& part = PartOf(type);
+    for (const int k : {0, 1}) {
       for (int at = 0; at < type.size; at += part.size) {
-        absl::StrAppendFormat(&found_text, " (%#x)",
-                              LoadBits(found + at, part));
-        absl::StrAppendFormat(&expected_text, " (%#x)",
-                              LoadBits(expected + at, part));
+        absl::StrAppendFormat(&texts[k], " (%#x)",
+                              LoadBits(&elements[k][at], part));
       }
     }
-    first_ = absl::StrCat("element ", index, " at ",
-                          FormatPosition(index, stored_.info().shape),
-                          ": found ", found_text, ", expected ", expected_text);
   }
-
-  const TensorReader& stored_;
-  std::vector<std::byte> found_;
-  int64_t compared_ = 0;
-  int64_t differing_ = 0;
-  std::string first_;
-};
+  return absl::StrCat(verdict.wrong(), " of ", verdict.checked(), " elements ",
+                      verdict.wrong() == 1 ? "differs" : "differ",
+                      "; the first is element ", index, " at ",
+                      FormatPosition(index, stored.shape), ": found ", texts[0],
+                      ", expected ", texts[1]);
+}
 
 std::string TypeText(const TensorInfo& info) {
   if (!info.block_type.empty()) {
@@ -108,42 +90,100 @@ std::string TypeDifference(const TensorInfo& found,
                       TypeText(expected));
 }
 
-using Comparer = absl::FunctionRef<absl::StatusOr<std::string>(size_t index)>;
-
-absl::StatusOr<Verdict> CompareEach(const Manifest& manifest,
-                                    Comparer compare) {
-  Verdict verdict;
-  for (const size_t i : IndicesWithSpec(manifest)) {
-    TW_ASSIGN_OR_RETURN(const std::string difference, compare(i));
-    ++verdict.compared;
-    if (difference.empty()) continue;
-    verdict.differences.push_back(
-        absl::StrCat(Quote(manifest.tensors[i].name), ": ", difference));
+// Tensors of one file share its reader, so `reading` is held for each read.
+absl::StatusOr<Finding> Compare(const TensorReader& stored,
+                                const Expectation& expected, size_t index,
+                                std::mutex& reading) {
+  const ManifestTensor& tensor = expected.manifest.tensors[index];
+  const CheckOptions& options = expected.options;
+  if (std::string text = TypeDifference(stored.info(), expected.infos[index]);
+      options.bit_exact && !text.empty()) {
+    return Finding{tensor.name, false, std::move(text)};
   }
+  const bool is_pinned =
+      !tensor.sha256.empty() && options.bit_exact && options.sample == 0;
+  Sha256 hash;
+  int64_t seen = 0;  // An attempt that starts over reads the same elements.
+  const TensorSource source = {stored.info().shape, stored.info().dtype,
+                               [&](int64_t first, absl::Span<std::byte> out) {
+                                 {
+                                   const std::lock_guard lock(reading);
+                                   TW_RETURN_IF_ERROR(stored.Read(first, out));
+                                   if (first != seen) return absl::OkStatus();
+                                   expected.advance(out.size());
+                                 }
+                                 seen += std::ssize(out) / stored.type().size;
+                                 if (is_pinned) hash.Add(out);
+                                 return absl::OkStatus();
+                               }};
+  TW_ASSIGN_OR_RETURN(const v1::CheckResponse verdict,
+                      expected.client.Check(source, *tensor.spec, options));
+  if (is_pinned) {
+    // What has the spec's bytes has its digest.
+    TW_ASSIGN_OR_RETURN(const std::string digest,
+                        verdict.passed()
+                            ? hash.Hex()
+                            : DigestOf(expected.client, *tensor.spec));
+    TW_RETURN_IF_ERROR(CheckPinnedDigest(tensor, digest));
+  }
+  Finding finding = {tensor.name, verdict.passed(), ""};
+  if (!options.bit_exact) {
+    finding.text = verdict.text();
+  } else if (!verdict.passed()) {
+    // An operand too large for Fill leaves the engine's own words.
+    finding.text =
+        DescribeDifference(verdict, source, *tensor.spec, expected.client)
+            .value_or(verdict.text());
+  }
+  return finding;
+}
+
+// A stored tensor, or why there is none to compare.
+using Opened = std::variant<TensorReader, std::string>;
+
+absl::StatusOr<Verdict> CompareEach(
+    const Expectation& expected,
+    absl::FunctionRef<absl::StatusOr<Opened>(size_t index)> open) {
+  const std::vector<size_t> indices = IndicesWithSpec(expected.manifest);
+  Verdict verdict;
+  verdict.findings.resize(indices.size());
+  std::mutex reading;
+  TW_RETURN_IF_ERROR(OverlapCalls(indices.size(), [&](size_t k) {
+    const std::string& name = expected.manifest.tensors[indices[k]].name;
+    std::unique_lock lock(reading);
+    TW_ASSIGN_OR_RETURN(const Opened opened, open(indices[k]));
+    lock.unlock();
+    absl::StatusOr<Finding> finding =
+        std::holds_alternative<std::string>(opened)
+            ? Finding{name, false, std::get<std::string>(opened)}
+            : Compare(std::get<TensorReader>(opened), expected, indices[k],
+                      reading);
+    if (finding.ok()) verdict.findings[k] = *std::move(finding);
+    return InTensor(name, finding.status());
+  }));
   return verdict;
 }
 
 absl::StatusOr<Verdict> VerifyCollection(Collection& stored,
-                                         Generator& expected) {
+                                         const Expectation& expected) {
   std::map<absl::string_view, size_t> unlisted;
   for (size_t i = 0; i < stored.tensors().size(); ++i) {
     unlisted[stored.tensors()[i].name] = i;
   }
-  const auto compare = [&](size_t i) -> absl::StatusOr<std::string> {
-    const auto found = unlisted.find(expected.infos()[i].name);
-    if (found == unlisted.end()) return "missing";
+  const auto open = [&](size_t i) -> absl::StatusOr<Opened> {
+    const auto found = unlisted.find(expected.infos[i].name);
+    if (found == unlisted.end()) return std::string("missing");
     const TensorInfo& info = stored.tensors()[found->second];
     const absl::StatusOr<TensorReader> reader =
-        stored.OpenAs(found->second, expected.infos()[i].dtype);
-    if (reader.ok()) return DescribeDifference(*reader, expected, i);
+        stored.OpenAs(found->second, expected.infos[i].dtype);
+    if (reader.ok()) return *reader;
     if (info.dtype != v1::DTYPE_UNSPECIFIED && info.block_type.empty()) {
       return reader.status();
     }
-    return TypeDifference(info, expected.infos()[i]);
+    return TypeDifference(info, expected.infos[i]);
   };
-  TW_ASSIGN_OR_RETURN(Verdict verdict,
-                      CompareEach(expected.manifest(), compare));
-  for (const TensorInfo& info : expected.infos()) unlisted.erase(info.name);
+  TW_ASSIGN_OR_RETURN(Verdict verdict, CompareEach(expected, open));
+  for (const TensorInfo& info : expected.infos) unlisted.erase(info.name);
   for (const auto& [name, index] : unlisted)
     verdict.unlisted.emplace_back(name);
   return verdict;
@@ -153,9 +193,9 @@ absl::StatusOr<Verdict> VerifyCollection(Collection& stored,
 absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
                                     const Layout& layout,
                                     absl::string_view advice,
-                                    Generator& expected) {
-  const auto compare = [&](size_t i) -> absl::StatusOr<std::string> {
-    const TensorInfo& info = expected.infos()[i];
+                                    const Expectation& expected) {
+  const auto open = [&](size_t i) -> absl::StatusOr<Opened> {
+    const TensorInfo& info = expected.infos[i];
     std::filesystem::path file = path;
     if (layout.kind != Layout::kOneTensor) {
       const std::string name = layout.FileName(i, info.name);
@@ -169,36 +209,32 @@ absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
                         OpenTensor(file, {.format = layout.format,
                                           .dtype = info.dtype,
                                           .shape = info.shape}));
-    return DescribeDifference(reader, expected, i);
+    return reader;
   };
-  return CompareEach(expected.manifest(), compare);
+  return CompareEach(expected, open);
 }
 
 }  // namespace
 
-absl::StatusOr<std::string> DescribeDifference(const TensorReader& stored,
-                                               Generator& expected,
-                                               size_t index) {
-  std::string difference =
-      TypeDifference(stored.info(), expected.infos()[index]);
-  if (!difference.empty()) return difference;
-  Comparison comparison(stored);
-  TW_RETURN_IF_ERROR(expected.Write(index, comparison));
-  return comparison.Summary();
+absl::StatusOr<Finding> VerifyTensor(const TensorReader& stored,
+                                     const Expectation& expected,
+                                     size_t index) {
+  std::mutex reading;
+  return Compare(stored, expected, index, reading);
 }
 
 absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
                                       absl::string_view format_name,
-                                      Generator& expected) {
+                                      const Expectation& expected) {
   // A folder may hold a GGUF model beside files of another layout.
   const bool is_gguf =
       format_name.empty() && IsGgufModel(path) &&
-      (!IsFolder(path) || !expected.manifest().gguf_metadata.empty());
+      (!IsFolder(path) || !expected.manifest.gguf_metadata.empty());
   std::optional<Layout> layout;
   if (!is_gguf && !IsOnnxModel(path) && !IsShardIndex(path)) {
     TW_ASSIGN_OR_RETURN(
         layout, ChooseLayout(IsFolder(path) ? path : WithoutGzipSuffix(path),
-                             format_name, expected.manifest()));
+                             format_name, expected.manifest));
   }
   if (layout && layout->is_gguf()) {
     TW_ASSIGN_OR_RETURN(const auto model,
@@ -221,7 +257,7 @@ absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
     return Invalid(Quote(path), " is neither a folder nor a file whose ",
                    "extension names a format");
   }
-  if (const size_t count = IndicesWithSpec(expected.manifest()).size();
+  if (const size_t count = IndicesWithSpec(expected.manifest).size();
       layout->kind == Layout::kOneTensor && count > 1) {
     return Invalid(Quote(path), " holds one tensor and the manifest lists ",
                    count, "; pick one with --tensor");

@@ -1,37 +1,53 @@
-// Comparing stored tensors with their specs, bit for bit.
+// Comparing stored tensors with their specs, through Check.
 #ifndef TENSORWELL_CLIENT_MODELS_VERIFY_H_
 #define TENSORWELL_CLIENT_MODELS_VERIFY_H_
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "client/cpp/client.h"
 #include "client/formats/tensor.h"
-#include "client/models/generator.h"
+#include "client/models/manifest.h"
 
 namespace tensorwell {
 
-// How `stored` differs from tensor `index` of `expected`: in dtype or shape, or
-// else in how many elements, and which is the first. Empty if it does not.
-absl::StatusOr<std::string> DescribeDifference(const TensorReader& stored,
-                                               Generator& expected,
-                                               size_t index);
+// What stored tensors should be, and how closely.
+struct Expectation {
+  const Client& client;
+  const Manifest& manifest;
+  const std::vector<TensorInfo>& infos;  // As Generator gives them.
+  CheckOptions options;
+  std::function<void(size_t)> advance;  // Told of the bytes that are read.
+};
+
+// The verdict on one tensor.
+struct Finding {
+  std::string name;
+  bool passed = false;
+  // Under `bit_exact`, one line on how it differs, or nothing. Otherwise the
+  // engine's explanation.
+  std::string text;
+};
+
+// Compares `stored` with tensor `index` of the manifest.
+absl::StatusOr<Finding> VerifyTensor(const TensorReader& stored,
+                                     const Expectation& expected, size_t index);
 
 struct Verdict {
-  size_t compared = 0;
-  // A line for each tensor that differs or is missing, led by its name.
-  std::vector<std::string> differences;
+  std::vector<Finding> findings;
   // The names of tensors in a model that the manifest does not list.
   std::vector<std::string> unlisted;
 };
 
-// Compares each tensor of `expected` that has a spec with its namesake at
+// Compares each tensor of the manifest that has a spec with its namesake at
 // `path`, which is a model or has a layout that ChooseLayout finds.
 absl::StatusOr<Verdict> VerifyTensors(const std::string& path,
                                       absl::string_view format_name,
-                                      Generator& expected);
+                                      const Expectation& expected);
 
 }  // namespace tensorwell
 

@@ -169,8 +169,12 @@ class DetJudge final : public Judge {
     if (!std::isfinite(comparison.bound)) return Outcome::kNoBound;
     const long double size =
         std::hypot(comparison.exact[0], comparison.exact[1]);
-    if (comparison.bound > size && size > 0)
-      ++tally.notes[v1::CheckNote::WIDE_BOUND];
+    // A determinant past the range of a double still counts as a number.
+    const auto bounded = [](long double x) {
+      return static_cast<double>(std::isfinite(x) && x != 0 ? 1 : x);
+    };
+    tally.Weigh(bounded(std::hypot(comparison.actual[0], comparison.actual[1])),
+                bounded(size), size / 2 <= comparison.bound);
     comparison.excess =
         comparison.error == 0 ? 0 : comparison.error / comparison.bound;
     tally.Consider(comparison);
@@ -190,8 +194,11 @@ class DetJudge final : public Judge {
 // The dtype of the numbers in which the kernel computes.
 absl::StatusOr<DType> AccumulatorForDets(const v1::CheckOptions& options) {
   if (options.proven() || options.flush_to_zero() || options.ulps() != 0 ||
+      options.bit_exact() ||
+      options.rounding() != v1::CheckOptions::ROUNDING_UNSPECIFIED ||
       options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
-    return Invalid("determinants take only the options accumulate and sample");
+    return Invalid(
+        "determinants take only the options accumulate, sample and allow_weak");
   }
   const DTypeInfo* accumulator = FindDType(options.accumulate());
   if (accumulator == nullptr || !PartOf(*accumulator).has_infinity) {

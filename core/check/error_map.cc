@@ -36,7 +36,14 @@ ErrorMap::ErrorMap(ShapeView shape)
 void ErrorMap::Add(int64_t row, int64_t column,
                    absl::Span<const Outcome> outcomes) {
   uint8_t* line = &cells_[(row % rows_ >> row_shift_) * width_];
+  if (outcomes.empty()) return;
   const int shift = column_shift_;
+  if (!Contains(outcomes, Outcome::kWrong) &&
+      !Contains(outcomes, Outcome::kNoBound)) {
+    const int64_t last = (column + std::ssize(outcomes) - 1) >> shift;
+    for (int64_t cell = column >> shift; cell <= last; ++cell) line[cell] |= 1;
+    return;
+  }
   for (const Outcome outcome : outcomes) {
     line[column++ >> shift] |= (outcome == Outcome::kRight ? 1 : 0) |
                                (outcome == Outcome::kWrong ? 2 : 0);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -20,6 +21,11 @@
 namespace tensorwell::check {
 
 enum class Outcome : uint8_t { kRight, kWrong, kNoBound };
+
+inline bool Contains(absl::Span<const Outcome> outcomes, Outcome outcome) {
+  return std::memchr(outcomes.data(), static_cast<int>(outcome),
+                     outcomes.size()) != nullptr;
+}
 
 // One element beside its true value. A long double holds any 64-bit integer,
 // and any sum of products of doubles to more than their precision.

@@ -133,6 +133,14 @@ Pattern::Pattern(ShapeView shape) {
   for (const int64_t extent : shape) axes_.push_back({extent});
 }
 
+void Positions::AddRun(Run run) {
+  // Past the longest period, only the end of a run tells anything new.
+  for (int64_t k = 0; k < std::min(run.count, kLongestPeriod); ++k) {
+    Add(run.first + k);
+  }
+  Add(run.first + run.count - 1);
+}
+
 void Pattern::Add(int64_t row, int64_t column,
                   absl::Span<const Outcome> outcomes) {
   if (axes_.empty()) return;
@@ -140,14 +148,21 @@ void Pattern::Add(int64_t row, int64_t column,
   const int64_t wrong_before = wrong_;
   const int64_t row_in_matrix =
       axes_.size() < 2 ? 0 : row % axes_.end()[-2].extent;
-  for (const Outcome outcome : outcomes) {
-    axes_.back().checked.Add(column);
-    if (outcome == Outcome::kWrong) {
-      ++wrong_;
-      axes_.back().wrong.Add(column);
-      diagonals_.Add(column - row_in_matrix);
+  // Most rows have the columns of the one before.
+  const Run columns = {column, std::ssize(outcomes)};
+  if (columns.first != last_columns_.first ||
+      columns.count != last_columns_.count) {
+    axes_.back().checked.AddRun(last_columns_ = columns);
+  }
+  if (Contains(outcomes, Outcome::kWrong)) {
+    for (const Outcome outcome : outcomes) {
+      if (outcome == Outcome::kWrong) {
+        ++wrong_;
+        axes_.back().wrong.Add(column);
+        diagonals_.Add(column - row_in_matrix);
+      }
+      ++column;
     }
-    ++column;
   }
   for (auto axis = axes_.rbegin() + 1; axis != axes_.rend(); ++axis) {
     axis->checked.Add(row % axis->extent);

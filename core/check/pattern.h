@@ -18,6 +18,7 @@ struct Positions {
   static constexpr int64_t kLongestPeriod = 256;
 
   void Add(int64_t position);
+  void AddRun(Run run);
 
   int64_t first = INT64_MAX;
   int64_t last = INT64_MIN;
@@ -51,6 +52,7 @@ class Pattern {
 
   std::vector<Axis> axes_;
   Positions diagonals_;  // Column less row, of the wrong elements.
+  Run last_columns_ = {0, 0};
   int64_t checked_ = 0;
   int64_t wrong_ = 0;
 };

@@ -12,33 +12,44 @@
 namespace tensorwell::check {
 namespace {
 
-// Independent errors add up to about sqrt(K) / 4 roundings of the sum of the
-// magnitudes, at most. This is 16 times that, which leaves room for a kernel
-// that truncates.
-constexpr double kRoundingsPerRoot = 4;
-
-int MantissaBitsOf(v1::CheckOptions::Precision precision) {
-  return precision == v1::CheckOptions::BFLOAT16 ? 7 : 10;
-}
-
 bool HoldsSums(const DTypeInfo& type) {
   return type.is_integer() || (type.is_float() && !type.is_exponent_only());
 }
 
-long double HalfUlpOfOne(const DTypeInfo& type) {
-  return type.is_float() ? std::ldexp(0.5L, -type.mantissa_bits) : 0;
+double HalfUlpOfOne(const DTypeInfo& type) {
+  return type.is_float() ? std::ldexp(0.5, -type.mantissa_bits) : 0;
 }
 
 long double HalfLeastStep(const DTypeInfo& type) {
   return type.is_float() ? 0.5L * type.min_positive() : 0.5L;
 }
 
+// Null for a kernel that has no float of 16 bits or fewer. One with only 8-bit
+// floats keeps its partial sums in 16 bits all the same.
+const DTypeInfo* NarrowDTypeOf(const ProductKernel& kernel) {
+  const DTypeInfo* narrow = nullptr;
+  for (const DTypeInfo* type : {kernel.out, kernel.a.type, kernel.b.type}) {
+    if (!type->is_float() || type->bits > 16) continue;
+    if (type->bits == 16) return type;
+    narrow = &InfoOf(v1::BFLOAT16);
+  }
+  return narrow;
+}
+
+double LeastNormalOf(const OperandFormat& format) {
+  return format.type->is_float() && !format.is_scaled
+             ? std::ldexp(1, format.type->min_exponent)
+             : 0;
+}
+
 }  // namespace
 
 absl::StatusOr<ProductBound> ProductBound::Create(
-    const DTypeInfo& a, const DTypeInfo& b, int64_t depth, const DTypeInfo& out,
-    const v1::CheckOptions& options) {
+    const ProductKernel& kernel, const v1::CheckOptions& options) {
   const DTypeInfo& accumulator = InfoOf(options.accumulate());
+  const DTypeInfo& a = *kernel.a.type;
+  const DTypeInfo& b = *kernel.b.type;
+  const DTypeInfo& out = *kernel.out;
   if (!HoldsSums(accumulator)) {
     return Invalid("accumulate (", accumulator.name,
                    ") cannot hold a sum; give a dtype such as float32");
@@ -46,80 +57,103 @@ absl::StatusOr<ProductBound> ProductBound::Create(
   if (!HoldsSums(out)) {
     return Invalid("the tensor is ", out.name, ", which cannot hold a product");
   }
-  const bool cuts_inputs =
-      options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED;
-  if (accumulator.is_integer() &&
-      (a.is_float() || b.is_float() || cuts_inputs)) {
-    return Invalid("accumulate (", accumulator.name,
-                   ") cannot hold products of floats; give a float dtype");
+  const v1::CheckOptions::Precision precision = options.input_precision();
+  const bool cuts_inputs = precision != v1::CheckOptions::PRECISION_UNSPECIFIED;
+  if (accumulator.is_integer() && cuts_inputs) {
+    return Invalid("input_precision needs a float dtype for accumulate, not ",
+                   accumulator.name);
   }
   ProductBound bound;
-  bound.a_ = &a;
-  bound.b_ = &b;
-  bound.out_ = &out;
+  bound.kernel_ = kernel;
   bound.accumulator_ = &accumulator;
-  bound.depth_ = depth;
+  bound.is_proven_ = options.proven();
+  bound.input_precision_ = precision;
+  bound.out_unit_ = HalfUlpOfOne(out);
+  bound.out_floor_ = HalfLeastStep(out);
+  bound.sum_floor_ = HalfLeastStep(accumulator);
+  bound.least_normal_ = std::ldexp(1, accumulator.min_exponent);
+
   // The bfloat16 instructions of x86 flush, whatever a kernel asks.
   const bool has_bfloat16 =
       std::ranges::any_of(
           std::array{&a, &b, &out, &accumulator},
           [](const DTypeInfo* type) { return IsUpperHalfOfFloat32(*type); }) ||
-      options.input_precision() == v1::CheckOptions::BFLOAT16;
-  const bool is_likely_to_flush =
-      has_bfloat16 && accumulator.min_exponent == FLT_MIN_EXP - 1;
-  bound.allowances_ = {options.proven(), options.has_flush_to_zero()
-                                             ? options.flush_to_zero()
-                                             : is_likely_to_flush};
-  bound.input_precision_ = options.input_precision();
-  bound.out_unit_ = HalfUlpOfOne(out);
-  bound.out_floor_ = HalfLeastStep(out);
-  bound.accumulator_unit_ = HalfUlpOfOne(accumulator);
-  bound.accumulator_floor_ = HalfLeastStep(accumulator);
-  bound.least_normal_ = std::ldexp(1, accumulator.min_exponent);
-  if (cuts_inputs) {
-    bound.input_ulp_ =
-        std::ldexp(1, -MantissaBitsOf(options.input_precision()));
+      precision == v1::CheckOptions::BFLOAT16;
+  bound.flushes_ =
+      options.has_flush_to_zero()
+          ? options.flush_to_zero()
+          : has_bfloat16 && accumulator.min_exponent == FLT_MIN_EXP - 1;
+
+  if (accumulator.is_float() && accumulator.bits <= 32) {
+    bound.adder_ = AdderFor(a, b);
+    if (cuts_inputs && bound.adder_.truncation == 0) {
+      bound.adder_ = kTensorCoreAdder;
+    }
   }
-  const auto k = static_cast<double>(depth);
-  bound.root_of_depth_ = std::sqrt(k);
-  // In a sum so long that a term is about an ulp of it, the errors can all have
-  // the same sign.
-  const bool may_stall = k * bound.accumulator_unit_ >= 0.5;
-  bound.likely_roundings_ =
-      may_stall ? k : std::min(k, kRoundingsPerRoot * bound.root_of_depth_);
+  bound.adder_.rounding = HalfUlpOfOne(accumulator);
+  if (bound.adder_.truncation > 0) {
+    bound.least_normal_a_ = LeastNormalOf(kernel.a);
+    bound.least_normal_b_ = LeastNormalOf(kernel.b);
+  }
+
+  if (cuts_inputs) {
+    const int bits = precision == v1::CheckOptions::BFLOAT16
+                         ? kBfloat16MantissaBits
+                         : kTf32MantissaBits;
+    const DTypeInfo& range = InfoOf(
+        precision == v1::CheckOptions::FLOAT16 ? v1::FLOAT16 : v1::FLOAT32);
+    bound.input_mantissa_bits_ = bits;
+    bound.input_ulp_ = std::ldexp(1, -bits);
+    bound.input_least_step_ = std::ldexp(1, range.min_exponent - bits);
+  }
+  if (options.rounding() == v1::CheckOptions::EVERYWHERE) {
+    bound.partial_sums_ = NarrowDTypeOf(kernel);
+  }
+  if (const DTypeInfo* narrow = bound.partial_sums_) {
+    bound.partial_sum_unit_ = HalfUlpOfOne(*narrow);
+    bound.sum_floor_ = std::max(bound.sum_floor_, HalfLeastStep(*narrow));
+  }
   return bound;
 }
 
-ProductBound::InputError ProductBound::InputErrorOf(const Terms::Line& line,
-                                                    const DTypeInfo& type,
-                                                    bool flush_to_zero) const {
+ProductBound::InputError ProductBound::InputErrorOf(
+    const Terms::Line& line, const OperandFormat& format) const {
   InputError error;
   if (input_ulp_ > 0) {
     const bool has_room =
-        (type.is_float() &&
-         type.mantissa_bits <= MantissaBitsOf(input_precision_)) ||
+        (format.type->is_float() && !format.is_scaled &&
+         format.type->mantissa_bits <= input_mantissa_bits_) ||
         line.largest * input_ulp_ < 2 * line.quantum;
     // A whole ulp, since tensor cores truncate.
     if (!has_room) error.relative = input_ulp_;
-    const double least_step = input_ulp_ * FLT_MIN;
-    if (line.quantum < least_step) error.absolute = least_step;
+    if (line.quantum < input_least_step_) error.absolute = input_least_step_;
   }
-  if (flush_to_zero && line.quantum < least_normal_) {
-    error.absolute += least_normal_;
-  }
+  if (flushes_ && line.quantum < least_normal_) error.absolute += least_normal_;
   return error;
 }
 
+double ProductBound::ApparentSubnormalTerm(const Terms& terms) const {
+  if (terms.magnitude == 0) return 0;
+  return std::max(
+      terms.a.quantum < least_normal_a_ ? least_normal_a_ * terms.b.largest : 0,
+      terms.b.quantum < least_normal_b_ ? least_normal_b_ * terms.a.largest
+                                        : 0);
+}
+
 bool ProductBound::IsExact(const Terms& terms) const {
-  if (accumulator_->is_integer()) return true;
-  const bool flushes = allowances_.flush_to_zero;
-  const InputError a = InputErrorOf(terms.a, *a_, flushes);
-  const InputError b = InputErrorOf(terms.b, *b_, flushes);
+  if (accumulator_->is_integer() && partial_sums_ == nullptr) return true;
   // Each partial sum is a multiple of this, and no larger than the magnitude.
   const long double step =
       static_cast<long double>(terms.a.quantum) * terms.b.quantum;
-  return terms.magnitude * accumulator_unit_ < step &&
-         step >= (flushes ? least_normal_ : 2 * accumulator_floor_) &&
+  const long double unit =
+      std::max({adder_.rounding, adder_.truncation, partial_sum_unit_});
+  if (!(unit * std::max(terms.magnitude, ApparentSubnormalTerm(terms)) <
+        step)) {
+    return false;
+  }
+  const InputError a = InputErrorOf(terms.a, kernel_.a);
+  const InputError b = InputErrorOf(terms.b, kernel_.b);
+  return step >= 2 * sum_floor_ && (!flushes_ || step >= least_normal_) &&
          !MayOverflow(terms) &&
          a.relative + a.absolute + b.relative + b.absolute == 0;
 }
@@ -131,66 +165,128 @@ bool ProductBound::MayOverflow(const Terms& terms) const {
                 : static_cast<double>(accumulator_->max_integer())));
 }
 
-long double ProductBound::RoundedAmount(const Terms& terms,
-                                        long double from_inputs,
-                                        Allowances allowances) const {
-  const auto k = static_cast<long double>(depth_);
-  const long double magnitude = terms.magnitude + from_inputs;
-  if (allowances.proven) return k * magnitude;
-  if (!allowances.terms_repeat) return likely_roundings_ * magnitude;
+ProductBound::Losses ProductBound::WorstLosses(const Terms& terms) const {
+  const auto k = static_cast<double>(kernel_.depth);
+  Losses losses;
+  if (input_ulp_ > 0 || flushes_) {
+    const InputError a = InputErrorOf(terms.a, kernel_.a);
+    const InputError b = InputErrorOf(terms.b, kernel_.b);
+    losses.inputs = (a.relative + b.relative + a.relative * b.relative) *
+                    static_cast<long double>(terms.magnitude);
+    // The magnitudes of a line add up to at most sqrt(K) times its norm.
+    for (const auto& [error, other] :
+         {std::pair(a, terms.b), std::pair(b, terms.a)}) {
+      if (error.absolute == 0) continue;
+      losses.tiny_inputs += 1.0L * error.absolute * std::sqrt(k) * other.norm;
+    }
+  }
+  const long double added = losses.inputs + losses.tiny_inputs;
+  const long double magnitude = terms.magnitude + added;
   // In any order, the products and the partial sums hold at most K (K + 3) / 2
-  // terms between them. For equal terms that halves the proven bound.
+  // terms between them. For equal terms that halves K times the magnitude.
   const long double all_rounded =
-      k * (k + 3) / 2 * terms.a.largest * terms.b.largest + k * from_inputs;
-  return std::clamp(all_rounded * (1 + k * accumulator_unit_),
-                    likely_roundings_ * magnitude, k * magnitude);
+      (k * (k + 3) / 2.0L * terms.a.largest * terms.b.largest + k * added) *
+      (1 + k * adder_.rounding);
+  losses.adding = adder_.rounding * std::min(k * magnitude, all_rounded);
+  if (adder_.truncation > 0) {
+    // Each term is cut once, and the running sum twice for a block of 4 or
+    // more.
+    const double cuts = k + 2 * std::ceil(k / 4);
+    losses.adding +=
+        cuts * 2 * adder_.truncation *
+        std::max<long double>(magnitude, ApparentSubnormalTerm(terms));
+  }
+  if (partial_sums_ != nullptr) {
+    losses.splitting = k * partial_sum_unit_ * magnitude;
+  }
+  return losses;
 }
 
-long double ProductBound::Of(long double actual, long double exact,
-                             const Terms& terms, Allowances allowances) const {
-  const auto k = static_cast<double>(depth_);
-  long double from_inputs = 0;
-  if (input_ulp_ > 0 || allowances.flush_to_zero) {
-    const InputError a = InputErrorOf(terms.a, *a_, allowances.flush_to_zero);
-    const InputError b = InputErrorOf(terms.b, *b_, allowances.flush_to_zero);
-    from_inputs =
-        (a.relative + b.relative + a.relative * b.relative) * terms.magnitude;
-    // The magnitudes of a line add up to at most sqrt(K) times its norm.
-    if (a.absolute > 0)
-      from_inputs += a.absolute * root_of_depth_ * terms.b.norm;
-    if (b.absolute > 0)
-      from_inputs += b.absolute * root_of_depth_ * terms.a.norm;
+long double ProductBound::Proven(long double actual, long double exact,
+                                 const Terms& terms) const {
+  return Total(actual, exact, terms, WorstLosses(terms));
+}
+
+long double ProductBound::Likely(long double actual, long double exact,
+                                 const Terms& terms,
+                                 const TermProfile& profile) const {
+  Losses losses = WorstLosses(terms);
+  const auto lower = [&terms](long double& loss, double share) {
+    // A NaN, from a magnitude that overflows, leaves the loss as it is.
+    loss = std::min(loss, static_cast<long double>(share) * terms.magnitude);
+  };
+  SumProfile sum = profile.sum;
+  if (losses.inputs > 0) {
+    // Cutting shrinks the terms by a common factor, and scatters them around
+    // it. With few distinct inputs, each piece of the sum has a factor of its
+    // own.
+    const double shrunk = std::max(
+        static_cast<double>(std::abs(exact)) / terms.magnitude,
+        sum.peak * std::min(1.0, 2 * std::sqrt(profile.repeated_factors)));
+    const double a = InputErrorOf(terms.a, kernel_.a).relative;
+    const double b = InputErrorOf(terms.b, kernel_.b).relative;
+    lower(losses.inputs,
+          (a + b) * shrunk +
+              kDeviations * std::sqrt((a * a + b * b) / 12 * sum.squares) +
+              (input_mantissa_bits_ == kTf32MantissaBits
+                   ? profile.drift_in_tf32
+                   : profile.drift_in_bfloat16));
   }
-  const long double from_rounding =
-      accumulator_unit_ * RoundedAmount(terms, from_inputs, allowances);
-  long double from_underflow = k * accumulator_floor_;
-  if (allowances.flush_to_zero) {
+  if (partial_sums_ != nullptr) {
+    lower(losses.splitting,
+          kDeviations * SplitSumError(sum, partial_sum_unit_));
+  }
+  if (adder_.truncation > 0 && terms.magnitude > 0) {
+    sum.peak =
+        std::max(sum.peak, ApparentSubnormalTerm(terms) / terms.magnitude);
+  }
+  lower(losses.adding,
+        kDeviations * RandomError(sum, adder_) + OneSignedError(sum, adder_));
+  return Total(actual, exact, terms, losses);
+}
+
+long double ProductBound::Total(long double actual, long double exact,
+                                const Terms& terms,
+                                const Losses& losses) const {
+  const auto k = static_cast<long double>(kernel_.depth);
+  const long double from_inputs = losses.inputs + losses.tiny_inputs;
+  long double from_underflow = k * sum_floor_;
+  if (flushes_) {
     // Each flush drops some of the terms, which no later one can drop again.
     // The sum rises only by the loss of negative terms, and falls only by that
     // of positive ones.
     const long double droppable =
         std::max(0.0L, terms.magnitude + (actual > exact ? -exact : exact)) / 2;
-    from_underflow +=
-        std::min<long double>(k * least_normal_, droppable + from_inputs);
+    from_underflow += std::min(k * least_normal_, droppable + from_inputs);
   }
   const long double before_storing =
-      from_inputs + from_rounding + from_underflow;
-  if (!std::isfinite(before_storing)) return INFINITY;
+      from_inputs + losses.adding + losses.splitting + from_underflow;
+  if (!std::isfinite(terms.magnitude) || !std::isfinite(before_storing)) {
+    return INFINITY;
+  }
   return before_storing + out_unit_ * (std::abs(exact) + before_storing) +
          out_floor_;
 }
 
 std::string ProductBound::Rule() const {
-  std::string rule = absl::StrCat(
-      allowances_.proven ? "the worst rounding of " : "the rounding of ",
-      depth_, depth_ == 1 ? " term in " : " terms in ", accumulator_->name,
-      ", and of their sum to ", out_->name);
+  const int64_t depth = kernel_.depth;
+  std::string rule =
+      absl::StrCat(is_proven_ ? "the worst rounding of " : "the rounding of ",
+                   depth, depth == 1 ? " term in " : " terms in ",
+                   accumulator_->name, ", and of their sum to ", out().name);
   if (input_ulp_ > 0) {
     absl::StrAppend(&rule, "; inputs cut to ",
                     absl::AsciiStrToLower(
                         v1::CheckOptions::Precision_Name(input_precision_)));
   }
-  if (allowances_.flush_to_zero) rule += "; subnormals flushed to zero";
+  if (adder_.truncation > 0) {
+    absl::StrAppend(&rule, "; tensor cores that truncate to ",
+                    -std::ilogb(adder_.truncation), " bits");
+  }
+  if (partial_sums_ != nullptr) {
+    absl::StrAppend(&rule, "; partial sums in ", partial_sums_->name);
+  }
+  if (flushes_) rule += "; subnormals flushed to zero";
   return rule;
 }
 

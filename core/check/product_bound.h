@@ -7,12 +7,15 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "core/check/operand_format.h"
+#include "core/check/sum_model.h"
+#include "core/check/term_survey.h"
 #include "core/tensor/dtype.h"
 #include "tensorwell/v1/check.pb.h"
 
 namespace tensorwell::check {
 
-// The terms of one sum, as far as the bound depends on them.
+// What comes with the estimate of a sum, at no further cost.
 struct Terms {
   struct Line {
     double norm;     // Euclidean.
@@ -25,35 +28,36 @@ struct Terms {
   double magnitude;  // The sum of the terms' magnitudes: |A| |B|.
 };
 
-// The options that a judge also tries, to explain a failure.
-struct Allowances {
-  bool proven;
-  bool flush_to_zero;
-  bool terms_repeat = false;  // So their rounding errors are not independent.
+// A kernel that adds `depth` products of `a` and `b`, and stores `out`.
+struct ProductKernel {
+  OperandFormat a;
+  OperandFormat b;
+  int64_t depth;
+  const DTypeInfo* out;
 };
 
 class ProductBound {
  public:
-  // For a kernel that adds `depth` products of `a` and `b`, and stores `out`.
-  static absl::StatusOr<ProductBound> Create(const DTypeInfo& a,
-                                             const DTypeInfo& b, int64_t depth,
-                                             const DTypeInfo& out,
+  static absl::StatusOr<ProductBound> Create(const ProductKernel& kernel,
                                              const v1::CheckOptions& options);
 
-  const DTypeInfo& out() const { return *out_; }
+  const DTypeInfo& out() const { return *kernel_.out; }
   const DTypeInfo& accumulator() const { return *accumulator_; }
-  Allowances allowances() const { return allowances_; }
+  bool is_proven() const { return is_proven_; }
 
-  // Whether the accumulator holds every partial sum exactly, in any order.
+  // Whether the kernel holds every partial sum exactly, in any order.
   bool IsExact(const Terms& terms) const;
 
   // Whether a partial sum, in some order, is past the accumulator's range.
   bool MayOverflow(const Terms& terms) const;
 
-  // The most that a result may differ from `exact` towards `actual`, unless
-  // IsExact.
-  long double Of(long double actual, long double exact, const Terms& terms,
-                 Allowances allowances) const;
+  // These two give the most that a result may differ from `exact` towards
+  // `actual`, unless IsExact. The first holds for any terms in any order. The
+  // second is never larger, and holds for independent rounding errors.
+  long double Proven(long double actual, long double exact,
+                     const Terms& terms) const;
+  long double Likely(long double actual, long double exact, const Terms& terms,
+                     const TermProfile& profile) const;
 
   // In words, such as "the rounding of 64 terms in float32, and ...".
   std::string Rule() const;
@@ -61,36 +65,54 @@ class ProductBound {
  private:
   // What reading a line does to its elements.
   struct InputError {
-    long double relative = 0;
-    long double absolute = 0;
+    double relative = 0;
+    double absolute = 0;
+  };
+
+  // What a kernel may lose before it stores its result, apart from underflow.
+  struct Losses {
+    long double inputs = 0;       // By cutting them to `input_precision_`.
+    long double tiny_inputs = 0;  // By their underflow.
+    long double adding = 0;
+    long double splitting = 0;  // By holding partial sums in `partial_sums_`.
   };
 
   ProductBound() = default;
 
-  // What the accumulator's roundings may lose, in units of half an ulp of 1.
-  long double RoundedAmount(const Terms& terms, long double from_inputs,
-                            Allowances allowances) const;
+  InputError InputErrorOf(const Terms::Line& line,
+                          const OperandFormat& format) const;
 
-  InputError InputErrorOf(const Terms::Line& line, const DTypeInfo& type,
-                          bool flush_to_zero) const;
+  // Tensor cores take a subnormal factor for as large as the least normal one
+  // when they align the terms. This is the most that a term then seems to be.
+  double ApparentSubnormalTerm(const Terms& terms) const;
 
-  const DTypeInfo* a_ = nullptr;
-  const DTypeInfo* b_ = nullptr;
-  const DTypeInfo* out_ = nullptr;
+  Losses WorstLosses(const Terms& terms) const;
+
+  // Adds underflow, and the rounding of the result.
+  long double Total(long double actual, long double exact, const Terms& terms,
+                    const Losses& losses) const;
+
+  ProductKernel kernel_ = {};
   const DTypeInfo* accumulator_ = nullptr;
-  int64_t depth_ = 0;
-  Allowances allowances_ = {};
+  Adder adder_ = {};
+  bool is_proven_ = false;
+  bool flushes_ = false;
   v1::CheckOptions::Precision input_precision_ = {};
+  // The narrow dtype in which partial sums may be held, if there is one.
+  const DTypeInfo* partial_sums_ = nullptr;
 
-  // Half an ulp of 1, and half the least step between two values.
+  // A unit is half an ulp of 1, and a floor half the least step between values.
   long double out_unit_ = 0;
   long double out_floor_ = 0;
-  long double accumulator_unit_ = 0;
-  long double accumulator_floor_ = 0;
+  long double sum_floor_ = 0;  // The coarser of accumulator and partial sums.
+  double partial_sum_unit_ = 0;
   double least_normal_ = 0;  // Of the accumulator.
-  double input_ulp_ = 0;     // Of 1, in `input_precision_`; 0 without one.
-  double root_of_depth_ = 0;
-  double likely_roundings_ = 0;  // What stands for K if errors are independent.
+  // Of each operand, where tensor cores may see its subnormals; else 0.
+  double least_normal_a_ = 0;
+  double least_normal_b_ = 0;
+  int input_mantissa_bits_ = 0;  // These three are 0 without a precision.
+  double input_ulp_ = 0;         // Of 1.
+  double input_least_step_ = 0;
 };
 
 }  // namespace tensorwell::check

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <mutex>
 
-#include "core/check/repetition.h"
+#include "core/base/status.h"
+#include "core/check/product_bound.h"
 #include "core/check/spec_judges.h"
+#include "core/check/term_survey.h"
 #include "core/fill/product/multiplier.h"
 #include "core/fill/product/product.h"
 #include "core/fill/runs.h"
@@ -18,6 +20,9 @@ using Note = v1::CheckNote;
 
 // An estimate will do if its error is at most this share of the bound.
 constexpr double kMostEstimateError = 0x1p-16;
+
+// Terms get a note if each is expected so many times.
+constexpr double kNotableRepeats = 8;
 
 // A sum is within `error` of high + low.
 struct TrueSum {
@@ -43,7 +48,8 @@ long double AsElement(long double sum, const DTypeInfo& type) {
     sum = std::clamp(sum, LowestOf(type), HighestOf(type));
   if (!type.is_float()) return std::rint(sum);
   auto near = static_cast<double>(sum);
-  // A neighbour with an odd last bit is no tie, so only one rounding counts.
+  // Round to odd, so that rounding again to a narrower dtype gives what one
+  // rounding would.
   if (type.bits < 64 && near != sum && std::bit_cast<uint64_t>(near) % 2 == 0) {
     near = std::nextafter(near, sum > near ? HUGE_VAL : -HUGE_VAL);
   }
@@ -104,16 +110,49 @@ class Examined {
   Findings findings_;
 };
 
+// An option that was not given, and the bound that it would lead to.
+struct Remedy {
+  Note::Kind note;
+  ProductBound bound;
+};
+
+std::vector<Remedy> RemediesFor(const ProductKernel& kernel,
+                                const v1::CheckOptions& given) {
+  using Options = v1::CheckOptions;
+  std::vector<Remedy> remedies;
+  const auto add = [&](Note::Kind note, auto setter, auto value) {
+    Options options = given;
+    (options.*setter)(value);
+    if (const auto bound = ProductBound::Create(kernel, options); bound.ok()) {
+      remedies.push_back({note, *bound});
+    }
+  };
+  add(Note::WITHIN_PROVEN_BOUND, &Options::set_proven, true);
+  add(Note::FLUSHED_TO_ZERO, &Options::set_flush_to_zero, true);
+  add(Note::WITHIN_ROUNDING_EVERYWHERE, &Options::set_rounding,
+      Options::EVERYWHERE);
+  // The two are as precise, and a kernel cuts one operand to the other's dtype.
+  if (kernel.a.type->dtype != v1::FLOAT16 &&
+      kernel.b.type->dtype != v1::FLOAT16) {
+    add(Note::WITHIN_TF32, &Options::set_input_precision, Options::TF32);
+  }
+  add(Note::WITHIN_FLOAT16, &Options::set_input_precision, Options::FLOAT16);
+  add(Note::WITHIN_BFLOAT16, &Options::set_input_precision, Options::BFLOAT16);
+  return remedies;
+}
+
 class TileJudge final : public product::SumConsumer {
  public:
-  TileJudge(const ProductBound& bound, const product::Factors& factors,
-            const product::Tile& tile, const product::Estimator& estimator,
-            Examined& examined)
+  TileJudge(const ProductBound& bound, absl::Span<const Remedy> remedies,
+            const product::Factors& factors, const product::Tile& tile,
+            const product::Estimator& estimator, Examined& examined)
       : bound_(bound),
+        remedies_(remedies),
+        depth_(factors.depth),
         tile_(tile),
         estimator_(estimator),
         examined_(examined),
-        repetition_(factors, tile, bound.accumulator()) {}
+        survey_(factors, tile, estimator, bound.accumulator()) {}
 
   const Tally& tally() const { return tally_; }
 
@@ -139,6 +178,13 @@ class TileJudge final : public product::SumConsumer {
   }
 
  private:
+  struct Element {
+    int64_t row;  // In the tile.
+    int64_t column;
+    TrueSum sum;
+    Terms terms;
+  };
+
   Terms TermsOf(int64_t row, int64_t column) const {
     const auto line = [](const product::LineFacts& lines, int64_t k) {
       return Terms::Line{lines.norm[k], lines.largest[k], lines.quantum[k]};
@@ -150,32 +196,31 @@ class TileJudge final : public product::SumConsumer {
   // False if the sum must be known better first.
   bool Decide(int64_t row, int64_t column, const TrueSum& sum) {
     const int64_t place = tile_.PlaceOf(row, column);
-    const Terms terms = TermsOf(row, column);
-    Comparison comparison = {.index = place,
-                             .actual = {examined_.ActualAt(place)},
-                             .exact = {sum.high + sum.low}};
+    const Element element = {row, column, sum, TermsOf(row, column)};
+    const long double actual = examined_.ActualAt(place);
+    Comparison comparison = {
+        .index = place, .actual = {actual}, .exact = {sum.high + sum.low}};
     const bool is_finite = std::isfinite(sum.high);
-    if (!is_finite || bound_.IsExact(terms)) {
+    const bool is_exact = !is_finite || bound_.IsExact(element.terms);
+    if (is_exact) {
       if (sum.error > 0) return false;
       if (is_finite) ++tally_.notes[Note::EXACT_SUMS];
       DemandEquality(comparison);
     } else {
-      comparison.bound =
-          bound_.Of(comparison.actual[0], sum.high, terms, bound_.allowances());
+      comparison.bound = MildestBound(bound_, element, actual);
       if (std::isinf(comparison.bound)) {
         examined_.SetOutcome(place, Outcome::kNoBound);
         return true;
       }
       if (sum.error > kMostEstimateError * comparison.bound) return false;
-      ApplyBound(row, column, sum, terms, comparison);
+      comparison.error = ErrorOf(actual, sum);
+      if (comparison.error > comparison.bound) Reconsider(element, comparison);
     }
     if (comparison.error > comparison.bound) {
       examined_.SetOutcome(place, Outcome::kWrong);
-      const bool shows_it = bound_.accumulator().is_integer() ||
-                            !std::isfinite(comparison.actual[0]);
-      if (is_finite && shows_it && bound_.MayOverflow(terms)) {
-        ++tally_.notes[Note::ACCUMULATOR_OVERFLOW];
-      }
+      if (is_finite) Explain(element, actual);
+    } else {
+      Weigh(element, actual, is_exact);
     }
     comparison.excess =
         comparison.error == 0 ? 0 : comparison.error / comparison.bound;
@@ -192,56 +237,108 @@ class TileJudge final : public product::SumConsumer {
     comparison.error = std::isnan(distance) ? INFINITY : distance;
   }
 
-  void ApplyBound(int64_t row, int64_t column, const TrueSum& sum,
-                  const Terms& terms, Comparison& comparison) {
-    // The kernel gets the benefit of what the estimate leaves in doubt.
-    comparison.error = std::max(
-        0.0L, DistanceOf(comparison.actual[0], sum, bound_.out()) - sum.error);
-    Allowances allowed = bound_.allowances();
-    if (comparison.error > comparison.bound && !allowed.proven &&
-        repetition_.TermsRepeat(row, column)) {
-      allowed.terms_repeat = true;
-      comparison.bound =
-          bound_.Of(comparison.actual[0], sum.high, terms, allowed);
+  // The kernel gets the benefit of what the estimate leaves in doubt.
+  long double ErrorOf(long double actual, const TrueSum& sum) const {
+    return std::max(0.0L, DistanceOf(actual, sum, bound_.out()) - sum.error);
+  }
+
+  // Nearly all correct elements are within this, which needs no survey.
+  long double MildestBound(const ProductBound& bound, const Element& element,
+                           long double actual) const {
+    const auto& [row, column, sum, terms] = element;
+    if (bound.is_proven() || terms.magnitude == 0) {
+      return bound.Proven(actual, sum.high, terms);
+    }
+    return bound.Likely(
+        actual, sum.high, terms,
+        TermProfile::Mildest(depth_,
+                             static_cast<double>(sum.high) / terms.magnitude));
+  }
+
+  // Gives an element that is past its mildest bound the one for its own terms.
+  void Reconsider(const Element& element, Comparison& comparison) {
+    if (bound_.is_proven() || element.terms.magnitude == 0) return;
+    const TermProfile profile = survey_.Of(element.row, element.column);
+    comparison.bound = std::max(
+        comparison.bound, bound_.Likely(comparison.actual[0], element.sum.high,
+                                        element.terms, profile));
+    if (1 + (profile.sum.terms - 1) * profile.sum.repeated >= kNotableRepeats) {
       ++tally_.notes[Note::REPEATED_TERMS];
-    }
-    if (comparison.bound > std::abs(sum.high) && terms.magnitude > 0) {
-      ++tally_.notes[Note::WIDE_BOUND];
-    }
-    if (comparison.error <= comparison.bound) return;
-    const auto passes_with = [&](Allowances more) {
-      return comparison.error <=
-             bound_.Of(comparison.actual[0], sum.high, terms, more);
-    };
-    if (passes_with({true, allowed.flush_to_zero})) {
-      ++tally_.notes[Note::WITHIN_PROVEN_BOUND];
-    }
-    if (passes_with({allowed.proven, true, allowed.terms_repeat})) {
-      ++tally_.notes[Note::FLUSHED_TO_ZERO];
     }
   }
 
+  bool Passes(const ProductBound& bound, const Element& element,
+              long double actual) {
+    const auto& [row, column, sum, terms] = element;
+    const long double error = ErrorOf(actual, sum);
+    if (error > bound.Proven(actual, sum.high, terms)) return false;
+    return error <= MildestBound(bound, element, actual) ||
+           error <=
+               bound.Likely(actual, sum.high, terms, survey_.Of(row, column));
+  }
+
+  // Counts what may have made an element wrong.
+  void Explain(const Element& element, long double actual) {
+    const bool shows_overflow =
+        bound_.accumulator().is_integer() || !std::isfinite(actual);
+    if (shows_overflow && bound_.MayOverflow(element.terms)) {
+      ++tally_.notes[Note::ACCUMULATOR_OVERFLOW];
+    }
+    // A remedy counts only if it passes all, so one that has failed is dropped.
+    for (const auto& [note, bound] : remedies_) {
+      if (tally_.notes[note] == wrong_ && !bound.IsExact(element.terms) &&
+          Passes(bound, element, actual)) {
+        ++tally_.notes[note];
+      }
+    }
+    ++wrong_;
+  }
+
+  // Counts what a right element shows.
+  void Weigh(const Element& element, long double actual, bool is_exact) {
+    const Terms& terms = element.terms;
+    if (depth_ > 0 && actual == 0 &&
+        (terms.a.largest == 0 || terms.b.largest == 0)) {
+      ++tally_.notes[Note::ZERO_OPERAND];
+      return;
+    }
+    // One telling element is enough, so after it the question is not asked.
+    const long double exact = element.sum.high;
+    const bool half_passes =
+        tally_.telling == 0 && std::isfinite(exact) && exact != 0 &&
+        (is_exact ? AsElement(exact / 2, bound_.out()) == actual
+                  : Passes(bound_, element, exact / 2));
+    tally_.Weigh(static_cast<double>(actual), static_cast<double>(exact),
+                 half_passes);
+  }
+
   const ProductBound& bound_;
+  const absl::Span<const Remedy> remedies_;
+  const int64_t depth_;
   const product::Tile& tile_;
   const product::Estimator& estimator_;
   Examined& examined_;
-  Repetition repetition_;
+  TermSurvey survey_;
   Tally tally_;
+  int64_t wrong_ = 0;  // Elements that Explain has seen.
 };
 
 class ProductJudge final : public SpecJudge {
  public:
-  ProductJudge(const CompiledSpec& expected, const ProductBound& bound)
-      : SpecJudge(expected), bound_(bound) {}
+  ProductJudge(const CompiledSpec& expected, const ProductBound& bound,
+               std::vector<Remedy> remedies)
+      : SpecJudge(expected),
+        multiplier_(*product::MultiplierOf(expected)),
+        bound_(bound),
+        remedies_(std::move(remedies)) {}
 
   absl::StatusOr<Findings> Examine(absl::Span<const Run> runs,
                                    const std::byte* actual) const override {
-    const product::Multiplier& multiplier = *product::MultiplierOf(expected());
     Examined examined(runs, actual, bound_.out());
-    multiplier.ForEachTile(
+    multiplier_.ForEachTile(
         runs, [&](const product::Tile& tile, product::TileSums& sums) {
-          TileJudge judge(bound_, multiplier.factors(), tile, sums.estimator(),
-                          examined);
+          TileJudge judge(bound_, remedies_, multiplier_.factors(), tile,
+                          sums.estimator(), examined);
           sums.Settle(tile, /*with_magnitudes=*/true, judge);
           examined.Merge(judge.tally());
         });
@@ -250,15 +347,39 @@ class ProductJudge final : public SpecJudge {
 
   std::string Rule() const override { return bound_.Rule(); }
 
+  int64_t WorkingBytes(int64_t count) const override {
+    return SpecJudge::WorkingBytes(count) +
+           multiplier_.ThreadsFor(count) *
+               TermSurvey::BytesFor(multiplier_.TileFor(count),
+                                    multiplier_.factors().depth);
+  }
+
  private:
+  const product::Multiplier& multiplier_;
   const ProductBound bound_;
+  const std::vector<Remedy> remedies_;
 };
 
 }  // namespace
 
-std::unique_ptr<Judge> NewProductJudge(const CompiledSpec& expected,
-                                       const ProductBound& bound) {
-  return std::make_unique<ProductJudge>(expected, bound);
+absl::StatusOr<std::unique_ptr<Judge>> NewProductJudge(
+    const CompiledSpec& expected, const DTypeInfo& type,
+    const v1::CheckOptions& options) {
+  const product::Factors& factors = product::MultiplierOf(expected)->factors();
+  if (InfoOf(options.accumulate()).is_integer() &&
+      (factors.a.type().is_float() || factors.b.type().is_float())) {
+    return Invalid("accumulate (", InfoOf(options.accumulate()).name,
+                   ") cannot hold products of floats; give a float dtype");
+  }
+  const v1::Product& params = expected.resolved.product();
+  const ProductKernel kernel = {.a = OperandFormat::Of(params.a()),
+                                .b = OperandFormat::Of(params.b()),
+                                .depth = factors.depth,
+                                .out = &type};
+  TW_ASSIGN_OR_RETURN(const ProductBound bound,
+                      ProductBound::Create(kernel, options));
+  return std::make_unique<ProductJudge>(expected, bound,
+                                        RemediesFor(kernel, options));
 }
 
 }  // namespace tensorwell::check

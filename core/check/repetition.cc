@@ -11,10 +11,6 @@ namespace {
 constexpr int64_t kSampledRuns = 16;
 constexpr int64_t kSampledRunLength = 32;
 
-// If each term occurs m times, errors grow by sqrt(m). Up to this m they stay
-// seven standard deviations inside the bound for independent errors.
-constexpr double kMostOccurrences = 8;
-
 // A sum of K terms has an ulp of about K ulps of a term, and terms that differ
 // by much less than that round alike. These bits more are kept to tell.
 constexpr int kBitsBelowUlpOfSum = 4;
@@ -65,19 +61,18 @@ Repetition::Profile Repetition::ProfileOf(const product::Factor& factor,
       fingerprint};
 }
 
-bool Repetition::TermsRepeat(int64_t row, int64_t column) {
-  const auto others = static_cast<double>(factors_.depth - 1);
-  if (1 + others < kMostOccurrences) return false;
+Repetition::Shares Repetition::Of(int64_t row, int64_t column) {
+  if (factors_.depth < 2) return {};
   std::optional<Profile>& a = rows_[row];
   std::optional<Profile>& b = columns_[column];
   if (!a) a = ProfileOf(factors_.a, tile_.rows[row]);
   if (!b) b = ProfileOf(factors_.b, tile_.columns[column]);
   // Two terms are alike if both their factors are. In a line times itself, as
   // on the diagonal of a Gram matrix, one follows from the other.
-  const double equal_pairs = a->fingerprint == b->fingerprint
-                                 ? a->equal_pairs
-                                 : a->equal_pairs * b->equal_pairs;
-  return 1 + others * equal_pairs >= kMostOccurrences;
+  return {.terms = a->fingerprint == b->fingerprint
+                       ? a->equal_pairs
+                       : a->equal_pairs * b->equal_pairs,
+          .factors = std::max(a->equal_pairs, b->equal_pairs)};
 }
 
 }  // namespace tensorwell::check

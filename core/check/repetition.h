@@ -11,8 +11,8 @@
 
 namespace tensorwell::check {
 
-// Tells whether the terms of a sum repeat. Equal terms are rounded the same way
-// time after time, so their errors add up where those of others cancel.
+// Tells how much the terms of a sum repeat. Equal terms are rounded the same
+// way time after time, so their errors add up where those of others cancel.
 //
 // It looks at a sample of each line of a tile, when first asked about the line.
 class Repetition {
@@ -20,7 +20,12 @@ class Repetition {
   Repetition(const product::Factors& factors, const product::Tile& tile,
              const DTypeInfo& accumulator);
 
-  bool TermsRepeat(int64_t row, int64_t column);
+  // The chance that two are alike, and not 0.
+  struct Shares {
+    double terms;
+    double factors;  // In the row or in the column, whichever has more.
+  };
+  Shares Of(int64_t row, int64_t column);
 
  private:
   struct Profile {

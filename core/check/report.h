@@ -21,9 +21,18 @@ class Report {
   // `findings` are those for the elements of `runs`.
   void Add(absl::Span<const Run> runs, const Findings& findings);
 
-  v1::CheckResponse Finish() const;
+  // Fails the tensor if its dtype lacks values of `stated`, the one that it was
+  // to have. Otherwise a kernel could pick its own tolerance.
+  void RequireValuesOf(const DTypeInfo& stated);
+
+  // Whether no element is wrong, but that shows nothing.
+  bool IsWeak() const;
+
+  v1::CheckResponse Finish(bool allow_weak) const;
 
  private:
+  // Adds the notes to `response`, and returns their lines.
+  std::string AddNotes(v1::CheckResponse& response) const;
   std::string Headline(const v1::CheckResponse& response) const;
   std::string WorstText(const v1::CheckResponse& response) const;
   std::string MapText(const v1::CheckResponse& response) const;
@@ -33,6 +42,7 @@ class Report {
   std::string rule_;
   int64_t checked_ = 0;
   int64_t wrong_ = 0;
+  const DTypeInfo* unmet_type_ = nullptr;  // See RequireValuesOf.
   Tally tally_;
   Pattern pattern_;
   ErrorMap map_;

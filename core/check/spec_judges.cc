@@ -4,7 +4,6 @@
 
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
-#include "core/fill/product/multiplier.h"
 #include "core/fill/product/product.h"
 #include "core/tensor/element.h"
 
@@ -41,35 +40,31 @@ absl::StatusOr<std::unique_ptr<Judge>> JudgeAgainstSpec(
     return Invalid("the tensor has shape ", FormatShape(shape),
                    ", but the spec has ", FormatShape(expected.shape));
   }
-  const product::Multiplier* multiplier = product::MultiplierOf(expected);
-  if (options.accumulate() == v1::DTYPE_UNSPECIFIED) {
-    if (options.proven() || options.flush_to_zero() ||
-        options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED) {
-      return Invalid(
-          "proven, input_precision and flush_to_zero need accumulate: the "
-          "dtype in which the kernel adds");
-    }
-    if (&type != expected.type) {
-      return Invalid(
-          "the tensor is ", type.name, ", but the spec is ",
-          expected.type->name,
-          multiplier != nullptr
-              ? "; give accumulate, the dtype in which the kernel adds"
-              : "; give the spec that dtype, or convert it");
-    }
-    return NewUlpJudge(expected, options.ulps());
+  const bool is_product = product::MultiplierOf(expected) != nullptr;
+  const bool accumulates = options.accumulate() != v1::DTYPE_UNSPECIFIED;
+  if (accumulates + (options.ulps() != 0) + options.bit_exact() > 1) {
+    return Invalid("give only one of accumulate, ulps and bit_exact");
   }
-  if (multiplier == nullptr) {
+  if (accumulates) {
+    if (is_product) return NewProductJudge(expected, type, options);
     return Invalid(
         "accumulate needs the spec of a product, with no specials of its own; "
         "compare with any other exactly, or give ulps");
   }
-  if (options.ulps() != 0) return Invalid("give accumulate or ulps, not both");
-  const product::Factors& factors = multiplier->factors();
-  TW_ASSIGN_OR_RETURN(const ProductBound bound,
-                      ProductBound::Create(factors.a.type(), factors.b.type(),
-                                           factors.depth, type, options));
-  return NewProductJudge(expected, bound);
+  if (options.proven() || options.flush_to_zero() ||
+      options.input_precision() != v1::CheckOptions::PRECISION_UNSPECIFIED ||
+      options.rounding() != v1::CheckOptions::ROUNDING_UNSPECIFIED) {
+    return Invalid(
+        "proven, input_precision, rounding and flush_to_zero need accumulate: "
+        "the dtype in which the kernel adds");
+  }
+  if (&type != expected.type) {
+    return Invalid(
+        "the tensor is ", type.name, ", but the spec is ", expected.type->name,
+        is_product ? "; give accumulate, the dtype in which the kernel adds"
+                   : "; give the spec that dtype, or convert it");
+  }
+  return NewUlpJudge(expected, options);
 }
 
 }  // namespace tensorwell::check

@@ -7,7 +7,6 @@
 #include <memory>
 
 #include "core/check/judge.h"
-#include "core/check/product_bound.h"
 
 namespace tensorwell::check {
 
@@ -15,7 +14,7 @@ namespace tensorwell::check {
 class SpecJudge : public Judge {
  public:
   int64_t StripeElements(int64_t row_length) const final;
-  int64_t WorkingBytes(int64_t count) const final;
+  int64_t WorkingBytes(int64_t count) const override;
   double SecondsFor(int64_t count) const final;
 
  protected:
@@ -27,12 +26,14 @@ class SpecJudge : public Judge {
   const CompiledSpec& expected_;
 };
 
-// Compares with the spec's own elements.
-std::unique_ptr<Judge> NewUlpJudge(const CompiledSpec& expected, uint64_t ulps);
+// Compares with the spec's own elements: their bits, or their values.
+std::unique_ptr<Judge> NewUlpJudge(const CompiledSpec& expected,
+                                   const v1::CheckOptions& options);
 
-// Compares with the unrounded sums of a product.
-std::unique_ptr<Judge> NewProductJudge(const CompiledSpec& expected,
-                                       const ProductBound& bound);
+// Compares a tensor of `type` with the unrounded sums of a product.
+absl::StatusOr<std::unique_ptr<Judge>> NewProductJudge(
+    const CompiledSpec& expected, const DTypeInfo& type,
+    const v1::CheckOptions& options);
 
 // An element of a real dtype, exactly.
 long double LoadNumber(const std::byte* element, const DTypeInfo& type);

@@ -76,6 +76,24 @@ absl::StatusOr<DType> DTypeOf(const v1::Tensor& tensor) {
   return v1::FLOAT64;
 }
 
+absl::Status CheckRawElements(absl::Span<const std::byte> raw,
+                              const DTypeInfo& type) {
+  if (raw.size() % type.size != 0) {
+    return Invalid("data has ", raw.size(),
+                   " bytes, which is not a whole number of ", type.size,
+                   "-byte ", type.name, " elements");
+  }
+  const auto is_too_wide = [&type](std::byte byte) {
+    return static_cast<unsigned char>(byte) >> type.bits != 0;
+  };
+  if (type.bits < 8 && std::ranges::any_of(raw, is_too_wide)) {
+    return Invalid("data of ", type.name,
+                   " has a byte per element, whose upper ", 8 - type.bits,
+                   " bits must be 0; is it packed?");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<absl::Span<const std::byte>> RawElements(
     const v1::Tensor& tensor, const DTypeInfo& type, std::string& storage) {
   int sources = tensor.data().empty() ? 0 : 1;
@@ -96,19 +114,7 @@ absl::StatusOr<absl::Span<const std::byte>> RawElements(
   TW_RETURN_IF_ERROR(ConvertList(tensor.bools(), "bools", type, storage));
   const std::string& raw =
       sources == 0 || !tensor.data().empty() ? tensor.data() : storage;
-  if (raw.size() % type.size != 0) {
-    return Invalid("data has ", raw.size(),
-                   " bytes, which is not a whole number of ", type.size,
-                   "-byte ", type.name, " elements");
-  }
-  const auto is_too_wide = [&type](char byte) {
-    return static_cast<unsigned char>(byte) >> type.bits != 0;
-  };
-  if (type.bits < 8 && std::ranges::any_of(raw, is_too_wide)) {
-    return Invalid("data of ", type.name,
-                   " has a byte per element, whose upper ", 8 - type.bits,
-                   " bits must be 0; is it packed?");
-  }
+  TW_RETURN_IF_ERROR(CheckRawElements(AsBytes(raw), type));
   return AsBytes(raw);
 }
 

@@ -16,6 +16,10 @@ namespace tensorwell {
 // either, it is FLOAT64.
 absl::StatusOr<DType> DTypeOf(const v1::Tensor& tensor);
 
+// Refuses a cut element, and bits beyond those of a dtype of fewer than 8.
+absl::Status CheckRawElements(absl::Span<const std::byte> raw,
+                              const DTypeInfo& type);
+
 // The elements that `tensor` holds, however many, as raw bytes of `type`.
 // Refuses two sources of elements, a cut element and a value that the dtype
 // cannot hold. The result points into `tensor` or, if a list was converted,

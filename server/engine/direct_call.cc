@@ -25,6 +25,22 @@ class StringRequest final : public Request {
   const std::string bytes_;
 };
 
+class Loan final : public Request {
+ public:
+  explicit Loan(absl::Span<const std::byte> elements) : elements_(elements) {}
+
+  int64_t size() const override { return 0; }
+  bool ParseInto(google::protobuf::MessageLite& /*message*/) override {
+    return false;
+  }
+  std::optional<absl::Span<const std::byte>> lent() const override {
+    return elements_;
+  }
+
+ private:
+  const absl::Span<const std::byte> elements_;
+};
+
 }  // namespace
 
 // What the Call leaves, on any thread, for the caller's thread to pick up.
@@ -133,6 +149,10 @@ DirectCall::Event DirectCall::Await(Deadline deadline) {
 void DirectCall::Send(std::string request) {
   if (!forked())
     call_->OnRequest(std::make_unique<StringRequest>(std::move(request)));
+}
+
+void DirectCall::Lend(absl::Span<const std::byte> elements) {
+  if (!forked()) call_->OnRequest(std::make_unique<Loan>(elements));
 }
 
 void DirectCall::EndInput() {

@@ -42,6 +42,9 @@ class DirectCall {
   Event Await(Deadline deadline = Deadline::max());
 
   void Send(std::string request);
+  // Gives Check the raw elements of its next operand that has none, with no
+  // copy. They must outlive this object.
+  void Lend(absl::Span<const std::byte> elements);
   void EndInput();
 
   const Reply& reply() const { return reply_; }

@@ -9,12 +9,14 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 
 namespace google::protobuf {
 class MessageLite;
@@ -29,6 +31,11 @@ class Request {
   virtual int64_t size() const = 0;
   // At most once. False if the bytes are no such message.
   virtual bool ParseInto(google::protobuf::MessageLite& message) = 0;
+  // In place of a message, a caller in this process may lend Check the elements
+  // of an operand, which then outlive the call.
+  virtual std::optional<absl::Span<const std::byte>> lent() const {
+    return std::nullopt;
+  }
 };
 
 // A serialised response message: `head`, then a body that is never copied.

@@ -43,14 +43,14 @@ def test_no_server_at_the_address_is_not_waited_for(cli, tmp_path, silent_port, 
     held, address = silent_port
     if listening:
         held.listen()
-    message = cli.fails(1, *SMALL, "--server", address, "--resume-timeout=1h", "-o", "x.npy")
+    message = cli.fails(3, *SMALL, "--server", address, "--resume-timeout=1h", "-o", "x.npy")
     assert f"no server answers at {address}" in message and message.count("\n") == 1
     assert not list(tmp_path.iterdir())
 
 
 def test_the_variable_names_the_server_and_the_flag_wins(cli, server, silent_port):
     env = {"TENSORWELL_SERVER": silent_port[1]}
-    assert silent_port[1] in cli.fails(1, *SMALL, env=env)
+    assert silent_port[1] in cli.fails(3, *SMALL, env=env)
     assert cli.text(*SMALL, "--server", server.address, env=env) == "[0 1 2]\n"
     assert cli.text(*SMALL, "--server=", env=env) == "[0 1 2]\n"
 
@@ -122,7 +122,7 @@ def test_a_server_that_stays_away_is_given_up(cli, server):
     server.kill()
     _, message = client.communicate()
     assert (
-        client.returncode == 1 and f"gave up on the server at {server.address}" in message.decode()
+        client.returncode == 3 and f"gave up on the server at {server.address}" in message.decode()
     )
 
 
@@ -170,7 +170,7 @@ def test_tls(cli, start_server):
         ["--tls-ca=well.pem"],
         ["--tls-ca=other.pem", "--tls-server-name=well"],
     ):
-        assert "TLS" in cli.fails(1, *words, *flags)
+        assert "TLS" in cli.fails(3, *words, *flags)
     assert "missing.pem" in cli.refuses(*words, "--tls-ca=missing.pem")
 
 
@@ -185,7 +185,7 @@ def test_mutual_tls(cli, start_server):
     assert cli.text(*words, "--tls-cert=client.pem", "--tls-key=client.key") == "[0 1 2]\n"
     assert "certificate" in cli.fails(1, *words)
     assert "certificate" in cli.fails(
-        1, *words, "--tls-cert=stranger.pem", "--tls-key=stranger.key"
+        3, *words, "--tls-cert=stranger.pem", "--tls-key=stranger.key"
     )
     mismatch = cli.refuses(*words, "--tls-cert=client.pem", "--tls-key=stranger.key")
     assert "key does not match the certificate" in mismatch

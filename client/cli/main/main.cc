@@ -32,6 +32,7 @@ absl::Status Run(const std::vector<std::string>& words) {
 
 int ExitStatusOf(const absl::Status& status) {
   if (status.ok()) return 0;
+  if (absl::IsUnavailable(status)) return 3;
   return absl::IsInvalidArgument(status) || absl::IsNotFound(status) ? 2 : 1;
 }
 

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "client/cli/values.h"
 #include "core/base/text.h"
 
@@ -23,22 +25,33 @@ std::vector<Flag> CheckFlags() {
            "this dtype."),
       flag("--proven", "", "With it: allow for the worst case of rounding."),
       flag("--input-precision", "NAME",
-           "With it: the kernel cuts its inputs to tf32 or bfloat16."),
+           "With it: the kernel cuts its inputs to tf32, float16 or bfloat16."),
+      flag("--rounding", "LEVEL",
+           "With it: where a 16-bit kernel may round: fused, reference (the "
+           "default), or everywhere, which includes partial sums."),
       flag("--flush-to-zero", "",
            "With it: the kernel may flush subnormals. The default for "
            "bfloat16, unless it is given as =false."),
       flag("--ulps", "N", "Allow an element to be this many values away."),
-      flag("--sample", "N", "Judge only about this many elements.")};
+      flag("--sample", "N", "Judge only about this many elements."),
+      flag("--bit-exact", "",
+           "Compare bits, also in a sample. With any other of these flags, -0 "
+           "equals 0 and NaNs are alike."),
+      flag("--allow-weak", "", "Pass a check that could not have failed.")};
 }
 
-absl::StatusOr<v1::CheckOptions::Precision> ParsePrecision(
-    absl::string_view text) {
-  v1::CheckOptions::Precision precision = {};
-  if (v1::CheckOptions::Precision_Parse(absl::AsciiStrToUpper(text),
-                                        &precision)) {
-    return precision;
+// Reads the name of any value of an enum but its 0, in any letter case.
+template <typename Enum>
+absl::StatusOr<Enum> ParseChoice(absl::string_view text) {
+  const auto& choices = *google::protobuf::GetEnumDescriptor<Enum>();
+  std::vector<std::string> names;
+  for (int k = 1; k < choices.value_count(); ++k) {
+    names.push_back(absl::AsciiStrToLower(choices.value(k)->name()));
+    if (absl::EqualsIgnoreCase(text, names.back())) {
+      return static_cast<Enum>(choices.value(k)->number());
+    }
   }
-  return Invalid(Quote(text), " is neither tf32 nor bfloat16");
+  return Invalid(Quote(text), " is none of ", absl::StrJoin(names, ", "));
 }
 
 }  // namespace
@@ -53,14 +66,21 @@ bool GivesCheckFlags(const Arguments& arguments) {
 }
 
 absl::StatusOr<CheckOptions> ReadCheckFlags(const Arguments& arguments) {
-  CheckOptions options = {.proven = arguments.Has("--proven")};
+  CheckOptions options = {.proven = arguments.Has("--proven"),
+                          .bit_exact = arguments.Has("--bit-exact"),
+                          .allow_weak = arguments.Has("--allow-weak")};
   if (arguments.Has("--flush-to-zero")) options.flush_to_zero = true;
   if (arguments.switched_off.contains("--flush-to-zero"))
     options.flush_to_zero = false;
   TW_ASSIGN_OR_RETURN(options.accumulate,
                       arguments.Parse("--accumulate", ParseDType));
-  TW_ASSIGN_OR_RETURN(options.input_precision,
-                      arguments.Parse("--input-precision", ParsePrecision));
+  TW_ASSIGN_OR_RETURN(
+      options.input_precision,
+      arguments.Parse("--input-precision",
+                      ParseChoice<v1::CheckOptions::Precision>));
+  TW_ASSIGN_OR_RETURN(
+      options.rounding,
+      arguments.Parse("--rounding", ParseChoice<v1::CheckOptions::Rounding>));
   TW_ASSIGN_OR_RETURN(options.ulps, arguments.Parse("--ulps", ParseUint64));
   TW_ASSIGN_OR_RETURN(const uint64_t sample,
                       arguments.Parse("--sample", ParseUint64));

@@ -10,7 +10,7 @@
 namespace tensorwell::cli {
 namespace {
 
-// Given matrices go in one message, which cannot be much larger.
+// Given matrices are held in a message, which cannot be much larger.
 constexpr int64_t kMaxGivenMatrixBytes = int64_t{1} << 30;
 
 absl::StatusOr<DetOf> DetOfMatrices(derived::Operand matrices, ShapeView shape,

@@ -9,12 +9,12 @@
 #include "client/cli/models/check_flags.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/det_check.h"
-#include "client/cli/models/plan_output.h"
 #include "client/cli/models/plan_text.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/formats/tensor_file.h"
 #include "client/models/file_names.h"
+#include "client/models/generator.h"
 #include "core/base/text.h"
 
 namespace tensorwell::cli {
@@ -65,8 +65,7 @@ absl::StatusOr<TensorReader> OpenStored(const Arguments& arguments,
   const std::string path = arguments.Get("FILE");
   if (IsFolderOrModel(path)) {
     return Invalid(Quote(path),
-                   " can only be compared bit for bit; for a tolerance, a "
-                   "sample or determinants, name the tensor's own file");
+                   " is no tensor file; name the tensor's own file");
   }
   ReadOptions options{.dtype = info.dtype, .shape = info.shape};
   if (arguments.Has("--format")) {
@@ -83,52 +82,49 @@ absl::StatusOr<TensorReader> OpenStored(const Arguments& arguments,
   return stored;
 }
 
-absl::StatusOr<Verdict> Compare(const Arguments& arguments,
-                                Generator& expected) {
+absl::StatusOr<Verdict> Compare(const Arguments& arguments, Manifest& manifest,
+                                const CheckOptions& options) {
+  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  TW_ASSIGN_OR_RETURN(const Generator generator,
+                      Generator::Create(client, manifest));
+  Progress progress(generator.total_bytes());
+  const Expectation expected = {client, manifest, generator.infos(), options,
+                                [&](size_t bytes) { progress.Advance(bytes); }};
   const std::string path = arguments.Get("FILE");
   if (arguments.Has("--manifest") || IsFolderOrModel(path)) {
     return VerifyTensors(path, arguments.Get("--format"), expected);
   }
   TW_ASSIGN_OR_RETURN(const TensorReader stored,
-                      OpenStored(arguments, expected.infos().front()));
-  TW_ASSIGN_OR_RETURN(const std::string difference,
-                      DescribeDifference(stored, expected, 0));
-  Verdict verdict;
-  verdict.compared = 1;
-  if (!difference.empty()) verdict.differences.push_back(difference);
-  return verdict;
+                      OpenStored(arguments, expected.infos.front()));
+  TW_ASSIGN_OR_RETURN(const Finding finding, VerifyTensor(stored, expected, 0));
+  return Verdict{.findings = {finding}, .unlisted = {}};
 }
 
-absl::Status PrintVerdict(const Arguments& arguments,
-                          const v1::CheckResponse& verdict) {
-  TW_RETURN_IF_ERROR(Print(verdict.text() + "\n"));
-  if (verdict.passed()) return absl::OkStatus();
-  return absl::DataLossError(
-      absl::StrCat(Quote(arguments.Get("FILE")), " fails the check"));
-}
-
-// Has the engine judge the tensor, where RunVerify compares its bytes.
-absl::Status RunCheck(const Arguments& arguments) {
-  if (arguments.Has("--manifest")) {
-    return Invalid(
-        "a manifest is compared bit for bit; for a tolerance or a sample, give "
-        "a spec");
+// Prints what is wrong. With a tolerance, a tensor that is alone gets its
+// verdict in any case.
+absl::Status PrintVerdict(const Arguments& arguments, const Verdict& verdict) {
+  const std::vector<Finding>& findings = verdict.findings;
+  const std::string path = arguments.Get("FILE");
+  const bool is_alone = !arguments.Has("--manifest") && !IsFolderOrModel(path);
+  size_t differing = 0;
+  for (const auto& [name, passed, text] : findings) {
+    differing += passed ? 0 : 1;
+    if (passed && (!is_alone || text.empty())) continue;
+    TW_RETURN_IF_ERROR(
+        Print(absl::StrCat(is_alone ? "" : Quote(name) + ": ", text, "\n")));
   }
-  TW_ASSIGN_OR_RETURN(const CheckOptions options, ReadCheckFlags(arguments));
-  TW_ASSIGN_OR_RETURN(const Manifest manifest, ReadOneSpec(arguments));
-  const ManifestTensor& expected = manifest.tensors.front();
-  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
-  v1::DescribeRequest request;
-  *request.mutable_spec() = *expected.spec;
-  TW_ASSIGN_OR_RETURN(const auto described, client.Describe(request));
-  TW_ASSIGN_OR_RETURN(const TensorReader stored,
-                      OpenStored(arguments, {expected.name,
-                                             described.spec().dtype(),
-                                             {described.shape().begin(),
-                                              described.shape().end()}}));
-  TW_ASSIGN_OR_RETURN(const auto verdict,
-                      client.Check(SourceOf(stored), *expected.spec, options));
-  return PrintVerdict(arguments, verdict);
+  const bool is_one = findings.size() == 1;
+  if (is_alone && GivesCheckFlags(arguments) && !arguments.Has("--bit-exact")) {
+    if (differing == 0) return absl::OkStatus();
+    return absl::DataLossError(absl::StrCat(Quote(path), " fails the check"));
+  }
+  if (differing == 0) {
+    return Print(absl::StrCat(
+        findings.size(), is_one ? " tensor matches\n" : " tensors match\n"));
+  }
+  return absl::DataLossError(absl::StrCat(Quote(path), " differs in ",
+                                          differing, " of ", findings.size(),
+                                          is_one ? " tensor" : " tensors"));
 }
 
 absl::Status RunDetCheck(const Arguments& arguments) {
@@ -145,7 +141,9 @@ absl::Status RunDetCheck(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(
       const auto verdict,
       client.CheckDet(SourceOf(stored), std::move(expected.matrices), options));
-  return PrintVerdict(arguments, verdict);
+  return PrintVerdict(
+      arguments,
+      {.findings = {{"", verdict.passed(), verdict.text()}}, .unlisted = {}});
 }
 
 absl::Status RunVerify(const Arguments& arguments) {
@@ -155,34 +153,20 @@ absl::Status RunVerify(const Arguments& arguments) {
         "compare with either --manifest or a spec (a strategy, or "
         "--spec)");
   }
-  if (GivesCheckFlags(arguments)) return RunCheck(arguments);
+  TW_ASSIGN_OR_RETURN(CheckOptions options, ReadCheckFlags(arguments));
+  if (!GivesCheckFlags(arguments)) options.bit_exact = true;
   TW_ASSIGN_OR_RETURN(Manifest manifest, arguments.Has("--manifest")
                                              ? ReadManifestFlags(arguments)
                                              : ReadOneSpec(arguments));
-  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
-  Verdict verdict;
-  TW_RETURN_IF_ERROR(Generate(client, manifest, [&](Generator& expected) {
-    TW_ASSIGN_OR_RETURN(verdict, Compare(arguments, expected));
-    return absl::OkStatus();
-  }));
-  if (verdict.compared == 0)
+  TW_ASSIGN_OR_RETURN(const Verdict verdict,
+                      Compare(arguments, manifest, options));
+  if (verdict.findings.empty()) {
     return Invalid("the manifest has no spec to compare");
-
+  }
   if (!verdict.unlisted.empty() && arguments.Has("--manifest")) {
     Report("the manifest does not list " + ListTensors(verdict.unlisted));
   }
-  for (const std::string& line : verdict.differences) {
-    TW_RETURN_IF_ERROR(Print(line + "\n"));
-  }
-  const size_t differing = verdict.differences.size();
-  if (differing == 0) {
-    return Print(absl::StrCat(verdict.compared, verdict.compared == 1
-                                                    ? " tensor matches\n"
-                                                    : " tensors match\n"));
-  }
-  return absl::DataLossError(absl::StrCat(
-      Quote(arguments.Get("FILE")), " differs in ", differing, " of ",
-      verdict.compared, verdict.compared == 1 ? " tensor" : " tensors"));
+  return PrintVerdict(arguments, verdict);
 }
 
 }  // namespace

@@ -72,8 +72,9 @@ class AgreesWithMatcher {
       return false;
     }
     if (explanation != nullptr) *explanation << "\n" << verdict->text();
-    if (verdict->passed() && verdict->weak()) {
-      GTEST_LOG_(WARNING) << "this check says little: " << verdict->text();
+    if (verdict->weak() && !verdict->passed()) {
+      // Nor does a weak verdict show that the tensor differs.
+      ADD_FAILURE() << verdict->text();
     }
     return verdict->passed();
   }
@@ -93,7 +94,7 @@ class AgreesWithMatcher {
         [&](TensorView view) -> absl::StatusOr<v1::CheckResponse> {
       if constexpr (IsFlat<Value>()) {
         v1::DescribeRequest request;
-        *request.mutable_spec() = expected_;
+        *request.mutable_spec() = derived::WithoutLargeOperands(expected_);
         TW_ASSIGN_OR_RETURN(const auto described, client->Describe(request));
         view.shape.assign(described.shape().begin(), described.shape().end());
       }

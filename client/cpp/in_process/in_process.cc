@@ -71,6 +71,8 @@ class DirectConnection final : public Connection {
 
   absl::Status CheckHealth() override { return absl::OkStatus(); }
 
+  bool borrows() const override { return true; }
+
  private:
   // The engine is busy when other calls hold the memory that this one needs.
   absl::Status RetryWhileBusy(absl::Time deadline,
@@ -108,7 +110,12 @@ class DirectConnection final : public Connection {
           }
           request = conversation.NextRequest();
           own = request.status();
-          if (own.ok()) call.Send(request->message->SerializeAsString());
+          if (!own.ok()) break;
+          if (request->message == nullptr) {
+            call.Lend(request->lent);
+          } else {
+            call.Send(request->message->SerializeAsString());
+          }
           break;
         case DirectCall::kFinished:
           return {call.status()};

@@ -51,6 +51,9 @@ class Connection {
 
   virtual absl::Status CheckHealth() = 0;
 
+  // Whether a conversation may lend memory in place of a message.
+  virtual bool borrows() const { return false; }
+
  protected:
   explicit Connection(ClientOptions options) : options_(std::move(options)) {}
 

@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream.h>
 #include <google/protobuf/message.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -11,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 
 namespace tensorwell {
 
@@ -41,6 +43,9 @@ class Conversation {
   struct Request {
     const google::protobuf::Message* message;  // Valid until the next one.
     bool last = true;
+    // With no message: memory that an engine in this process borrows until the
+    // attempt ends.
+    absl::Span<const std::byte> lent = {};
   };
 
   virtual ~Conversation() = default;

@@ -11,13 +11,14 @@
 
 namespace tensorwell {
 
-// How many elements of `source` one request carries: a MiB, which any server
-// takes.
+// What one request carries. Any server takes so much.
+inline constexpr int64_t kUploadBytes = 1 << 20;
+
 inline absl::StatusOr<int64_t> ElementsPerUpload(const TensorSource& source) {
   const DTypeInfo* type = FindDType(source.dtype);
   if (type == nullptr)
     return Invalid("a tensor needs a dtype, such as FLOAT32");
-  return (1 << 20) / type->size;
+  return kUploadBytes / type->size;
 }
 
 inline void DeclareUpload(ShapeView shape, DType dtype, v1::Tensor& tensor) {

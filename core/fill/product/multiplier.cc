@@ -67,10 +67,8 @@ int64_t Multiplier::StripeElements(int64_t row_length) const {
 }
 
 int64_t Multiplier::WorkingBytes(int64_t count) const {
-  const TileSize tile = {std::min(tile_.rows, count),
-                         std::min(tile_.columns, count)};
   return count * kListBytesPerElement +
-         ThreadsFor(count) * BytesPerThread(tile);
+         ThreadsFor(count) * BytesPerThread(TileFor(count));
 }
 
 void Multiplier::ForEachTile(

@@ -1,6 +1,7 @@
 #ifndef TENSORWELL_CORE_FILL_PRODUCT_MULTIPLIER_H_
 #define TENSORWELL_CORE_FILL_PRODUCT_MULTIPLIER_H_
 
+#include <algorithm>
 #include <cstdint>
 
 #include "absl/functional/function_ref.h"
@@ -34,12 +35,17 @@ class Multiplier {
   // The most memory that a call for `count` elements takes.
   int64_t WorkingBytes(int64_t count) const;
 
+  // The threads that such a call uses, and its largest tile.
+  int ThreadsFor(int64_t count) const;
+  TileSize TileFor(int64_t count) const {
+    return {std::min(tile_.rows, count), std::min(tile_.columns, count)};
+  }
+
   // The most elements that one tile has.
   int64_t tile_elements() const { return tile_.rows * tile_.columns; }
 
  private:
   int64_t BytesPerThread(TileSize tile) const;
-  int ThreadsFor(int64_t count) const;
 
   Geometry geometry_;
   Factors factors_;

@@ -1,19 +1,15 @@
-// Check: each task examines a stripe of the uploaded tensor, and the last one
-// reports.
+// Check: gathers the operands that come apart from the first message, and then
+// hands the call to the Checker for what is expected.
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <utility>
 
 #include "core/base/status.h"
-#include "core/check/det_judge.h"
-#include "core/check/judge.h"
-#include "core/check/report.h"
-#include "core/tensor/wire.h"
+#include "core/fill/nesting.h"
+#include "server/engine/handlers/checker.h"
 #include "server/engine/handlers/handlers.h"
 #include "server/engine/handlers/messages.h"
-#include "server/engine/handlers/slice_reader.h"
-#include "server/engine/handlers/stripe_upload.h"
+#include "server/engine/handlers/operand_upload.h"
 
 namespace tensorwell::server {
 namespace {
@@ -23,156 +19,95 @@ class CheckHandler final : public Handler {
   explicit CheckHandler(const Resources& resources) : resources_(resources) {}
 
   absl::StatusOr<Footprint> Accept(Request& bytes) override {
+    if (const auto lent = bytes.lent()) {
+      TW_RETURN_IF_ERROR(operands_.Borrow(*lent));
+      return BeginIfComplete();
+    }
     v1::CheckRequest request;
     TW_ASSIGN_OR_RETURN(const int64_t parsed_bytes, Parse(bytes, request));
-    if (request.has_det_of()) TW_RETURN_IF_ERROR(MakeSpecOfMatrices(request));
-    return AcceptWithSpec(std::move(request), parsed_bytes,
-                          [=, this](v1::CheckRequest& parsed) {
-                            return Take(parsed, parsed_bytes);
-                          });
-  }
-
-  absl::Status EndInput() override {
-    input_ended_ = true;
-    if (!upload_) return MissingInput();
-    return InContext("actual", upload_->CheckComplete());
-  }
-
-  Step Next() override {
-    if (std::optional<Stripe> stripe = upload_->Take()) {
-      ++unreported_;
-      const Lane lane = LaneFor(judge_->SecondsFor(stripe->count), resources_);
-      return Task{lane,
-                  [this, held = std::make_shared<Stripe>(*std::move(stripe))] {
-                    return Examine(held);
-                  }};
-    }
-    if (!input_ended_) return NeedsInput{};
-    if (unreported_ > 0 || std::exchange(answered_, true)) return Idle{};
-    return SendTask(report_->Finish());
-  }
-
-  std::string Subject() const override { return subject_; }
-
- private:
-  static absl::Status MissingInput() {
-    return Invalid(
-        "actual and spec are required, as in "
-        R"({"actual":{"shape":[2],"floats":[0,1]},"spec":{"shape":[2],"range":{}}})");
-  }
-
-  // From here on, the matrices are the request's spec. Given ones become the
-  // spec that converts them to their own dtype.
-  absl::Status MakeSpecOfMatrices(v1::CheckRequest& request) {
-    v1::Operand matrices = std::move(*request.mutable_det_of());
-    v1::TensorSpec& spec = *request.mutable_spec();
-    expects_dets_ = true;
-    if (matrices.has_spec()) {
-      spec = std::move(*matrices.mutable_spec());
-      return absl::OkStatus();
-    }
-    if (!matrices.has_tensor())
-      return Invalid("det_of needs a spec or a tensor");
-    const absl::StatusOr<DType> dtype = DTypeOf(matrices.tensor());
-    TW_RETURN_IF_ERROR(InContext("det_of", dtype.status()));
-    spec.set_dtype(*dtype);
-    *spec.mutable_convert()->mutable_of() = std::move(matrices);
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<Footprint> Take(v1::CheckRequest& request,
-                                 int64_t parsed_bytes) {
-    if (!upload_) {
-      TW_RETURN_IF_ERROR(Begin(request));
-      footprint_.held += kCompiledCopies * parsed_bytes;
+    std::shared_ptr<v1::Tensor> piece(request.release_operand_piece());
+    if (!std::exchange(has_first_, true)) {
+      first_ = std::move(request);
+      first_bytes_ = parsed_bytes;
+      TW_RETURN_IF_ERROR(operands_.Expect(first_));
     } else if (request.has_options() ||
                request.expected_case() != v1::CheckRequest::EXPECTED_NOT_SET) {
       return Invalid(
           "only the first message of Check may say what is expected, or choose "
           "options");
+    } else if (checker_ != nullptr && piece == nullptr) {
+      return WithOperands(checker_->Accept(request, parsed_bytes));
+    } else if (request.has_actual()) {
+      TW_RETURN_IF_ERROR(operands_.CheckComplete());
     }
-    TW_RETURN_IF_ERROR(InContext("actual", upload_->Add(request.actual())));
-    // One message can fill several stripes, which then wait for their tasks.
-    return Footprint{.held = footprint_.held + kCompiledCopies * parsed_bytes,
-                     .per_task = footprint_.per_task};
+    return piece == nullptr ? BeginIfComplete() : AddPiece(std::move(piece));
   }
 
-  absl::Status Begin(v1::CheckRequest& request) {
-    if (!request.has_actual()) return MissingInput();
-    const Shape shape(request.actual().shape().begin(),
-                      request.actual().shape().end());
-    const absl::StatusOr<DType> dtype = DTypeOf(request.actual());
-    TW_RETURN_IF_ERROR(InContext("actual", dtype.status()));
-    const DTypeInfo& type = InfoOf(*dtype);
-    const absl::StatusOr<int64_t> bytes = ByteSize(shape, type.size);
-    TW_RETURN_IF_ERROR(InContext("actual", bytes.status()));
-    TW_RETURN_IF_ERROR(CheckCallBytes(*bytes, resources_.limits));
-    TW_ASSIGN_OR_RETURN(check::Sample sample,
-                        check::Sample::Of(shape, request.options().sample()));
-    TW_ASSIGN_OR_RETURN(judge_, NewJudge(request, shape, type, sample));
-
-    const int64_t stripe_elements =
-        std::min(sample.size(), judge_->StripeElements(sample.row_length()));
-    footprint_.held += sample.held_bytes();
-    report_.emplace(shape, type, judge_->Rule());
-    upload_.emplace(shape, type, std::move(sample), stripe_elements);
-    // One stripe is being filled, while each task has another.
-    footprint_.held += upload_->stripe_bytes();
-    footprint_.per_task =
-        upload_->stripe_bytes() + judge_->WorkingBytes(stripe_elements);
-    return absl::OkStatus();
+  absl::Status EndInput() override {
+    TW_RETURN_IF_ERROR(operands_.CheckComplete());
+    if (checker_ == nullptr) checker_ = NewChecker();
+    return checker_->EndInput();
   }
 
-  // For what the request expects. Also sets the subject, and adds what the
-  // judge holds to the footprint.
-  absl::StatusOr<std::unique_ptr<check::Judge>> NewJudge(
-      v1::CheckRequest& request, const Shape& shape, const DTypeInfo& type,
-      const check::Sample& sample) {
-    if (!request.has_spec()) return MissingInput();
-    TW_ASSIGN_OR_RETURN(
-        expected_, SliceReader::Open(std::move(*request.mutable_spec()), {},
-                                     *this, resources_));
-    const CompiledSpec& spec = expected_->spec();
-    subject_ = spec.Summary();
-    footprint_.held += expected_->HeldBytes();
-    if (expects_dets_) {
-      TW_RETURN_IF_ERROR(expected_->CheckRead(0, spec.elements));
-      return check::JudgeDeterminants(
-          shape, type, spec, request.options(),
-          {.max_order = resources_.limits.max_order},
-          CompileOptionsFor(*this, resources_));
-    }
-    TW_ASSIGN_OR_RETURN(auto judge, check::JudgeAgainstSpec(shape, type, spec,
-                                                            request.options()));
-    TW_RETURN_IF_ERROR(
-        spec.CheckRead(expected_->selection(), 0, spec.elements));
-    TW_RETURN_IF_ERROR(
-        spec.CheckTerms(sample.size(), resources_.limits.max_terms));
-    return judge;
+  Step Next() override {
+    return checker_ == nullptr ? NeedsInput{} : checker_->Next();
   }
 
-  absl::StatusOr<Delivery> Examine(const std::shared_ptr<Stripe>& stripe) {
-    TW_ASSIGN_OR_RETURN(check::Findings findings,
-                        judge_->Examine(stripe->runs, stripe->elements.data()));
-    if (cancelled()) return absl::CancelledError();
-    return [this, stripe, findings = std::move(findings)] {
-      report_->Add(stripe->runs, findings);
-      --unreported_;
-      return Replies{};
+  std::string Subject() const override {
+    return checker_ == nullptr ? "" : checker_->Subject();
+  }
+
+ private:
+  std::unique_ptr<Checker> NewChecker() const {
+    CompileOptions options = CompileOptionsFor(*this, resources_);
+    options.detached = &operands_.elements();
+    return NewSpecChecker(resources_, std::move(options));
+  }
+
+  bool BeginsSlowly() const {
+    const v1::TensorSpec& spec =
+        first_.has_det_of() ? first_.det_of().spec() : first_.spec();
+    return !(first_.has_spec() || first_.has_det_of()) ||
+           !operands_.elements().empty() || Nesting::Of(spec).compiles_slowly();
+  }
+
+  int64_t HeldBytes() const { return first_bytes_ + operands_.held_bytes(); }
+
+  absl::StatusOr<Footprint> AddPiece(std::shared_ptr<v1::Tensor> piece) {
+    auto add = [this, piece = std::move(piece)]() -> absl::StatusOr<Footprint> {
+      TW_RETURN_IF_ERROR(operands_.Add(*piece));
+      return BeginIfComplete();
     };
+    const int64_t more = operands_.BytesToAllocate();
+    if (more == 0) return add();
+    // The call reserves the memory before the rest runs and allocates it.
+    return Footprint{
+        .held = HeldBytes() + std::min(more, INT64_MAX - HeldBytes()),
+        .rest = std::move(add)};
+  }
+
+  absl::StatusOr<Footprint> BeginIfComplete() {
+    if (!operands_.is_complete()) return Footprint{.held = HeldBytes()};
+    const auto begin = [this] {
+      checker_ = NewChecker();
+      return WithOperands(checker_->Accept(first_, first_bytes_));
+    };
+    if (!BeginsSlowly()) return begin();
+    return Footprint{.held = HeldBytes(), .rest = begin};
+  }
+
+  absl::StatusOr<Footprint> WithOperands(
+      absl::StatusOr<Footprint> footprint) const {
+    if (footprint.ok()) footprint->held += operands_.held_bytes();
+    return footprint;
   }
 
   const Resources& resources_;
-  std::unique_ptr<const SliceReader> expected_;
-  std::unique_ptr<const check::Judge> judge_;
-  std::optional<StripeUpload> upload_;
-  std::optional<check::Report> report_;
-  Footprint footprint_;  // Without the latest message.
-  std::string subject_;
-  int64_t unreported_ = 0;  // Stripes whose tasks have started.
-  bool expects_dets_ = false;
-  bool input_ended_ = false;
-  bool answered_ = false;
+  bool has_first_ = false;
+  v1::CheckRequest first_;
+  int64_t first_bytes_ = 0;  // The memory that it takes.
+  OperandUpload operands_;
+  std::unique_ptr<Checker> checker_;  // Ends before the operands do.
 };
 
 }  // namespace

@@ -31,6 +31,20 @@ def test_a_right_kernel_passes_and_a_wrong_element_is_named(tw):
         tw.check(c, a @ b, **F32)
 
 
+def manuals_bound(terms, accumulator, out, truncates, proven):
+    """docs/checking.md, for terms that do not repeat and whose signs are about balanced."""
+    u, u_out = (float(np.finfo(dtype).eps) / 2 for dtype in (accumulator, out))
+    t, k = 2.0**-24 * truncates, len(terms)
+    exact, magnitude = float(sum(terms)), float(sum(map(abs, terms)))
+    adding = k * u * magnitude + 2 * (k + 2 * math.ceil(k / 4)) * t * magnitude
+    if not proven:
+        size = math.hypot(exact, magnitude / math.sqrt(k))
+        lean = abs(exact) / magnitude
+        one_signed = t * max(lean, 1 / 8) + u * lean * u * size * k / magnitude
+        adding = min(adding, 8 * u * math.sqrt(k / 3) * size + k * size * one_signed)
+    return u_out * abs(exact) + (1 + u_out) * adding + float(np.finfo(out).smallest_subnormal) / 2
+
+
 @pytest.mark.parametrize("proven", [False, True])
 @pytest.mark.parametrize(
     "inputs, accumulator, out, depth",
@@ -47,26 +61,29 @@ def test_the_bound_is_that_of_the_manual(local, inputs, accumulator, out, depth,
         Fraction(float(x)) * Fraction(float(y))
         for x, y in zip(local.fill(a).flat, local.fill(b).flat, strict=True)
     ]
-    exact, magnitude = sum(terms), sum(map(abs, terms))
-    roundings = depth if proven else min(depth, 4 * math.sqrt(depth))
-    u_acc, u_out = (float(np.finfo(dtype).eps) / 2 for dtype in (accumulator, out))
-    bound = u_out * abs(exact) + (1 + u_out) * roundings * u_acc * magnitude
-    bound += float(np.finfo(out).smallest_subnormal) / 2
+    exact = sum(terms)
+    bound = manuals_bound(terms, accumulator, out, inputs == "f2", proven)
 
+    def compare(value):
+        actual = np.full((1, 1), value, out)
+        return local.compare(actual, a @ b, accumulate=np.dtype(accumulator), proven=proven)
+
+    worst = compare(float(exact)).worst
+    assert worst.bound == pytest.approx(bound, rel=1e-9, abs=0)
+    assert worst.exact == pytest.approx(
+        float(exact), rel=0, abs=bound * 2**-16 + 2**-52 * abs(exact)
+    )
+
+    # Past that bound, an element gets the one for its own partial sums, which are not far larger.
+    widest = compare(float(exact) + 1).worst.bound
+    assert worst.bound <= widest <= (worst.bound if proven else 5 * bound)
     # The values of the dtype on either side of each end of the interval.
     for side in (-1, 1):
-        end = exact + side * Fraction(bound)
-        near = np.array(float(end), out)
+        near = np.array(float(exact + side * Fraction(widest)), out)
         for value in (np.nextafter(near, near - 1), near, np.nextafter(near, near + 1)):
-            actual = np.full((1, 1), value, out)
-            verdict = local.compare(actual, a @ b, accumulate=np.dtype(accumulator), proven=proven)
-            assert verdict.worst.bound == pytest.approx(bound, rel=1e-9, abs=0)
-            assert verdict.worst.exact == pytest.approx(
-                float(exact), rel=0, abs=bound * 2**-16 + 2**-52 * abs(exact)
-            )
-            excess = abs(Fraction(float(value)) - exact) / Fraction(bound)
+            excess = abs(Fraction(float(value)) - exact) / Fraction(widest)
             if abs(excess - 1) > 2**-15:
-                assert verdict.passed == (excess < 1)
+                assert compare(value).passed == (excess < 1)
 
 
 def test_exact_sums_must_be_met_exactly(local):
@@ -95,7 +112,7 @@ def test_integers(local):
     assert wrapped.wrong == wrapped.notes["accumulator_overflow"] == 25
 
 
-def test_repeated_terms_get_the_proven_bound(local):
+def test_repeated_terms_get_a_wider_bound(local):
     depth = 8192
     tenths = spec.constant((2, depth), value=0.1)
     signs = np.where(local.bernoulli((1, depth), dtype="bool"), np.float32(0.3), np.float32(-0.3))
@@ -119,7 +136,7 @@ def test_no_constant_raises_an_alarm(local, dtype, depth):
 def test_a_failure_between_the_two_bounds_says_so(local):
     a, b = normals(4, 4096, 4)
     c = local.fill(a @ b) + 1000 * 2.0**-24 * local.product(a, b, absolute=True)
-    assert local.compare(c, a @ b, **F32).notes == {"within_proven_bound": 16}
+    assert local.compare(c, a @ b, **F32).notes["within_proven_bound"] == 16
     local.check(c, a @ b, **F32, proven=True)
 
 
@@ -127,8 +144,9 @@ def test_an_accumulator_that_stalls_is_no_error_but_proves_little(local):
     a, b = (
         spec.uniform(shape, dtype="float16", seed=shape[0]) for shape in [(2, 60000), (60000, 2)]
     )
-    with pytest.warns(UserWarning, match="0 would pass"):
-        local.check(one_by_one(local.fill(a), local.fill(b), "f2"), a @ b, accumulate="float16")
+    c = one_by_one(local.fill(a), local.fill(b), "f2")
+    verdict = local.compare(c, a @ b, accumulate="float16")
+    assert (verdict.wrong, verdict.weak, verdict.passed) == (0, True, False)
 
 
 @pytest.mark.parametrize("precision, dropped", [("tf32", 13), ("bfloat16", 16)])
@@ -161,13 +179,13 @@ def test_a_kernel_that_flushes_subnormals(local):
     zeros = np.zeros((4, 4), "f4")
     verdict = local.compare(zeros, a @ b, **F32)
     assert verdict.wrong == verdict.notes["flushed_to_zero"] > 0
-    assert local.compare(zeros, a @ b, **F32, flush_to_zero=True)
+    assert local.compare(zeros, a @ b, **F32, flush_to_zero=True).wrong == 0
 
 
 def test_bfloat16_may_flush_by_default_but_gains_nothing_by_it(local):
     a, b = (spec.uniform(shape, dtype="bfloat16", high=1e-20) for shape in [(4, 64), (64, 4)])
-    assert local.compare(np.zeros((4, 4), "f4"), a @ b, **F32)
-    assert not local.compare(np.zeros((4, 4), "f4"), a @ b, **F32, flush_to_zero=False)
+    assert local.compare(np.zeros((4, 4), "f4"), a @ b, **F32).wrong == 0
+    assert local.compare(np.zeros((4, 4), "f4"), a @ b, **F32, flush_to_zero=False).wrong
     assert local.compare(1.01 * local.fill(a @ b), a @ b, **F32).wrong == 16
 
 
@@ -181,7 +199,7 @@ def test_flushing_at_every_step_stays_within_its_bound(local, std, depth):
     c = np.zeros((50, 50), "f4")
     for k in range(depth):
         c = flushed(c + flushed(np.outer(a[:, k], b[k])))
-    assert local.compare(c, spec.product(a, b), **F32, flush_to_zero=True)
+    assert local.compare(c, spec.product(a, b), **F32, flush_to_zero=True).wrong == 0
 
 
 @pytest.mark.parametrize(
@@ -200,7 +218,8 @@ def test_flushing_at_every_step_stays_within_its_bound(local, std, depth):
 def test_infinities_nan_and_zeros(local, row, passing, failing):
     product = spec.product(np.float32([row]), np.ones((2, 1), "f4"))
     passed = [
-        local.compare(np.float16([[value]]), product, **F32).passed for value in passing + failing
+        local.compare(np.float16([[value]]), product, **F32, allow_weak=True).passed
+        for value in passing + failing
     ]
     assert passed == [True] * len(passing) + [False] * len(failing)
 
@@ -216,9 +235,8 @@ def test_what_cannot_be_judged_does_not_pass_in_silence(local):
     huge = spec.product([[1e300, -1e300]], [[1e300], [1e300]])
     with pytest.raises(AssertionError, match="can be judged"):
         local.check([[0.0]], huge, accumulate="float64")
-    partly = spec.product([[1e300, -1e300]], [[1e300, 0], [1e300, 0]])
-    with pytest.warns(UserWarning, match="no bound"):
-        local.check([[0.0, 0.0]], partly, accumulate="float64")
+    partly = spec.product([[1e300, -1e300]], [[1e300, 1e-300], [1e300, 0]])
+    assert local.check([[0.0, 1.0]], partly, accumulate="float64").notes["no_bound"] == 1
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
@@ -240,6 +258,17 @@ def test_ulps_of_integers_and_complex_numbers(local):
     ones = spec.constant(2, value=1, dtype="complex64")
     worst = local.compare(np.array([1, 1 + 2j], "c8"), ones, ulps=9).worst
     assert (worst.index, worst.actual, worst.exact) == ((1,), 1 + 2j, 1)
+
+
+def test_bits(local):
+    wanted = np.float32([0, np.nan, 1, np.nan])
+    expected = spec.rearrange(wanted)
+    assert local.compare(wanted, expected, bit_exact=True)
+    actual = wanted * np.float32([1, 1, 2, 1])
+    actual.view("u4")[[0, 3]] ^= 1 << 31
+    assert local.compare(actual, expected).wrong == 1
+    verdict = local.compare(actual, expected, bit_exact=True)
+    assert (verdict.wrong, verdict.worst.index) == (3, (0,))
 
 
 def test_a_product_without_an_accumulator_hints_at_it(local):
@@ -314,8 +343,10 @@ def test_a_sample_has_the_edges_and_no_pattern_of_its_own(tw):
         (np.zeros(2), spec.normal(2), {}, "is float64, but the spec is float32"),
         (np.zeros(2, "f4"), spec.normal(2), F32, "spec of a product"),
         (np.zeros(2, "f4"), spec.normal(2), {"proven": True}, "need accumulate"),
+        (np.zeros(2, "f4"), spec.normal(2), {"rounding": "fused"}, "need accumulate"),
+        (np.zeros(2, "f4"), spec.normal(2), {"bit_exact": True, "ulps": 1}, "only one of"),
         (np.zeros(2, "f4"), spec.normal(2), {"sample": -1}, "sample"),
-        ([[1.0]], spec.product([[1.0]], [[1.0]]), {**F32, "ulps": 1}, "not both"),
+        ([[1.0]], spec.product([[1.0]], [[1.0]]), {**F32, "ulps": 1}, "only one of"),
         ([[1.0]], spec.product([[1.0]], [[1.0]]), {"accumulate": "int32"}, "products of floats"),
         ([[1.0]], spec.product([[1.0]], [[1.0]]), {"accumulate": "bool"}, "cannot hold a sum"),
         ([[1j]], spec.product([[1.0]], [[1.0]]), F32, "cannot hold a product"),

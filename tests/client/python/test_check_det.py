@@ -39,7 +39,7 @@ def test_a_narrower_kernel_than_was_promised_fails(tw):
 
 def test_edges(tw):
     def passes(det, matrix):
-        return tw.compare_det(np.float32(det), np.float32(matrix), accumulate="float32").passed
+        return tw.compare_det(np.float32(det), np.float32(matrix), accumulate="float32").wrong == 0
 
     singular = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
     assert passes(0, singular) and passes(3e-6, singular) and not passes(0.1, singular)
@@ -48,7 +48,9 @@ def test_edges(tw):
     assert passes(0, 1e-30 * np.eye(2)) and not passes(1e-40, 1e-30 * np.eye(2))
     assert passes(np.nan, [[np.nan]]) and not passes(1, [[np.nan]]) and not passes(np.nan, [[1]])
     assert passes(1, np.zeros((0, 0))) and not passes(0, np.zeros((0, 0)))
-    assert tw.compare_det(np.float64(np.inf), 1e300 * np.eye(40), accumulate="float64")
+    assert tw.compare_det(
+        np.float64(np.inf), 1e300 * np.eye(40), accumulate="float64", allow_weak=True
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
@@ -58,14 +60,14 @@ def test_a_determinant_past_float64_is_judged_at_every_order(tw, dtype, order):
     for det in (np.inf, -np.inf, 0, 1e308, np.nan):
         verdict = tw.compare_det(np.array(det, dtype), matrix, accumulate=dtype)
         assert "no_bound" not in verdict.notes
-        assert verdict.passed == (det == np.inf)
+        assert verdict.wrong == (det != np.inf)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
 def test_only_an_infinite_entry_excuses_an_infinity(tw, dtype):
     def passes(det, entry):
         matrix = np.array([[2, 1], [1, entry]], dtype)
-        return tw.compare_det(np.array(det, dtype), matrix, accumulate=dtype).passed
+        return tw.compare_det(np.array(det, dtype), matrix, accumulate=dtype).wrong == 0
 
     assert passes(np.nan, np.nan) and not passes(np.inf, np.nan)
     assert passes(np.nan, np.inf) and passes(np.inf, np.inf) and not passes(1, np.inf)
@@ -76,10 +78,11 @@ def test_a_determinant_too_large_to_print_is_reported_as_infinite(tw):
     assert not verdict.passed and "is 0, exact -inf," in verdict.text
 
 
-def test_a_check_that_can_tell_little_says_so(tw):
+def test_a_check_that_can_tell_little_fails(tw):
     hilbert = (1 / (np.arange(9)[:, None] + np.arange(9) + 1)).astype("f4")[None]
-    with pytest.warns(UserWarning, match="says little"):
+    with pytest.raises(AssertionError, match="too weak"):
         tw.check_det(eliminate(hilbert), hilbert, accumulate="float32")
+    assert tw.check_det(eliminate(hilbert), hilbert, accumulate="float32", allow_weak=True).weak
 
 
 @pytest.mark.parametrize(

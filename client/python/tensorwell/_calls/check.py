@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
@@ -13,6 +12,7 @@ from .._base.arrays import Packed, is_array
 from .._base.fields import set_fields
 from .._specs.operands import Operand
 from .._specs.spec import Spec, set_operand
+from .._transports import direct
 from .._transports.interface import Transport
 from .session import Session
 
@@ -25,10 +25,13 @@ class Tolerance(TypedDict, total=False):
 
     accumulate: object
     proven: bool
-    input_precision: Literal["tf32", "bfloat16"] | None
+    input_precision: Literal["tf32", "float16", "bfloat16"] | None
+    rounding: Literal["fused", "reference", "everywhere"] | None
     flush_to_zero: bool | None
     ulps: int
+    bit_exact: bool
     sample: int | None
+    allow_weak: bool
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Verdict:
     """A number of elements for each kind of note, such as "exact_sums"."""
     text: str
     weak: bool
-    """Whether a pass says little, because many elements have a wide bound or some have none."""
+    """Whether no element is wrong, but that shows nothing. It then passes only if allowed."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -76,7 +79,7 @@ class CheckMethods:
 
             tw.check(kernel(tw.fill(a), tw.fill(b)), a @ b, accumulate="float32")
 
-        It warns if the bound is so wide that a pass means little.
+        It also does if the check could not have failed, as when all true elements are NaN.
 
         Args:
             actual: An array, or a PyTorch tensor on any device.
@@ -84,11 +87,16 @@ class CheckMethods:
             accumulate: For a product: the dtype in which the kernel adds. An element may then be
                 off by what rounding in that dtype, and to its own, explains.
             proven: With `accumulate`: allows for the worst case of rounding.
-            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32" or "bfloat16".
+            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32", "float16" or
+                "bfloat16".
+            rounding: With `accumulate`: "everywhere" lets a 16-bit kernel keep partial sums in
+                its narrow dtype.
             flush_to_zero: With `accumulate`: the kernel may flush subnormals. By default it may
                 where bfloat16 takes part.
             ulps: Without `accumulate`: how many values of its dtype an element may be away.
+            bit_exact: Without `accumulate`: -0 differs from 0, and NaNs by their bits.
             sample: Judges only about this many elements.
+            allow_weak: Lets a check pass that could not have failed.
         """
         __tracebackhide__ = True  # pytest then shows the caller's line.
         return _passing(self.compare(actual, expected, **tolerance))
@@ -99,11 +107,18 @@ class CheckMethods:
         if not isinstance(spec, Spec):
             hint = "; tensorwell.spec.convert(array, dtype=...) makes one" if is_array(spec) else ""
             raise TypeError(f"expected must be a Spec, not {type(spec).__name__}{hint}")
-        request = api.CheckRequest(spec=spec._whole_message())
-        return judge(self._session.transport, request, Packed.of(actual), tolerance)
+        message, detached = spec._apart()
+        request = api.CheckRequest(spec=message)
+        return judge(self._session.transport, request, detached, Packed.of(actual), tolerance)
 
     def check_det(
-        self, actual: Any, matrices: Any, *, accumulate: object, sample: int | None = None
+        self,
+        actual: Any,
+        matrices: Any,
+        *,
+        accumulate: object,
+        sample: int | None = None,
+        allow_weak: bool = False,
     ) -> Verdict:
         """Like `check`, for the determinants that a kernel has computed.
 
@@ -113,33 +128,47 @@ class CheckMethods:
             accumulate: The dtype in which the kernel eliminates. A determinant may be off by what
                 rounding in that dtype explains, given its condition.
             sample: Judges only about this many determinants.
+            allow_weak: Lets a check pass that could not have failed.
         """
         __tracebackhide__ = True
-        return _passing(self.compare_det(actual, matrices, accumulate=accumulate, sample=sample))
+        return _passing(
+            self.compare_det(
+                actual, matrices, accumulate=accumulate, sample=sample, allow_weak=allow_weak
+            )
+        )
 
     def compare_det(
-        self, actual: Any, matrices: Any, *, accumulate: object, sample: int | None = None
+        self,
+        actual: Any,
+        matrices: Any,
+        *,
+        accumulate: object,
+        sample: int | None = None,
+        allow_weak: bool = False,
     ) -> Verdict:
         """The verdict of `check_det`, whether the determinants pass or not."""
         request = api.CheckRequest()
-        set_operand(Operand(request, "det_of"), matrices)
-        tolerance = Tolerance(accumulate=accumulate, sample=sample)
-        return judge(self._session.transport, request, Packed.of(actual), tolerance)
+        detached: list[Packed] = []
+        set_operand(Operand(request, "det_of"), matrices, detached, copy=False)
+        tolerance = Tolerance(accumulate=accumulate, sample=sample, allow_weak=allow_weak)
+        return judge(self._session.transport, request, detached, Packed.of(actual), tolerance)
 
 
 def _passing(verdict: Verdict) -> Verdict:
     __tracebackhide__ = True
     if not verdict.passed:
         raise AssertionError(verdict.text)
-    if verdict.weak:
-        warnings.warn(f"this check says little: {verdict.text}", stacklevel=3)
     return verdict
 
 
 def judge(
-    transport: Transport, request: api.Message, actual: Packed, tolerance: Tolerance
+    transport: Transport,
+    request: api.Message,
+    detached: Sequence[Packed],
+    actual: Packed,
+    tolerance: Tolerance,
 ) -> Verdict:
-    """`request` says what is expected. After a broken stream, it starts over."""
+    """`request` says what is expected, and `detached` has the elements that it leaves out."""
     if unknown := tolerance.keys() - Tolerance.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     options: dict[str, Any] = dict(tolerance)
@@ -149,16 +178,38 @@ def judge(
     request.actual.shape.extend(actual.shape)
     request.actual.dtype = actual.dtype_code
 
-    def requests() -> Iterator[bytes]:
-        message = request
-        for data in actual.uploads():
-            message.actual.data = data
-            yield message.SerializeToString()
-            message = api.CheckRequest()
+    def later() -> Iterator[api.Message]:
+        return (api.CheckRequest(actual={"data": data}) for data in actual.uploads())
 
-    with closing(transport.start_call().exchange("Check", requests, lambda: 0)) as responses:
+    return _verdict_of(exchange_check(transport, request, detached, later))
+
+
+def exchange_check(
+    transport: Transport,
+    first: api.Message,
+    detached: Sequence[Packed],
+    later: Callable[[], Iterator[api.Message]],
+) -> api.Message:
+    """The response to `first`, the operands that it leaves out, and the `later` requests.
+
+    After a broken stream, it starts over.
+    """
+    call = transport.start_call()
+
+    def requests() -> Iterator[Any]:
+        yield first.SerializeToString()
+        for operand in detached:
+            if isinstance(call, direct.Call):
+                yield operand.data
+            else:
+                for data in operand.uploads():
+                    yield api.CheckRequest(operand_piece={"data": data}).SerializeToString()
+        for request in later():
+            yield request.SerializeToString()
+
+    with closing(call.exchange("Check", requests, lambda: 0)) as responses:
         *_, encoded = responses
-    return _verdict_of(api.CheckResponse.FromString(encoded))
+    return api.CheckResponse.FromString(encoded)
 
 
 def _verdict_of(response: api.Message) -> Verdict:

@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any, SupportsIndex, TypeAlias, TypedDict
 
 from .._base import api, dtypes
-from .._base.arrays import Array, check_writable, shape_in_elements
+from .._base.arrays import Array, Packed, check_writable, shape_in_elements
 from .._base.fields import in_order, naming, number_field, set_fields
 from . import operands
 from .spec import Spec, set_operand
@@ -60,24 +60,27 @@ def build_spec(
     _set_specials(message.specials, options.get("specials"), options.get("special_values"))
 
     windowed = None
+    detached: list[Packed] = []
     if strategy is not None:
         fields = getattr(message, strategy)
         fields.SetInParent()
+        given = {}
         for name, value in parameters.items():
             if value is None or not operands.is_operand(fields.DESCRIPTOR.fields_by_name[name]):
                 set_fields(fields, {name: value})
-            elif operands.is_list(fields, name):
-                if not isinstance(value, list | tuple):
-                    raise TypeError(
-                        f"{name}: give a list of operands, not a {type(value).__name__}"
-                    )
-                for item in value:
-                    set_operand(operands.append(fields, name), item)
             else:
-                windowed = set_operand(operands.Operand(fields, name), value) or windowed
+                given[fields.DESCRIPTOR.fields_by_name[name].number] = name, value
+        for name, value in map(given.__getitem__, sorted(given)):
+            if not operands.is_list(fields, name):
+                windowed = set_operand(operands.Operand(fields, name), value, detached) or windowed
+            elif isinstance(value, list | tuple):
+                for item in value:
+                    set_operand(operands.append(fields, name), item, detached)
+            else:
+                raise TypeError(f"{name}: give a list of operands, not a {type(value).__name__}")
     if strategy == "product":
         operands.promote_product(message)
-    return Spec(message, windowed, seeded=seed is not None)
+    return Spec(message, windowed, seeded=seed is not None, detached=detached)
 
 
 def as_extents(given: Any) -> Any:

@@ -40,6 +40,8 @@ class Quantized(Generic[T]):
     packed: T | None = None
     """4-bit values as uint8, two to a byte along the last axis, the first in the low bits."""
     tiled_scales: T | None = None
+    spec: Spec
+    """That of `dequantized`, which knows the parts' dtypes. It makes this an operand."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -170,7 +172,7 @@ class Derived(ABC, Generic[T]):
         stream = {"seed": self._seed_for(seed, name), "name": name}
         sizes = {"page": page, "pages": pages, "width": width, "pad": pad}
         set_fields(request.paged, sizes | stream)
-        return PagedBatch(**self._make_planned(request))
+        return PagedBatch(**self._make_all(self._planned(request)))
 
     def quantized(
         self,
@@ -197,7 +199,8 @@ class Derived(ABC, Generic[T]):
         stream = {"seed": self._seed_for(seed, name), "name": name}
         settings = {"scheme": scheme, "std": std, "tiled_scales": tiled_scales}
         set_fields(request.quantized, settings | stream)
-        return Quantized(**self._make_planned(request))
+        specs = self._planned(request)
+        return Quantized(**self._make_all(specs), spec=specs["dequantized"])
 
     def _draw(
         self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
@@ -215,9 +218,11 @@ class Derived(ABC, Generic[T]):
     def _seed_for(self, seed: int | None, name: str | None) -> int | None:
         return self._source.next_seed() if seed is None and name is None else seed
 
-    def _make_planned(self, request: api.Message) -> dict[str, T]:
-        planned = self._source.plan(request)
-        return {name: self._make(Spec(it.spec, seeded=True), None) for name, it in planned.items()}
+    def _planned(self, request: api.Message) -> dict[str, Spec]:
+        return {part: Spec(it.spec, seeded=True) for part, it in self._source.plan(request).items()}
+
+    def _make_all(self, specs: dict[str, Spec]) -> dict[str, T]:
+        return {part: self._make(spec, None) for part, spec in specs.items()}
 
     @abstractmethod
     def _make(self, spec: Spec, out: Array | None) -> T:

@@ -8,6 +8,7 @@ spec's shape, and a given tensor may be sent a window at a time.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._base import api, dtypes
@@ -88,6 +89,19 @@ def windowed_in(spec: api.Message) -> Operand | None:
     parameters = getattr(spec, strategy)
     operands = (Operand(parameters, f.name) for f in parameters.DESCRIPTOR.fields if is_operand(f))
     return next((operand for operand in operands if operand.takes_windows), None)
+
+
+def tensors_without_elements(message: api.Message) -> Iterator[api.Message]:
+    """The Tensors in a spec whose shapes call for elements that they lack, in Check's order."""
+    fields = message.ListFields()
+    if message.DESCRIPTOR.full_name == _TENSOR:
+        if all(field.name in ("shape", "dtype") for field, _ in fields) and 0 not in message.shape:
+            yield message
+        return
+    for field, value in fields:
+        if field.message_type is not None:
+            for item in value if is_list(message, field.name) else [value]:
+                yield from tensors_without_elements(item)
 
 
 def inherited(message: api.Message, field: str) -> Any:

@@ -7,7 +7,7 @@ import functools
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from google.protobuf import json_format
@@ -16,6 +16,9 @@ from .._base import api
 from .._base.arrays import Packed, Shape
 from .._base.text import printable
 from . import operands
+
+# An array of up to so many bytes stays in its message.
+_SMALL_BYTES = 4096
 
 
 class Source(Protocol):
@@ -42,7 +45,11 @@ class Spec:
     _source: Source
 
     def __init__(
-        self, message: api.Message, windowed: Packed | None = None, seeded: bool = False
+        self,
+        message: api.Message,
+        windowed: Packed | None = None,
+        seeded: bool = False,
+        detached: Sequence[Packed] = (),
     ) -> None:
         if not isinstance(message, api.TensorSpec):
             raise TypeError("make a spec with Spec.from_json, or with tensorwell.spec's methods")
@@ -50,6 +57,8 @@ class Spec:
         self._encoded: bytes = message.SerializeToString(deterministic=True)
         # The elements of an operand that is sent in windows, which the message leaves out.
         self._windowed = windowed
+        # Those of other large operands, at any depth, which it leaves out too.
+        self._detached = tuple(detached)
         # Whether the seed was chosen, which the message cannot tell from a seed of 0.
         self._seeded = seeded
 
@@ -87,10 +96,11 @@ class Spec:
 
     def _product(self, a: Any, b: Any) -> Spec:
         message = api.TensorSpec()
-        set_operand(operands.Operand(message.product, "a"), a)
-        set_operand(operands.Operand(message.product, "b"), b)
+        detached: list[Packed] = []
+        set_operand(operands.Operand(message.product, "a"), a, detached)
+        set_operand(operands.Operand(message.product, "b"), b, detached)
         operands.promote_product(message)
-        product = Spec(message)
+        product = Spec(message, detached=detached)
         product._source = self._source
         return product
 
@@ -109,7 +119,7 @@ class Spec:
 
     def _stated_shape(self) -> Shape | None:
         """None if only the engine can tell."""
-        message = self._message()
+        message, _ = self._apart()
         shape = tuple(operands.inherited(message, "shape"))
         return None if not shape and operands.is_derived(message) else shape
 
@@ -120,7 +130,17 @@ class Spec:
 
     def _message(self) -> api.Message:
         """A fresh message, without the elements of `_windowed`."""
-        return api.TensorSpec.FromString(self._encoded)
+        message = api.TensorSpec.FromString(self._encoded)
+        # With nothing detached, the message is not searched.
+        places = operands.tensors_without_elements(message)
+        for packed, tensor in zip(self._detached, places, strict=False):
+            tensor.data = packed.data.tobytes()
+        return message
+
+    def _apart(self) -> tuple[api.Message, tuple[Packed, ...]]:
+        """A fresh message, and in order the elements of each operand that it leaves out."""
+        left_out = self._detached if self._windowed is None else (self._windowed,)
+        return api.TensorSpec.FromString(self._encoded), tuple(p for p in left_out if p.data.size)
 
     def _whole_message(self) -> api.Message:
         message = self._message()
@@ -144,23 +164,42 @@ class Spec:
         return digest.hexdigest()
 
 
-def set_operand(operand: operands.Operand, value: Any) -> Packed | None:
-    """Sets a spec or an array. If an array goes in windows, returns its elements instead."""
-    if isinstance(getattr(value, "spec", None), Spec):  # A lazy tensor stays unfetched.
+def set_operand(
+    operand: operands.Operand,
+    value: Any,
+    detached: list[Packed] | None = None,
+    *,
+    copy: bool = True,
+) -> Packed | None:
+    """Sets a spec or an array. If an array goes in windows, returns its elements instead.
+
+    With a list `detached`, the elements of other large arrays are appended to it, so operands must
+    be set in the order of their fields. They are copies, since a spec must not change when the
+    caller's array does, unless `copy` is false.
+    """
+    if isinstance(getattr(value, "spec", None), Spec):  # A lazy tensor, or a quantised one.
         value = value.spec
     if isinstance(value, Spec):
-        inner = value._whole_message()
-        operands.check_nesting(1 + operands.nesting(inner))
-        operand.spec.CopyFrom(inner)
+        if detached is None:
+            message = value._whole_message()
+        else:
+            message, left_out = value._apart()
+            detached.extend(left_out)
+        operands.check_nesting(1 + operands.nesting(message))
+        operand.spec.CopyFrom(message)
         return None
     packed = Packed.of(value)
     operand.tensor.shape.extend(packed.shape)
     operand.tensor.dtype = packed.dtype_code
-    if not operand.takes_windows:
+    if not operand.takes_windows and (detached is None or packed.data.size <= _SMALL_BYTES):
         operand.tensor.data = packed.data.tobytes()
         return None
-    # A spec must not change when the caller's array does.
-    return dataclasses.replace(packed, data=packed.data.copy())
+    if copy:
+        packed = dataclasses.replace(packed, data=packed.data.copy())
+    if detached is None or operand.takes_windows:
+        return packed
+    detached.append(packed)
+    return None
 
 
 def checked(spec: object) -> Spec:

@@ -25,6 +25,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "call_free": (None, c_void_p),
     "call_wait": (c_int, c_void_p, c_double),
     "call_send": (None, c_void_p, c_char_p, c_size_t),
+    "call_lend": (None, c_void_p, c_void_p, c_size_t),
     "call_end_input": (None, c_void_p),
     "call_reply": (c_void_p, c_void_p, POINTER(c_size_t)),
     "call_code": (c_int, c_void_p),

@@ -19,9 +19,9 @@ from .settings import Settings
 _SIGNAL_CHECK_SECONDS = 0.05
 _CODE_NAMES = {3: "INVALID_ARGUMENT", 8: "RESOURCE_EXHAUSTED", 10: "ABORTED", 13: "INTERNAL"}
 
-# The memory that each call writes to, until the call is freed. An interrupt may skip the freeing,
-# and the engine's threads would then write to memory that Python has given away.
-_memory_in_use: dict[object, Bytes | None] = {}
+# The memory that each call reads or writes, until the call is freed. An interrupt may skip the
+# freeing, and the engine's threads would then use memory that Python has given away.
+_memory_in_use: dict[object, list[Bytes]] = {}
 
 
 class Engine:
@@ -74,8 +74,12 @@ class Call:
         return self.exchange(method, lambda: iter([request()]), progress)
 
     def exchange(
-        self, method: str, request: Callable[[], Iterator[bytes]], progress: Callable[[], int]
+        self,
+        method: str,
+        request: Callable[[], Iterator[bytes | Bytes]],
+        progress: Callable[[], int],
     ) -> Responses:
+        """An array among the requests is lent to Check, as the elements of its next operand."""
         new = functools.partial(
             self._library.tensorwell_call_new, self._engine.handle, method.encode()
         )
@@ -98,7 +102,7 @@ class Call:
     def _run(
         self,
         new_call: Callable[[], int | None],
-        requests: Callable[[], Iterator[bytes]],
+        requests: Callable[[], Iterator[bytes | Bytes]],
         progress: Callable[[], int],
         out: Bytes | None,
     ) -> Responses:
@@ -108,8 +112,8 @@ class Call:
             before = progress()
             call, ticket = _not_null(new_call()), object()
             try:
-                _memory_in_use[ticket] = out
-                yield from self._converse(call, requests())
+                _memory_in_use[ticket] = in_use = [] if out is None else [out]
+                yield from self._converse(call, requests(), in_use)
                 if not (code := self._library.tensorwell_call_code(call)):
                     return
                 message = self._library.tensorwell_call_message(call).decode(errors="replace")
@@ -125,7 +129,9 @@ class Call:
                 raise ConnectionError(f"gave up on {self._engine}: {message}")
             time.sleep(min(int(pause) / 1000, self._time_left()))
 
-    def _converse(self, call: int, requests: Iterator[bytes]) -> Responses:
+    def _converse(
+        self, call: int, requests: Iterator[bytes | Bytes], in_use: list[Bytes]
+    ) -> Responses:
         library = self._library
         while True:
             seconds = min(self._time_left(), _SIGNAL_CHECK_SECONDS)
@@ -138,8 +144,11 @@ class Call:
                 case c_api.WANTS_REQUEST:
                     if (request := next(requests, None)) is None:
                         library.tensorwell_call_end_input(call)
-                    else:
+                    elif isinstance(request, bytes):
                         library.tensorwell_call_send(call, request, len(request))
+                    else:
+                        in_use.append(request)
+                        library.tensorwell_call_lend(call, request.ctypes.data, request.size)
 
     def _time_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

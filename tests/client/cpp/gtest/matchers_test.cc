@@ -38,18 +38,19 @@ TEST_F(AgreesWithTest, TakesTensorsAndFlatContainers) {
   EXPECT_THAT(close, AgreesWith(spec, {.ulps = 1}));
 }
 
-TEST_F(AgreesWithTest, WarnsOfAPassThatSaysLittle) {
+TEST_F(AgreesWithTest, FailsTheTestOnAWeakVerdictEvenUnderNot) {
   Eigen::MatrixXf a(4, 4096), b(4096, 4);
   Fill(a, "normal");
   Fill(b, "normal");
   const Eigen::MatrixXf c = a * b;
-  const auto warning_with = [&](DType accumulate) {
-    testing::internal::CaptureStderr();
-    EXPECT_THAT(c, AgreesWith(ProductOf(a, b), {.accumulate = accumulate}));
-    return testing::internal::GetCapturedStderr();
-  };
-  EXPECT_EQ(warning_with(v1::FLOAT32), "");
-  EXPECT_THAT(warning_with(v1::FLOAT16), testing::HasSubstr("says little"));
+  const v1::TensorSpec product = ProductOf(a, b);
+  EXPECT_THAT(c, AgreesWith(product, {.accumulate = v1::FLOAT32}));
+  EXPECT_THAT(
+      c, AgreesWith(product, {.accumulate = v1::BFLOAT16, .allow_weak = true}));
+  EXPECT_NONFATAL_FAILURE(
+      EXPECT_THAT(
+          c, testing::Not(AgreesWith(product, {.accumulate = v1::BFLOAT16}))),
+      "too weak");
 }
 
 TEST_F(AgreesWithTest, FailsTheTestOnARefusalEvenUnderNot) {

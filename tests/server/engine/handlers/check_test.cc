@@ -57,6 +57,42 @@ TEST(CheckTest, TakesPiecesThatAreCutAnywhere) {
             (std::vector<std::string>{"...", ".#."}));
 }
 
+constexpr char kProductOfAwaited[] =
+    R"({"actual":{"shape":[1,1],"dtype":"INT64"},
+    "spec":{"product":{"a":{"tensor":{"shape":[1,3],"dtype":"INT8"}},
+                       "b":{"tensor":{"shape":[3,1],"dtype":"INT16"}}}},
+    "operand_piece":{"ints":[1,2]}})";
+constexpr char kRestOfA[] = R"({"operand_piece":{"ints":[3]}})";
+constexpr char kAllOfB[] = R"({"operand_piece":{"ints":[100,10,1]}})";
+constexpr char kTheirProduct[] = R"({"actual":{"ints":[123]}})";
+
+TEST(CheckTest, TakesOperandsInPieces) {
+  EXPECT_TRUE(Must(VerdictOn({kProductOfAwaited, kRestOfA, "{}", kAllOfB,
+                              kTheirProduct}))
+                  .passed());
+}
+
+TEST(CheckTest, RefusesOperandsWithTooFewOrTooManyElements) {
+  EXPECT_TRUE(Refused(VerdictOn({kProductOfAwaited}).status(),
+                      {"spec.product.a", "2 were sent"}));
+  EXPECT_TRUE(
+      Refused(VerdictOn({kProductOfAwaited, kRestOfA, kTheirProduct}).status(),
+              {"spec.product.b", "0 were sent"}));
+  EXPECT_TRUE(Refused(VerdictOn({kProductOfAwaited, kAllOfB}).status(),
+                      {"spec.product.a", "5 were sent"}));
+  EXPECT_TRUE(Refused(
+      VerdictOn({kProductOfAwaited, kRestOfA, kAllOfB, kAllOfB}).status(),
+      {"none lacks any"}));
+}
+
+TEST(CheckTest, ReservesAnOperandsMemoryBeforeItAllocates) {
+  EXPECT_TRUE(Refused(
+      VerdictOn({R"({"actual":{"floats":[1]},"operand_piece":{"floats":[1]},
+          "det_of":{"tensor":{"shape":[1000000000,1000000000],"dtype":"FLOAT32"}}})"})
+          .status(),
+      {"the call needs", "--max-memory-bytes"}, kExhausted));
+}
+
 TEST(CheckTest, JudgesScalarsAndEmptyTensors) {
   EXPECT_TRUE(
       Must(
