@@ -238,8 +238,13 @@ void RemoveUnfinishedOutputsOnSignal() { Staging::RemoveOnSignal(); }
 
 absl::StatusOr<std::unique_ptr<OutputFile>> OutputFile::Create(
     const std::string& path) {
-  TW_RETURN_IF_ERROR(CheckOutputCompression(path));
   TW_ASSIGN_OR_RETURN(auto file, CreateUncompressed(path));
+  return CompressedAsNamed(path, std::move(file));
+}
+
+absl::StatusOr<std::unique_ptr<OutputFile>> CompressedAsNamed(
+    absl::string_view path, std::unique_ptr<OutputFile> file) {
+  TW_RETURN_IF_ERROR(CheckOutputCompression(path));
   if (WithoutGzipSuffix(path) == path) return file;
   return std::make_unique<GzipOutput>(std::move(file));
 }

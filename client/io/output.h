@@ -56,6 +56,11 @@ class OutputFolder {
   virtual absl::Status Commit() = 0;
 };
 
+// Gives a file of a folder the treatment that OutputFile::Create gives `path`,
+// for a name that the user chose.
+absl::StatusOr<std::unique_ptr<OutputFile>> CompressedAsNamed(
+    absl::string_view path, std::unique_ptr<OutputFile> file);
+
 using FileWriter = absl::FunctionRef<absl::Status(ByteSink&)>;
 
 // Each creates, writes and commits one file.

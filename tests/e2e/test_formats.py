@@ -250,6 +250,11 @@ def test_models_and_manifests_named_gz_are_compressed_and_read_again(cli):
         assert_same(np.load("kept.npz")["w"], np.load(file)["w"])
 
 
+def test_a_manifest_named_gz_is_compressed_in_a_new_folder_too(cli):
+    cli.ok("quantized", "--scheme=int8-row", "--shape=2,4", "-o", "out", "--manifest=out/m.json.gz")
+    assert json.loads(gzip.decompress(Path("out/m.json.gz").read_bytes()))["tensors"]
+
+
 @pytest.mark.parametrize("name", ["m.npy.xz", "m.BZ2", "m.zst", "m.zip", "m.tgz", "m.tar.gz"])
 def test_the_name_of_another_compression_is_refused(cli, tmp_path, name):
     for words in (["fill", "normal"], ["fill", "normal", "--format=npy"]):

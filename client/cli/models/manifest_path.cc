@@ -62,6 +62,7 @@ absl::Status StagedManifest::Write(const Manifest& manifest,
   } else {
     TW_ASSIGN_OR_RETURN(new_folder_, OutputFolder::Create(FolderOf(path)));
     TW_ASSIGN_OR_RETURN(file_, new_folder_->CreateFile(BaseNameOf(path)));
+    TW_ASSIGN_OR_RETURN(file_, CompressedAsNamed(path, std::move(file_)));
   }
   TW_RETURN_IF_ERROR(file_->Write(AsBytes(text)));
   return file_->Finish();
