@@ -39,7 +39,7 @@ absl::Status CheckIsShardOf(const Manifest& manifest, const fs::path& path) {
   for (const ManifestTensor& tensor : manifest.tensors) {
     if (tensor.shard == path.filename()) digests[tensor.name] = tensor.sha256;
   }
-  const absl::Status foreign = Invalid(
+  absl::Status foreign = Invalid(
       Quote(path.string()), " may hold real weights, since no ", kDummyManifest,
       " beside it describes them; write another folder");
   if (digests.empty()) return foreign;

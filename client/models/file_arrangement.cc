@@ -76,6 +76,20 @@ absl::Status CheckNoFurtherInput(const std::string& folder, size_t inputs) {
   return absl::OkStatus();
 }
 
+// Loaders prefer model.safetensors to the shards of its index.
+absl::Status CheckShardsAreNotHidden(const std::string& folder,
+                                     const Manifest& manifest) {
+  const std::string whole(
+      absl::StripSuffix(manifest.shard_index, ".index.json"));
+  const std::filesystem::path path = std::filesystem::path(folder) / whole;
+  std::error_code absent;
+  if (whole == manifest.shard_index || !std::filesystem::exists(path, absent) ||
+      std::ranges::count(manifest.tensors, whole, &ManifestTensor::shard) > 0)
+    return absl::OkStatus();
+  return Invalid(Quote(path.string()), " would be loaded in place of the new ",
+                 "shards; move it away, or write another folder");
+}
+
 absl::StatusOr<Layout> DefaultFolder(const std::string& path,
                                      const Manifest& manifest) {
   if (path == "-") return Invalid("a standard stream needs --format");
@@ -199,6 +213,7 @@ absl::Status SaveTensors(const std::string& path, const Layout& layout,
   }
   TW_ASSIGN_OR_RETURN(const auto folder, OutputFolder::Create(path));
   if (layout.kind == Layout::kShards) {
+    TW_RETURN_IF_ERROR(CheckShardsAreNotHidden(path, generator.manifest()));
     TW_RETURN_IF_ERROR(AddShards(generator, *folder));
     return folder->Commit();
   }

@@ -273,9 +273,9 @@ class ModelTensors final : public Plan {
     if (tensor.keep() && (rule == nullptr || is_opaque))
       return Kept(Planned::FALLBACK, "its use in the model");
     const std::string& obstacle = tensor.use().obstacle();
-    const Refusal cannot_replace = {obstacle.empty()
-                                        ? "no strategy can fill its dtype"
-                                        : "it may be learned, but " + obstacle};
+    Refusal cannot_replace = {obstacle.empty()
+                                  ? "no strategy can fill its dtype"
+                                  : "it may be learned, but " + obstacle};
     if (is_opaque) return cannot_replace;
     if (rule != nullptr)
       return Fill{&rule->fill(), Planned::RULE,
@@ -292,7 +292,7 @@ class ModelTensors final : public Plan {
                   realistic::kUnstretched};
 
     const bool is_integer = type != nullptr && type->is_integer();
-    const Fill strategy = is_integer ? IntegerStrategy() : FloatStrategy();
+    Fill strategy = is_integer ? IntegerStrategy() : FloatStrategy();
     if (!preset_) return strategy;
     const bool yields =
         strategy.basis == Planned::STRATEGY && preset_->YieldsToStrategy(index);

@@ -337,6 +337,8 @@ def test_a_manifest_rebuilds_the_shards_and_their_index(cli, sharded, tmp_path):
     assert all(split(again / name) == split(out / name) for name in SHARDS)
     assert json.loads((again / INDEX).read_text()) == json.loads((out / INDEX).read_text())
     assert cli.text("verify", out, "--manifest", manifest) == "3 tensors match\n"
+    save(again / "model.safetensors", TENSORS)
+    assert "in place of the new shards" in cli.refuses("make", manifest, "-o", again)
 
 
 def test_a_manifest_marks_what_was_kept(cli, model, tmp_path):

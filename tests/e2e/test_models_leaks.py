@@ -139,6 +139,7 @@ TABLES = {
     "periodic.window": np.hamming(401)[:-1].astype("f4"),
     "mel_filters": np.maximum(0, 1 - abs(np.linspace(0, 9, 201) - np.arange(1, 9)[:, None])),
     "relative_position_index": relative_positions(7),
+    "small.relative_position_index": relative_positions(2),
     "order": np.random.default_rng(0).permutation(500),
     "groups": np.arange(512, dtype="i4") // 128,
     "extents": np.array([4096, 14336]),
@@ -162,6 +163,13 @@ def test_a_table_that_training_has_moved_does_not(cli):
     cli.ok("reinit", save(Path("m.safetensors"), trained), "-o", "o.safetensors")
     got = load(Path("o.safetensors"))
     assert [name for name, table in trained.items() if np.array_equal(got[name], table)] == []
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 9, 16, 256])
+def test_small_codes_are_no_index(cli, count):
+    codes = np.random.default_rng(count).integers(count, size=(16, 16))
+    said = cli.refuses("reinit", save(Path("m.safetensors"), {"fc.indices": codes}), "--dry-run")
+    assert '--rule "fc.indices=constant"' in said
 
 
 def test_with_no_data_a_table_is_never_drawn(cli):

@@ -172,6 +172,8 @@ void ReadSizes(const Config& text, const Survey& survey, Network& network) {
   network.width = survey.table != nullptr
                       ? static_cast<double>(survey.table->shape(1))
                       : text.Positive({"hidden_size", "n_embd", "d_model"});
+  network.experts =
+      text.Positive({"n_routed_experts", "num_local_experts", "num_experts"});
   const auto heads =
       text.Positive({"num_attention_heads", "num_heads", "n_head"});
   if (heads && network.width) network.head_size = *network.width / *heads;

@@ -40,6 +40,7 @@ struct Network {
   std::optional<double> layers;
   absl::flat_hash_map<std::string, int64_t> last_blocks;  // By stack.
   std::optional<double> width;
+  std::optional<double> experts;
   double head_size = 64;
   // Attention and the MLP each end in a norm, which undoes the scale of their
   // matrices.

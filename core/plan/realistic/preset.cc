@@ -147,7 +147,8 @@ Guess Preset::GuessAt(int index) const {
     return Guess::kWeight;
   if (HoldsRopeFactors(tensor)) return Guess::kRopeFactors;
   const Weight weight(NetworkOf(index), tensor);
-  if (weight.role == Role::kPositionIds || weight.role == Role::kCounter)
+  if (weight.role == Role::kPositionIds || weight.role == Role::kCounter ||
+      (weight.role == Role::kExpertIds && NetworkOf(index).experts))
     return Guess::kWeight;
   if (tensor.use().may_be_table() ||
       (tensor.use().role() == v1::TensorUse::ROLE_UNSPECIFIED &&
@@ -175,7 +176,7 @@ absl::StatusOr<Choice> Preset::Choose(int index, StreamKey stream) const {
   const Weight weight(network, tensor);
   if (!tensor.block_type().empty()) {
     const Target target = TargetOf(weight, network);
-    if (target.law != Target::kNormal) {
+    if (target.distribution != Target::kNormal) {
       return Invalid("a ", target.reason, " cannot be drawn in blocks of ",
                      Quote(tensor.block_type()));
     }
@@ -192,6 +193,11 @@ absl::StatusOr<Choice> Preset::Choose(int index, StreamKey stream) const {
     return Choice{CountingSpec(type.dtype, weight.shape), "position ids"};
   if (weight.role == Role::kCounter)
     return Choice{ConstantSpec(type.dtype, weight.shape, 0), "counter"};
+  if (weight.role == Role::kExpertIds && network.experts) {
+    return Choice{
+        UniformSpec(stream, type.dtype, weight.shape, 0, *network.experts - 1),
+        "ids of experts"};
+  }
   if (type.is_integer()) {
     return Invalid(
         "these integers may be learned, and belong to no known scheme of "

@@ -106,11 +106,11 @@ struct Coding {
 // code would add up over a whole row, and swamp the layer's output.
 Coding IntegerCoding(const QuantizedGroup& group, const Target& target) {
   const CodeRange all = RangeOf(group, *group.codes);
-  if (ZerosVary(group) && target.law == Target::kNormal) {
+  if (ZerosVary(group) && target.distribution == Target::kNormal) {
     return {all, 0, target.spread / all.deviation()};
   }
   const double zero = group.zeros != nullptr ? all.middle() : group.zero;
-  const double reach = target.law == Target::kNormal
+  const double reach = target.distribution == Target::kNormal
                            ? std::numbers::sqrt3 * target.spread
                            : target.spread;
   double scale = group.scale;

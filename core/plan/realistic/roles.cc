@@ -37,6 +37,7 @@ constexpr absl::string_view kLayerWords =
 constexpr NameRule kNameRules[] = {
     {.role = Role::kPositionIds, .form = Form::kVector, .leaves = "position_ids"},
     {.role = Role::kCounter, .leaves = "num_batches_tracked"},
+    {.role = Role::kExpertIds, .leaves = "tid_eid"},
 
     {.role = Role::kLogDecay, .leaves = "a_log"},
     {.role = Role::kNegativeDecay, .leaves = "ssm_a"},

@@ -209,9 +209,9 @@ Target TargetByRole(const Weight& weight, const Network& network) {
 Spec Target::AsFloats(const StreamKey& stream, DType dtype,
                       ShapeView shape) const {
   // Complex numbers have no order, and so no interval.
-  if (law == kNormal || !InfoOf(dtype).is_real())
+  if (distribution == kNormal || !InfoOf(dtype).is_real())
     return NormalSpec(stream, dtype, shape, centre, spread);
-  if (law == kUniform)
+  if (distribution == kUniform)
     return UniformSpec(stream, dtype, shape, centre - spread, centre + spread);
   // As many of each sign, so that they favour no token.
   Spec coins = Drawn(stream, v1::UINT8, shape);
@@ -261,7 +261,7 @@ Target TargetOf(const Weight& weight, const Network& network) {
     absl::StrAppend(&target.reason, ", raised under a tied head");
   }
   const bool is_positive =
-      target.law == Target::kUniform && target.centre > target.spread;
+      target.distribution == Target::kUniform && target.centre > target.spread;
   if (!weight.tensor.use().positive() || is_positive) return target;
   const double size = std::abs(target.centre) + target.spread;
   return Between(size / 2, 3 * size / 2, target.reason + ", kept positive");

@@ -12,13 +12,13 @@
 namespace tensorwell::realistic {
 
 struct Target {
-  enum Law {
+  enum Distribution {
     kNormal,   // `spread` is the deviation.
     kUniform,  // It is the farthest that a value lies from `centre`.
     kSigns,    // It is how far every value lies.
   };
 
-  Law law = kNormal;
+  Distribution distribution = kNormal;
   double centre = 0;
   double spread = 0;
   std::string reason;

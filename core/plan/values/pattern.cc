@@ -73,6 +73,10 @@ bool IsConstant(Numbers& x) {
   return x.All([&](double value) { return value == first; });
 }
 
+bool AreWithin(Numbers& x, double bound) {
+  return x.All([&](double value) { return std::abs(value) <= bound; });
+}
+
 bool IsMask(Numbers& x) {
   double other = 0;
   return x.size() > 1 && x.All([&](double value) {
@@ -108,20 +112,23 @@ bool IsPermutation(Numbers& x) {
 }
 
 // In a table of relative positions, most elements differ from the one to their
-// left, yet follow from the row above: they take the same step, or repeat the
-// element on their diagonal.
+// left, yet follow from the row above: they take the same step, or repeat what
+// it has one place earlier (two, under a stride). Codes of 3 bits or fewer
+// might do so by chance.
 bool HoldsRelativePositions(Numbers& x) {
   const auto side = static_cast<int64_t>(std::sqrt(x.size()));
   const int64_t columns = x.columns() > 1 ? x.columns() : side;
-  if (x.size() < 4 * columns) return false;
+  if (x.size() < 4 * columns || AreWithin(x, 7)) return false;
   Numbers above = x;
   int64_t foreseen = 0;
-  for (int64_t i = columns + 1; i < x.size(); ++i) {
+  for (int64_t i = columns + 2; i < x.size(); ++i) {
     const double left = x[i - 1];
     const double here = x[i];
+    const double strided = above[i - columns - 2];
     const double corner = above[i - columns - 1];
     const double step_above = above[i - columns] - corner;
-    if (here != left && (here == corner || here - left == step_above))
+    if (here != left &&
+        (here == corner || here == strided || here - left == step_above))
       ++foreseen;
   }
   return 2 * foreseen > x.size() - columns;
@@ -166,8 +173,8 @@ bool HoldsWaves(Numbers& x, double rounding) {
   struct Column {
     double products = 0;
     double squares = 0;
-    double least = INFINITY;
-    double most = -INFINITY;
+    double least = HUGE_VAL;
+    double most = -HUGE_VAL;
 
     double Amplitude() const { return std::max(-least, most); }
     double Swing() const { return most - least; }
@@ -248,12 +255,8 @@ bool IsFilterBank(Numbers& x) {
          HasSinglePeaks(x, false) && HasSinglePeaks(x, true);
 }
 
-bool AreWithin(Numbers& x, double bound) {
-  return x.All([&](double value) { return std::abs(value) <= bound; });
-}
-
 v1::Values::Pattern PatternOfIntegers(Numbers& x, bool is_wide) {
-  if (is_wide && x.size() <= 16 && AreWithin(x, 0x1p24))
+  if (is_wide && x.columns() == 1 && x.size() <= 16 && AreWithin(x, 0x1p24))
     return v1::Values::SETTING;
   if (IsMask(x)) return v1::Values::MASK;
   const bool is_index =

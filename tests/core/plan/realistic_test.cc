@@ -46,6 +46,29 @@ TEST(RealisticPreset, RefusesAGroupWithAPartTwice) {
                       {"\"b\"", "CODES", "\"a\""}));
 }
 
+TEST(RealisticPreset, ATableOfExpertsStaysWithinTheirNumber) {
+  const auto plan = Must(Realistic(R"(
+    "architectures": [{"config": "{\"n_routed_experts\": 8}"}],
+    "tensors": [{"name": "gate.tid2eid", "shape": [99, 2], "dtype": "INT64"}])"));
+  EXPECT_EQ(plan->At(0).spec().uniform().high(), 7);
+}
+
+TEST(RealisticPreset, StackedExpertsAreQuantisedAlongTheirInputs) {
+  const auto scales = [](const std::string& family, const std::string& shape) {
+    const auto plan =
+        Must(Realistic(R"("architectures": [{"family": ")" + family + R"(",
+      "config": "{\"hidden_size\": 64, \"quantization_config\": {\"quant_method\": \"mxfp4\"}}"}],
+      "tensors": [{"name": "experts.gate_up_proj", "dtype": "BFLOAT16",
+                   "layer": {"kind": "LINEAR"}, "shape": )" +
+                       shape + "}]"));
+    EXPECT_EQ(plan->At(1).name(), "experts.gate_up_proj_scales");
+    return FormatShape(plan->At(1).spec().shape());
+  };
+  EXPECT_EQ(scales("gpt_oss", "[4, 64, 256]"), "[4, 256, 2]");
+  EXPECT_EQ(scales("other", "[4, 64, 256]"), "[4, 256, 2]");
+  EXPECT_EQ(scales("other", "[4, 256, 64]"), "[4, 256, 2]");
+}
+
 // Tensors with the names of quantised layers, and any shape, dtype and use.
 v1::PlanRequest OddRequest(std::mt19937_64& random) {
   const auto any = [&]<typename T>(std::initializer_list<T> choices) {

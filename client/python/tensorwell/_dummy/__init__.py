@@ -62,7 +62,8 @@ def run(options: argparse.Namespace) -> int:
 
     with tempfile.TemporaryDirectory() as scratch:
         companions = Path(scratch)
-        if config == configs.load(config_file):
+        is_utf8 = json.detect_encoding(config_file.read_bytes()) == "utf-8"
+        if is_utf8 and config == configs.load(config_file):
             shutil.copyfile(config_file, companions / "config.json")
         else:
             (companions / "config.json").write_text(json.dumps(config, indent=2) + "\n")
