@@ -1,4 +1,4 @@
-"""The pytest plugin: the `tensorwell` fixture, and --tensorwell-patch-torch.
+"""The pytest plugin: the `tensorwell` fixture, and the options that start with --tensorwell.
 
 pytest loads this in every run, so it stands outside the package and imports that, with NumPy,
 only for a run that uses it.
@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-import _tensorwell_seeds as seeds
-
-from ._items import DRAWS, SCOPE, draws_of, id_of, testing
+from . import _torch_generators
+from ._items import DRAWS, SCOPE, UNPATCHED, add_section, draws_of, testing
+from ._scopes import Scopes
 
 if TYPE_CHECKING:
     from tensorwell import Client
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 _NO_INI_FILE = (
     "with no ini file, test ids and so seeds depend on the working directory;"
     " an empty pytest.ini fixes them"
+)
+_PATCHED = (
+    "This test drew through --tensorwell-patch-torch, so a seed gave other values than PyTorch's.\n"
+    f"If it expects those, mark it with @pytest.mark.{UNPATCHED},\n"
+    f"or list it under {UNPATCHED} in the ini file."
 )
 
 
@@ -35,14 +40,29 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="changes every tensor drawn without a seed or a name (default: 0)",
     )
     group.addoption(
+        "--tensorwell-seeds",
+        type=int,
+        metavar="N",
+        help="runs each test that draws under the seeds 0 to N - 1, and lists those that fail",
+    )
+    group.addoption(
         "--tensorwell-patch-torch",
         action="store_true",
         help="has PyTorch's own random tensors come from Tensorwell, the same on every machine",
     )
+    parser.addini(UNPATCHED, "patterns of tests that keep PyTorch's own values", type="linelist")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{UNPATCHED}: keeps PyTorch's own random values")
+    config.pluginmanager.register(scopes := Scopes(config))
+    if (count := config.option.tensorwell_seeds) is not None:
+        if count < 1 or config.option.tensorwell_seed:
+            raise pytest.UsageError("--tensorwell-seeds takes 1 or more, and no --tensorwell-seed")
+        from ._sweep import Sweep
+
+        config.pluginmanager.register(Sweep(config, scopes))
     if config.getoption("tensorwell_patch_torch"):
         from ._patch_torch import PatchTorch
 
@@ -60,31 +80,6 @@ def pytest_report_header(config: pytest.Config) -> list[str]:
 
 def _ids_follow_working_directory(config: pytest.Config) -> bool:
     return config.inipath is None and not config.getoption("rootdir")
-
-
-def pytest_collectstart(collector: pytest.Collector) -> None:
-    if isinstance(collector, pytest.Module):
-        seeds.enter(seeds.Scope(collector.config.option.tensorwell_seed, collector.nodeid))
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_setup(item: pytest.Item) -> None:
-    setattr(item, SCOPE, seeds.Scope(item.config.option.tensorwell_seed, id_of(item)))
-    seeds.enter(getattr(item, SCOPE))
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, None]:
-    """A fixture of a wider scope draws the same whichever test needs it first."""
-    if request.scope == "function":
-        yield
-        return
-    name = (
-        f"{request.node.nodeid}::{fixturedef.baseid}::{request.fixturename}[{request.param_index}]"
-    )
-    outer = seeds.enter(seeds.Scope(request.config.option.tensorwell_seed, name))
-    yield
-    seeds.enter(outer)
 
 
 @pytest.fixture(scope="session")
@@ -107,6 +102,8 @@ def tensorwell(request: pytest.FixtureRequest, tensorwell_client: Client) -> Cli
     A call that gives `seed` or `name` gets exactly that spec.
     """
     item = request.node
+    if not _torch_generators.is_followed():  # The test did not name the fixture as an argument.
+        _torch_generators.follow(getattr(item, SCOPE))
     client: Client = testing().client_of_test(
         tensorwell_client, getattr(item, SCOPE), draws_of(item)
     )
@@ -125,14 +122,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
         if commands := "\n".join(draws.report(make_folder)):
             if _ids_follow_working_directory(item.config):  # `-q` hides the run's header.
                 commands = f"# Note: {_NO_INI_FILE}\n{commands}"
-            _add_section(report, "Commands that rebuild this test's tensors", commands)
+            add_section(report, "Commands that rebuild this test's tensors", commands)
+        if draws.is_patched:
+            add_section(report, "Tensorwell's patch", _PATCHED)
     if report.when == "teardown":
         delattr(item, DRAWS)
-
-
-def _add_section(report: Any, title: str, text: str) -> None:
-    # A report's own sections are hidden by --show-capture, its traceback's never.
-    if hasattr(report.longrepr, "addsection"):
-        report.longrepr.addsection(title, text)
-    else:
-        report.sections.append((title, text))

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -122,3 +123,25 @@ def test_a_pickled_lazy_tensor_needs_no_server(local):
 def test_it_has_no_address(local):
     with pytest.raises(AttributeError, match="LocalServer"):
         _ = local.address
+
+
+def test_a_closed_client_gives_up_its_threads_and_can_go_on():
+    def threads():
+        return len(os.listdir("/proc/self/task"))
+
+    before = threads()
+    clients = [tensorwell.Client.in_process() for _ in range(20)]
+    for tw in clients:
+        with tw:
+            tw.normal(3_000_000)
+    assert threads() < before + 10
+    assert clients[0].range(3_000_000)[-1] == 2_999_999
+
+
+def test_a_dropped_client_that_drew_for_pytorch_is_freed_at_once():
+    pytest.importorskip("torch")
+    tw = tensorwell.Client.in_process()
+    tw.torch.randn(3), tw.torch.randint(3, (2,)), tw.torch.normal(3)
+    engine = weakref.ref(tw._session.transport)
+    del tw
+    assert engine() is None

@@ -212,18 +212,108 @@ def test_the_header_says_when_seeds_depend_on_the_working_directory(run_pytest, 
     assert "working directory" not in run_pytest(failing).stdout
 
 
-def test_randn_is_keyed_by_the_test_and_shifts_no_other_seed(run_pytest):
+@pytest.mark.parametrize("at_import", ["import torch", ""])
+def test_the_fixture_seeds_pytorch_and_shifts_no_other_seed(run_pytest, at_import):
     pytest.importorskip("torch")
     source = """
-import hashlib
+import hashlib, pytest
 
 def test(tensorwell, request):
+    import torch
+
     def seed(call):
         digest = hashlib.sha256(f"7\\0{request.node.nodeid}\\0{call}".encode()).digest()
         return int.from_bytes(digest[:8], "little")
 
-    t = tensorwell.torch
-    assert t.randn(4).equal(t.normal(4, seed=seed("torch"), name="0"))
+    own = torch.Generator().manual_seed(seed("patch"))
+    assert tensorwell.torch.randn(4).equal(tensorwell.torch.randn(4, generator=own))
     assert tensorwell.next_seed() == seed(0)
+
+@pytest.fixture
+def seeded():
+    import torch
+    torch.manual_seed(0)
+
+def test_a_seed_from_an_earlier_fixture_holds(seeded, tensorwell):
+    import torch
+    assert torch.rand(1).item() == pytest.approx(0.4962566)
 """
-    assert "1 passed" in run_pytest(source, "--tensorwell-seed=7").stdout
+    assert "2 passed" in run_pytest(at_import + source, "--tensorwell-seed=7").stdout
+
+
+def test_the_generators_of_gpus_are_seeded_too(run_pytest):
+    pytest.importorskip("torch")
+    source = """
+import torch
+
+seeds = []
+torch.cuda.device_count = lambda: 1
+torch.cuda.manual_seed_all = seeds.append
+
+def test_first(tensorwell):
+    assert seeds[-1] == torch.initial_seed()
+
+def test_second(tensorwell):
+    assert seeds[-1] == torch.initial_seed() != seeds[-2]
+"""
+    assert "2 passed" in run_pytest(source).stdout
+
+
+SWEPT = """
+import os, unittest, pytest
+
+def log(*words):
+    with open("runs", "a") as file:
+        print(*words, file=file)
+
+@pytest.fixture(scope="module")
+def wide(tensorwell_client):
+    return tensorwell_client.next_seed()
+
+def test_flaky(tensorwell, request):
+    log("flaky", tensorwell.next_seed())
+    assert request.config.getoption("tensorwell_seed") not in (1, 3)
+
+def test_no_draw(tensorwell):
+    log("no_draw", tensorwell.normal(seed=1))
+
+@pytest.mark.skip
+def test_skipped(tensorwell):
+    log("skipped", 0)
+
+class TestClass:
+    def test_wide(self, wide):
+        assert not hasattr(self, "used")
+        self.used = True
+        log("wide", wide)
+
+class Case(unittest.TestCase):
+    def test_spec(self):
+        import tensorwell
+        log("case", tensorwell.spec.normal().to_json())
+"""
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_sweep_runs_what_draws_under_each_seed(run_pytest, tmp_path, workers):
+    def run(*flags):
+        report = run_pytest(SWEPT, *flags).stdout
+        runs = (tmp_path / "runs").read_text().splitlines()
+        (tmp_path / "runs").unlink()
+        return report, runs
+
+    if workers:
+        pytest.importorskip("xdist")
+    report, runs = run("--tensorwell-seeds=4", *(["-p", "xdist.plugin", "-n2"] if workers else []))
+    assert "1 failed, 3 passed, 1 skipped" in report, report
+    assert "test_user.py::test_flaky fails under 2 of 4 seeds: 1, 3\n2 of 3 tests" in report
+    assert "run with --tensorwell-seed=1" in report
+    assert len(runs) == len(set(runs)) == 3 * 4 + 1
+    assert set(run("--tensorwell-seed=3")[1]) < set(runs)
+
+
+@pytest.mark.parametrize(
+    "flags", ["--tensorwell-seeds=0", "--tensorwell-seeds=2 --tensorwell-seed=1"]
+)
+def test_a_sweep_that_makes_no_sense_is_refused(run_pytest, flags):
+    assert run_pytest("", *flags.split()).returncode == pytest.ExitCode.USAGE_ERROR

@@ -2,15 +2,22 @@
 
 import math
 import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tensorwell._base import api, dtypes
+from tensorwell import spec
+from tensorwell._base import api
 
 torch = pytest.importorskip("torch")
 
 from tensorwell._torch import request_parts  # noqa: E402
 
+SEEDS = (
+    torch.empty(200, dtype=torch.int64).random_(generator=torch.Generator().manual_seed(5)).tolist()
+)
 IMAGE = torch.zeros(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
 CALLS = {
     "sizes": lambda t: t.randn(2, 3),
@@ -33,6 +40,11 @@ CALLS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(5)
+
+
 def facts(tensor):
     return tensor.shape, tensor.stride(), tensor.dtype, tensor.device, tensor.requires_grad
 
@@ -52,24 +64,23 @@ def test_the_default_dtype_and_device_apply(tw):
     with torch.device("meta"):
         assert tw.torch.randint(3, (2,)).is_meta
         on_cpu = tw.torch.randn(2, 3, 4, 5, device="cpu", memory_format=torch.channels_last)
-    assert on_cpu.equal(tw.torch.normal((2, 3, 4, 5), name="2"))
+    assert on_cpu.equal(tw.torch.normal((2, 3, 4, 5), seed=SEEDS[1]))
 
 
 def test_each_call_is_the_documented_spec(tw):
     t = tw.torch
-    t.manual_seed(5)
-    assert t.randn(3, 2).equal(t.normal((3, 2), seed=5, name="0"))
-    assert t.rand(5_000_000).equal(t.uniform(5_000_000, seed=5, name="1"))
-    assert t.randint(-3, 9, (50,)).equal(t.integers(50, -3, 9, seed=5, name="2"))
-    assert t.randperm(50, dtype=torch.uint8).long().equal(t.permutation(50, seed=5, name="3"))
-    assert t.randn_like(IMAGE).equal(t.normal(IMAGE.shape, seed=5, name="4"))
-    parts = t.normal((7, 2), std=math.sqrt(0.5), seed=5, name="5")
+    assert t.randn(3, 2).equal(t.normal((3, 2), seed=SEEDS[0]))
+    assert t.rand(5_000_000).equal(t.uniform(5_000_000, seed=SEEDS[1]))
+    assert t.randint(-3, 9, (50,)).equal(t.integers(50, -3, 9, seed=SEEDS[2]))
+    assert t.randperm(50, dtype=torch.uint8).long().equal(t.permutation(50, seed=SEEDS[3]))
+    assert t.randn_like(IMAGE).equal(t.normal(IMAGE.shape, seed=SEEDS[4]))
+    parts = t.normal((7, 2), std=math.sqrt(0.5), seed=SEEDS[5])
     assert t.randn(7, dtype=torch.cfloat).equal(torch.view_as_complex(parts))
     for _ in range(100):
         last = t.rand(1)
-    assert last.equal(t.uniform(1, seed=5, name="105"))
-    t.manual_seed(-1)
-    assert t.randn(3).equal(t.normal(3, seed=2**64 - 1, name="0"))
+    assert last.equal(t.uniform(1, seed=SEEDS[105]))
+    t.manual_seed(5)
+    assert t.randn(3).equal(t.normal(3, seed=SEEDS[0]))
 
 
 @pytest.mark.parametrize(
@@ -87,15 +98,15 @@ def test_each_call_is_the_documented_spec(tw):
     ids=str,
 )
 def test_make_tensor_is_the_documented_spec(local, dtype, options, documented):
-    expected = local.torch.uniform((9, 11), dtype=dtype, name="0", **documented)
+    expected = local.torch.uniform((9, 11), dtype=dtype, seed=SEEDS[0], **documented)
     assert local.torch.make_tensor(9, 11, dtype=dtype, **options).equal(expected)
 
 
 def test_the_like_forms_and_integers_in_floats_are_the_documented_specs(local):
     t, shape = local.torch, IMAGE.shape
-    assert t.rand_like(IMAGE).equal(t.uniform(shape, name="0"))
-    assert t.randint_like(IMAGE, 2, 7).equal(t.uniform(shape, 2, 7, step=1, name="1"))
-    coarse = t.uniform(99, 0, 999, inclusive=True, step=4, dtype=torch.bfloat16, name="2")
+    assert t.rand_like(IMAGE).equal(t.uniform(shape, seed=SEEDS[0]))
+    assert t.randint_like(IMAGE, 2, 7).equal(t.uniform(shape, 2, 7, step=1, seed=SEEDS[1]))
+    coarse = t.uniform(99, 0, 999, inclusive=True, step=4, dtype=torch.bfloat16, seed=SEEDS[2])
     assert t.randint(1000, (99,), dtype=torch.bfloat16).equal(coarse)
 
 
@@ -106,16 +117,17 @@ def test_a_generator_gives_the_seed_of_a_spec_with_no_name(local):
     assert drawn.equal(local.torch.normal(9, seed=seed))
 
 
-def test_a_generator_keeps_its_meaning_and_leaves_the_counter_alone(tw):
+def test_a_generator_keeps_its_meaning_and_leaves_the_default_one_alone(tw):
     generator = torch.Generator().manual_seed(1)
     first, second = (tw.torch.randn(9, generator=generator) for _ in range(2))
     assert not first.equal(second)
     assert tw.torch.randn(9, generator=generator.manual_seed(1)).equal(first)
-    assert tw.torch.randn(9).equal(tw.torch.normal(9, name="0"))
+    assert tw.torch.randn(9).equal(tw.torch.normal(9, seed=SEEDS[0]))
 
 
 def test_a_client_that_has_drawn_can_be_pickled(tw):
     first = tw.torch.randn(3)
+    torch.manual_seed(5)
     assert pickle.loads(pickle.dumps(tw)).torch.randn(3).equal(first)
     assert pickle.loads(pickle.dumps(tw.torch.normal))(3, seed=1).equal(tw.torch.normal(3, seed=1))
 
@@ -170,7 +182,9 @@ def test_autograd_notices_that_out_was_overwritten(local):
 
 def test_out_may_be_a_conjugate_view(local):
     out = torch.empty(3, dtype=torch.cfloat).conj()
-    assert local.torch.rand(3, out=out).equal(local.torch.uniform(3, dtype=out.dtype, name="0"))
+    assert local.torch.rand(3, out=out).equal(
+        local.torch.uniform(3, dtype=out.dtype, seed=SEEDS[0])
+    )
 
 
 def test_a_bound_in_a_tensor_is_read_at_each_call(local):
@@ -184,7 +198,7 @@ def test_a_bound_in_a_tensor_is_read_at_each_call(local):
 def test_a_nested_tensor_is_filled_as_its_values(local, layout):
     nested = torch.nested.nested_tensor([torch.zeros(2, 3), torch.zeros(1, 3)], layout=layout)
     drawn = local.torch.randn_like(nested)
-    assert torch.cat(drawn.unbind()).equal(local.torch.normal((3, 3), name="0"))
+    assert torch.cat(drawn.unbind()).equal(local.torch.normal((3, 3), seed=SEEDS[0]))
 
 
 @pytest.mark.parametrize(
@@ -201,7 +215,7 @@ def test_transformed_code_draws_as_other_code_does(local, transform):
     t = local.torch
     transformed = transform(lambda x: x * t.randn_like(x) * t.randint(1, 9, (9,)))
     for first in (0, 2):
-        want = t.normal(9, name=f"{first}") * t.integers(9, 1, 9, name=f"{first + 1}")
+        want = t.normal(9, seed=SEEDS[first]) * t.integers(9, 1, 9, seed=SEEDS[first + 1])
         assert transformed(torch.ones(9)).equal(want)
 
 
@@ -216,7 +230,7 @@ def test(tensorwell):
 @pytest.mark.filterwarnings("ignore")
 def test_a_trace_holds_the_values_that_were_drawn(local):
     traced = torch.jit.trace(lambda x: x + local.torch.randn(9), torch.zeros(9), check_trace=False)
-    assert traced(torch.zeros(9)).equal(local.torch.normal(9, name="0"))
+    assert traced(torch.zeros(9)).equal(local.torch.normal(9, seed=SEEDS[0]))
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int32, torch.half, torch.cfloat])
@@ -233,65 +247,6 @@ def test_make_tensor_has_pytorchs_range_and_layout(local, dtype, options):
     ours, theirs = (t.real.double() for t in (ours, theirs))
     assert abs(ours.min() - theirs.min()) < 0.5 and abs(ours.max() - theirs.max()) < 0.5
     assert ours.all() or "exclude_zero" not in options
-
-
-@pytest.mark.parametrize(
-    "dtype", [torch.bool, torch.int64, torch.bfloat16, torch.half, torch.float, torch.cdouble]
-)
-def test_guards_show_a_write_on_either_side_or_in_a_gap(local, dtype):
-    strided = local.torch.make_tensor(3, 4, dtype=dtype, noncontiguous=True)
-    local.torch.check_guards(strided)
-    for offset, place in {-1: "before it", 3: "in its gaps", 23: "after it"}.items():
-        tensor = local.torch.guarded(strided, 5)
-        assert tensor.equal(strided) and tensor.stride() == (8, 2) and tensor.data_ptr() % 64 == 0
-        local.torch.check_guards(tensor.zero_())
-        stray = tensor.as_strided((1,), (1,), tensor.storage_offset() + offset)
-        assert stray.isnan().item() == (dtype.is_floating_point or dtype.is_complex)
-        stray.zero_()
-        with pytest.raises(
-            AssertionError, match=f"tensor 2 .*: 1 {place}, from offset {offset}\\."
-        ):
-            local.torch.check_guards(strided, tensor)
-
-
-def test_four_bit_floats_are_guarded_by_a_sentinel(local):
-    pairs = local.torch.normal(8, dtype="float4_e2m1fn")
-    tensor = local.torch.guarded(pairs)
-    local.torch.check_guards(tensor)
-    codes = tensor.view(torch.uint8).as_strided((5,), (1,))
-    assert codes[:4].equal(pairs.view(torch.uint8)) and codes[4] >= 0xA5
-    codes.zero_()
-    with pytest.raises(AssertionError, match="1 after it"):
-        local.torch.check_guards(tensor)
-
-
-@pytest.mark.parametrize("name", dtypes.CODES)
-def test_a_copy_from_one_guard_into_another_shows(local, name):
-    dtype = dtypes.to_torch(name)
-    is_narrow = name.startswith("float8")
-    source, *targets = (local.torch.guarded(torch.empty(8, dtype=dtype)) for _ in range(64))
-    local.torch.check_guards(source, *targets)
-    for target in targets:
-        copied, overrun = (
-            it.as_strided((14 if is_narrow else 9,), (1,)) for it in (source, target)
-        )
-        if dtype.is_floating_point and "fnu" not in name and "float4" not in name:
-            assert overrun[8:].float().isnan().all()
-        overrun.view(torch.uint8).copy_(copied.view(torch.uint8))
-        with pytest.raises(AssertionError, match="after it"):
-            local.torch.check_guards(target)
-
-
-def test_arithmetic_on_a_guard_shows_although_it_stays_nan(local):
-    tensor = local.torch.guarded(torch.zeros(4))
-    tensor.as_strided((5,), (1,)).add_(1)
-    with pytest.raises(AssertionError, match="1 after it"):
-        local.torch.check_guards(tensor)
-
-
-def test_a_tensor_without_guards_cannot_pass_the_check(local):
-    with pytest.raises(ValueError, match="guarded"):
-        local.torch.check_guards(torch.zeros(4))
 
 
 @pytest.mark.parametrize(
@@ -330,6 +285,101 @@ def test_a_0d_tensor_is_a_shape(local):
 @pytest.mark.parametrize("number", [0, 127, 128, 2**14, 2**63 - 1])
 def test_the_parts_of_a_request_are_what_protocol_buffers_reads(number):
     shape, seed = [number, 3] * 32, 2 * number + 1
-    parts = request_parts.shape(shape) + request_parts.seed(seed) + request_parts.name(number)
-    expected = api.TensorSpec(shape=shape, seed=seed, name=str(number))
+    parts = request_parts.shape(shape) + request_parts.seed(seed)
+    expected = api.TensorSpec(shape=shape, seed=seed)
     assert api.FillRequest.FromString(parts).spec == expected
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpointed_draw_is_drawn_alike_again(local, reentrant):
+    from torch.utils.checkpoint import checkpoint
+
+    x = torch.ones(9, requires_grad=True)
+    y = checkpoint(lambda x: x * local.torch.randn(9), x, use_reentrant=reentrant)
+    y.sum().backward()
+    assert x.grad.equal(y.detach())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_workers_and_epochs_of_a_loader_differ(local):
+    def draw(_):
+        return local.torch.randn(1).item(), local.torch.normal(1).item()
+
+    loader = torch.utils.data.DataLoader(range(4), num_workers=2, collate_fn=draw)
+    assert len({value for pair in (*loader, *loader) for value in pair}) == 16
+
+
+def test_a_first_draw_in_inference_mode_spoils_no_later_one(local):
+    def draw_twice():
+        with torch.inference_mode():
+            first = local.torch.randn(3)
+        return first, local.torch.randn(3)
+
+    with ThreadPoolExecutor(1) as pool:
+        for drawn, seed in zip(pool.submit(draw_twice).result(), SEEDS, strict=False):
+            assert drawn.equal(local.torch.normal(3, seed=seed))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr, torch.sparse_csc])
+def test_a_sparse_tensor_keeps_its_pattern(local, layout):
+    sparse = torch.eye(3).to_sparse(layout=layout)
+    drawn = local.torch.randn_like(sparse, dtype=torch.double)
+    assert drawn.layout == layout and sparse.to_dense().equal(torch.eye(3))
+    assert drawn.to_dense().equal(local.torch.normal(3, dtype="f8", seed=SEEDS[0]).diag())
+
+
+SHARDED = """
+import torch, tensorwell
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, empty
+from torch.testing._internal.distributed.fake_pg import FakeStore
+
+torch.distributed.init_process_group("fake", rank=5, world_size=6, store=FakeStore())
+mesh = init_device_mesh("cpu", (2, 3))
+t = tensorwell.Client.in_process().torch
+
+def drawn_like(tensor):
+    torch.manual_seed(0)
+    return t.randn_like(tensor)
+
+whole = drawn_like(torch.empty(9, 7))
+sharded = drawn_like(empty(9, 7, device_mesh=mesh, placements=[Shard(0), Shard(1)]))
+assert sharded.to_local().equal(whole.chunk(2)[1].chunk(3, 1)[2])
+summed = drawn_like(DTensor.from_local(torch.empty(9, 7), mesh, [Partial(), Replicate()]))
+assert summed.placements == (Replicate(), Replicate()) and summed.to_local().equal(whole)
+"""
+
+
+def test_a_shard_of_a_dtensor_is_a_slice_of_the_whole_draw():
+    subprocess.run([sys.executable, "-c", SHARDED], check=True, timeout=120)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda t, **device: t.zipf((2**15, 2**15), n=9, **device),
+        lambda t, **device: t.normal((4, 2), dtype="float4_e2m1fn", **device),
+        lambda t, **device: t.integers(4, 0, 9, dtype="float16", **device),
+        lambda t, **device: t.convert([1, 2], **device),
+        lambda t, **device: t.fill(spec.range(3), **device),
+        lambda t, **device: t.quantized((4, 32), "nvfp4", **device).scales,
+        lambda t, **device: t.paged_batch([3, 5], 2, **device).slots,
+        lambda t, **device: t.make_tensor(2, **device),
+    ],
+)
+def test_every_call_takes_a_device_and_follows_the_default(tw, call):
+    assert call(tw.torch, device="meta").is_meta
+    with torch.device("meta"):
+        on_meta = call(tw.torch)
+        assert on_meta.is_meta
+        if on_meta.numel() < 100:
+            on_cpu = call(tw.torch, device="cpu")
+            assert on_cpu.is_cpu and facts(on_cpu.to("meta")) == facts(on_meta)
+
+
+def test_a_device_that_cannot_apply_is_refused(local):
+    with pytest.raises(ValueError, match="out is on cpu"):
+        local.torch.normal(out=torch.empty(3), device="meta")
+    with pytest.raises(TypeError, match=r"tw\.torch"):
+        local.normal(3, device="cpu")

@@ -54,7 +54,7 @@ def allocate_numpy(shape: Shape, dtype: str) -> NDArray[Any]:
     return np.empty(shape, dtypes.to_numpy(dtype))
 
 
-def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
+def allocate_torch(shape: Shape, dtype: str, device: Any = "cpu") -> torch.Tensor:
     import torch
 
     if dtypes.torch_name(dtype) == dtypes.TORCH_PAIRS:
@@ -63,7 +63,7 @@ def allocate_torch(shape: Shape, dtype: str) -> torch.Tensor:
                 f"PyTorch holds {dtype} in pairs, so the last extent of {shape} must be even"
             )
         shape = (*shape[:-1], shape[-1] // 2)
-    return torch.empty(shape, dtype=dtypes.to_torch(dtype), device="cpu")
+    return torch.empty(shape, dtype=dtypes.to_torch(dtype), device=device)
 
 
 def _is_packed(array: Array) -> bool:

@@ -33,6 +33,8 @@ class Draws:
     """The first and the last few draws of a test."""
 
     def __init__(self) -> None:
+        self.is_patched = False
+        """Whether any was a call of PyTorch's own."""
         self._count = 0
         self._first: list[tuple[Any, ...]] = []
         self._last: deque[tuple[Any, ...]] = deque(maxlen=_REPORTED_AT_EACH_END)

@@ -20,8 +20,6 @@ from .plan import plan
 class Session:
     """A transport, a sequence of seeds, and for a test the record of what it drew."""
 
-    first_torch_seed = 0
-
     def __init__(
         self,
         transport: Transport,

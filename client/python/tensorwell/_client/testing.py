@@ -11,6 +11,4 @@ from .client import Client
 
 def client_of_test(shared: Client, scope: Scope, draws: Draws) -> Client:
     """Keys streams by a test's id and the order of its calls, and notes what it drew."""
-    session = Session(shared._session.transport, scope.next_fixture_seed, draws)
-    session.first_torch_seed = scope.seed_of(b"torch")
-    return Client._of(session)
+    return Client._of(Session(shared._session.transport, scope.next_fixture_seed, draws))

@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     specials: float | None
     special_values: Iterable[float] | None
     out: Array | None
+    device: Any
+    """Only for `tw.torch`."""
 
 
 def build_spec(
@@ -39,6 +41,8 @@ def build_spec(
     """The spec of one call. A parameter or option that is None keeps its default."""
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if "device" in options:
+        raise TypeError("only the methods of tw.torch take a device")
     dtype = options.get("dtype")
     if (out := options.get("out")) is not None:
         check_writable(out, "out")

@@ -206,14 +206,24 @@ class Derived(ABC, Generic[T]):
         self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
     ) -> T:
         seed = self._seed_for(options.get("seed"), options.get("name"))
-        spec = build_spec(strategy, parameters, shape, options, seed)
-        return self._make(spec, options.get("out"))
+        return self._build_and_make(strategy, parameters, shape, options, seed)
 
     def _derive(self, strategy: str, options: Options, **parameters: Any) -> T:
         """For a strategy that draws nothing itself, and so needs a seed only for specials."""
         if options.get("specials") is not None:
             return self._draw(strategy, None, options, **parameters)
-        return self._make(build_spec(strategy, parameters, None, options, None), options.get("out"))
+        return self._build_and_make(strategy, parameters, None, options, None)
+
+    def _build_and_make(
+        self,
+        strategy: str | None,
+        parameters: dict[str, Any],
+        shape: ShapeLike,
+        options: Options,
+        seed: int | None,
+    ) -> T:
+        spec = build_spec(strategy, parameters, shape, options, seed)
+        return self._make(spec, options.get("out"))
 
     def _seed_for(self, seed: int | None, name: str | None) -> int | None:
         return self._source.next_seed() if seed is None and name is None else seed

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -11,30 +10,33 @@ from typing import Any
 
 import torch
 
-from . import guards, laws, request_parts
-from .filler import Filler, stream_from
+from .._base import arrays
+from .._models import memory
+from . import distributions, guards
+from .generators import next_seed
+from .sampler import Sampler
 
-_standard_normal = functools.cache(laws.normal)
-_unit_uniform = functools.cache(laws.uniform)
+_standard_normal = functools.cache(distributions.normal)
+_unit_uniform = functools.cache(distributions.uniform)
 
 
 class DropIns:
-    """Each call takes the next stream of a counter, or of its `generator`, so two calls differ.
+    """Each call takes its seed from its `generator`, or else from PyTorch's CPU generator.
 
     Keywords such as `dtype`, `device`, `requires_grad`, `pin_memory`, `memory_format` and `out` go
     to `torch.empty` or `torch.empty_like`, and so mean what they do in PyTorch.
     """
 
-    def __init__(self, filler: Filler, seed: int) -> None:
-        self._fill = filler.fill
+    def __init__(self, sampler: Sampler) -> None:
+        self._fill = sampler.fill
         self._integers = functools.lru_cache(maxsize=256)(
-            functools.partial(laws.integers, source=filler.session)
+            functools.partial(distributions.integers, source=sampler.session)
         )
-        self.manual_seed(seed)
 
-    def manual_seed(self, seed: int) -> None:
-        """Restarts the counter: the same calls then give the same tensors."""
-        self._counter = request_parts.seed(operator.index(seed) % 2**64), itertools.count()
+    @staticmethod
+    def manual_seed(seed: int) -> torch.Generator:
+        """It is `torch.manual_seed`."""
+        return torch.manual_seed(seed)
 
     def randn(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randn`."""
@@ -57,28 +59,26 @@ class DropIns:
     def randperm(self, n: int, *, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randperm`."""
         tensor = _empty(n, **_int64_by_default(keywords))
-        return self._sample(tensor, generator, laws.permutation, n)
+        return self._sample(tensor, generator, distributions.permutation, n)
 
     def randn_like(
         self, input: torch.Tensor, *, generator: Any = None, **keywords: Any
     ) -> torch.Tensor:
         """As `torch.randn_like`."""
-        return self._sample(torch.empty_like(input, **keywords), generator, _standard_normal)
+        return self._sample(_empty_like(input, **keywords), generator, _standard_normal)
 
     def rand_like(
         self, input: torch.Tensor, *, generator: Any = None, **keywords: Any
     ) -> torch.Tensor:
         """As `torch.rand_like`."""
-        return self._sample(torch.empty_like(input, **keywords), generator, _unit_uniform)
+        return self._sample(_empty_like(input, **keywords), generator, _unit_uniform)
 
     def randint_like(
         self, input: torch.Tensor, *bounds: Any, generator: Any = None, **keywords: Any
     ) -> torch.Tensor:
         """As `torch.randint_like(input, low=0, high)`."""
         low, high = _take_bounds(bounds, keywords)
-        return self._sample(
-            torch.empty_like(input, **keywords), generator, self._integers, low, high
-        )
+        return self._sample(_empty_like(input, **keywords), generator, self._integers, low, high)
 
     def make_tensor(
         self,
@@ -98,12 +98,12 @@ class DropIns:
         tensor = torch.empty(
             *shape or [()], dtype=dtype, device=device, memory_format=memory_format
         )
-        is_integral = laws.is_integral(tensor.dtype)
+        is_integral = distributions.is_integral(tensor.dtype)
         if requires_grad and is_integral:
             raise ValueError(f"requires_grad needs a float or complex dtype, not {tensor.dtype}")
         if noncontiguous and tensor.numel() > 1:
             tensor = guards.poisoned(tensor, tuple(2 * stride for stride in tensor.stride()))
-        self._sample(tensor, None, _law_of_make_tensor, low, high)
+        self._sample(tensor, None, _distribution_of_make_tensor, low, high)
         if exclude_zero:
             tiny = 1 if is_integral else torch.finfo(tensor.dtype).tiny
             nonzero = tensor.new_full((), complex(tiny, tiny) if tensor.is_complex() else tiny)
@@ -129,27 +129,43 @@ class DropIns:
         self,
         tensor: torch.Tensor,
         generator: torch.Generator | None,
-        law_for: Callable[..., laws.Law],
+        distribution_for: Callable[..., distributions.Distribution],
         *parameters: Any,
     ) -> torch.Tensor:
-        """Fills a new tensor from the next stream, by `law_for(its dtype, *parameters)`."""
+        """Fills a new tensor by `distribution_for(its dtype, *parameters)`."""
         if torch.compiler.is_dynamo_compiling():
-            return torch.compiler.disable(self._sample)(tensor, generator, law_for, *parameters)
-        law = law_for(tensor.dtype, *parameters)
-        if generator is None:
-            seed, numbers = self._counter
-            self._fill(tensor, law, seed + request_parts.name(next(numbers)))
-        else:
-            self._fill(tensor, law, stream_from(generator))
+            return torch.compiler.disable(self._sample)(
+                tensor, generator, distribution_for, *parameters
+            )
+        distribution = distribution_for(tensor.dtype, *parameters)
+        if not tensor.is_meta:  # As in PyTorch, that leaves the generator alone.
+            self._fill(tensor, distribution, next_seed(generator))
         return tensor
 
 
 def _empty(*size: Any, **keywords: Any) -> torch.Tensor:
     """`torch.empty`, which also tells autograd that an `out` tensor is about to change."""
     tensor = torch.empty(*size, **keywords)
-    if keywords.get("out") is not None and not tensor.is_inference():
-        torch.autograd.graph.increment_version(tensor)
+    if keywords.get("out") is not None:
+        if arrays.overlaps_itself(tensor):
+            raise RuntimeError("out has elements that share memory; fill a copy of it")
+        if not tensor.is_inference():
+            torch.autograd.graph.increment_version(tensor)
     return tensor
+
+
+def _empty_like(input: torch.Tensor, **keywords: Any) -> torch.Tensor:
+    """`torch.empty_like`, but with the pattern of any sparse layout, and never a partial sum."""
+    if input.layout is torch.sparse_coo and keywords.get("layout") in (None, torch.sparse_coo):
+        pattern = input.detach().coalesce()
+        values = torch.empty_like(pattern.values(), **keywords | {"layout": torch.strided})
+        tensor = torch.sparse_coo_tensor(
+            pattern.indices(), values.detach(), input.shape, device=values.device, is_coalesced=True
+        )
+        return tensor.requires_grad_(values.requires_grad)
+    if memory.is_distributed(input):
+        return torch.zeros_like(input, **keywords)  # This one replicates what was partial.
+    return torch.empty_like(input, **keywords)
 
 
 def _take_bounds(given: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[int, int]:
@@ -168,14 +184,18 @@ def _int64_by_default(keywords: dict[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-def _law_of_make_tensor(dtype: torch.dtype, low: float | None, high: float | None) -> laws.Law:
+def _distribution_of_make_tensor(
+    dtype: torch.dtype, low: float | None, high: float | None
+) -> distributions.Distribution:
     """Bounds past the dtype's range are moved to it."""
-    is_integral = laws.is_integral(dtype)
+    is_integral = distributions.is_integral(dtype)
     low = -9 if low is None else low
     high = (10 if is_integral else 9) if high is None else high
-    least, most = laws.bounds_of(dtype)
+    least, most = distributions.bounds_of(dtype)
     if not (low < high or (low == high and not is_integral)) or high < least or low > most:
         raise ValueError(f"{dtype} has no value from low ({low}) up to high ({high})")
     if is_integral:
-        return laws.integers(dtype, math.ceil(max(low, least)), math.ceil(min(high, most + 1)))
-    return laws.uniform(dtype, max(low, least), min(high, most))
+        return distributions.integers(
+            dtype, math.ceil(max(low, least)), math.ceil(min(high, most + 1))
+        )
+    return distributions.uniform(dtype, max(low, least), min(high, most))

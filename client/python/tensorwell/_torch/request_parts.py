@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 # A field's number times 8, plus 0 for an integer or 2 for bytes with a length.
-_SPEC, _SHAPE, _SEED, _NAME = 1 * 8 + 2, 1 * 8 + 2, 3 * 8, 4 * 8 + 2
+_SPEC, _SHAPE, _SEED = 1 * 8 + 2, 1 * 8 + 2, 3 * 8
 
 
 def _varint(number: int) -> bytes:
@@ -29,9 +29,3 @@ def shape(extents: Iterable[int]) -> bytes:
 
 def seed(number: int) -> bytes:
     return _with_length(_SPEC, b"%c%b" % (_SEED, _varint(number)))
-
-
-def name(number: int) -> bytes:
-    """The name that is `number` in decimal."""
-    digits = b"%d" % number
-    return b"%c%c%c%c%b" % (_SPEC, len(digits) + 2, _NAME, len(digits), digits)

@@ -24,15 +24,30 @@ _CODE_NAMES = {3: "INVALID_ARGUMENT", 8: "RESOURCE_EXHAUSTED", 10: "ABORTED", 13
 _memory_in_use: dict[object, list[Bytes]] = {}
 
 
+class _Handle:
+    """A `tensorwell_engine*`, which ctypes takes as an argument. It is freed with this object."""
+
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._as_parameter_ = _not_null(library.tensorwell_engine_new())
+        when_dropped: Any = weakref.finalize(
+            self, library.tensorwell_engine_free, self._as_parameter_
+        )
+        when_dropped.atexit = False
+
+
 class Engine:
     """A `Transport` with no server behind it. Of `settings` it uses the timeouts."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.library = c_api.load()
-        self.handle = _not_null(self.library.tensorwell_engine_new())
-        when_dropped: Any = weakref.finalize(self, self.library.tensorwell_engine_free, self.handle)
-        when_dropped.atexit = False
+        self._handle: _Handle | None = _Handle(self.library)
+
+    @property
+    def handle(self) -> _Handle:
+        if (handle := self._handle) is None:
+            handle = self._handle = _Handle(self.library)
+        return handle
 
     def __str__(self) -> str:
         return "the engine in this process"
@@ -41,7 +56,8 @@ class Engine:
         return Call(self)
 
     def close(self) -> None:
-        """There is nothing to hang up."""
+        """The engine's threads end with its last call. A later call makes a new engine."""
+        self._handle = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared_engine, (self.settings,)

@@ -12,15 +12,21 @@ from .._specs.integers import whole_step
 from .._specs.spec import Source, Spec
 
 
-class Law(NamedTuple):
+class Distribution(NamedTuple):
     """A strategy and its parameters, in a form that can key a cache."""
 
     strategy: str
     parameters: tuple[tuple[str, Any], ...]
 
 
-def _law(strategy: str, **parameters: Any) -> Law:
-    return Law(strategy, tuple((name, _as_key(value)) for name, value in parameters.items()))
+PERMUTATION = Distribution("permutation", ())
+ORTHOGONAL = Distribution("matrix", (("kind", "orthogonal"),))
+
+
+def _of(strategy: str, **parameters: Any) -> Distribution:
+    return Distribution(
+        strategy, tuple((name, _as_key(value)) for name, value in parameters.items())
+    )
 
 
 def _as_key(value: Any) -> Any:
@@ -40,24 +46,24 @@ def _check_not_integral(dtype: torch.dtype, what: str) -> None:
         raise NotImplementedError(f"{what} is not implemented for {dtype}")
 
 
-def normal(dtype: torch.dtype, mean: float = 0.0, std: float = 1.0) -> Law:
+def normal(dtype: torch.dtype, mean: float = 0.0, std: float = 1.0) -> Distribution:
     """The two parts of a complex number share its variance."""
     _check_not_integral(dtype, "a normal distribution")
-    return _law("normal", mean=mean, std=std * math.sqrt(0.5) if dtype.is_complex else std)
+    return _of("normal", mean=mean, std=std * math.sqrt(0.5) if dtype.is_complex else std)
 
 
-def truncated_normal(mean: float, std: float, low: float, high: float) -> Law:
-    return _law("truncated_normal", mean=mean, std=std, low=low, high=high, inclusive=True)
+def truncated_normal(mean: float, std: float, low: float, high: float) -> Distribution:
+    return _of("truncated_normal", mean=mean, std=std, low=low, high=high, inclusive=True)
 
 
-def uniform(dtype: torch.dtype, low: float = 0.0, high: float = 1.0) -> Law:
+def uniform(dtype: torch.dtype, low: float = 0.0, high: float = 1.0) -> Distribution:
     _check_not_integral(dtype, "a uniform distribution")
     if low == high:
-        return _law("constant", value=low)
-    return _law("uniform", low=low, high=high)
+        return _of("constant", value=low)
+    return _of("uniform", low=low, high=high)
 
 
-def integers(dtype: torch.dtype, low: int, high: int, source: Source | None = None) -> Law:
+def integers(dtype: torch.dtype, low: int, high: int, source: Source | None = None) -> Distribution:
     """Where a float dtype lacks some of [low, high), every second one, or fourth, and so on."""
     if low >= high:
         raise RuntimeError(f"low ({low}) must be below high ({high})")
@@ -69,20 +75,16 @@ def integers(dtype: torch.dtype, low: int, high: int, source: Source | None = No
     step = None
     if dtype.is_floating_point:
         step, _ = whole_step(source or Spec._source, dtypes.table_name(dtype), low, high - 1, True)
-    return _law("uniform", low=low, high=high - 1, inclusive=True, step=step)
+    return _of("uniform", low=low, high=high - 1, inclusive=True, step=step)
 
 
-def permutation(dtype: torch.dtype, count: int) -> Law:
+def permutation(dtype: torch.dtype, count: int) -> Distribution:
     """It is drawn in int64, and then converted."""
     if dtype.is_complex:
         raise NotImplementedError(f"a permutation is not implemented for {dtype}")
     if count - 1 > greatest_whole(dtype):
         raise RuntimeError(f"{dtype} cannot hold every integer below {count}")
-    return _law("permutation")
-
-
-def orthogonal() -> Law:
-    return _law("matrix", kind="orthogonal")
+    return PERMUTATION
 
 
 def greatest_whole(dtype: torch.dtype) -> int:

@@ -1,4 +1,4 @@
-"""Fills PyTorch tensors by a law. Most are small, so a microsecond counts here."""
+"""Fills PyTorch tensors by a distribution. Most are small, so a microsecond counts here."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from .._base import api, dtypes
 from .._base.arrays import Shape
+from .._base.index import Box
 from .._calls import fill
 from .._calls.draws import Draw, Draws
+from .._models import memory
 from .._specs.build import build_spec
 from .._specs.spec import Spec
 from .._transports import direct
 from . import request_parts
-from .laws import Law
+from .distributions import Distribution
+from .generators import is_observed
 
 if TYPE_CHECKING:
     from .._calls.session import Session
@@ -28,26 +31,21 @@ _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
 @functools.lru_cache(maxsize=256)
-def _law_part(law: Law, dtype: torch.dtype) -> bytes:
+def _distribution_part(distribution: Distribution, dtype: torch.dtype) -> bytes:
     if dtypes.name_of(dtype) in (dtypes.TORCH_PAIRS, "int4", "uint4"):
         raise NotImplementedError(
             f"PyTorch's random calls do not take {dtype}; use a strategy such as normal"
         )
-    spec = build_spec(law.strategy, dict(law.parameters), None, {"dtype": dtype}, None)
+    spec = build_spec(
+        distribution.strategy, dict(distribution.parameters), None, {"dtype": dtype}, None
+    )
     encoded: bytes = api.FillRequest(spec=spec._message()).SerializeToString()
     return encoded
 
 
 @functools.lru_cache(maxsize=1024)
-def _unkeyed_request(law: Law, dtype: torch.dtype, shape: torch.Size) -> bytes:
-    return _law_part(law, dtype) + request_parts.shape(shape)
-
-
-def stream_from(generator: torch.Generator | None) -> bytes:
-    """Takes a seed from a generator of PyTorch's, whose integers are the same on every CPU."""
-    device = "cpu" if generator is None else generator.device
-    seed = torch.empty((), dtype=torch.int64, device=device).random_(generator=generator)
-    return request_parts.seed(int(seed))
+def _unkeyed_request(distribution: Distribution, dtype: torch.dtype, shape: torch.Size) -> bytes:
+    return _distribution_part(distribution, dtype) + request_parts.shape(shape)
 
 
 def _spec_of(request: bytes) -> Spec:
@@ -56,15 +54,6 @@ def _spec_of(request: bytes) -> Spec:
 
 def _draw_of(request: bytes) -> Draw:
     return Draw(_spec_of(request))
-
-
-def is_observed() -> bool:
-    """Whether a tracer or a `torch.func` transform is at work, and would miss a raw write."""
-    return bool(
-        torch._C._get_tracing_state()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-    )
 
 
 def _is_plain(tensor: torch.Tensor) -> bool:
@@ -76,7 +65,7 @@ def _is_plain(tensor: torch.Tensor) -> bool:
     )
 
 
-class Filler:
+class Sampler:
     """Values follow the logical index, whatever a tensor's layout or device."""
 
     def __init__(self, session: Session) -> None:
@@ -85,18 +74,24 @@ class Filler:
         self._transport = session.transport
         self._engine = self._transport if isinstance(self._transport, direct.Engine) else None
 
-    def fill(self, tensor: torch.Tensor, law: Law, stream: bytes) -> None:
+    def fill(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> None:
         """Autograd does not see the write."""
         dtype = tensor.dtype
-        if tensor.is_nested:
-            self.fill(tensor.detach().values(), law, stream)
+        if memory.is_distributed(tensor):
+            self._fill_shard(tensor, distribution, seed)
+            return
+        if tensor.layout is torch.sparse_coo:
+            self.fill(tensor.detach()._values(), distribution, seed)
+            return
+        if tensor.is_nested or tensor.layout is not torch.strided:
+            self.fill(tensor.detach().values(), distribution, seed)
             return
         # The engine has no complex32, and its complex constants have no imaginary part.
-        if dtype.is_complex and (dtype is torch.complex32 or law.strategy == "constant"):
-            self.fill(torch.view_as_real(tensor.detach()), law, stream)
+        if dtype.is_complex and (dtype is torch.complex32 or distribution.strategy == "constant"):
+            self.fill(torch.view_as_real(tensor.detach()), distribution, seed)
             return
-        drawn = torch.int64 if law.strategy == "permutation" else dtype
-        request = _unkeyed_request(law, drawn, tensor.shape) + stream
+        drawn = torch.int64 if distribution.strategy == "permutation" else dtype
+        request = _unkeyed_request(distribution, drawn, tensor.shape) + request_parts.seed(seed)
         engine = self._engine
         size = tensor.nbytes
         is_filled = False
@@ -112,7 +107,19 @@ class Filler:
         if self.draws is not None:
             self.draws.note(_draw_of, request)
 
-    def _fill_by_call(self, tensor: torch.Tensor, spec: Spec, drawn: torch.dtype) -> None:
+    def _fill_shard(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> None:
+        """This rank's slice of the tensor that one device would get."""
+        box, shard = memory.local_part(tensor, "the tensor")
+        spec = _spec_of(
+            _unkeyed_request(distribution, tensor.dtype, tensor.shape) + request_parts.seed(seed)
+        )
+        self._fill_by_call(shard, spec, tensor.dtype, box)
+        if self.draws is not None:
+            self.draws.note(Draw, spec, box)
+
+    def _fill_by_call(
+        self, tensor: torch.Tensor, spec: Spec, drawn: torch.dtype, box: Box | None = None
+    ) -> None:
         if tensor.is_meta:
             return
 
@@ -120,8 +127,8 @@ class Filler:
             return np.empty(shape, f"V{drawn.itemsize}")
 
         if tensor.is_cpu and drawn is tensor.dtype and _is_plain(tensor):
-            fill.fill(self._transport, spec, None, fill.into(tensor.detach(), "the tensor"))
-        elif (staged := fill.fill(self._transport, spec, None, allocate)).size:
+            fill.fill(self._transport, spec, box, fill.into(tensor.detach(), "the tensor"))
+        elif (staged := fill.fill(self._transport, spec, box, allocate)).size:
             values = torch.frombuffer(staged.reshape(-1).view(np.uint8), dtype=drawn)
             # As in `torch.tensor`, this makes the values a constant to any tracer.
             values = torch.ops.aten.lift_fresh(values)
