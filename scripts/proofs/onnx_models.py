@@ -4,13 +4,12 @@
     onnx_models.py [test-data [FOLDER] | exports [FOLDER]]
 
 test-data: each model of ONNX's test data that runs as shipped still loads with new weights,
-realistic or plain. It then runs on our inputs, or they are refused with the rule to add; the few
-others are counted by their cause. Needs onnx,
-onnxruntime and Debian's libonnx-testdata, or its FOLDER.
+realistic or plain. It then runs on our inputs, or they are refused with the rule to add. Needs
+onnx, onnxruntime and Debian's libonnx-testdata, or its FOLDER.
 
-exports: exported and quantised models give finite, varied outputs that
-depend on the input, and none of their weights survives. Also needs torch, transformers and
-onnxscript. The exports are kept in FOLDER, if one is given.
+exports: exported and quantised models give finite, varied outputs that depend on the input, and
+none of their weights survives. Also needs torch, transformers and onnxscript. The exports are kept
+in FOLDER, if one is given.
 """
 
 import argparse
@@ -99,6 +98,7 @@ def check_test_data(root: Path) -> None:
         print(f"All of those load after reinit {weights}")
         for outcome, names in sorted(outcomes.items(), key=lambda item: -len(item[1])):
             print(f"{len(names):5} {outcome}", *([] if outcome == RUNS else [f"({names[0]})"]))
+        assert not any(outcome.startswith("failed") for outcome in outcomes)
 
 
 def surviving_weights(old: Path, new: Path) -> list[str]:

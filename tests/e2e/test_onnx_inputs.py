@@ -247,12 +247,15 @@ def test_floats_stay_inside_the_domains_of_functions(graph, nodes, flags):
     [
         [node("Sub", "x z", "a"), node("Sqrt", "a")],
         [node("Relu", "x", "a"), node("Acosh", "a")],
+        [node("Clip", "x half three", "a"), node("Acosh", "a")],
+        [node("Mul", "x x", "a"), node("Sub", "a three", "b"), node("Sqrt", "b")],
+        [node("Pow", "x three", "a"), node("Sub", "a half", "b"), node("Log", "b")],
         [node("Acosh", "x", "a"), node("Neg", "x", "b"), node("Log", "b")],
     ],
     ids=lambda nodes: "-".join(each.op_type for each in nodes),
 )
 def test_a_domain_that_cannot_be_met_needs_a_rule(graph, nodes):
-    assert '--rule "x=' in graph.save(nodes, dict.fromkeys("xz", (FLOAT, [100]))).asks()
+    assert '--rule "x=' in graph.save(nodes, dict.fromkeys("xz", (FLOAT, [100])), NUMBERS).asks()
 
 
 def test_a_variance_does_not_bind_its_input(graph):
@@ -305,6 +308,23 @@ def test_the_size_of_an_image_needs_a_rule(graph, steps, tmp_path):
     np.save(tmp_path / "size.npy", [9, 16])
     got = graph.inputs(f"--rule=size=convert --of {tmp_path / 'size.npy'}")
     assert got["size"].tolist() == [9, 16]
+
+
+def test_integers_fall_on_both_sides_of_a_threshold_and_one_alone_needs_a_rule(graph):
+    graph.save([node("Less", "k sixteen")], {"k": (INT64, ["n"])}, RATES)
+    assert set(graph.inputs("--dim=n=999")["k"]) == set(range(18))
+    assert '--rule "k=' in graph.asks("--dim=n=1")
+
+
+def test_a_crop_takes_the_whole_image(graph):
+    nodes = [node("Slice", "x corner hw")]
+    graph.save(nodes, {"x": (FLOAT, [6, 9]), "hw": (INT64, [2])}, {"corner": np.int64([0, 0])})
+    assert graph.run(graph.inputs()).shape == (6, 9)
+
+
+def test_a_size_that_only_its_name_tells_needs_a_rule_or_a_strategy(graph):
+    assert "--rule" in graph.save([], {"orig_target_sizes": (INT64, [1, 2])}).asks()
+    assert graph.inputs("--int=constant --value 640")["orig_target_sizes"].min() == 640
 
 
 def test_a_shape_is_the_one_that_the_model_declares(graph):

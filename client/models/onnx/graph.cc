@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -493,6 +494,12 @@ void StoredTensor::SetElements(std::string bytes) const {
   }
   if (tensor->dims().empty()) return attribute->set_i(number(int64_t{0}));
   copy(*attribute->mutable_ints());
+}
+
+bool IsSquare(const Node& node) {
+  if (node.type == "Mul") return &node.In(0) == &node.In(1);
+  const double exponent = node.In(1).only_number.value_or(1);
+  return node.type == "Pow" && exponent > 0 && std::fmod(exponent, 2) == 0;
 }
 
 bool PassesValues(const Node& node, int index) {

@@ -119,6 +119,9 @@ std::optional<T> MarkOf(const Marks<T>& marks, const Value& value) {
   return found == marks.end() ? std::nullopt : std::optional(found->second);
 }
 
+// Whether the node raises its input to an even power.
+bool IsSquare(const Node& node);
+
 // Whether something travels between input `index` and the outputs.
 using Passes = absl::FunctionRef<bool(const Node&, int index)>;
 

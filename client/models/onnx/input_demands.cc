@@ -25,10 +25,6 @@ std::optional<Interval> ConstantRange(const Value& value) {
                            : Spanning(value.numbers);
 }
 
-Interval Intersection(Interval a, Interval b) {
-  return {std::max(a.low, b.low), std::min(a.high, b.high)};
-}
-
 // Whether the output's elements are the input's, with their values unchanged.
 bool KeepsNumbers(const Node& node, int index) {
   const DTypeInfo* cast = node.CastType();
@@ -138,10 +134,19 @@ std::optional<Interval> EqualsAt(const Port& port) {
   return ConstantRange(port.node->In(1 - port.index));
 }
 
+std::optional<Interval> ThresholdAt(const Port& port) {
+  const auto constant = ConstantRange(port.node->In(1 - port.index));
+  if (!constant || port.node->op->elements != Elements::kCompared ||
+      port.node->type == "Equal")
+    return std::nullopt;
+  return Interval{constant->low - 1, constant->high + 1};
+}
+
 int Strictness(const Port& port) {
   const Role role = port.node->InputAt(port.index).role;
-  if (IsIds(role)) return 4;
-  if (role == Role::kSetting || role == Role::kOutputShape) return 3;
+  if (IsIds(role)) return 5;
+  if (role == Role::kSetting || role == Role::kOutputShape) return 4;
+  if (role == Role::kEnds) return 3;
   if (IsSetting(role)) return 2;
   return role == Role::kData || IsLearned(role) ? 0 : 1;
 }
@@ -251,13 +256,28 @@ std::optional<Reach> ReachAfter(const Node& node, const Marks<Reach>& reaches) {
   std::optional<Interval> range;
   if (op.unary != nullptr) {
     range = Spanning({op.unary(low), op.unary(high)});
-  } else if (node.type == "Abs") {
-    range = Spanning(
-        {std::abs(low), std::abs(high), std::abs(std::clamp(0.0, low, high))});
+  } else if (node.type == "Abs" || IsSquare(node)) {
+    const auto size = [&](double x) {
+      return std::pow(std::abs(x), node.type == "Abs" ? 1
+                                   : node.type == "Mul"
+                                       ? 2
+                                       : *node.In(1).only_number);
+    };
+    range = Spanning({size(low), size(high), size(std::clamp(0.0, low, high))});
+  } else if (node.type == "Clip" && node.attributes.empty()) {
+    const auto bound = [&](int i, double none) {
+      return node.In(i).name.empty()
+                 ? none
+                 : node.In(i).only_number.value_or(std::nan(""));
+    };
+    const auto clip = [&](double x) {
+      return std::min(std::max(bound(1, -kInfinity), x), bound(2, kInfinity));
+    };
+    if (!std::isnan(bound(2, 0))) range = Spanning({clip(low), clip(high)});
   } else if (const std::optional<Reach> b = reach_of(1);
              b && op.binary != nullptr && node.inputs.size() == 2 &&
              op.elements != Elements::kCompared &&
-             op.elements != Elements::kComputed) {
+             (node.type != "Pow" || low >= 0)) {
     if (std::ranges::find_first_of(a->inputs, b->inputs) != a->inputs.end() ||
         (node.type == "Div" &&
          (node.In(1).is_whole || b->range.Contains({0, 0}))))
@@ -278,12 +298,9 @@ Demands::Demands(const Graph& graph)
       ids(SpreadIntervals(graph, IdsAt, Intersection, /*through_clamps=*/true)),
       domains(SpreadIntervals(graph, FiniteDomainAt, Intersection,
                               /*through_clamps=*/false)),
-      equals(SpreadIntervals(
-          graph, EqualsAt,
-          [](Interval a, Interval b) {
-            return Interval{std::min(a.low, b.low), std::max(a.high, b.high)};
-          },
-          /*through_clamps=*/false)),
+      equals(SpreadIntervals(graph, EqualsAt, Hull, /*through_clamps=*/false)),
+      thresholds(
+          SpreadIntervals(graph, ThresholdAt, Hull, /*through_clamps=*/false)),
       open_masks(OpenMasks(graph)) {
   // A value that is a setting as it stands is in `ports` instead.
   Marks<const Node*> settings;

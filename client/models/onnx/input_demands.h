@@ -21,6 +21,9 @@ struct Demands {
 
   // The least and the greatest constant that a value is tested to be equal to.
   Marks<Interval> equals;
+  // Numbers on both sides of each constant that it is tested to be above or
+  // below.
+  Marks<Interval> thresholds;
 
   // A node whose setting, or whose choice of a branch, depends on a value.
   Marks<const Node*> steered;

@@ -53,6 +53,9 @@ InputKind KindOfInput(const TensorInfo& input) {
       return InputKind::kCacheSwitch;
     if (rank >= 3) return InputKind::kPast;
   }
+  if (rank <= 2 &&
+      has({"height", "width", "size", "sizes", "shape", "rate", "sr"}))
+    return InputKind::kQuantity;
   if (!type.is_integer()) {
     return has({"embeds"}) && rank == 3 ? InputKind::kTokens
                                         : InputKind::kOther;
@@ -64,7 +67,7 @@ InputKind KindOfInput(const TensorInfo& input) {
   }
   if (has({"offset", "offsets"})) return InputKind::kOffsets;
   if (has({"len", "lens", "length", "lengths", "seqlen", "seqlens"})) {
-    if (has({"max", "min"})) return InputKind::kOther;
+    if (has({"max", "min"})) return InputKind::kQuantity;
     if (has({"past", "cache"})) return InputKind::kPastLength;
     return has({"total"}) ? InputKind::kTotalLength : InputKind::kLengths;
   }

@@ -25,6 +25,7 @@ enum class InputKind {
   kTotalLength,  // total_sequence_length
   kLengths,      // src_lengths, x_lens
   kOffsets,      // offsets
+  kQuantity,     // orig_im_size, sample_rate, max_length
 };
 
 // Goes by the words of the name, and by the dtype and the rank.

@@ -44,8 +44,8 @@ Choice Throughout(int64_t value) {
 std::optional<Choice> WholeNumbers(Interval range, const DTypeInfo& type) {
   Interval held = {-0x1p53, 0x1p53};
   if (!type.is_float()) {
-    held = {std::max(held.low, static_cast<double>(type.min_integer())),
-            std::min(held.high, static_cast<double>(type.max_integer()))};
+    held = Intersection(held, {static_cast<double>(type.min_integer()),
+                               static_cast<double>(type.max_integer())});
   }
   const double low = std::ceil(std::max(range.low, held.low));
   const double high = std::floor(std::min(range.high, held.high));
@@ -246,6 +246,10 @@ class InputChooser {
       counting.mutable_range();
       return Choice{counting};
     }
+    const Shape sliced = input.port.node->In(0).shape.value_or(Shape());
+    if (input.role == Role::kEnds && !sliced.empty() &&
+        std::ranges::min(sliced) >= 0)
+      return Throughout(std::ranges::max(sliced));
     // The model may declare the shape that the input is to give.
     const std::optional<Shape>& shape = input.port.node->Out().shape;
     if (input.role == Role::kOutputShape && CountOf(shape) > 0 &&
@@ -274,8 +278,9 @@ class InputChooser {
         return choice;
     }
     const auto steered = MarkOf(demands_.steered, input.value);
-    if (!steered || (input.type.is_float() && input.info.shape.size() > 1))
-      return std::nullopt;
+    const Shape& shape = input.info.shape;
+    const bool is_list = shape.empty() || shape.back() == count;
+    if (!steered || (input.type.is_float() && !is_list)) return std::nullopt;
     return Ask(
         (*steered)->type == "If" ? "chooses a branch" : "decides a setting",
         " of ", (*steered)->type,
@@ -292,9 +297,9 @@ class InputChooser {
     if (input.type.is_float() && range.low < range.high &&
         std::isfinite(range.low))
       return Choice{IntervalSpec(range.low, range.high), range};
-    return WholeNumbers({std::max(domain->low, std::ceil(range.low)),
-                         std::min(domain->high, std::ceil(range.low) + 1)},
-                        input.type)
+    return WholeNumbers(
+               Intersection(*domain, {range.low, std::ceil(range.low) + 1}),
+               input.type)
         .value_or(Ask("has no value in the domains of all the functions that "
                       "it reaches"));
   }
@@ -306,6 +311,11 @@ class InputChooser {
     if (plan_.has_all() ||
         (type.is_integer() ? plan_.has_integers() : plan_.has_floats()))
       return {};
+    const int64_t count = CountOf(input.value.shape);
+    if (input.kind == InputKind::kQuantity && count <= kLargestOption)
+      return Ask(
+          "is named as a size or a rate, and the graph does not show how "
+          "large");
     if (!type.is_integer()) {
       v1::TensorSpec spec;
       if (input.kind != InputKind::kPast) return {spec, Interval{0, 1}};
@@ -315,12 +325,18 @@ class InputChooser {
     if (input.role == Role::kDivisor) return *WholeNumbers({1, 9}, type);
     // Bytes are pixels or quantised values.
     if (type.size == 1) return *WholeNumbers({}, type);
-    // Wider integers are kinds of some sort, and should be on both sides of any
-    // test for equality.
-    const Interval equals =
-        MarkOf(demands_.equals, input.value).value_or(Interval{0, 1});
-    return *WholeNumbers(
-        {std::min(equals.low, 0.0), std::max(equals.high, 1.0)}, type);
+    // Wider integers are kinds of some sort, and should meet both outcomes of
+    // any comparison.
+    Interval range = {0, 1};
+    for (const auto* tests : {&demands_.equals, &demands_.thresholds})
+      range = Hull(range, MarkOf(*tests, input.value).value_or(range));
+    if (count == 1 && range.high > 2)
+      return Ask(
+          "is compared with a constant, and the graph does not show on which "
+          "side it belongs");
+    // A test of the sign is no call for negative ones.
+    if (range.low == -1) range.low = 0;
+    return *WholeNumbers(range, type);
   }
 
   Choice Positions(const Subject& input) const {

@@ -27,6 +27,7 @@ constexpr Input shift{Role::kShift};
 constexpr Input zero{Role::kSettingZero};
 constexpr Input one{Role::kSettingOne};
 constexpr Input axes{Role::kAxes};
+constexpr Input ends{Role::kEnds};
 constexpr Input output_shape{Role::kOutputShape};
 constexpr Input setting{Role::kSetting};
 constexpr Input ids{Role::kIdsOnAxis};
@@ -133,7 +134,7 @@ Rows Moves() {
     {"Squeeze", {.inputs = {data, setting}, .elements = kReshaped, .shape = kSqueeze}},
     {"Unsqueeze", {.inputs = {data, axes}, .elements = kReshaped, .shape = kUnsqueeze}},
     {"Transpose", {.elements = kSelected, .shape = kTranspose}},
-    {"Slice", {.inputs = {data, zero, one, axes, one}, .elements = kSelected, .shape = kSlice}},
+    {"Slice", {.inputs = {data, zero, ends, axes, one}, .elements = kSelected, .shape = kSlice}},
     {"Split", {.inputs = {data, setting}, .elements = kSelected, .shape = kSplit}},
     {"Expand", {.inputs = {data, output_shape}, .elements = kSelected, .shape = kExpand}},
     {"Tile", {.inputs = {data, one, zero}, .elements = kSelected, .shape = kTile}},
@@ -335,8 +336,8 @@ bool IsLearned(Role role) {
 
 bool IsSetting(Role role) {
   return role == Role::kSettingZero || role == Role::kSettingOne ||
-         role == Role::kAxes || role == Role::kOutputShape ||
-         role == Role::kSetting;
+         role == Role::kAxes || role == Role::kEnds ||
+         role == Role::kOutputShape || role == Role::kSetting;
 }
 
 bool IsIds(Role role) {

@@ -2,6 +2,7 @@
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_OPERATORS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_OPERATORS_H_
 
+#include <algorithm>
 #include <limits>
 #include <vector>
 
@@ -25,6 +26,7 @@ enum class Role {
   kSettingZero,  // 0 is valid for any tensor, as it is for pads.
   kSettingOne,   // 1 is, as it is for steps.
   kAxes,         // 0, 1, 2, ... are.
+  kEnds,         // Where a slice ends: the longest extent is.
   kOutputShape,  // The shape of the output.
   kSetting,      // Any other: only the model's author knows a valid value.
 
@@ -151,6 +153,14 @@ struct Interval {
   double low = -kInfinity;
   double high = kInfinity;
 };
+
+inline Interval Intersection(Interval a, Interval b) {
+  return {std::max(a.low, b.low), std::min(a.high, b.high)};
+}
+
+inline Interval Hull(Interval a, Interval b) {
+  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
 
 // An attribute that holds what a classical model, such as a tree, has learned.
 struct LearnedAttribute {

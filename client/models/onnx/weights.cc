@@ -113,11 +113,8 @@ bool DependsOnSign(const Node& node, int index) {
 
 // Whether the output may be negative, and its sign follow from the input's.
 bool PassesSign(const Node& node, int index) {
-  const bool is_square =
-      (node.type == "Mul" && &node.In(0) == &node.In(1)) ||
-      (node.type == "Pow" &&
-       std::fmod(node.In(1).only_number.value_or(1), 2) == 0);
-  return PassesElements(node, index) && !is_square && node.op->range.low < 0;
+  return PassesElements(node, index) && !IsSquare(node) &&
+         node.op->range.low < 0;
 }
 
 bool PassesArithmetic(const Node& node, int index) {
