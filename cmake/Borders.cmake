@@ -16,7 +16,7 @@ set(rows
   "core/simd              core/base"
   "core/random            core/base core/simd"
   "core/stats             ${common} core/simd"
-  "core/dense             core/simd"
+  "core/dense             core/base core/simd"
   "core/fill              ${common} core/simd core/random core/dense"
   "core/det               ${common} core/simd core/random core/dense"
   "core/check             ${common} core/random core/dense core/fill core/det"

@@ -7,7 +7,7 @@
 
 #include "core/base/status.h"
 #include "core/base/version.h"
-#include "server/engine/cpus.h"
+#include "server/engine/machine.h"
 #include "server/engine/resources.h"
 #include "server/telemetry/log.h"
 #include "server/telemetry/metrics.h"

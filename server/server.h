@@ -9,6 +9,7 @@
 
 #include "absl/status/statusor.h"
 #include "server/engine/limits.h"
+#include "server/engine/machine.h"
 
 namespace tensorwell {
 
@@ -25,7 +26,7 @@ struct ServerOptions {
 
   // Workers in each of the two pools. 0: the CPUs that this process may use.
   int threads = 0;
-  Limits limits;
+  Limits limits = LimitsThatFit(server::AvailableMemory());
 
   // PEM files. The first two turn TLS on; the third asks every client for a
   // certificate that it has signed.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <exception>
 #include <memory>
 #include <new>
 #include <optional>
@@ -13,6 +12,7 @@
 #include "core/simd/target.h"
 #include "server/engine/direct_call.h"
 #include "server/engine/engine.h"
+#include "server/engine/exceptions.h"
 #include "server/engine/handlers/handlers.h"
 #include "tensorwell/v1/fill.pb.h"
 
@@ -27,18 +27,6 @@ SharedEngine NewEngine() {
   static const auto& simd = *new absl::Status(CapSimdTargetFromEnvironment());
   TW_RETURN_IF_ERROR(simd);
   return server::Engine::FromEnvironment();
-}
-
-// No exception may cross into C.
-template <typename Work>
-absl::Status WithoutExceptions(const Work& work) {
-  try {
-    return work();
-  } catch (const std::bad_alloc&) {
-    return OverLimit("the process ran out of memory");
-  } catch (const std::exception& error) {
-    return absl::InternalError(error.what());
-  }
 }
 
 std::string BytesOf(const void* data, size_t size) {
@@ -125,7 +113,7 @@ class CInterfaceCall {
     int event = TENSORWELL_FINISHED;
     if (finished_) return event;
     if (wants_request_) return TENSORWELL_WANTS_REQUEST;
-    FinishIfFailed(WithoutExceptions([&] {
+    FinishIfFailed(server::Guarded([&] {
       event = AwaitEvent(seconds);
       return absl::OkStatus();
     }));
@@ -135,20 +123,23 @@ class CInterfaceCall {
   const std::string& reply() const { return reply_; }
   const absl::Status& status() const { return status_; }
 
-  // Holds a text for the caller.
-  const char* Keep(std::string text) {
-    text_ = std::move(text);
-    return text_.c_str();
+  // Holds a text for the caller. It is empty if memory is short.
+  template <typename Make>
+  const char* Keep(const Make& make) {
+    const char* text =
+        NullIfOutOfMemory([&] { return (text_ = make(status_)).c_str(); });
+    return text != nullptr ? text : "";
   }
 
  private:
   template <typename Give>
   void GiveInput(const Give& give) {
     if (finished_) return;
-    FinishIfFailed(std::exchange(wants_request_, false)
-                       ? WithoutExceptions(give)
-                       : absl::FailedPreconditionError(
-                             "the call was given input that it did not want"));
+    FinishIfFailed(server::Guarded([&] {
+      if (std::exchange(wants_request_, false)) return give();
+      return absl::FailedPreconditionError(
+          "the call was given input that it did not want");
+    }));
   }
 
   absl::Status Start(std::string request) {
@@ -223,7 +214,7 @@ int tensorwell_fill(tensorwell_engine* engine, const void* request,
                     size_t request_size, void* out, size_t out_size,
                     char* error, size_t error_size) {
   namespace server = tensorwell::server;
-  const absl::Status status = tensorwell::WithoutExceptions([&] {
+  const absl::Status status = server::Guarded([&] {
     TW_RETURN_IF_ERROR(engine->shared.status());
     server::Resources& resources = (*engine->shared)->resources();
     const tensorwell::CallersBuffer buffer = {out, out_size};
@@ -283,9 +274,12 @@ int tensorwell_call_code(const tensorwell_call* call) {
 }
 
 const char* tensorwell_call_message(tensorwell_call* call) {
-  return call->call.Keep(std::string(call->call.status().message()));
+  return call->call.Keep(
+      [](const absl::Status& status) { return std::string(status.message()); });
 }
 
 const char* tensorwell_call_trailer(tensorwell_call* call, const char* name) {
-  return call->call.Keep(tensorwell::DetailOf(call->call.status(), name));
+  return call->call.Keep([name](const absl::Status& status) {
+    return tensorwell::DetailOf(status, name);
+  });
 }

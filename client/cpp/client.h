@@ -66,7 +66,8 @@ struct Chunk {
 };
 
 struct DetOptions {
-  // Absent: on for integer and bool matrices, off for floats.
+  // Absent: on for integer and bool matrices, and for each matrix of floats
+  // that needs it to have six right digits.
   std::optional<bool> exact = {};
   // Also estimates each matrix's reciprocal condition number.
   bool rcond = false;

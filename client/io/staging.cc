@@ -1,9 +1,12 @@
 #include "client/io/staging.h"
 
+#include <ftw.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <random>
@@ -37,12 +40,18 @@ void NoteSignal(int number) {
   sem_post(&signal_arrived);
 }
 
+// Unlike fs::remove_all, it does not throw if memory is short.
+void RemoveTree(const fs::path& path) {
+  if (unlink(path.c_str()) == 0) return;
+  const auto remove = [](const char* entry, const struct stat*, int, FTW*) {
+    std::remove(entry);
+    return 0;
+  };
+  nftw(path.c_str(), remove, /*descriptors=*/8, FTW_DEPTH | FTW_PHYS);
+}
+
 [[noreturn]] void RemoveAllAndDie() {
-  TheRegistry().mutex.lock();
-  for (const fs::path& path : TheRegistry().paths) {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
+  Staging::RemoveAllForExit();
   std::signal(arrived_signal, SIG_DFL);
   std::raise(arrived_signal);
   // Reached in process 1 of a container, which such signals do not end.
@@ -50,6 +59,11 @@ void NoteSignal(int number) {
 }
 
 }  // namespace
+
+void Staging::RemoveAllForExit() {
+  TheRegistry().mutex.lock();
+  for (const fs::path& path : TheRegistry().paths) RemoveTree(path);
+}
 
 void Staging::DieIfSignalled() {
   if (arrived_signal != 0) RemoveAllAndDie();
@@ -64,8 +78,7 @@ Staging::Staging(const fs::path& folder) {
 
 Staging::~Staging() {
   const std::lock_guard lock(TheRegistry().mutex);
-  std::error_code ignored;
-  if (TheRegistry().paths.erase(path_) > 0) fs::remove_all(path_, ignored);
+  if (TheRegistry().paths.erase(path_) > 0) RemoveTree(path_);
 }
 
 void Staging::Keep() {

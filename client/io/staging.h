@@ -27,6 +27,10 @@ class Staging {
 
   static void RemoveOnSignal();
 
+  // For a process that ends without running destructors. No output is committed
+  // afterwards.
+  static void RemoveAllForExit();
+
   // Does not return once such a signal has arrived.
   static void DieIfSignalled();
 

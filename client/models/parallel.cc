@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
+#include <future>
 #include <vector>
 
 namespace tensorwell {
@@ -18,12 +18,15 @@ absl::Status OverlapCalls(size_t count,
       if (!statuses[i].ok()) next = count;
     }
   };
-  std::vector<std::thread> threads;
+  // A future waits for its thread even on the way out, and passes on what it
+  // throws. Where no thread can start, the work is deferred to get().
+  std::vector<std::future<void>> helpers;
   for (size_t i = 1; i < std::min(count, kCallsInFlight); ++i) {
-    threads.emplace_back(work);
+    helpers.push_back(
+        std::async(std::launch::async | std::launch::deferred, work));
   }
   work();
-  for (std::thread& thread : threads) thread.join();
+  for (std::future<void>& helper : helpers) helper.get();
 
   for (const absl::Status& status : statuses) {
     if (!status.ok()) return status;

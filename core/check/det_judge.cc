@@ -26,7 +26,11 @@ constexpr double kMostLogarithm = 5000;
 // Part `part` of the only determinant in `answer`, also past a double's range.
 long double PartOfDet(const v1::DetResponse& answer, int part) {
   const double sign = part == 0 ? answer.sign(0) : answer.sign_imag(0);
-  if (answer.warnings().empty() || sign == 0) {
+  const bool is_out_of_range =
+      std::ranges::any_of(answer.warnings(), [](const auto& warning) {
+        return warning.kind() == v1::DetWarning::OUT_OF_RANGE;
+      });
+  if (!is_out_of_range || sign == 0) {
     return part == 0 ? answer.det(0) : answer.det_imag(0);
   }
   return sign *

@@ -1,4 +1,4 @@
-tensorwell_library(dense SOURCES *.cc PRIVATE tensorwell::simd)
+tensorwell_library(dense SOURCES *.cc PUBLIC tensorwell::base PRIVATE tensorwell::simd)
 
 # Eigen picks its instructions at compile time, so its product is built once per instruction set.
 # The copies share the names of their template instances, of which the linker would keep one for

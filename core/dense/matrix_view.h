@@ -2,28 +2,39 @@
 #define TENSORWELL_CORE_DENSE_MATRIX_VIEW_H_
 
 #include <cstdint>
+#include <type_traits>
 
 namespace tensorwell {
 
-// Row-major doubles that someone else owns.
-struct MatrixView {
-  double* data;
+// Row-major entries that someone else owns. T is double or a complex of them.
+template <typename T>
+struct MatrixViewOf {
+  T* data;
   int64_t rows;
   int64_t columns;
   int64_t stride;
 
-  double* operator[](int64_t row) const { return data + row * stride; }
+  T* operator[](int64_t row) const { return data + row * stride; }
 
-  MatrixView Block(int64_t row, int64_t column, int64_t height,
-                   int64_t width) const {
+  MatrixViewOf Block(int64_t row, int64_t column, int64_t height,
+                     int64_t width) const {
     return {(*this)[row] + column, height, width, stride};
   }
 
   // What is left without the first `count` rows and columns.
-  MatrixView Corner(int64_t count) const {
+  MatrixViewOf Corner(int64_t count) const {
     return Block(count, count, rows - count, columns - count);
   }
+
+  // The same memory, with a complex entry as two columns.
+  MatrixViewOf<double> Parts() const {
+    constexpr int64_t kParts = std::is_same_v<T, double> ? 1 : 2;
+    return {reinterpret_cast<double*>(data), rows, kParts * columns,
+            kParts * stride};
+  }
 };
+
+using MatrixView = MatrixViewOf<double>;
 
 }  // namespace tensorwell
 

@@ -10,10 +10,6 @@
 namespace tensorwell::det {
 namespace {
 
-// An answer's relative error is about kEpsilon times its magnification.
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-constexpr double kMagnificationOfSixDigits = 1e-6 / kEpsilon;
-
 // An overflow gives an infinity, whether or not `type` has one.
 double RoundedTo(double value, const DTypeInfo& type) {
   if (type.bits == 64 || !std::isfinite(value)) return value;
@@ -68,32 +64,25 @@ void AnswerWriter::Add(Answers<T>& answers, int64_t count) {
 template void AnswerWriter::Add(Answers<double>&, int64_t);
 template void AnswerWriter::Add(Answers<Complex>&, int64_t);
 
-Questions AnswerWriter::questions() const {
-  if (settings_.condition) return {settings_.rcond, 0};
-  // An exact answer is never warned of.
-  if (*settings_.exact) return {settings_.rcond, kInfinite};
-  return {settings_.rcond, kMagnificationOfSixDigits};
-}
-
-void AnswerWriter::AddAssessment(Assessment assessment) {
-  const int index = std::max(out_.rcond_size(), out_.condition_size());
-  if (out_.log_abs_det(index) == -kInfinite) {
-    assessment.rcond = 0;
-    assessment.condition = kInfinite;
-  }
-  if (settings_.rcond) out_.add_rcond(assessment.rcond);
-  if (settings_.condition) out_.add_condition(assessment.condition);
-  if (!*settings_.exact &&
-      assessment.magnification > kMagnificationOfSixDigits) {
-    v1::DetWarning warning;
-    warning.set_digits(static_cast<int>(
-        -std::log10(std::min(kEpsilon * assessment.magnification, 1.0))));
-    warning.set_condition(assessment.condition);
-    Warn(v1::DetWarning::ILL_CONDITIONED, index, warning);
+void AnswerWriter::AddAssessment(const Assessment& assessment,
+                                 bool is_singular) {
+  if (settings_.rcond) out_.add_rcond(is_singular ? 0 : assessment.rcond);
+  if (settings_.condition) {
+    out_.add_condition(is_singular ? kInfinite : assessment.condition);
   }
 }
 
-void AnswerWriter::Warn(v1::DetWarning::Kind kind, int index,
+void AnswerWriter::WarnOfLostDigits(int64_t m, const Assessment& assessment) {
+  const double error =
+      std::numeric_limits<double>::epsilon() * assessment.magnification;
+  v1::DetWarning warning;
+  warning.set_digits(
+      std::min(5, static_cast<int>(-std::log10(std::min(error, 1.0)))));
+  warning.set_condition(assessment.condition);
+  Warn(v1::DetWarning::ILL_CONDITIONED, out_.det_size() + m, warning);
+}
+
+void AnswerWriter::Warn(v1::DetWarning::Kind kind, int64_t index,
                         v1::DetWarning warning) {
   warning.set_kind(kind);
   warning.set_first(out_.offset() + index);

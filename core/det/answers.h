@@ -13,7 +13,7 @@ namespace tensorwell::det {
 // Appends answers to the lists of a response, and decides its warnings.
 class AnswerWriter {
  public:
-  // `settings` has `exact` set. Both arguments must outlive this.
+  // Both arguments must outlive this.
   AnswerWriter(const DetSettings& settings, v1::DetResponse& out)
       : settings_(settings), out_(out) {}
 
@@ -21,17 +21,15 @@ class AnswerWriter {
   template <typename T>
   void Add(Answers<T>& answers, int64_t count);
 
-  // Whether each answer needs an Assessment too, and what that must tell.
-  bool wants_assessments() const {
-    return settings_.rcond || settings_.condition;
-  }
-  Questions questions() const;
+  // Adds what was asked for of the next matrix's assessment.
+  void AddAssessment(const Assessment& assessment, bool is_singular);
 
-  // For the first answer that has none yet.
-  void AddAssessment(Assessment assessment);
+  // Warns that answer `m` of the next Add may lack six right digits.
+  void WarnOfLostDigits(int64_t m, const Assessment& assessment);
 
  private:
-  void Warn(v1::DetWarning::Kind kind, int index, v1::DetWarning warning = {});
+  void Warn(v1::DetWarning::Kind kind, int64_t index,
+            v1::DetWarning warning = {});
 
   const DetSettings& settings_;
   v1::DetResponse& out_;

@@ -23,7 +23,7 @@ constexpr int64_t kNone = -1;
 template <typename T>
 class Assignment {
  public:
-  explicit Assignment(const View<T>& a)
+  explicit Assignment(const MatrixViewOf<T>& a)
       : a_(a),
         row_shift_(a.rows, 0),
         column_shift_(a.rows, 0),
@@ -102,7 +102,7 @@ class Assignment {
     return nearest;
   }
 
-  View<T> a_;
+  MatrixViewOf<T> a_;
   std::vector<int64_t> row_shift_;
   std::vector<int64_t> column_shift_;
   std::vector<int64_t> column_of_;
@@ -122,8 +122,8 @@ int64_t Scaling::Sum() const {
 }
 
 template <typename T>
-absl::StatusOr<bool> Balance(const View<T>& a, int64_t first, Scaling& scaling,
-                             const Execution& execution) {
+absl::StatusOr<bool> Balance(const MatrixViewOf<T>& a, int64_t first,
+                             Scaling& scaling, const Execution& execution) {
   Assignment<T> assignment(a.Corner(first));
   for (int64_t i = 0; i < a.rows - first; ++i) {
     TW_RETURN_IF_ERROR(execution.CheckCancelled());
@@ -147,9 +147,9 @@ absl::StatusOr<bool> Balance(const View<T>& a, int64_t first, Scaling& scaling,
   return true;
 }
 
-template absl::StatusOr<bool> Balance(const View<double>&, int64_t, Scaling&,
+template absl::StatusOr<bool> Balance(const MatrixView&, int64_t, Scaling&,
                                       const Execution&);
-template absl::StatusOr<bool> Balance(const View<Complex>&, int64_t, Scaling&,
-                                      const Execution&);
+template absl::StatusOr<bool> Balance(const MatrixViewOf<Complex>&, int64_t,
+                                      Scaling&, const Execution&);
 
 }  // namespace tensorwell::det

@@ -34,8 +34,8 @@ struct Scaling {
 // Returns false, and changes nothing, if every permutation meets a zero: the
 // determinant is then 0.
 template <typename T>
-absl::StatusOr<bool> Balance(const View<T>& a, int64_t first, Scaling& scaling,
-                             const Execution& execution);
+absl::StatusOr<bool> Balance(const MatrixViewOf<T>& a, int64_t first,
+                             Scaling& scaling, const Execution& execution);
 
 }  // namespace tensorwell::det
 

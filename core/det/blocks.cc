@@ -10,7 +10,7 @@ namespace {
 
 // Row `i` of `b` loses `factor` times row `k`.
 template <typename T>
-void SubtractRow(const View<T>& b, int64_t i, T factor, int64_t k) {
+void SubtractRow(const MatrixViewOf<T>& b, int64_t i, T factor, int64_t k) {
   T* to = b[i];
   const T* from = b[k];
   for (int64_t j = 0; j < b.columns; ++j) to[j] -= Times(factor, from[j]);
@@ -18,19 +18,18 @@ void SubtractRow(const View<T>& b, int64_t i, T factor, int64_t k) {
 
 }  // namespace
 
-void SubtractTimes(const View<double>& a, const View<double>& b,
-                   const View<double>& c) {
-  SubtractProduct({a.data, a.rows, a.columns, a.stride},
-                  {b.data, b.rows, b.columns, b.stride},
-                  {c.data, c.rows, c.columns, c.stride});
+void SubtractTimes(const MatrixView& a, const MatrixView& b,
+                   const MatrixView& c) {
+  SubtractProduct(a, b, c);
 }
 
 // One real product does it, with no operation wasted: the real part of an entry
 // of `a` meets a row of `b`, and its imaginary part meets that row times i.
-void SubtractTimes(const View<Complex>& a, const View<Complex>& b,
-                   const View<Complex>& c) {
-  const Matrix<Complex> storage(2 * b.rows, b.columns);
-  const View<Complex>& both = storage.view();
+void SubtractTimes(const MatrixViewOf<Complex>& a,
+                   const MatrixViewOf<Complex>& b,
+                   const MatrixViewOf<Complex>& c) {
+  const PaddedMatrix<Complex> storage(2 * b.rows, b.columns);
+  const MatrixViewOf<Complex>& both = storage.view();
   for (int64_t k = 0; k < b.rows; ++k) {
     for (int64_t j = 0; j < b.columns; ++j) {
       const Complex entry = b[k][j];
@@ -42,7 +41,7 @@ void SubtractTimes(const View<Complex>& a, const View<Complex>& b,
 }
 
 template <typename T>
-void SolveLower(const View<T>& factors, const View<T>& b) {
+void SolveLower(const MatrixViewOf<T>& factors, const MatrixViewOf<T>& b) {
   if constexpr (!kIsComplex<T>) {
     if (b.rows == kLeafWidth) return SolveLeaf(factors, b);
   }
@@ -54,15 +53,15 @@ void SolveLower(const View<T>& factors, const View<T>& b) {
   }
   const int64_t half = WholeLines(b.rows / 2);
   const int64_t rest = b.rows - half;
-  const View<T> top = b.Block(0, 0, half, b.columns);
-  const View<T> bottom = b.Block(half, 0, rest, b.columns);
+  const MatrixViewOf<T> top = b.Block(0, 0, half, b.columns);
+  const MatrixViewOf<T> bottom = b.Block(half, 0, rest, b.columns);
   SolveLower(factors, top);
   SubtractTimes(factors.Block(half, 0, rest, half), top, bottom);
   SolveLower(factors.Corner(half), bottom);
 }
 
 template <typename T>
-void SolveUpper(const View<T>& factors, const View<T>& b) {
+void SolveUpper(const MatrixViewOf<T>& factors, const MatrixViewOf<T>& b) {
   if (b.rows <= kLeafWidth) {
     for (int64_t i = b.rows - 1; i >= 0; --i) {
       for (int64_t k = i + 1; k < b.rows; ++k) {
@@ -76,16 +75,18 @@ void SolveUpper(const View<T>& factors, const View<T>& b) {
   }
   const int64_t half = WholeLines(b.rows / 2);
   const int64_t rest = b.rows - half;
-  const View<T> top = b.Block(0, 0, half, b.columns);
-  const View<T> bottom = b.Block(half, 0, rest, b.columns);
+  const MatrixViewOf<T> top = b.Block(0, 0, half, b.columns);
+  const MatrixViewOf<T> bottom = b.Block(half, 0, rest, b.columns);
   SolveUpper(factors.Corner(half), bottom);
   SubtractTimes(factors.Block(0, half, half, rest), bottom, top);
   SolveUpper(factors, top);
 }
 
-template void SolveLower(const View<double>&, const View<double>&);
-template void SolveLower(const View<Complex>&, const View<Complex>&);
-template void SolveUpper(const View<double>&, const View<double>&);
-template void SolveUpper(const View<Complex>&, const View<Complex>&);
+template void SolveLower(const MatrixView&, const MatrixView&);
+template void SolveLower(const MatrixViewOf<Complex>&,
+                         const MatrixViewOf<Complex>&);
+template void SolveUpper(const MatrixView&, const MatrixView&);
+template void SolveUpper(const MatrixViewOf<Complex>&,
+                         const MatrixViewOf<Complex>&);
 
 }  // namespace tensorwell::det

@@ -1,5 +1,6 @@
-// Operations on blocks of a Matrix, most of whose work is Eigen's product. The
-// first column of a block that is written is a multiple of kLineWidth.
+// Operations on blocks of a PaddedMatrix, most of whose work is Eigen's
+// product. The first column of a block that is written is a multiple of
+// kLineWidth.
 #ifndef TENSORWELL_CORE_DET_BLOCKS_H_
 #define TENSORWELL_CORE_DET_BLOCKS_H_
 
@@ -8,18 +9,19 @@
 namespace tensorwell::det {
 
 // c -= a * b. `c` overlaps neither factor, and may start at any column.
-void SubtractTimes(const View<double>& a, const View<double>& b,
-                   const View<double>& c);
-void SubtractTimes(const View<Complex>& a, const View<Complex>& b,
-                   const View<Complex>& c);
+void SubtractTimes(const MatrixView& a, const MatrixView& b,
+                   const MatrixView& c);
+void SubtractTimes(const MatrixViewOf<Complex>& a,
+                   const MatrixViewOf<Complex>& b,
+                   const MatrixViewOf<Complex>& c);
 
 // b = inverse(L) * b, for the unit lower triangle L of `factors`.
 template <typename T>
-void SolveLower(const View<T>& factors, const View<T>& b);
+void SolveLower(const MatrixViewOf<T>& factors, const MatrixViewOf<T>& b);
 
 // b = inverse(U) * b, for the upper triangle U of `factors`.
 template <typename T>
-void SolveUpper(const View<T>& factors, const View<T>& b);
+void SolveUpper(const MatrixViewOf<T>& factors, const MatrixViewOf<T>& b);
 
 }  // namespace tensorwell::det
 

@@ -52,24 +52,23 @@ absl::Status CheckSettings(const DetSettings& settings, const DTypeInfo& type) {
   return absl::OkStatus();
 }
 
-template <typename T>
-absl::Status AddAssessment(det::Elimination<T>& elimination,
-                           const std::byte* matrix, det::AnswerWriter& writer) {
-  TW_ASSIGN_OR_RETURN(const det::Assessment assessment,
-                      elimination.Assess(matrix, writer.questions()));
-  writer.AddAssessment(assessment);
-  return absl::OkStatus();
-}
-
-// The answers for matrices of order 0.
-template <typename T>
-void AddEmptyProducts(int64_t count, det::AnswerWriter& writer) {
-  det::Answers<T> one;
-  one.Set(0, det::AnswerFor<T>({}));
-  for (int64_t m = 0; m < count; ++m) {
-    writer.Add(one, 1);
-    if (writer.wants_assessments()) writer.AddAssessment({.rcond = 1});
+// The memory for any matrix of floats whose exact determinant is within the
+// limit on time, or as much of that as may be set aside. 0 if there is no such
+// matrix.
+int64_t RecomputeBytes(int64_t order, const DTypeInfo& type,
+                       const DetLimits& limits) {
+  const int64_t most = limits.max_memory_bytes / 4;
+  if (det::ExactWork({order, 0, 0}) > limits.max_exact_seconds ||
+      det::ExactBytes({order, 0, 0}) > most) {
+    return 0;
   }
+  constexpr int64_t kFewestBits = 128;
+  int64_t bits = WidestEntry(type);
+  while (bits / 2 > kFewestBits && det::ExactWork(DenseSize(order, bits / 2)) >
+                                       limits.max_exact_seconds) {
+    bits /= 2;
+  }
+  return std::min(most, det::ExactBytes(DenseSize(order, bits)));
 }
 
 }  // namespace
@@ -87,8 +86,6 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
   batch.order_ = shape.back();
   batch.type_ = &InfoOf(type.dtype);
   batch.settings_ = options;
-  batch.settings_.exact =
-      options.exact.value_or(type.is_real() && !type.is_float());
   batch.max_exact_seconds_ = limits.max_exact_seconds;
 
   const int64_t max_order = std::min(limits.max_order, kHighestMaxOrder);
@@ -100,6 +97,9 @@ absl::StatusOr<DetBatch> DetBatch::Create(ShapeView shape,
     TW_RETURN_IF_ERROR(det::CheckExactWork(batch.order_,
                                            det::ExactWork({batch.order_, 0, 0}),
                                            limits.max_exact_seconds));
+  }
+  if (!options.exact && type.is_float()) {
+    batch.recompute_bytes_ = RecomputeBytes(batch.order_, type, limits);
   }
   return batch;
 }
@@ -115,41 +115,45 @@ int64_t DetBatch::max_answer_bytes() const {
 }
 
 int64_t DetBatch::working_bytes(int threads) const {
-  constexpr int64_t kSmallBuffers = 128 << 10;
-  const int64_t entries = order_ * order_;
+  constexpr int64_t kSmallBuffers = 256 << 10;
   const int64_t entry_bytes = int64_t{8} * type_->parts();
-  const bool assesses = settings_.rcond || settings_.condition;
-  const int64_t tasks =
-      std::min<int64_t>(threads, order_ / det::kInverseStripWidth + 1);
   int64_t bytes = kSmallBuffers;
-  if (!is_exact() || assesses) {
-    // The padded matrix, and in each task the product's copies of two panels.
-    bytes +=
-        entry_bytes * (entries + order_ * (32 + tasks * 2 * det::kPanelWidth));
-  }
-  if (assesses) {
-    // The squares of U, and in each task three strips.
-    bytes += 8 * entries +
-             entry_bytes * order_ * tasks * 3 * det::kInverseStripWidth;
+  if (!is_exact() || wants_assessments()) {
+    // The padded matrix and the probes. Each task has the product's copies of
+    // two panels, and four strips while it measures the condition.
+    const int64_t tasks =
+        std::min<int64_t>(threads, order_ / det::kInverseStripWidth + 1);
+    const int64_t columns_of_task =
+        2 * std::min(order_, det::kPanelWidth) +
+        4 * std::min(order_, det::kInverseStripWidth);
+    bytes += entry_bytes * order_ * (order_ + 64 + tasks * columns_of_task);
   }
   if (is_exact()) {
-    // Two copies as big integers, and one word per word of them in residues.
-    bytes += entries * (160 + 3 * WidestEntry(*type_) / 8);
-    // Each further thread has residues, and FLINT's copy of them.
-    bytes += entries * 16 * (threads - 1);
+    bytes += det::ExactBytes(DenseSize(order_, WidestEntry(*type_)), threads);
+  } else if (recompute_bytes_ > 0) {
+    const det::ExactSize least = {order_, 0, 0};
+    bytes += recompute_bytes_ + det::ExactBytes(least, threads) -
+             det::ExactBytes(least);
   }
   return bytes;
 }
 
+double DetBatch::EliminationSeconds() const {
+  const auto n = static_cast<double>(order_);
+  return (type_->is_real() ? 1 : 6) * (5 + n * n * (1 + n / 50)) * 1e-9;
+}
+
+double DetBatch::AssessmentSeconds() const {
+  const auto n = static_cast<double>(order_);
+  return 5 * EliminationSeconds() + (1000 + 8 * n * n) * 1e-9;
+}
+
 double DetBatch::seconds_per_matrix() const {
   const auto n = static_cast<double>(order_);
-  const double real = (5 + n * n * (1 + n / 50)) * 1e-9;
-  const double elimination = type_->is_real() ? real : 2e-7 + 6 * real;
-  double assessment = 0;
-  if (settings_.rcond) assessment += elimination + (300 + 8 * n * n) * 1e-9;
-  if (settings_.condition)
-    assessment += 5 * elimination + (1000 + 8 * n * n) * 1e-9;
-  if (!is_exact()) return elimination + assessment;
+  double assessment = settings_.condition ? AssessmentSeconds() : 0;
+  if (settings_.rcond)
+    assessment += EliminationSeconds() + (300 + 8 * n * n) * 1e-9;
+  if (!is_exact()) return EliminationSeconds() + assessment;
   // The entries of a row of floats seldom span more than 16 octaves.
   const int64_t bits =
       type_->is_float() ? type_->mantissa_bits + 16 : WidestEntry(*type_);
@@ -166,51 +170,41 @@ ThreadTeam DetBatch::UsefulPartOf(ThreadTeam team, int64_t memory) const {
 
 absl::Status DetBatch::Compute(const std::byte* elements, int64_t count,
                                v1::DetResponse& out,
-                               const det::Execution& execution) const {
+                               const det::Execution& execution,
+                               double spare_seconds) const {
   const DefaultFloatEnvironment environment;
   if (count == 0) return absl::OkStatus();
-  if (is_exact()) return ComputeExact(elements, count, out, execution);
-  return type_->is_real()
-             ? ComputeFloating<double>(elements, count, out, execution)
-             : ComputeFloating<det::Complex>(elements, count, out, execution);
-}
-
-template <typename T>
-absl::Status DetBatch::ComputeFloating(const std::byte* elements, int64_t count,
-                                       v1::DetResponse& out,
-                                       const det::Execution& execution) const {
-  det::AnswerWriter writer(settings_, out);
   if (order_ == 0) {
-    AddEmptyProducts<T>(count, writer);
+    type_->is_real() ? AddEmptyProducts<double>(count, out)
+                     : AddEmptyProducts<det::Complex>(count, out);
     return absl::OkStatus();
   }
-  det::FloatingSolver<T> solver(*type_, order_, execution);
-  det::Answers<T> answers;
-  const int64_t block_size = solver.block_size();
-  for (int64_t first = 0; first < count; first += block_size) {
-    TW_RETURN_IF_ERROR(execution.CheckCancelled());
-    const int64_t size = std::min(block_size, count - first);
-    const std::byte* block = elements + first * matrix_bytes();
-    TW_RETURN_IF_ERROR(solver.Dets(block, size, answers));
-    writer.Add(answers, size);
-    for (int64_t m = 0; writer.wants_assessments() && m < size; ++m) {
-      TW_RETURN_IF_ERROR(AddAssessment(solver.elimination(),
-                                       block + m * matrix_bytes(), writer));
-    }
+  if (is_exact()) return ComputeExact(elements, count, out, execution);
+  if (type_->is_real()) {
+    return det::FloatingSolver<double>(*this, out, execution, spare_seconds)
+        .Solve(elements, count);
   }
-  return absl::OkStatus();
+  return det::FloatingSolver<det::Complex>(*this, out, execution, spare_seconds)
+      .Solve(elements, count);
+}
+
+// The answers for matrices of order 0.
+template <typename T>
+void DetBatch::AddEmptyProducts(int64_t count, v1::DetResponse& out) const {
+  det::AnswerWriter writer(settings_, out);
+  det::Answers<T> one;
+  one.Set(0, det::AnswerFor<T>({}));
+  for (int64_t m = 0; m < count; ++m) {
+    writer.Add(one, 1);
+    writer.AddAssessment({.rcond = 1}, /*is_singular=*/false);
+    if (has_digits()) out.add_exact("1");
+  }
 }
 
 absl::Status DetBatch::ComputeExact(const std::byte* elements, int64_t count,
                                     v1::DetResponse& out,
                                     const det::Execution& execution) const {
   det::AnswerWriter writer(settings_, out);
-  if (order_ == 0) {
-    AddEmptyProducts<double>(count, writer);
-    for (int64_t m = 0; has_digits() && m < count; ++m)
-      out.add_exact()->push_back('1');
-    return absl::OkStatus();
-  }
   det::ExactSolver solver(*type_, order_, settings_.round_to != v1::FLOAT64,
                           max_exact_seconds_, execution);
   det::Elimination<double> elimination(*type_, order_, execution);
@@ -218,14 +212,16 @@ absl::Status DetBatch::ComputeExact(const std::byte* elements, int64_t count,
   for (int64_t m = 0; m < count; ++m) {
     TW_RETURN_IF_ERROR(execution.CheckCancelled());
     const std::byte* matrix = elements + m * matrix_bytes();
-    TW_ASSIGN_OR_RETURN(
-        const det::Answer<double> answer,
-        solver.Det(matrix, has_digits() ? out.add_exact() : nullptr));
+    solver.Load(matrix);
+    TW_ASSIGN_OR_RETURN(const det::Answer<double> answer,
+                        solver.Det(has_digits() ? out.add_exact() : nullptr));
     answers.Set(0, answer);
     writer.Add(answers, 1);
-    if (writer.wants_assessments()) {
-      TW_RETURN_IF_ERROR(AddAssessment(elimination, matrix, writer));
-    }
+    if (!wants_assessments()) continue;
+    TW_ASSIGN_OR_RETURN(
+        const det::Assessment assessment,
+        elimination.Assess(matrix, {settings_.rcond, settings_.condition}));
+    writer.AddAssessment(assessment, answer.sign == 0);
   }
   return absl::OkStatus();
 }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "absl/status/status.h"
@@ -15,9 +16,15 @@
 
 namespace tensorwell {
 
+namespace det {
+template <typename T>
+class FloatingSolver;
+}  // namespace det
+
 // The options of a DetRequest.
 struct DetSettings {
-  // Absent: on for integer and bool matrices, off for floats.
+  // Absent: on for integer and bool matrices, and for each matrix of floats
+  // that needs it to have six right digits.
   std::optional<bool> exact = std::nullopt;
   bool rcond = false;
   bool condition = false;
@@ -31,6 +38,9 @@ struct DetLimits {
   // bounds an estimate made from the matrix, so every machine refuses the same
   // ones.
   double max_exact_seconds = 10;
+  // --max-memory-bytes. An exact determinant that was not asked for takes a
+  // quarter of it at most.
+  int64_t max_memory_bytes = int64_t{4} << 30;
 };
 
 // A validated request for the determinants of a tensor of shape [..., M, M].
@@ -58,8 +68,8 @@ class DetBatch {
   // About the most that one call of Compute allocates besides its answers,
   // however many matrices it is given, when up to `threads` run its tasks.
   int64_t working_bytes(int threads = 1) const;
-  // A rough time for one matrix, for cutting a batch into tasks. Exact work
-  // depends on the elements, and is taken for ones that fill their dtype.
+  // A rough time for one ordinary matrix, for cutting a batch into tasks. Exact
+  // work depends on the elements, and is taken for ones that fill their dtype.
   double seconds_per_matrix() const;
 
   // As much of `team` as one matrix can use while its working_bytes stay within
@@ -70,22 +80,34 @@ class DetBatch {
   // and adds their warnings, which count matrices from its offset. `elements`
   // needs no alignment. An answer depends on its own matrix only.
   //
-  // Fails with RESOURCE_EXHAUSTED at a matrix whose exact work is past the
-  // limit, and with CANCELLED; `out` is then of no use.
-  absl::Status Compute(const std::byte* elements, int64_t count,
-                       v1::DetResponse& out,
-                       const det::Execution& execution = {}) const;
+  // Fails with RESOURCE_EXHAUSTED at a matrix that must be exact and whose work
+  // is past the limit; with DEADLINE_EXCEEDED rather than spend more than
+  // `spare_seconds`, by estimate, on ill-conditioned matrices; and with
+  // CANCELLED. `out` is then of no use.
+  absl::Status Compute(
+      const std::byte* elements, int64_t count, v1::DetResponse& out,
+      const det::Execution& execution = {},
+      double spare_seconds = std::numeric_limits<double>::infinity()) const;
 
  private:
+  template <typename T>
+  friend class det::FloatingSolver;
+
   DetBatch() = default;
 
-  bool is_exact() const { return *settings_.exact; }
+  bool is_exact() const {
+    return settings_.exact.value_or(type_->is_real() && !type_->is_float());
+  }
   bool has_digits() const { return is_exact() && !type_->is_float(); }
+  bool wants_assessments() const {
+    return settings_.rcond || settings_.condition;
+  }
+
+  double EliminationSeconds() const;
+  double AssessmentSeconds() const;
 
   template <typename T>
-  absl::Status ComputeFloating(const std::byte* elements, int64_t count,
-                               v1::DetResponse& out,
-                               const det::Execution& execution) const;
+  void AddEmptyProducts(int64_t count, v1::DetResponse& out) const;
   absl::Status ComputeExact(const std::byte* elements, int64_t count,
                             v1::DetResponse& out,
                             const det::Execution& execution) const;
@@ -94,8 +116,11 @@ class DetBatch {
   int64_t size_ = 0;
   int64_t order_ = 0;
   const DTypeInfo* type_ = nullptr;
-  DetSettings settings_;  // With `exact` set.
+  DetSettings settings_;
   double max_exact_seconds_ = 0;
+  // The memory for the exact determinant of an ill-conditioned matrix. 0 if
+  // such a matrix gets a warning instead.
+  int64_t recompute_bytes_ = 0;
 };
 
 }  // namespace tensorwell

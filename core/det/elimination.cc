@@ -1,15 +1,16 @@
 #include "core/det/elimination.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "core/base/status.h"
 #include "core/det/condition.h"
+#include "core/det/lanes.h"
 #include "core/det/lu_kernels.h"
 
 namespace tensorwell::det {
@@ -22,7 +23,7 @@ constexpr double kRookCeiling = 8;
 // Whether the entries other than 0 are of such like size that balancing a small
 // matrix would change only the rounding.
 template <typename T>
-bool IsLevel(const View<T>& a) {
+bool IsLevel(const MatrixViewOf<T>& a) {
   double least = kInfinite;
   double largest = 0;
   int64_t zeros = 0;
@@ -42,52 +43,64 @@ bool IsLevel(const View<T>& a) {
 }
 
 // The complex forms of two kernels in lu_kernels.h.
-void AddColumnSums(const View<Complex>& a, double* sums) {
+void AddColumnSums(const MatrixViewOf<Complex>& a, double* sums) {
   for (int64_t i = 0; i < a.rows; ++i) {
     for (int64_t j = 0; j < a.columns; ++j) sums[j] += Modulus(a[i][j]);
   }
 }
 
-bool HasGrown(const View<Complex>& factors, int64_t first, int64_t count,
-              const double* column_sums) {
+double Growth(const MatrixViewOf<Complex>& factors, int64_t first,
+              int64_t count, const double* column_sums) {
+  double growth = 0;
   for (int64_t i = first; i < first + count; ++i) {
     for (int64_t j = i; j < factors.columns; ++j) {
-      if (Size(factors[i][j]) > kMostGrowth * column_sums[j]) return true;
+      const double size = Size(factors[i][j]);
+      if (size > growth * column_sums[j]) growth = size / column_sums[j];
     }
   }
-  return false;
+  return growth;
 }
 
 }  // namespace
 
 template <typename T>
 absl::StatusOr<Scaled<T>> Elimination<T>::Det(const std::byte* matrix) {
-  const View<T>& a = Load(matrix);
-  // Pivoting would make a lower triangle dense, and lose digits to it. The
-  // lanes do not look for one, and an Assessment must be of what they did.
-  if (!IsModerate(norm_) || (!suits_lanes() && IsTriangular(a))) {
+  const MatrixViewOf<T>& a = Load(matrix);
+  // Pivoting would make a lower triangle dense, and lose digits to it. A real
+  // result of the lanes may stand although they do not look for one, so an
+  // Assessment must be of what they did.
+  const bool follows_lanes = !kIsComplex<T> && order_ <= kMaxLaneOrder;
+  if (!IsModerate(norm_) || (!follows_lanes && IsTriangular(a))) {
     return StableDet(matrix);
   }
   TW_RETURN_IF_ERROR(FactorWithPartialPivoting(*lu_, execution_));
-  if (!Accepts(JudgeFactors(), matrix)) return StableDet(matrix);
+  verdict_ = JudgeFactors();
+  if (!Accepts(verdict_, matrix)) return StableDet(matrix);
   return Found(matrix, Method::kPartialPivoting, lu_->Det());
 }
 
 template <typename T>
+bool Elimination<T>::IsCleared() {
+  if (!IsFactorised()) return true;
+  if (method_ == Method::kRookPivoting || verdict_ != Verdict::kSound)
+    return false;
+  if (!screen_) screen_.emplace(order_);
+  return screen_->Clears(*lu_, column_sums_.data(), growth_);
+}
+
+template <typename T>
 bool Elimination<T>::Accepts(Verdict verdict, const std::byte* matrix) {
-  if (verdict != Verdict::kSmallPivot || order_ > kMaxLaneOrder) {
-    return verdict == Verdict::kSound;
-  }
-  if (!copy_) copy_.emplace(order_, order_);
-  copy_->Load(matrix, type_, 0, order_);
-  return IsLevel(copy_->view());
+  if (verdict != Verdict::kSmallPivot) return verdict != Verdict::kUnstable;
+  if (order_ > kMaxLaneOrder) return false;
+  LoadRows(matrix, type_, copy_.Resize(order_, order_));
+  return IsLevel(copy_.view());
 }
 
 // Balances what is left before each panel, since over many panels entries can
 // decay past the whole range.
 template <typename T>
 absl::StatusOr<Scaled<T>> Elimination<T>::StableDet(const std::byte* matrix) {
-  const View<T>& a = Load(matrix);
+  const MatrixViewOf<T>& a = Load(matrix);
   if (!std::isfinite(norm_) && std::isnan(LargestEntry(a))) {
     return Found(matrix, Method::kNotFinite, Scaled<T>::Nan());
   }
@@ -126,10 +139,10 @@ Scaled<T> Elimination<T>::Found(const std::byte* matrix, Method method,
 }
 
 template <typename T>
-const View<T>& Elimination<T>::Load(const std::byte* matrix) {
+const MatrixViewOf<T>& Elimination<T>::Load(const std::byte* matrix) {
   if (!lu_) lu_.emplace(order_);
   solved_ = nullptr;
-  const View<T>& a = lu_->matrix.view();
+  const MatrixViewOf<T>& a = lu_->matrix.view();
   // Each task has its own line of sums, and the first line ends as the total.
   const int64_t line = WholeLines(order_);
   column_sums_.assign(((order_ - 1) / kPanelWidth + 1) * line, 0);
@@ -139,8 +152,9 @@ const View<T>& Elimination<T>::Load(const std::byte* matrix) {
         constexpr int64_t kRowsInCache = 32;
         for (int64_t i = first; i < first + count; i += kRowsInCache) {
           const int64_t rows = std::min(kRowsInCache, first + count - i);
-          lu_->matrix.Load(matrix, type_, i, rows);
-          AddColumnSums(a.Block(i, 0, rows, order_), sums);
+          const MatrixViewOf<T> block = a.Block(i, 0, rows, order_);
+          LoadRows(matrix + i * order_ * type_.size, type_, block);
+          AddColumnSums(block, sums);
         }
       });
   norm_ = 0;
@@ -155,16 +169,18 @@ const View<T>& Elimination<T>::Load(const std::byte* matrix) {
 }
 
 template <typename T>
-Verdict Elimination<T>::JudgeFactors() const {
-  const View<T>& factors = lu_->matrix.view();
-  std::atomic<bool> has_grown = false;
+Verdict Elimination<T>::JudgeFactors() {
+  const MatrixViewOf<T>& factors = lu_->matrix.view();
+  growth_ = 0;
+  std::mutex mutex;
   execution_.RunInParts(
       0, order_, kPanelWidth, [&](int64_t first, int64_t count) {
-        if (HasGrown(factors, first, count, column_sums_.data())) {
-          has_grown = true;
-        }
+        const double growth =
+            Growth(factors, first, count, column_sums_.data());
+        const std::lock_guard lock(mutex);
+        growth_ = std::max(growth_, growth);
       });
-  if (has_grown) return Verdict::kUnstable;
+  if (!(growth_ <= kMostGrowth)) return Verdict::kUnstable;
   for (int64_t k = 0; k < order_; ++k) {
     const double least = std::max(kLeastPivotOfNorm * norm_,
                                   kLeastPivotOfColumn * column_sums_[k]);
@@ -181,17 +197,11 @@ absl::StatusOr<Assessment> Elimination<T>::Assess(const std::byte* matrix,
     return Assessment{kNotANumber, kNotANumber, kNotANumber};
   }
   std::optional<double> rcond;
-  double most_magnification = kInfinite;
   if (questions.rcond && method_ == Method::kPartialPivoting) {
     TW_ASSIGN_OR_RETURN(rcond, EstimateRcond(*lu_, norm_, execution_));
-    // The condition is at most order * the largest entry * the inverse's norm.
-    // The margin is for an rcond that is too high, and for some growth.
-    constexpr double kMargin = 64;
-    most_magnification = kMargin * static_cast<double>(order_) *
-                         LargestOf(matrix) / norm_ / *rcond;
   }
   Assessment assessment;
-  if (questions.least_magnification < most_magnification) {
+  if (questions.condition) {
     TW_ASSIGN_OR_RETURN(assessment, Magnification(matrix));
   }
   if (questions.rcond && !rcond) {
@@ -210,13 +220,11 @@ absl::StatusOr<Assessment> Elimination<T>::Magnification(
     is_singular_ = true;
   }
   solved_ = nullptr;
-  const bool factorised =
-      method_ == Method::kPartialPivoting || method_ == Method::kRookPivoting;
   if (is_singular_) {
     return Assessment{.condition = kInfinite,
-                      .magnification = factorised ? kInfinite : 0};
+                      .magnification = IsFactorised() ? kInfinite : 0};
   }
-  if (!factorised) {
+  if (!IsFactorised()) {
     const auto order = static_cast<double>(order_);
     return Assessment{.condition = order, .magnification = order};
   }
@@ -234,7 +242,7 @@ absl::StatusOr<Assessment> Elimination<T>::Magnification(
 // `rcond` is of the matrix as it is given, so balanced factors are of no use.
 template <typename T>
 absl::StatusOr<double> Elimination<T>::StableRcond(const std::byte* matrix) {
-  const View<T>& a = Load(matrix);
+  const MatrixViewOf<T>& a = Load(matrix);
   const double largest = LargestEntry(a);
   if (largest == 0) return 0.0;
   // One factor for all entries keeps the condition number.
@@ -250,18 +258,6 @@ absl::StatusOr<double> Elimination<T>::StableRcond(const std::byte* matrix) {
       EliminateWithRookPivoting(*lu_, 0, order_, 2 * kRookCeiling, execution_));
   return EstimateRcond(*lu_, *std::max_element(sums.begin(), sums.end()),
                        execution_);
-}
-
-template <typename T>
-double Elimination<T>::LargestOf(const std::byte* matrix) {
-  if (!copy_) copy_.emplace(order_ <= kMaxLaneOrder ? order_ : 1, order_);
-  const int64_t rows = copy_->view().rows;
-  double largest = 0;
-  for (int64_t i = 0; i < order_; i += rows) {
-    copy_->Load(matrix + i * order_ * type_.size, type_, 0, rows);
-    largest = std::max(largest, LargestEntry(copy_->view()));
-  }
-  return largest;
 }
 
 template class Elimination<double>;

@@ -9,9 +9,9 @@
 #include "absl/status/statusor.h"
 #include "core/det/balance.h"
 #include "core/det/execution.h"
-#include "core/det/lanes.h"
 #include "core/det/lu.h"
 #include "core/det/scaled.h"
+#include "core/det/screen.h"
 #include "core/det/verdict.h"
 #include "core/tensor/dtype.h"
 
@@ -20,9 +20,7 @@ namespace tensorwell::det {
 // What to find out about a matrix besides its determinant.
 struct Questions {
   bool rcond;
-  // The other two fields of an Assessment cost more. They are left 0 if `rcond`
-  // shows that they are below this. At 0 they are always found.
-  double least_magnification;
+  bool condition;  // And the magnification, which cost more.
 };
 
 struct Assessment {
@@ -40,18 +38,14 @@ class Elimination {
   Elimination(const DTypeInfo& type, int64_t order, const Execution& execution)
       : type_(type), order_(order), execution_(execution) {}
 
-  // Whether such matrices are first tried in SIMD lanes.
-  bool suits_lanes() const { return !kIsComplex<T> && order_ <= kMaxLaneOrder; }
-
   // By partial pivoting if that is accepted, and otherwise as StableDet.
   absl::StatusOr<Scaled<T>> Det(const std::byte* matrix);
 
+  // Whether the screen vouches for the determinant that was found last.
+  bool IsCleared();
+
   // Whether the result of partial pivoting may stand.
   bool Accepts(Verdict verdict, const std::byte* matrix);
-
-  // By rook pivoting on the balanced matrix. That is slower, but safe from
-  // growth, from the units of rows and columns and from the ends of the range.
-  absl::StatusOr<Scaled<T>> StableDet(const std::byte* matrix);
 
   // Reuses the factors if they were last made for the same matrix.
   absl::StatusOr<Assessment> Assess(const std::byte* matrix,
@@ -67,27 +61,39 @@ class Elimination {
     kRookPivoting,
   };
 
+  // By rook pivoting on the balanced matrix. That is slower, but safe from
+  // growth, from the units of rows and columns and from the ends of the range.
+  absl::StatusOr<Scaled<T>> StableDet(const std::byte* matrix);
+
+  bool IsFactorised() const {
+    return method_ == Method::kPartialPivoting ||
+           method_ == Method::kRookPivoting;
+  }
+
   Scaled<T> Found(const std::byte* matrix, Method method, Scaled<T> det);
 
   // Copies a matrix into lu_, and sets column_sums_ and norm_.
-  const View<T>& Load(const std::byte* matrix);
-  Verdict JudgeFactors() const;
+  const MatrixViewOf<T>& Load(const std::byte* matrix);
+  // Sets growth_.
+  Verdict JudgeFactors();
 
   absl::StatusOr<Assessment> Magnification(const std::byte* matrix);
   absl::StatusOr<double> StableRcond(const std::byte* matrix);
-  double LargestOf(const std::byte* matrix);
 
   const DTypeInfo& type_;
   int64_t order_;
   const Execution& execution_;
   std::optional<Lu<T>> lu_;
-  std::optional<Matrix<T>> copy_;  // Of a small matrix, or of one row.
+  std::optional<Screen<T>> screen_;
+  PaddedMatrix<T> copy_;  // Of a small matrix.
   std::vector<double> column_sums_;
   double norm_ = 0;
+  double growth_ = 0;
 
   // The matrix whose determinant was found last, while lu_ has its factors.
   const std::byte* solved_ = nullptr;
   Method method_ = Method::kNotFinite;
+  Verdict verdict_ = Verdict::kUnstable;  // Of kPartialPivoting.
   bool is_singular_ = false;
   Scaling scaling_{0};  // Of kRookPivoting.
 };

@@ -75,12 +75,19 @@ Answer<double> Rounded(const LeadingBits& integer, int64_t exponent,
 
 }  // namespace
 
-absl::StatusOr<Answer<double>> ExactSolver::Det(const std::byte* elements,
-                                                std::string* decimal) {
-  if (!matrix_.Load(elements)) return AnswerFor(ScaledDouble::Nan());
+absl::StatusOr<Answer<double>> ExactSolver::Det(std::string* decimal) {
+  if (!is_finite_) return AnswerFor(ScaledDouble::Nan());
   const ExactSize& size = matrix_.size();
+  if (size.det_bits == 0) {
+    if (decimal != nullptr) *decimal = "0";
+    return AnswerFor(ScaledDouble::Zero());
+  }
   TW_RETURN_IF_ERROR(CheckExactWork(size.order, ExactWork(size), max_work_));
   if (size.det_bits > 127 || size.order > kMaxWrappedOrder) {
+    // FLINT makes its integers 4,000 at a time, each with its own block.
+    constexpr int64_t kFirstBlocks = 8192;
+    headroom_.Claim(ExactBytes(size, execution_.team.size),
+                    kFirstBlocks + 4 * size.order * size.order);
     TW_ASSIGN_OR_RETURN(const LeadingBits det,
                         FlintDet(matrix_, max_work_, execution_, decimal));
     return Rounded(det, matrix_.exponent(), round_to_odd_);

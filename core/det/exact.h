@@ -9,6 +9,7 @@
 #include "absl/numeric/int128.h"
 #include "absl/status/statusor.h"
 #include "core/det/execution.h"
+#include "core/det/headroom.h"
 #include "core/det/integer_matrix.h"
 #include "core/det/scaled.h"
 #include "core/tensor/dtype.h"
@@ -29,14 +30,22 @@ class ExactSolver {
         max_work_(max_work),
         execution_(execution) {}
 
-  // `decimal` receives the digits. It must be null for a float dtype.
-  absl::StatusOr<Answer<double>> Det(const std::byte* elements,
-                                     std::string* decimal);
+  // Takes the next matrix, and returns what its cost depends on.
+  const ExactSize& Load(const std::byte* elements) {
+    is_finite_ = matrix_.Load(elements);
+    return matrix_.size();
+  }
+
+  // Of that matrix. `decimal` receives the digits, and must be null for a float
+  // dtype. Fails with RESOURCE_EXHAUSTED if the work is past `max_work`.
+  absl::StatusOr<Answer<double>> Det(std::string* decimal = nullptr);
 
  private:
   absl::int128 WrappedDet();
 
   IntegerMatrix matrix_;
+  bool is_finite_ = false;
+  Headroom headroom_;
   bool round_to_odd_;
   double max_work_;
   const Execution& execution_;

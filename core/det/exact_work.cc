@@ -47,6 +47,15 @@ double ExactWork(const ExactSize& size) {
   return std::min(DivisorWork(size), ResidueWork(size, size.det_bits));
 }
 
+int64_t ExactBytes(const ExactSize& size, int threads) {
+  // Two copies as big integers, whose rows are as wide as the determinant in
+  // all. Then one word of residues per word of the widest entry. Each further
+  // thread has residues too, and FLINT's copy of them.
+  const int64_t entries = size.order * size.order;
+  return 2 * size.order * size.det_bits / 8 +
+         entries * (160 + size.entry_bits / 8 + int64_t{16} * (threads - 1));
+}
+
 absl::Status CheckExactWork(int64_t order, double work, double limit) {
   if (work <= limit) return absl::OkStatus();
   return PastLimit("--max-exact-seconds", "det: the exact determinant of this ",

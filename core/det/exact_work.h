@@ -1,4 +1,5 @@
-// Estimates of the time of an exact determinant, in seconds of a typical core.
+// Estimates of an exact determinant's memory, and of its time in seconds of a
+// typical core.
 #ifndef TENSORWELL_CORE_DET_EXACT_WORK_H_
 #define TENSORWELL_CORE_DET_EXACT_WORK_H_
 
@@ -21,6 +22,9 @@ bool IsDivisorWorthwhile(const ExactSize& size);
 
 // For the whole determinant. It never falls as a field of `size` grows.
 double ExactWork(const ExactSize& size);
+
+// The most that it holds, when up to `threads` share the primes.
+int64_t ExactBytes(const ExactSize& size, int threads = 1);
 
 absl::Status CheckExactWork(int64_t order, double work, double limit);
 

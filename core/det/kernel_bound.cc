@@ -22,7 +22,7 @@ constexpr double kMostOfFirstOrder = 0.25;
 
 // Brings each column's largest entry near 1, which changes no choice of pivot.
 template <typename T>
-Scaling ScaleColumns(const View<T>& a) {
+Scaling ScaleColumns(const MatrixViewOf<T>& a) {
   std::vector<double> largest(a.columns, 0);
   for (int64_t i = 0; i < a.rows; ++i) {
     for (int64_t j = 0; j < a.columns; ++j) {
@@ -42,7 +42,7 @@ Scaling ScaleColumns(const View<T>& a) {
 }
 
 template <typename T>
-std::vector<double> ColumnLengths(const View<T>& a) {
+std::vector<double> ColumnLengths(const MatrixViewOf<T>& a) {
   std::vector<double> lengths(a.columns, 0);
   for (int64_t i = 0; i < a.rows; ++i) {
     for (int64_t j = 0; j < a.columns; ++j) lengths[j] += std::norm(a[i][j]);
@@ -53,7 +53,7 @@ std::vector<double> ColumnLengths(const View<T>& a) {
 
 // The sum of the magnitudes of all terms of the determinant.
 template <typename T>
-double Permanent(const View<T>& a) {
+double Permanent(const MatrixViewOf<T>& a) {
   std::array<int, kMaxCofactorOrder> columns = {0, 1, 2, 3};
   const int64_t n = std::min(a.rows, kMaxCofactorOrder);
   double sum = 0;
@@ -69,8 +69,9 @@ double Permanent(const View<T>& a) {
 // the product of their lengths (Hadamard). `lengths` are those of the matrix,
 // and `error` is the relative error of a sum of products in L * U.
 template <typename T>
-double HadamardBound(const View<T>& factors, const std::vector<double>& lengths,
-                     double error, int64_t exponent) {
+double HadamardBound(const MatrixViewOf<T>& factors,
+                     const std::vector<double>& lengths, double error,
+                     int64_t exponent) {
   // No multiplier passes 1, so this bounds each entry of a column of |L| |U|.
   std::vector<double> sums(factors.columns, 0);
   for (int64_t i = 0; i < factors.rows; ++i) {
@@ -98,8 +99,8 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
                                              const Execution& execution) {
   const DTypeInfo& type = InfoOf(kIsComplex<T> ? v1::COMPLEX128 : v1::FLOAT64);
   const auto* elements = reinterpret_cast<const std::byte*>(entries.data());
-  const View<T>& a = lu.matrix.view();
-  lu.matrix.Load(elements, type, 0, a.rows);
+  const MatrixViewOf<T>& a = lu.matrix.view();
+  LoadRows(elements, type, a);
   const Scaling scaling = ScaleColumns(a);
   const std::vector<double> lengths = ColumnLengths(a);
 
@@ -151,7 +152,7 @@ absl::StatusOr<KernelBound> BoundBothWays(const std::byte* matrix,
                                           double unit,
                                           const Execution& execution) {
   std::vector<T> entries(order * order);
-  const View<T> a = {entries.data(), order, order, order};
+  const MatrixViewOf<T> a = {entries.data(), order, order, order};
   LoadDoubles(matrix, type,
               absl::MakeSpan(a.Parts().data, entries.size() * type.parts()));
   if (order == 0 || std::isnan(LargestEntry(a))) return KernelBound{};

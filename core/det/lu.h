@@ -49,11 +49,11 @@ struct Lu {
     return det;
   }
 
-  Matrix<T> matrix;
+  PaddedMatrix<T> matrix;
   // Step k exchanged rows k and pivot_rows[k], and columns likewise.
   std::vector<int64_t> pivot_rows;
   std::vector<int64_t> pivot_columns;
-  Matrix<double> leaf;  // Scratch for FactorLeaf.
+  PaddedMatrix<double> leaf;  // Scratch for FactorLeaf.
 };
 
 // Partial pivoting: each pivot is the largest entry of its column. It is the

@@ -5,8 +5,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "core/det/verdict.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "core/det/lu_kernels.cc"
 #include <hwy/foreach_target.h>
@@ -54,7 +52,7 @@ class PivotSearch {
 // row goes back to the matrix and leaves zeros, so no loop needs a mask.
 class Leaf {
  public:
-  Leaf(const View<double>& corner, double* scratch)
+  Leaf(const MatrixView& corner, double* scratch)
       : corner_(corner), scratch_(scratch) {}
 
   HWY_INLINE void Factor(int64_t* pivot_rows) const {
@@ -122,7 +120,7 @@ class Leaf {
     }
   }
 
-  View<double> corner_;
+  MatrixView corner_;
   double* scratch_;
 };
 
@@ -134,7 +132,7 @@ HWY_INLINE void Exchange(double* a, double* b, int64_t begin, int64_t end) {
   }
 }
 
-void FactorLeafKernel(const View<double>& a, int64_t first, double* scratch,
+void FactorLeafKernel(const MatrixView& a, int64_t first, double* scratch,
                       int64_t* pivot_rows) {
   Leaf(a.Corner(first), scratch).Factor(pivot_rows + first);
   for (int64_t k = first; k < std::min(first + kLeafWidth, a.rows); ++k) {
@@ -145,11 +143,10 @@ void FactorLeafKernel(const View<double>& a, int64_t first, double* scratch,
   }
 }
 
-void SolveLeafKernel(const View<double>& lower_view,
-                     const View<double>& b_view) {
+void SolveLeafKernel(const MatrixView& lower_view, const MatrixView& b_view) {
   // Copies, which the stores below cannot alias.
-  const View<double> lower = lower_view;
-  const View<double> b = b_view;
+  const MatrixView lower = lower_view;
+  const MatrixView b = b_view;
   for (int64_t j = 0; j < b.columns; j += kLanes) {
     Vector x[kLeafWidth];
 #pragma GCC unroll 8
@@ -164,15 +161,15 @@ void SolveLeafKernel(const View<double>& lower_view,
   }
 }
 
-void ExchangeRowsKernel(const View<double>& a, int64_t first, int64_t end,
+void ExchangeRowsKernel(const MatrixView& a, int64_t first, int64_t end,
                         const int64_t* pivot_rows) {
   for (int64_t k = first; k < end; ++k) {
     if (pivot_rows[k] != k) Exchange(a[k], a[pivot_rows[k]], 0, a.columns);
   }
 }
 
-void AddColumnSumsKernel(const View<double>& a_view, double* sums) {
-  const View<double> a = a_view;
+void AddColumnSumsKernel(const MatrixView& a_view, double* sums) {
+  const MatrixView a = a_view;
   for (int64_t j = 0; j < a.columns; j += kLanes) {
     Vector sum = hn::LoadU(kTag, sums + j);
     for (int64_t i = 0; i < a.rows; ++i) {
@@ -182,11 +179,11 @@ void AddColumnSumsKernel(const View<double>& a_view, double* sums) {
   }
 }
 
-bool HasGrownKernel(const View<double>& factors, int64_t first, int64_t count,
+double GrowthKernel(const MatrixView& factors, int64_t first, int64_t count,
                     const double* column_sums) {
   // A few rows at a time are read from left to right, as the cache likes it.
   constexpr int64_t kRows = 32;
-  auto grown = hn::FirstN(kTag, 0);
+  Vector growth = hn::Zero(kTag);
   for (int64_t top = first; top < first + count; top += kRows) {
     const int64_t bottom = std::min(top + kRows, first + count);
     for (int64_t j = top; j < factors.columns; j += kLanes) {
@@ -201,12 +198,62 @@ bool HasGrownKernel(const View<double>& factors, int64_t first, int64_t count,
             hn::FirstN(kTag, i - j), hn::Load(kTag, factors[i] + j));
         largest = hn::Max(largest, hn::Abs(entries));
       }
-      const Vector limit =
-          hn::Mul(hn::LoadU(kTag, column_sums + j), hn::Set(kTag, kMostGrowth));
-      grown = hn::Or(grown, hn::Not(hn::Le(largest, limit)));
+      // The padding, like a column of zeros, has a sum of 0.
+      const Vector sums = hn::LoadU(kTag, column_sums + j);
+      growth =
+          hn::Max(growth, hn::IfThenZeroElse(hn::Eq(largest, hn::Zero(kTag)),
+                                             hn::Div(largest, sums)));
     }
   }
-  return !hn::AllFalse(kTag, grown);
+  return hn::GetLane(hn::MaxOfLanes(kTag, growth));
+}
+
+// Solves for kRows rows of `b` from `top` on, with L or else with U. The rows
+// before them, or after them, are done. Their sums are independent, so no
+// addition waits for the last.
+template <bool kLower, int kRows>
+HWY_INLINE void SolveRows(const MatrixView a, const MatrixView b, int64_t top) {
+  const int64_t begin = kLower ? 0 : top + kRows;
+  const int64_t end = kLower ? top : a.rows;
+  for (int64_t j = 0; j < kLeafWidth; j += kLanes) {
+    Vector x[kRows];
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) x[i] = hn::Load(kTag, b[top + i] + j);
+    for (int64_t k = begin; k < end; ++k) {
+      const Vector known = hn::Load(kTag, b[k] + j);
+#pragma GCC unroll 8
+      for (int i = 0; i < kRows; ++i) {
+        x[i] = hn::NegMulAdd(hn::Set(kTag, a[top + i][k]), known, x[i]);
+      }
+    }
+#pragma GCC unroll 8
+    for (int step = 0; step < kRows; ++step) {
+      const int i = kLower ? step : kRows - 1 - step;
+      const double* row = a[top + i] + top;
+#pragma GCC unroll 8
+      for (int earlier = 0; earlier < step; ++earlier) {
+        const int k = kLower ? earlier : kRows - 1 - earlier;
+        x[i] = hn::NegMulAdd(hn::Set(kTag, row[k]), x[k], x[i]);
+      }
+      if (!kLower) x[i] = hn::Mul(x[i], hn::Set(kTag, 1 / row[i]));
+      hn::Store(x[i], kTag, b[top + i] + j);
+    }
+  }
+}
+
+// The rows that make no whole block come first, where their sums are short.
+void SolveForOneLineKernel(const MatrixView& factors, const MatrixView& b) {
+  constexpr int kRows = 8;
+  const int64_t n = factors.rows;
+  int64_t done = 0;
+  for (; done < n % kRows; ++done) SolveRows<true, 1>(factors, b, done);
+  for (; done < n; done += kRows) SolveRows<true, kRows>(factors, b, done);
+  for (done = 0; done < n % kRows; ++done) {
+    SolveRows<false, 1>(factors, b, n - done - 1);
+  }
+  for (; done < n; done += kRows) {
+    SolveRows<false, kRows>(factors, b, n - done - kRows);
+  }
 }
 
 }  // namespace
@@ -220,30 +267,34 @@ HWY_EXPORT(FactorLeafKernel);
 HWY_EXPORT(SolveLeafKernel);
 HWY_EXPORT(ExchangeRowsKernel);
 HWY_EXPORT(AddColumnSumsKernel);
-HWY_EXPORT(HasGrownKernel);
+HWY_EXPORT(GrowthKernel);
+HWY_EXPORT(SolveForOneLineKernel);
 
-void FactorLeaf(const View<double>& a, int64_t first, double* scratch,
+void FactorLeaf(const MatrixView& a, int64_t first, double* scratch,
                 int64_t* pivot_rows) {
   HWY_DYNAMIC_DISPATCH(FactorLeafKernel)(a, first, scratch, pivot_rows);
 }
 
-void SolveLeaf(const View<double>& lower, const View<double>& b) {
+void SolveLeaf(const MatrixView& lower, const MatrixView& b) {
   HWY_DYNAMIC_DISPATCH(SolveLeafKernel)(lower, b);
 }
 
-void ExchangeRows(const View<double>& a, int64_t first, int64_t end,
+void ExchangeRows(const MatrixView& a, int64_t first, int64_t end,
                   const int64_t* pivot_rows) {
   HWY_DYNAMIC_DISPATCH(ExchangeRowsKernel)(a, first, end, pivot_rows);
 }
 
-void AddColumnSums(const View<double>& a, double* sums) {
+void AddColumnSums(const MatrixView& a, double* sums) {
   HWY_DYNAMIC_DISPATCH(AddColumnSumsKernel)(a, sums);
 }
 
-bool HasGrown(const View<double>& factors, int64_t first, int64_t count,
+double Growth(const MatrixView& factors, int64_t first, int64_t count,
               const double* column_sums) {
-  return HWY_DYNAMIC_DISPATCH(HasGrownKernel)(factors, first, count,
-                                              column_sums);
+  return HWY_DYNAMIC_DISPATCH(GrowthKernel)(factors, first, count, column_sums);
+}
+
+void SolveForOneLine(const MatrixView& factors, const MatrixView& b) {
+  HWY_DYNAMIC_DISPATCH(SolveForOneLineKernel)(factors, b);
 }
 
 }  // namespace tensorwell::det

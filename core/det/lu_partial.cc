@@ -16,7 +16,7 @@ namespace tensorwell::det {
 namespace {
 
 // As the real FactorLeaf, in plain loops.
-void FactorComplexLeaf(const View<Complex>& a, int64_t first,
+void FactorComplexLeaf(const MatrixViewOf<Complex>& a, int64_t first,
                        int64_t* pivot_rows) {
   const int64_t end = std::min(first + kLeafWidth, a.columns);
   for (int64_t k = first; k < end; ++k) {
@@ -40,11 +40,11 @@ void FactorComplexLeaf(const View<Complex>& a, int64_t first,
 // Applies the finished columns [first, middle) of `a` to the `count` columns
 // from `column` on, whose rows have been exchanged.
 template <typename T>
-void UpdateColumns(const View<T>& a, int64_t first, int64_t middle,
+void UpdateColumns(const MatrixViewOf<T>& a, int64_t first, int64_t middle,
                    int64_t column, int64_t count) {
   const int64_t width = middle - first;
   const int64_t height = a.rows - middle;
-  const View<T> upper = a.Block(first, column, width, count);
+  const MatrixViewOf<T> upper = a.Block(first, column, width, count);
   SolveLower(a.Corner(first), upper);
   SubtractTimes(a.Block(middle, first, height, width), upper,
                 a.Block(middle, column, height, count));
@@ -52,7 +52,7 @@ void UpdateColumns(const View<T>& a, int64_t first, int64_t middle,
 
 // Factorises columns [first, end) of a panel, and exchanges rows in all of it.
 template <typename T>
-void FactorColumns(const View<T>& panel, int64_t first, int64_t end,
+void FactorColumns(const MatrixViewOf<T>& panel, int64_t first, int64_t end,
                    double* scratch, int64_t* pivot_rows) {
   if (end - first > kLeafWidth) {
     const int64_t middle = first + WholeLines((end - first) / 2);
@@ -107,7 +107,7 @@ class Panels {
   }
 
   Lu<T>& lu_;
-  View<T> a_;
+  MatrixViewOf<T> a_;
 };
 
 // How many steps each panel has taken: one for each earlier panel that is

@@ -96,7 +96,7 @@ class Rook {
   }
 
   Lu<T>& lu_;
-  View<T> a_;
+  MatrixViewOf<T> a_;
   double ceiling_;
   std::vector<T> row_;
   std::vector<T> column_;
@@ -108,7 +108,7 @@ template <typename T>
 absl::Status EliminateWithRookPivoting(Lu<T>& lu, int64_t first, int64_t end,
                                        double ceiling,
                                        const Execution& execution) {
-  const View<T>& a = lu.matrix.view();
+  const MatrixViewOf<T>& a = lu.matrix.view();
   Rook<T> rook(lu, ceiling);
   for (; first < end; first += kRookBlockWidth) {
     TW_RETURN_IF_ERROR(execution.CheckCancelled());

@@ -18,7 +18,7 @@ class Inverse {
  public:
   using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
 
-  explicit Inverse(const View<T>& factors) : a_(factors) {}
+  explicit Inverse(const MatrixViewOf<T>& factors) : a_(factors) {}
 
   void Apply(Vector& x) const {
     const int64_t n = a_.rows;
@@ -45,7 +45,7 @@ class Inverse {
     return {a_[i] + begin, end - begin};
   }
 
-  View<T> a_;
+  MatrixViewOf<T> a_;
 };
 
 // What turns `value` into its magnitude when it multiplies it.

@@ -26,7 +26,7 @@ std::vector<int64_t> Origins(const std::vector<int64_t>& pivots) {
 // Rescales the factors so that every pivot is near 1, which keeps their squares
 // and the inverse within range. False if a pivot is 0 or U is not finite.
 template <typename T>
-bool NormalisePivots(const View<T>& factors, Scaling& scaling) {
+bool NormalisePivots(const MatrixViewOf<T>& factors, Scaling& scaling) {
   const int64_t n = factors.rows;
   std::vector<double> largest(n, 0);
   for (int64_t i = 0; i < n; ++i) {
@@ -66,24 +66,17 @@ class SensitivitySums {
         n_(lu.order()),
         scaling_(scaling),
         row_origins_(Origins(lu.pivot_rows)),
-        column_origins_(Origins(lu.pivot_columns)),
-        upper_squares_(n_, n_) {
-    for (int64_t i = 0; i < n_; ++i) {
-      for (int64_t j = 0; j < n_; ++j) {
-        upper_squares_.view()[i][j] = j < i ? 0 : std::norm(factors_[i][j]);
-      }
-    }
-  }
+        column_origins_(Origins(lu.pivot_columns)) {}
 
   // The second sum is left without its root.
   Sensitivity OfRows(int64_t first, int64_t count) const {
-    const Matrix<T> inverse = InverseColumns(first, count);
-    const Matrix<double> squares = SquaredProducts(first, count);
-    const Matrix<T> given(1, n_);
+    const PaddedMatrix<T> inverse = InverseColumns(first, count);
+    const PaddedMatrix<double> squares = SquaredProducts(first, count);
+    const PaddedMatrix<T> given(1, n_);
     Sensitivity sums = {0, 0};
     for (int64_t i = 0; i < count; ++i) {
-      given.Load(elements_ + row_origins_[first + i] * n_ * type_.size, type_,
-                 0, 1);
+      LoadRows(elements_ + row_origins_[first + i] * n_ * type_.size, type_,
+               given.view());
       for (int64_t j = 0; j < n_; ++j) {
         // A zero counts for nothing, even where the inverse overflows.
         const T weight = inverse.view()[j][i];
@@ -101,9 +94,9 @@ class SensitivitySums {
   }
 
  private:
-  Matrix<T> InverseColumns(int64_t first, int64_t count) const {
-    Matrix<T> columns(n_, count);
-    columns.Clear();
+  PaddedMatrix<T> InverseColumns(int64_t first, int64_t count) const {
+    PaddedMatrix<T> columns;
+    columns.ResizeToZeros(n_, count);
     for (int64_t j = 0; j < count; ++j) columns.view()[first + j][j] = 1;
     SolveLower(factors_.Corner(first),
                columns.view().Block(first, 0, n_ - first, count));
@@ -112,10 +105,10 @@ class SensitivitySums {
   }
 
   // For these rows i and all j, the sum over k of |L(i, k) * U(k, j)|^2.
-  Matrix<double> SquaredProducts(int64_t first, int64_t count) const {
+  PaddedMatrix<double> SquaredProducts(int64_t first, int64_t count) const {
     const int64_t depth = first + count;
-    const Matrix<double> negated(count, depth);
-    negated.Clear();
+    PaddedMatrix<double> negated;
+    negated.ResizeToZeros(count, depth);
     for (int64_t i = 0; i < count; ++i) {
       double* row = negated.view()[i];
       for (int64_t k = 0; k < first + i; ++k) {
@@ -123,21 +116,31 @@ class SensitivitySums {
       }
       row[first + i] = -1;
     }
-    Matrix<double> sums(count, n_);
-    sums.Clear();
-    SubtractTimes(negated.view(), upper_squares_.view().Block(0, 0, depth, n_),
-                  sums.view());
+    PaddedMatrix<double> sums, upper;
+    sums.ResizeToZeros(count, n_);
+    // The squares of U are made a strip at a time, which spares a whole matrix.
+    for (int64_t top = 0; top < depth; top += kInverseStripWidth) {
+      const int64_t height = std::min(kInverseStripWidth, depth - top);
+      const MatrixView& squares = upper.Resize(height, n_ - top);
+      const MatrixViewOf<T> corner = factors_.Corner(top);
+      for (int64_t k = 0; k < height; ++k) {
+        for (int64_t j = 0; j < squares.columns; ++j) {
+          squares[k][j] = j < k ? 0 : std::norm(corner[k][j]);
+        }
+      }
+      SubtractTimes(negated.view().Block(0, top, count, height), squares,
+                    sums.view().Block(0, top, count, n_ - top));
+    }
     return sums;
   }
 
   const std::byte* elements_;
   const DTypeInfo& type_;
-  View<T> factors_;
+  MatrixViewOf<T> factors_;
   int64_t n_;
   const Scaling& scaling_;
   std::vector<int64_t> row_origins_;
   std::vector<int64_t> column_origins_;
-  Matrix<double> upper_squares_;
 };
 
 template <typename T>

@@ -1,5 +1,6 @@
 // When partial pivoting on a matrix as it is given can be trusted. The SIMD
-// lanes and the large factorisation apply the same limits.
+// lanes and the large factorisation apply the same limits, and screen.h says
+// which of their sound results are accurate too.
 #ifndef TENSORWELL_CORE_DET_VERDICT_H_
 #define TENSORWELL_CORE_DET_VERDICT_H_
 
@@ -8,6 +9,9 @@
 namespace tensorwell::det {
 
 enum class Verdict : int64_t {
+  // It is sound, and the screen shows that the determinant has six digits.
+  kCleared,
+  // Elimination was stable, but the matrix may be ill-conditioned.
   kSound,
   // A pivot is small. The matrix may be nearly singular, or its rows so unequal
   // that they misled the pivoting, or an entry may have underflowed.

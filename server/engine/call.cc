@@ -1,13 +1,13 @@
 #include "server/engine/call.h"
 
 #include <algorithm>
-#include <exception>
 #include <iterator>
-#include <new>
 #include <utility>
 
 #include "core/base/details.h"
 #include "core/base/status.h"
+#include "server/engine/exceptions.h"
+#include "server/engine/machine.h"
 
 namespace tensorwell::server {
 namespace {
@@ -29,11 +29,15 @@ absl::Status Busy(absl::Status status) {
   return WithDetail(std::move(status), kRetryDetail, "250");
 }
 
-// A direct call or a container has no flags, so a refusal also names the
-// environment variable that raises its limit.
-absl::Status WithVariableOfLimit(const absl::Status& status) {
+// The status as a client gets it. A refusal always has a limit's detail, which
+// tells it from gRPC's own. A direct call or a container has no flags, so it
+// also names the environment variable that changes the limit.
+absl::Status ForClient(const absl::Status& status) {
   if (status.ok()) return status;
   const std::string flag = DetailOf(status, kLimitDetail);
+  if (flag.empty() && absl::IsResourceExhausted(status)) {
+    return WithDetail(status, kLimitDetail, kFixedLimit);
+  }
   if (flag.empty() || flag == kFixedLimit) return status;
   return Reworded(
       status,
@@ -47,18 +51,9 @@ Lane LaneToAccept(int64_t request_bytes) {
   return request_bytes <= 4 << 20 ? Lane::kChunk : Lane::kLong;
 }
 
-// An exception ends one call, not the server.
-template <typename Work>
-auto Guarded(const Work& work) -> decltype(work()) {
-  try {
-    return work();
-  } catch (const std::bad_alloc&) {
-    return WithDetail(OverLimit("the server ran out of memory; give it more, "
-                                "or lower --max-memory-bytes"),
-                      kLimitDetail, "--max-memory-bytes");
-  } catch (const std::exception& error) {
-    return absl::InternalError(error.what());
-  }
+// Handlers keep blocks of elements on the stack, for each level of a spec.
+bool HasStackForHandlers(const Limits& limits) {
+  return StackLeft() >= (512 << 10) + limits.max_nesting * (128 << 10);
 }
 
 template <typename Work>
@@ -87,9 +82,11 @@ void Call::Start() {
   const auto self = shared_from_this();
   Lock lock(mutex_);
   if (!admission_.TryResize(1)) {
-    Fail(Busy(PastLimit("--max-calls", "the server is at its limit of ",
-                        resources_.calls.total(),
-                        " calls at once; try again, or ")));
+    Fail(Guarded([this] {
+      return Busy(PastLimit("--max-calls", "the server is at its limit of ",
+                            resources_.calls.total(),
+                            " calls at once; try again, or "));
+    }));
   }
   Drive(lock);
 }
@@ -109,7 +106,8 @@ void Call::OnWritten(bool ok) {
   Lock lock(mutex_);
   writing_ = false;
   last_exchange_ = Clock::now();
-  if (!ok) Fail(absl::CancelledError("the client has gone"));
+  if (!ok)
+    Fail(Guarded([] { return absl::CancelledError("the client has gone"); }));
   Drive(lock);
 }
 
@@ -135,41 +133,45 @@ std::string Call::Subject() const {
 
 void Call::Fail(absl::Status status) {
   if (status.ok() || !status_.ok() || finished_) return;
-  // Tells our refusals from gRPC's own, which have the same code.
-  if (absl::IsResourceExhausted(status) &&
-      DetailOf(status, kLimitDetail).empty()) {
-    status = WithDetail(std::move(status), kLimitDetail, kFixedLimit);
-  }
   status_ = std::move(status);
   handler_->Cancel();
 }
 
-void Call::Drive(Lock& lock) {
+void Call::Drive(Lock& lock, bool on_worker) {
   if (driving_ || finished_) return;
   driving_ = true;
-  // Workers get their tasks before this thread spends time on anything else.
-  for (int deliveries = 0; status_.ok() && !finished_;) {
-    RetireSentSlots();
-    if (AdvanceInput(lock) || StartTask(lock) || Send(lock)) continue;
-    if (deliveries == kMaxDeliveriesInARow) {
-      // Until that job runs, the call counts as being driven.
-      if (Submit(Lane::kChunk, lock, [self = shared_from_this()] {
-            Lock later(self->mutex_);
-            self->driving_ = false;
-            self->Drive(later);
-          })) {
-        return;
-      }
-      continue;
-    }
-    if (!Deliver(lock)) break;
-    ++deliveries;
+  try {
+    const bool has_stack = on_worker || HasStackForHandlers(resources_.limits);
+    if (!(has_stack && TakeSteps(lock)) && HandOver(lock)) return;
+  } catch (...) {
+    Fail(StatusOfException());
   }
   const bool complete = idle_ && slots_.empty();
   if (!finished_ && !writing_ && (complete || !status_.ok())) {
     Finish(lock, std::nullopt);
   }
   driving_ = false;
+}
+
+bool Call::TakeSteps(Lock& lock) {
+  // Workers get their tasks before this thread spends time on anything else.
+  for (int deliveries = 0; status_.ok() && !finished_;) {
+    RetireSentSlots();
+    if (AdvanceInput(lock) || StartTask(lock) || Send(lock)) continue;
+    if (deliveries++ == kMaxDeliveriesInARow) return false;
+    if (!Deliver(lock)) break;
+  }
+  return true;
+}
+
+// Until that job runs, the call counts as being driven.
+bool Call::HandOver(Lock& lock) {
+  return status_.ok() &&
+         Submit(Lane::kChunk, lock, [self = shared_from_this()] {
+           Lock later(self->mutex_);
+           self->driving_ = false;
+           self->Drive(later, /*on_worker=*/true);
+         });
 }
 
 bool Call::AdvanceInput(Lock& lock) {
@@ -248,9 +250,8 @@ bool Call::StartTask(Lock& lock) {
       Unlocked(lock, [&] { Compute(*task, slot); });
     } else {
       Submit(lane, lock,
-             [self = shared_from_this(), task = std::move(*task), &slot] {
-               self->Compute(task, slot);
-             });
+             [self = shared_from_this(), task = std::move(*task),
+              &slot]() mutable { self->Compute(task, slot); });
     }
     return true;
   }
@@ -263,9 +264,16 @@ bool Call::StartTask(Lock& lock) {
   return true;
 }
 
-void Call::Compute(const Task& task, Slot& slot) {
+void Call::Compute(Task& task, Slot& slot) {
   absl::StatusOr<Delivery> delivery = Guarded(task.compute);
   Lock lock(mutex_);
+  if (task.if_too_long && absl::IsDeadlineExceeded(delivery.status()) &&
+      Submit(Lane::kLong, lock,
+             [self = shared_from_this(),
+              again = Task{Lane::kLong, std::move(task.if_too_long)},
+              &slot]() mutable { self->Compute(again, slot); })) {
+    return;
+  }
   slot.delivery = std::move(delivery);
   Drive(lock);
 }
@@ -299,7 +307,12 @@ bool Call::Send(Lock& lock) {
   }
   writing_ = true;
   last_exchange_ = Clock::now();
-  Unlocked(lock, [&] { wire_.Write(std::move(reply)); });
+  try {
+    Unlocked(lock, [&] { wire_.Write(std::move(reply)); });
+  } catch (...) {
+    writing_ = false;
+    throw;
+  }
   return true;
 }
 
@@ -322,7 +335,7 @@ void Call::Finish(Lock& lock, std::optional<Reply> last) {
   if (delivered_ == slots_.size() && input_ != Input::kAccepting) {
     memory_.Release();
   }
-  const absl::Status status = WithVariableOfLimit(status_);
+  const absl::Status status = Guarded([this] { return ForClient(status_); });
   Unlocked(lock, [&] {
     if (!status.ok() && chunk_queue_ != nullptr) {
       resources_.workers().chunk_pool.Withdraw(chunk_queue_);
@@ -332,7 +345,8 @@ void Call::Finish(Lock& lock, std::optional<Reply> last) {
   });
 }
 
-bool Call::Submit(Lane lane, Lock& lock, WorkerPool::Job job) {
+template <typename Job>
+bool Call::Submit(Lane lane, Lock& lock, Job job) {
   const auto submit = [&] {
     Workers& workers = resources_.workers();
     if (chunk_queue_ == nullptr) {
@@ -351,7 +365,7 @@ bool Call::Submit(Lane lane, Lock& lock, WorkerPool::Job job) {
   return status.ok();
 }
 
-absl::Status Call::ReserveRequired(int64_t bytes) {
+absl::Status Call::ReserveRequired(int64_t bytes) try {
   if (memory_.TryResize(bytes)) return absl::OkStatus();
   const int64_t total = resources_.memory.total();
   if (bytes > total) {
@@ -362,6 +376,8 @@ absl::Status Call::ReserveRequired(int64_t bytes) {
       PastLimit("--max-memory-bytes", "the call needs ", bytes,
                 " bytes of memory, and other calls hold too much of the ",
                 total, "; try again, or "));
+} catch (...) {
+  return StatusOfException();
 }
 
 int64_t Call::BytesFor(size_t tasks) const {

@@ -35,6 +35,7 @@ class Wire {
 // Events arrive on any thread. Each notes what happened and then, unless
 // another thread is at it, drives the call as far as it can go. So the handler
 // and the wire see one thread at a time, and no lock is held while they run.
+// A thread with little stack left hands the driving to a worker.
 class Call : public std::enable_shared_from_this<Call> {
  public:
   using Clock = std::chrono::steady_clock;
@@ -84,12 +85,18 @@ class Call : public std::enable_shared_from_this<Call> {
   bool StartTask(Lock& lock);
   bool Send(Lock& lock);
 
-  void Drive(Lock& lock);
+  // Does not throw.
+  void Drive(Lock& lock, bool on_worker = false);
+  // False if this thread has done its share before the call has to wait.
+  bool TakeSteps(Lock& lock);
+  // Leaves the driving to a worker. False if the call has failed instead.
+  bool HandOver(Lock& lock);
   void Accept();
   void EndAccepting(absl::StatusOr<Footprint> footprint);
-  void Compute(const Task& task, Slot& slot);
+  void Compute(Task& task, Slot& slot);
   // False if there are no workers to be had, which fails the call.
-  bool Submit(Lane lane, Lock& lock, WorkerPool::Job job);
+  template <typename Job>
+  bool Submit(Lane lane, Lock& lock, Job job);
   void Finish(Lock& lock, std::optional<Reply> last);
   void Fail(absl::Status status);
   void RetireSentSlots();

@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "server/engine/cpus.h"
+#include "server/engine/machine.h"
 
 namespace tensorwell::server {
 namespace {

@@ -64,8 +64,11 @@ using Delivery = std::function<absl::StatusOr<Replies>()>;
 
 struct Task {
   Lane lane;
-  // Runs beside other tasks and beside the handler's methods.
+  // Runs beside other tasks and beside the handler's methods. If it finds more
+  // work than suits its lane, it may fail with DEADLINE_EXCEEDED: `if_too_long`
+  // then runs in its place, on Lane::kLong.
   std::function<absl::StatusOr<Delivery>()> compute;
+  std::function<absl::StatusOr<Delivery>()> if_too_long = nullptr;
 };
 
 // The next request must be accepted first.

@@ -1,5 +1,6 @@
 #include "server/engine/limits.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
@@ -9,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "server/engine/machine.h"
 
 namespace tensorwell {
 namespace {
@@ -21,12 +23,13 @@ constexpr int64_t kTiB = int64_t{1} << 40;
 constexpr LimitInfo kLimits[] = {
     {"--max-calls", &Limits::max_calls, 1, 1'000'000, "Calls running at once"},
     {"--max-request-bytes", &Limits::max_request_bytes, kKiB, kGiB,
-     "Size of one request message"},
+     "Size of one request message; by default at most 1/8 of the memory"},
     {"--max-call-bytes", &Limits::max_call_bytes, 1, INT64_MAX,
      "Bytes of elements that one call sends, measures or takes determinants "
      "of"},
     {"--max-memory-bytes", &Limits::max_memory_bytes, kMiB, 1024 * kTiB,
-     "Working memory of all calls together"},
+     "Working memory of all calls together; by default at most half of the "
+     "memory"},
     // Protocol Buffers parses 100 levels of messages, and a spec takes two, or
     // three if it is inside an Operand.
     {"--max-nesting", &Limits::max_nesting, 1, 40,
@@ -99,8 +102,18 @@ absl::Status CheckLimits(const Limits& limits) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Limits> LimitsFromEnvironment() {
+Limits LimitsThatFit(int64_t memory) {
   Limits limits;
+  limits.max_memory_bytes =
+      std::clamp(memory / 2, kMiB, limits.max_memory_bytes);
+  // gRPC holds a request, or two that are too large, before it is counted.
+  limits.max_request_bytes =
+      std::clamp(memory / 8, 4 * kMiB, limits.max_request_bytes);
+  return limits;
+}
+
+absl::StatusOr<Limits> LimitsFromEnvironment() {
+  Limits limits = LimitsThatFit(server::AvailableMemory());
   for (const LimitInfo& limit : kLimits) {
     const std::string variable = EnvironmentVariableFor(limit.flag);
     const char* text = std::getenv(variable.c_str());

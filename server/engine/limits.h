@@ -50,7 +50,13 @@ absl::Status ParseLimit(const LimitInfo& limit, absl::string_view text,
 
 absl::Status CheckLimits(const Limits& limits);
 
-// The defaults, changed by whichever of their variables are set.
+// The defaults for a process that has `memory` bytes in all. Calls get half,
+// and the rest is for the program, for requests on their way in, and for a
+// host.
+Limits LimitsThatFit(int64_t memory);
+
+// The defaults for this process, changed by whichever of their variables are
+// set.
 absl::StatusOr<Limits> LimitsFromEnvironment();
 
 }  // namespace tensorwell

@@ -43,13 +43,7 @@ struct Workers {
 class Resources {
  public:
   Resources(int threads, const Limits& limits,
-            Scheduling scheduling = kSchedulingOfServer)
-      : threads(threads),
-        scheduling(scheduling),
-        limits(limits),
-        calls(limits.max_calls),
-        memory(limits.max_memory_bytes),
-        buffers(4 * threads + 8) {}
+            Scheduling scheduling = kSchedulingOfServer);
 
   // Starts them on first use, and throws if the system refuses.
   Workers& workers() const {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <iterator>
+#include <system_error>
 #include <tuple>
 #include <utility>
 
@@ -14,19 +15,25 @@ constexpr int kNewcomerTurns = 2;
 
 }  // namespace
 
-WorkerPool::WorkerPool(int threads, int niceness) {
+WorkerPool::WorkerPool(int threads, int niceness) : niceness_(niceness) {
   threads_.reserve(threads);
-  try {
-    for (int i = 0; i < threads; ++i) {
-      threads_.emplace_back([this, niceness] {
-        // On Linux this is for the thread alone. A refusal only costs latency.
-        if (niceness != 0) std::ignore = nice(niceness);
-        Work();
-      });
-    }
-  } catch (...) {
+  const auto run = [](void* pool) -> void* {
+    static_cast<WorkerPool*>(pool)->Work();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  int error = pthread_attr_setstacksize(&attributes, kStackBytes);
+  while (error == 0 && std::ssize(threads_) < threads) {
+    pthread_t thread = {};
+    error = pthread_create(&thread, &attributes, run, this);
+    if (error == 0) threads_.push_back(thread);
+  }
+  pthread_attr_destroy(&attributes);
+  if (error != 0) {
     Join();
-    throw;
+    throw std::system_error(error, std::generic_category(),
+                            "cannot start a thread");
   }
 }
 
@@ -36,16 +43,19 @@ void WorkerPool::Join() {
     joining_ = true;
   }
   work_or_join_.notify_all();
-  for (std::thread& thread : threads_) {
-    if (thread.joinable()) thread.join();
+  for (const pthread_t thread : std::exchange(threads_, {})) {
+    pthread_join(thread, nullptr);
   }
 }
 
 void WorkerPool::Submit(const std::shared_ptr<Queue>& queue, Job job) {
+  // Made first, so that a lack of memory changes nothing.
+  std::list<Job> jobs;
+  jobs.push_back(std::move(job));
   {
     const std::lock_guard lock(mutex_);
     if (queue->jobs_.empty()) LineOf(*queue).push_back(queue);
-    queue->jobs_.push_back(std::move(job));
+    queue->jobs_.splice(queue->jobs_.end(), jobs);
     ++waiting_jobs_;
   }
   work_or_join_.notify_one();
@@ -88,6 +98,8 @@ WorkerPool::Job WorkerPool::TakeJob() {
 }
 
 void WorkerPool::Work() {
+  // On Linux this is for the thread alone. A refusal only costs latency.
+  if (niceness_ != 0) std::ignore = nice(niceness_);
   while (true) {
     std::unique_lock lock(mutex_);
     work_or_join_.wait(lock, [this] { return waiting_jobs_ > 0 || joining_; });

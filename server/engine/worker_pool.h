@@ -1,13 +1,14 @@
 #ifndef TENSORWELL_SERVER_ENGINE_WORKER_POOL_H_
 #define TENSORWELL_SERVER_ENGINE_WORKER_POOL_H_
 
+#include <pthread.h>
+
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 namespace tensorwell::server {
@@ -18,7 +19,10 @@ namespace tensorwell::server {
 // small calls starves nobody.
 class WorkerPool {
  public:
-  using Job = std::function<void()>;
+  // Whatever `ulimit -s` says. Specs at the deepest nesting need a part of it.
+  static constexpr int64_t kStackBytes = int64_t{8} << 20;
+
+  using Job = std::function<void()>;  // It must not throw.
 
   // The waiting jobs of one call. It belongs to one pool.
   class Queue {
@@ -27,7 +31,8 @@ class WorkerPool {
     int64_t turns_ = 0;
   };
 
-  // `niceness` is added to the nice value of each thread.
+  // `niceness` is added to the nice value of each thread. Throws
+  // std::system_error if a thread cannot start.
   explicit WorkerPool(int threads, int niceness = 0);
   ~WorkerPool() { Join(); }
 
@@ -48,7 +53,8 @@ class WorkerPool {
   Job TakeJob();
   void Work();
 
-  std::vector<std::thread> threads_;
+  const int niceness_;
+  std::vector<pthread_t> threads_;
 
   mutable std::mutex mutex_;  // Guards all below, and every Queue.
   std::condition_variable work_or_join_;

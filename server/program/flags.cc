@@ -100,7 +100,7 @@ void AddLimits(CLI::App& app, Limits& limits) {
     app.add_option_function<std::string>(flag, set,
                                          std::string(limit.description))
         ->type_name("N")
-        ->default_str(absl::StrCat(limits.*limit.value))
+        ->default_str(absl::StrCat(Limits().*limit.value))
         ->group("Limits");
   }
 }

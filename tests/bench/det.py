@@ -64,6 +64,19 @@ def against_peers(order: int) -> bool:
     return reached
 
 
+def complex_from_python() -> bool:
+    """The whole call, with its messages."""
+    import tensorwell
+
+    tw = tensorwell.Client.in_process()
+    matrices = np.random.default_rng(0).standard_normal((20_000, 4, 8)).view(np.complex128)
+    np.testing.assert_allclose(tw.det(matrices), np.linalg.det(matrices))
+    peers = {"numpy": lambda: np.linalg.det(matrices)}
+    return harness.compare(
+        "tw.det complex 4x4", lambda: tw.det(matrices), peers, len(matrices), 1.5
+    )
+
+
 def against_estimate(dtype: str, order: int) -> None:
     limits = np.iinfo(dtype)
     matrices = (
@@ -86,7 +99,7 @@ def main() -> int:
             for order in (8, 32, 64, 128, 256, 512):
                 against_estimate(dtype, order)
         return 0
-    reached = [against_peers(order) for order in TARGETS]
+    reached = [against_peers(order) for order in TARGETS] + [complex_from_python()]
     return 0 if all(reached) else 1
 
 

@@ -1,5 +1,5 @@
-// One large determinant on two threads against one, and what watching for
-// growth costs. Exits 1 below 1.6 times the speed, or at 5% of the time.
+// One large determinant on two threads against one, and what checking its
+// factors costs. Exits 1 below 1.6 times the speed, or at 15% of the time.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "core/det/det.h"
-#include "core/det/lanes.h"
 #include "core/det/lu.h"
 #include "core/det/lu_kernels.h"
+#include "core/det/screen.h"
 #include "core/simd/target.h"
 #include "server/engine/direct_call.h"
 #include "server/engine/engine.h"
@@ -24,7 +24,7 @@ namespace {
 
 constexpr int64_t kLargeOrder = 2048;
 constexpr double kLeastSpeedUp = 1.6;
-constexpr double kMostGrowthShare = 0.05;
+constexpr double kMostShareOfChecks = 0.15;
 
 using Work = std::function<void()>;
 
@@ -96,41 +96,32 @@ bool CompareThreads() {
   return std::min(core, call) >= kLeastSpeedUp;
 }
 
-// Against the elimination alone, which overstates the share.
-double GrowthShareInLanes(int64_t order) {
-  const NormalMatrices matrices(det::kMaxLaneMatrices, order);
-  det::LaneResults results;
-  det::Answers<double> answers;
-  const auto eliminate = [&](bool watch_growth) {
-    return [&, watch_growth] {
-      det::EliminateInLanes(matrices.bytes(), order, det::kMaxLaneMatrices,
-                            results, answers, watch_growth);
-    };
-  };
-  return MedianRatio(501, eliminate(true), eliminate(false)) - 1;
-}
-
-// The check is a pass of its own, whose time does not depend on the entries.
-double GrowthShareOfLarge(int64_t order) {
+// The passes over the finished factors, whose time does not depend on the
+// entries, as a share of the whole determinant.
+double ShareOfChecks(int64_t order) {
   const NormalMatrices matrix(1, order);
-  const det::Matrix<double> factors(order, order);
-  factors.Load(matrix.bytes(), InfoOf(v1::FLOAT64), 0, order);
-  const std::vector<double> sums(det::WholeLines(order), 1);
+  det::Lu<double> lu(order);
+  det::LoadRows(matrix.bytes(), InfoOf(v1::FLOAT64), lu.matrix.view());
+  if (!det::FactorWithPartialPivoting(lu, {}).ok()) std::abort();
+  const std::vector<double> sums(WholeLines(order), 1);
+  det::Screen<double> screen(order);
   return MedianRatio(
       order > 256 ? 11 : 501,
-      [&] { det::HasGrown(factors.view(), 0, order, sums.data()); },
+      [&] {
+        screen.Clears(lu, sums.data(),
+                      det::Growth(lu.matrix.view(), 0, order, sums.data()));
+      },
       [&] { matrix.Solve(); });
 }
 
 int RunDetBench() {
   if (!CapSimdTargetFromEnvironment().ok()) return 2;
   bool reached = CompareThreads();
-  for (const int order : {8, 12, 16, 32, 33, 64, 256, 1024, 2048}) {
-    const double share = order <= det::kMaxLaneOrder
-                             ? GrowthShareInLanes(order)
-                             : GrowthShareOfLarge(order);
-    std::printf("order %4d, growth check: %4.1f%%\n", order, 100 * share);
-    reached = reached && share < kMostGrowthShare;
+  for (const int order : {33, 64, 256, 1024, 2048}) {
+    const double share = ShareOfChecks(order);
+    std::printf("order %4d, growth check and screen: %4.1f%%\n", order,
+                100 * share);
+    reached = reached && share < kMostShareOfChecks;
   }
   return reached ? 0 : 1;
 }

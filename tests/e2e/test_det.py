@@ -148,16 +148,17 @@ def test_verify_judges_a_kernels_determinants(cli):
     ("matrices", "flags", "warning"),
     [
         (hilbert(4), [], None),
-        (hilbert(13), [], "--exact"),
+        (hilbert(13), [], None),
+        (hilbert(13), ["--no-exact"], "leave out --no-exact"),
         (hilbert(13), ["--exact"], None),
-        (np.array([np.eye(9), hilbert(9), hilbert(9)]), [], "matrix [1], like 1 more,"),
+        (np.array([np.eye(9), hilbert(9), hilbert(9)]), ["--no-exact"], "matrix [1], like 1 more,"),
         (1e200 * np.eye(2), [], "--log"),
         (1e-200 * np.eye(2), [], "--log"),
         (1e200 * np.eye(2), ["--log"], None),
         (1e20 * np.eye(2), ["--dtype=float32"], "float32"),
         (np.diag([math.inf, 1]), [], "NaN"),
         (hilbert(4) * np.logspace(-30, 30, 4)[:, None], [], None),
-        (hilbert(11) * np.logspace(-30, 30, 11), ["--log"], "ill-conditioned"),
+        (hilbert(11) * np.logspace(-30, 30, 11), ["--no-exact"], "ill-conditioned"),
         (1e20j * np.eye(2), ["--dtype=complex64"], "complex64"),
         (1j * hilbert(13), [], "ill-conditioned"),
     ],
@@ -167,6 +168,12 @@ def test_warnings_name_the_remedy(cli, matrices, flags, warning):
     done = cli.run("det", "m.npy", *flags)
     assert done.returncode == 0
     assert warning in done.stderr.decode() if warning else not done.stderr
+
+
+def test_a_true_value_past_the_limit_is_warned_of(cli):
+    np.save("m.npy", hilbert(400))
+    done = cli.run("det", "m.npy", "--log", env={"TENSORWELL_MAX_EXACT_SECONDS": "1"})
+    assert done.returncode == 0 and b"--max-exact-seconds" in done.stderr
 
 
 @pytest.mark.parametrize(

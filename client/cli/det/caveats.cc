@@ -25,11 +25,12 @@ v1::DetWarning WarningOfKind(v1::DetWarning::Kind kind,
 
 }  // namespace
 
-Caveats::Caveats(const AnswerLayout& layout)
+Caveats::Caveats(const AnswerLayout& layout, bool no_exact)
     : layout_(layout),
       shows_digits_(layout.digits &&
                     (CodecOf(layout.format).report != Codec::Report::kNone ||
-                     !layout.type.is_float())) {}
+                     !layout.type.is_float())),
+      no_exact_(no_exact) {}
 
 void Caveats::Observe(const v1::DetResponse& part) {
   for (const v1::DetWarning& warning : part.warnings())
@@ -68,6 +69,9 @@ std::vector<std::string> Caveats::Warnings() const {
        " keeps; --format json gives them all");
   const v1::DetWarning ill_conditioned =
       WarningOfKind(v1::DetWarning::ILL_CONDITIONED, from_engine_);
+  const char* remedy = no_exact_ ? "; leave out --no-exact for the true value"
+                                 : "; its true value is past the server's "
+                                   "--max-exact-seconds or --max-memory-bytes";
   const int digits = ill_conditioned.digits();
   warn(ill_conditioned,
        absl::StrFormat(" is ill-conditioned (condition %.1e): ",
@@ -75,7 +79,7 @@ std::vector<std::string> Caveats::Warnings() const {
        digits < 1 ? "perhaps no digit of its determinant is"
                   : absl::StrCat("perhaps only ", digits,
                                  " of its determinant's digits are"),
-       " meaningful", layout_.complex ? "" : "; --exact gives the true value");
+       " meaningful", layout_.complex ? "" : remedy);
   return warnings;
 }
 

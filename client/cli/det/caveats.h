@@ -14,8 +14,8 @@ namespace tensorwell::cli {
 // those that the engine warns of, and whole numbers that the output rounds.
 class Caveats {
  public:
-  // `layout` must outlive this.
-  explicit Caveats(const AnswerLayout& layout);
+  // `layout` must outlive this. `no_exact` is the flag of that name.
+  Caveats(const AnswerLayout& layout, bool no_exact);
 
   void Observe(const v1::DetResponse& part);
 
@@ -28,6 +28,7 @@ class Caveats {
   const AnswerLayout& layout_;
   // The output keeps every digit of an integer determinant.
   const bool shows_digits_;
+  const bool no_exact_;
   DetWarnings from_engine_;
   v1::DetWarning rounded_;
 };

@@ -15,11 +15,6 @@
 namespace tensorwell::cli {
 namespace {
 
-// Warnings need the condition, which costs many times a small determinant. So
-// it is estimated unasked only for this many matrices, or from this order on.
-constexpr int64_t kMostConditionsUnasked = 100'000;
-constexpr int64_t kOrderOfCheapCondition = 128;
-
 struct Matrices {
   // With a spec, only its shape and dtype count.
   TensorSource source;
@@ -144,15 +139,14 @@ absl::Status RunDetCommand(const Arguments& arguments) {
                                  exact && whole));
   TW_ASSIGN_OR_RETURN(const int64_t count, ElementCount(layout.batch));
   const int64_t order = matrices.source.shape.back();
-  const bool cheap =
-      count <= kMostConditionsUnasked || order >= kOrderOfCheapCondition;
   const DetOptions options = {
-      .exact = exact,
-      .rcond = layout.rcond || (!exact && cheap),
+      .exact = exact || arguments.Has("--no-exact") ? std::optional(exact)
+                                                    : std::nullopt,
+      .rcond = layout.rcond,
       .condition = layout.condition,
       .round_to = layout.type.is_float() ? layout.type.dtype : v1::FLOAT64};
 
-  Caveats caveats(layout);
+  Caveats caveats(layout, arguments.Has("--no-exact"));
   const auto produce = [&](DetConsumer consume) {
     const uint64_t matrix_bytes =
         static_cast<uint64_t>(order * order) * type.size;
@@ -191,9 +185,10 @@ Command DetCommand() {
             .help = "A tensor file, CSV, text, JSON or Matrix Market. "
                     "Default: standard input."},
            {.name = "--exact",
-            .help = "Compute the true value, as for integer matrices."},
-           {.name = "--no-exact",
-            .help = "Compute in float64, as for float matrices."},
+            .help =
+                "Compute every true value. By default that is done for integer "
+                "matrices, and where float64 may lose too many digits."},
+           {.name = "--no-exact", .help = "Compute in float64 alone."},
            {.name = "--log",
             .help = "Print signs and logarithms too. A tensor file gets the "
                     "logarithms in place of the determinants."},

@@ -1,6 +1,8 @@
 // The `tensorwell` program.
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
+#include <new>
 #include <string>
 #include <vector>
 
@@ -10,6 +12,7 @@
 #include "client/cli/selftest/selftest.h"
 #include "client/cli/terminal.h"
 #include "client/io/output.h"
+#include "client/io/staging.h"
 #include "core/simd/target.h"
 
 namespace tensorwell::cli {
@@ -36,13 +39,37 @@ int ExitStatusOf(const absl::Status& status) {
   return absl::IsInvalidArgument(status) || absl::IsNotFound(status) ? 2 : 1;
 }
 
+// The service's threads may still run, so static objects must stay alive.
+[[noreturn]] void Exit(int status) {
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+// For an exception on any thread. It says why without needing memory.
+[[noreturn]] void ExitOnException() {
+  try {
+    if (std::current_exception() == nullptr) std::abort();
+    throw;
+  } catch (const std::bad_alloc&) {
+    std::fputs("tensorwell: the process ran out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tensorwell: %s\n", error.what());
+  }
+  Staging::RemoveAllForExit();
+  Exit(1);
+}
+
 }  // namespace
 }  // namespace tensorwell::cli
 
 int main(int argc, char** argv) {
-  const absl::Status status = tensorwell::cli::Run({argv + 1, argv + argc});
-  if (!status.ok()) tensorwell::cli::Report(status.message());
-  // The service's threads may still run, so static objects must stay alive.
-  std::fflush(nullptr);
-  std::_Exit(tensorwell::cli::ExitStatusOf(status));
+  std::set_terminate(tensorwell::cli::ExitOnException);
+  try {
+    const absl::Status status = tensorwell::cli::Run({argv + 1, argv + argc});
+    if (!status.ok()) tensorwell::cli::Report(status.message());
+    tensorwell::cli::Exit(tensorwell::cli::ExitStatusOf(status));
+  } catch (...) {
+    // Unwinding has freed memory and locks, and removed most staged files.
+    tensorwell::cli::ExitOnException();
+  }
 }

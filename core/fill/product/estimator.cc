@@ -101,9 +101,9 @@ double RefinedError(int64_t depth) {
 int64_t Estimator::BytesFor(TileSize size, int64_t depth) {
   const int64_t length = std::min(depth, kPartLength);
   // A fourth panel of each operand stands for its raw elements.
-  return 4 * (Panel::BytesFor(size.rows, length) +
-              Panel::BytesFor(length, size.columns) +
-              Panel::BytesFor(size.rows, size.columns));
+  return 4 * (PaddedMatrix<double>::BytesFor(size.rows, length) +
+              PaddedMatrix<double>::BytesFor(length, size.columns) +
+              PaddedMatrix<double>::BytesFor(size.rows, size.columns));
 }
 
 void Estimator::ReadPanels(Run part) {
@@ -114,7 +114,7 @@ void Estimator::ReadPanels(Run part) {
 }
 
 void Estimator::ClearSums() {
-  for (Panel* sums : {&high_, &low_, &pending_}) {
+  for (PaddedMatrix<double>* sums : {&high_, &low_, &pending_}) {
     sums->ResizeToZeros(std::ssize(tile_.rows), std::ssize(tile_.columns));
   }
   has_signs_ = false;

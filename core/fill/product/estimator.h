@@ -74,13 +74,14 @@ class Estimator {
   double relative_error_ = 0;
 
   std::vector<std::byte> raw_;
-  Panel a_[3];  // What was read; then the two slices that Refine peels off it.
-  Panel b_[3];
-  Panel high_;
-  Panel low_;
+  PaddedMatrix<double>
+      a_[3];  // What was read; then the two slices that Refine peels off it.
+  PaddedMatrix<double> b_[3];
+  PaddedMatrix<double> high_;
+  PaddedMatrix<double> low_;
   // These two are negated, since Eigen's product is built to subtract.
-  Panel pending_;
-  Panel magnitudes_;
+  PaddedMatrix<double> pending_;
+  PaddedMatrix<double> magnitudes_;
 };
 
 }  // namespace tensorwell::product

@@ -14,7 +14,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<double, Padded(1)>;
+using Tag = hn::CappedTag<double, kLineWidth>;
 using Doubles = hn::Vec<Tag>;
 constexpr int64_t kLanes = hn::MaxLanes(Tag());
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -126,35 +126,10 @@ HWY_EXPORT(MeasureColumns);
 HWY_EXPORT(PeelKernel);
 HWY_EXPORT(SubtractAndClearKernel);
 
-const MatrixView& Panel::Resize(int64_t rows, int64_t columns) {
-  constexpr int64_t kCacheLine = 64;
-  const int64_t bytes = BytesFor(rows, columns);
-  if (capacity_ < bytes + kCacheLine) {
-    memory_.reset();
-    memory_ = std::make_unique_for_overwrite<double[]>((bytes + kCacheLine) /
-                                                       sizeof(double));
-    capacity_ = bytes + kCacheLine;
-  }
-  void* start = memory_.get();
-  size_t room = capacity_;
-  view_ = {static_cast<double*>(std::align(kCacheLine, bytes, start, room)),
-           rows, columns, StrideFor(columns)};
-  for (int64_t i = 0; i < rows; ++i) {
-    std::fill(view_[i] + columns, view_[i] + Padded(columns), 0);
-  }
-  return view_;
-}
-
-const MatrixView& Panel::ResizeToZeros(int64_t rows, int64_t columns) {
-  Resize(rows, columns);
-  std::fill_n(view_.data, rows * view_.stride, 0.0);
-  return view_;
-}
-
 void LineMeasures::Reset(int64_t lines) {
-  squares.assign(Padded(lines), 0);
-  largest.assign(Padded(lines), 0);
-  quantum.assign(Padded(lines), std::numeric_limits<double>::infinity());
+  squares.assign(WholeLines(lines), 0);
+  largest.assign(WholeLines(lines), 0);
+  quantum.assign(WholeLines(lines), std::numeric_limits<double>::infinity());
 }
 
 void Measure(const MatrixView& panel, Along along, LineMeasures& measures) {

@@ -1,40 +1,13 @@
-// Blocks of doubles, and the SIMD loops over them that a product needs.
+// The SIMD loops that a product needs over panels: blocks of its operands.
 #ifndef TENSORWELL_CORE_FILL_PRODUCT_PANEL_H_
 #define TENSORWELL_CORE_FILL_PRODUCT_PANEL_H_
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
-#include "core/dense/matrix_view.h"
+#include "core/dense/padded_matrix.h"
 
 namespace tensorwell::product {
-
-// The length of a row with the zeros that follow it: whole vectors on every
-// target, so that no loop has a tail.
-constexpr int64_t Padded(int64_t length) { return (length + 7) / 8 * 8; }
-
-// A matrix with padded rows, whose memory serves one size after another.
-class Panel {
- public:
-  static int64_t BytesFor(int64_t rows, int64_t columns) {
-    return rows * StrideFor(columns) * int64_t{sizeof(double)};
-  }
-
-  // Leaves the elements undefined, and the padding 0.
-  const MatrixView& Resize(int64_t rows, int64_t columns);
-  const MatrixView& ResizeToZeros(int64_t rows, int64_t columns);
-
-  const MatrixView& view() const { return view_; }
-
- private:
-  // A power of two would put all of a column in one set of the cache.
-  static int64_t StrideFor(int64_t columns) { return Padded(columns) | 8; }
-
-  std::unique_ptr<double[]> memory_;
-  int64_t capacity_ = 0;
-  MatrixView view_ = {};
-};
 
 // Whether the lines of a panel are its rows or its columns.
 enum class Along { kRows, kColumns };
@@ -49,7 +22,7 @@ struct LineMeasures {
   std::vector<double> quantum;
 };
 
-// The views below are those of Panels.
+// Each view below is that of a whole PaddedMatrix, whose padding is 0.
 
 // Adds the elements of `panel` to what is known of its lines.
 void Measure(const MatrixView& panel, Along along, LineMeasures& measures);

@@ -3,6 +3,7 @@
 #include "core/det/det.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <utility>
 
@@ -62,8 +63,18 @@ class DetHandler final : public Handler {
     }
     started_ = true;
     const int64_t first = std::exchange(next_, next_ + matrices.count);
-    return Task{LaneOfTask(matrices.count),
-                [this, first, matrices] { return Compute(first, matrices); }};
+    const auto within = [this, first, matrices](double spare_seconds) {
+      return [=, this] { return Compute(first, matrices, spare_seconds); };
+    };
+    // An ill-conditioned matrix can take thousands of times as long as another.
+    constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+    const Lane lane = LaneOfTask(matrices.count);
+    if (lane == Lane::kLong) return Task{lane, within(kUnbounded)};
+    return Task{
+        lane,
+        within(lane == Lane::kInline ? resources_.scheduling.inline_seconds
+                                     : kChunkSeconds),
+        within(kUnbounded)};
   }
 
   std::string Subject() const override { return subject_; }
@@ -115,10 +126,10 @@ class DetHandler final : public Handler {
   absl::Status PlanBatch(ShapeView shape, const DTypeInfo& type) {
     const Limits& limits = resources_.limits;
     TW_ASSIGN_OR_RETURN(
-        batch_,
-        DetBatch::Create(
-            shape, type, options_,
-            {limits.max_order, static_cast<double>(limits.max_exact_seconds)}));
+        batch_, DetBatch::Create(shape, type, options_,
+                                 {limits.max_order,
+                                  static_cast<double>(limits.max_exact_seconds),
+                                  limits.max_memory_bytes}));
     // Matrices of order 0 have no bytes, but are work all the same.
     const int64_t matrix_bytes = std::max<int64_t>(batch_->matrix_bytes(), 1);
     const absl::int128 size = batch_->size();
@@ -179,7 +190,8 @@ class DetHandler final : public Handler {
                    resources_);
   }
 
-  absl::StatusOr<Delivery> Compute(int64_t first, Matrices matrices) {
+  absl::StatusOr<Delivery> Compute(int64_t first, Matrices matrices,
+                                   double spare_seconds) {
     if (slice_) {
       const int64_t area = batch_->order() * batch_->order();
       TW_ASSIGN_OR_RETURN(
@@ -193,7 +205,8 @@ class DetHandler final : public Handler {
     response.set_total(batch_->size());
     const auto is_cancelled = [this] { return cancelled(); };
     TW_RETURN_IF_ERROR(batch_->Compute(matrices.elements.get(), matrices.count,
-                                       response, {is_cancelled, team_}));
+                                       response, {is_cancelled, team_},
+                                       spare_seconds));
     if (streaming_) return Send({Reply{response.SerializeAsString()}});
     return [this, response = std::move(response)]() mutable {
       return Gather(std::move(response));

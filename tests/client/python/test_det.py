@@ -64,11 +64,27 @@ def test_warnings_count_matrices_across_responses(tw):
     # The relative error is about 2.2e-16 times the condition number.
     matrices[9], matrices[150_000] = [[1, 1], [1, 1 + 2.0**-35]], [[1, 1], [1, 1 + 2.0**-41]]
     matrices[11, 0, 0] = 1e-13  # A row in other units is no trouble.
-    assert sorted(tw.determinants(matrices, rcond=True).warnings, key=lambda w: w.first) == [
+    assert tw.det(matrices)[[9, 150_000]].tolist() == [2.0**-35, 2.0**-41]
+    assert sorted(tw.determinants(matrices, exact=False).warnings, key=lambda w: w.first) == [
         DetWarning("not_finite", first=7, count=2, digits=0),
         DetWarning("ill_conditioned", first=9, count=2, digits=2, condition=pytest.approx(2.0**43)),
         DetWarning("out_of_range", first=100_000, count=1, digits=0),
     ]
+
+
+def test_an_answer_that_may_lack_six_digits_is_exact_or_warned_of(tw, recwarn):
+    singular = np.arange(1.0, 10).reshape(3, 3)
+    assert tw.det(singular) == 0 and tw.slogdet(singular) == (0, -np.inf)
+    assert tw.det(singular, exact=False) != 0
+    assert not recwarn
+    for call in (tw.det, tw.slogdet):
+        with pytest.warns(RuntimeWarning, match=r"1 of .*\[0, 1\].*complex") as caught:
+            call([[np.eye(3), 1j * singular]])
+        assert caught[0].filename == __file__
+    large = np.random.default_rng(0).standard_normal((900, 900))
+    large[-1] = large[0] + 1e-12 * large[-1]
+    with pytest.warns(RuntimeWarning, match="the matrix is .*--max-exact-seconds"):
+        tw.slogdet(large)
 
 
 def test_condition_and_rounding(tw):

@@ -22,7 +22,8 @@ using Lu = det::Lu<double>;
 
 Lu Holding(const Reals& a) {
   Lu lu(a.order);
-  lu.matrix.Load(BytesOf(a.entries.data()), InfoOf(v1::FLOAT64), 0, a.order);
+  det::LoadRows(BytesOf(a.entries.data()), InfoOf(v1::FLOAT64),
+                lu.matrix.view());
   return lu;
 }
 
@@ -40,7 +41,7 @@ Lu FactoriseByRook(const Reals& a, double ceiling) {
 
 testing::AssertionResult AreFactorsOf(const Lu& lu, Reals a) {
   const int n = a.order;
-  const det::View<double>& factors = lu.matrix.view();
+  const MatrixView& factors = lu.matrix.view();
   for (int j = 0; j < n; ++j) {
     const auto pivot_column = static_cast<int>(lu.pivot_columns[j]);
     for (int i = 0; i < n; ++i) std::swap(a.at(i, j), a.at(i, pivot_column));
@@ -101,7 +102,7 @@ TEST(Lu, RookPivotsAreTheLargestOfTheirRowsPastTheCeiling) {
       for (const double ceiling : {0.0, 8.0}) {
         const Lu lu = FactoriseByRook(a, ceiling);
         EXPECT_TRUE(AreFactorsOf(lu, a)) << n;
-        const det::View<double>& factors = lu.matrix.view();
+        const MatrixView& factors = lu.matrix.view();
         for (int k = 0; k < n; ++k) {
           ASSERT_LE(det::LargestEntry(factors.Block(k, k, 1, n - k)),
                     std::max(ceiling, std::abs(factors[k][k])));
@@ -124,7 +125,7 @@ TEST(Lu, IllConditionedAnswersComeFromGoodFactors) {
             balanced.matrix, std::ldexp(16, det::kBalancedExponent));
         EXPECT_TRUE(AreFactorsOf(plain, a));
         EXPECT_TRUE(AreFactorsOf(scaled, balanced.matrix));
-        const v1::DetResponse answer = Solve(a);
+        const v1::DetResponse answer = Solve(a, {.exact = false});
         EXPECT_TRUE(
             IsClose(answer, SignedPivotProduct(plain), Gamma(n)) ||
             IsClose(answer,

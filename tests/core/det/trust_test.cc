@@ -1,5 +1,5 @@
-// An inexact determinant is right, or comes with a warning; and a right one of
-// a well-conditioned matrix has none.
+// A determinant has six right digits, or comes with a warning; and that of a
+// well-conditioned matrix has none.
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -20,7 +20,7 @@ const v1::DetWarning* Alarm(const v1::DetResponse& answer) {
 void ExpectRightAndQuiet(const Reals& a, const mpq_class& truth, double bound) {
   ASSERT_LT(bound, 1e-6);
   OnEveryTarget([&] {
-    const v1::DetResponse answer = Solve(a, {.rcond = true});
+    const v1::DetResponse answer = Solve(a, {.exact = false});
     EXPECT_TRUE(IsClose(answer, truth, bound));
     EXPECT_EQ(Alarm(answer), nullptr);
   });
@@ -153,7 +153,7 @@ TEST(Warning, TellsTheSameAtAnyScaling) {
     for (int round = 0; round < 10; ++round) {
       Reals a = Hilbert(n);
       if (round > 0) Grade(a, 40 * round, random);
-      const v1::DetResponse answer = Solve(a, {.rcond = true});
+      const v1::DetResponse answer = Solve(a, {.exact = false});
       ASSERT_EQ(Alarm(answer) != nullptr, n > 6) << n << " " << round;
       if (n == 6) continue;
       EXPECT_NEAR(Alarm(answer)->condition() / condition, 1, 0.1);
@@ -173,13 +173,13 @@ TEST(Warning, SparesTrianglesAndZerosThatAreCertain) {
     const Reals no_row(
         n, [&](int i, int j) { return i == 1 ? 0 : dense.at(i, j); });
     for (const Reals& a : {upper, lower, no_row}) {
-      EXPECT_EQ(Alarm(Solve(a, {.rcond = true})), nullptr) << n;
+      EXPECT_EQ(Alarm(Solve(a, {.exact = false})), nullptr) << n;
     }
     EXPECT_EQ(Solve(no_row, {.condition = true}).condition(0), HUGE_VAL);
   }
   // This 0 comes from rounding: the determinant is -2^-60.
   const Reals a(2, {1 + 0x1p-30, 1, 1, 1 - 0x1p-30});
-  EXPECT_NE(Alarm(Solve(a, {.rcond = true})), nullptr);
+  EXPECT_NE(Alarm(Solve(a, {.exact = false})), nullptr);
 }
 
 // One of several kinds of matrix that are hard on elimination.
@@ -220,7 +220,7 @@ TEST(Warning, ComesWithEveryAnswerThatLacksSixDigits) {
     if (round % 3 > 0)
       truth = TimesTwoTo(truth, Grade(a, round % 3 == 1 ? 12 : 400, random));
     OnEveryTarget([&] {
-      const v1::DetResponse answer = Solve(a, {.rcond = true});
+      const v1::DetResponse answer = Solve(a, {.exact = false});
       const int digits = Alarm(answer) != nullptr ? Alarm(answer)->digits() : 6;
       if (digits > 1) {
         EXPECT_TRUE(IsClose(answer, truth, std::pow(10, 1 - digits))) << round;
@@ -229,6 +229,117 @@ TEST(Warning, ComesWithEveryAnswerThatLacksSixDigits) {
     });
   }
   EXPECT_GT(alarms, 0);
+}
+
+// L * U for triangles of ones on the diagonal and about -`pull` off it. No
+// pivot is small, and yet the inverse grows as (1 + pull)^n.
+Reals WithoutSmallPivots(int n, double lower_pull, double upper_pull,
+                         std::mt19937_64& random) {
+  const Reals noise = RandomReals(n, random);
+  const auto entry = [&](int i, int j, double pull) {
+    return i == j ? 1 : -pull * (0.99 + 0.01 * noise.at(i, j));
+  };
+  return {n, [&](int i, int j) {
+            double sum = 0;
+            for (int k = 0; k <= std::min(i, j); ++k) {
+              sum += entry(i, k, lower_pull) * entry(k, j, upper_pull);
+            }
+            return sum;
+          }};
+}
+
+TEST(Default, GivesSixDigitsOfEveryRealMatrixAndNoWarning) {
+  std::mt19937_64 random(6);
+  int rescued = 0;
+  for (int round = 0; round < 900; ++round) {
+    const int n = 2 + static_cast<int>(random() % (round % 20 < 5 ? 44 : 14));
+    const double pull = std::ldexp(1 + random() % 15, -4);
+    Reals a = round % 9 < 5    ? Awkward(round % 9, n, random)
+              : round % 9 == 5 ? Hilbert(std::min(n, 20))
+              : round % 9 == 6
+                  ? Vandermonde(n)
+                  : WithoutSmallPivots(
+                        n, pull, round % 9 == 7 ? pull : 8 * pull, random);
+    mpq_class truth = TrueDet(a);
+    if (round % 4 == 0) truth = TimesTwoTo(truth, Grade(a, 8, random));
+    OnEveryTarget([&] {
+      const v1::DetResponse answer = Solve(a);
+      EXPECT_TRUE(IsClose(answer, truth, 1e-6)) << round;
+      EXPECT_EQ(Alarm(answer), nullptr) << round;
+    });
+    rescued += IsClose(Solve(a, {.exact = false}), truth, 1e-6) ? 0 : 1;
+  }
+  EXPECT_GT(rescued, 100);
+}
+
+// The condition passes the limit slowly, and the screen must not let go.
+TEST(Default, FindsLostDigitsWhereNoPivotIsSmall) {
+  std::mt19937_64 random(7);
+  for (const int n : {12, 20, 32, 33, 50}) {
+    for (int bits = 16; bits < 60; bits += 4) {
+      const double lower = std::min(1.0, std::exp2(0.5 * bits / n) - 1);
+      const double upper = std::exp2(1.0 * bits / n) / (1 + lower) - 1;
+      const Reals a = WithoutSmallPivots(n, lower, upper, random);
+      const mpq_class truth = TrueDet(a);
+      OnEveryTarget([&] {
+        EXPECT_TRUE(IsClose(Solve(a), truth, 1e-6)) << n << " " << bits;
+      });
+    }
+  }
+}
+
+TEST(Default, FindsOneMatrixAmongManyAndLeavesTheOthersAlone) {
+  std::mt19937_64 random(8);
+  for (const int n : {3, 14, 40}) {
+    constexpr int kCount = 301, kHard = 277;
+    const Reals hard =
+        n == 3 ? Reals(3, {1, 2, 3, 4, 5, 6, 7, 8, 9}) : Hilbert(n);
+    std::vector<double> batch;
+    for (int m = 0; m < kCount; ++m) {
+      const Reals a = m == kHard ? hard : RandomReals(n, random);
+      batch.insert(batch.end(), a.entries.begin(), a.entries.end());
+    }
+    const auto plain =
+        Solve(batch.data(), v1::FLOAT64, n, kCount, {.exact = false});
+    const auto got = Solve(batch.data(), v1::FLOAT64, n, kCount);
+    ASSERT_NE(Alarm(plain), nullptr);
+    EXPECT_EQ(Alarm(plain)->first(), kHard);
+    EXPECT_EQ(Alarm(plain)->count(), 1);
+    EXPECT_TRUE(IsRounded(Solve(hard), TrueDet(hard)));
+    EXPECT_EQ(got.log_abs_det(kHard), Solve(hard).log_abs_det(0));
+    for (int m = 0; m < kHard; ++m)
+      EXPECT_NEAR(got.det(m) / plain.det(m), 1, 1e-9);
+  }
+}
+
+TEST(Default, WarnsWhereTheExactDeterminantIsPastALimit) {
+  const Reals a = Hilbert(60);
+  for (const DetLimits& limits :
+       {DetLimits{.max_exact_seconds = 1e-3}, {.max_memory_bytes = 1 << 20}}) {
+    v1::DetResponse answer;
+    Must(Must(DetBatch::Create({60, 60}, InfoOf(v1::FLOAT64), {}, limits))
+             .Compute(BytesOf(a.entries.data()), 1, answer));
+    EXPECT_NE(Alarm(answer), nullptr);
+  }
+}
+
+TEST(Default, WarnsOfIllConditionedComplexMatrices) {
+  std::mt19937_64 random(9);
+  for (const int n : {4, 12, 32, 50}) {
+    for (const double pull : {0.01, std::exp2(48.0 / (n - 1)) - 1}) {
+      std::vector<double> parts;
+      // Only U is ill-conditioned, and multipliers of 0.1 spread that.
+      for (const double entry :
+           WithoutSmallPivots(n, 0.1, pull, random).entries) {
+        parts.insert(parts.end(), {0.6 * entry, 0.8 * entry});
+      }
+      OnEveryTarget([&] {
+        EXPECT_EQ(Alarm(Solve(parts.data(), v1::COMPLEX128, n, 1)) != nullptr,
+                  pull > 0.01)
+            << n;
+      });
+    }
+  }
 }
 
 }  // namespace

@@ -156,6 +156,20 @@ TEST(CallTest, LongWorkNeitherBlocksChunksNorCountsAsAStall) {
   EXPECT_EQ(resources.workers().long_pool.waiting_jobs(), 0);
 }
 
+TEST(CallTest, ALackOfMemoryBetweenTasksEndsOnlyTheCall) {
+  Resources resources(2, {});
+  {
+    LocalCall call = Start(resources, {.lane = [](int i) {
+                             if (i == 20) throw std::bad_alloc();
+                             return Lane::kChunk;
+                           }});
+    EXPECT_LE(CountReplies(call), 20);
+    EXPECT_TRUE(absl::IsResourceExhausted(call.Wait()));
+  }
+  EXPECT_TRUE(AllReturned(resources));
+  EXPECT_EQ(CountReplies(Start(resources, {.tasks = 50})), 50);
+}
+
 TEST(CallTest, NothingIsSentPastAFailedTask) {
   Resources resources(2, {});
   LocalCall call =

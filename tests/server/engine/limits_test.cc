@@ -33,6 +33,15 @@ TEST(LimitsTest, ReadsNumbersAndSizesFromTheEnvironment) {
   }
 }
 
+TEST(LimitsTest, DefaultsShrinkToFitLittleMemory) {
+  const Limits small = LimitsThatFit(256 << 20);
+  EXPECT_EQ(small.max_memory_bytes, 128 << 20);
+  EXPECT_EQ(small.max_request_bytes, 32 << 20);
+  EXPECT_EQ(LimitsThatFit(INT64_MAX).max_memory_bytes,
+            Limits().max_memory_bytes);
+  EXPECT_TRUE(CheckLimits(LimitsThatFit(1)).ok());
+}
+
 TEST(LimitsTest, ABadValueNamesItsVariable) {
   for (const char* text :
        {"lots", "1.5GiB", "2GB", "-1", "0", "9999999999TiB"}) {

@@ -231,8 +231,8 @@ class Packed:
         """The bytes of a run of elements."""
         return self.data[start * self.item_size : stop * self.item_size].tobytes()
 
-    def uploads(self, start: int = 0) -> Iterator[bytes]:
+    def uploads(self, start: int = 0, most_bytes: int = _UPLOAD_BYTES) -> Iterator[bytes]:
         """The elements from `start` on, cut into the data of one message or more."""
-        step = _UPLOAD_BYTES // self.item_size
+        step = most_bytes // self.item_size
         for first in range(start, self.data.size // self.item_size, step) or [start]:
             yield self.elements(first, first + step)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -10,6 +12,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
+from google.protobuf import empty_pb2, unknown_fields
 from numpy.typing import ArrayLike, NDArray
 
 from .._base import api, dtypes
@@ -20,7 +23,17 @@ from . import describe
 from .lazy import LazyTensor
 from .session import Session
 
-_LISTS = ("det", "sign", "log_abs_det", "exact", "rcond", "condition", "det_imag", "sign_imag")
+# Small matrices take less time than their copies, whose memory the allocator hands back and must
+# fault in again if a message is larger than this.
+_SMALL_MATRIX = 16 * 16
+_SMALL_UPLOAD_BYTES = 1 << 18
+
+# The names of a response's lists of doubles, by field number.
+_DOUBLES = {
+    field.number: field.name
+    for field in api.DetResponse.DESCRIPTOR.fields
+    if field.type == field.TYPE_DOUBLE
+}
 
 
 class SlogdetResult(NamedTuple):
@@ -74,12 +87,18 @@ class DetMethods:
     def det(
         self, matrices: ArrayLike | Spec, *, exact: bool | None = None, round_to: object = None
     ) -> Any:
-        """The determinants of matrices [..., M, M], like `numpy.linalg.det` in double precision."""
-        return self.determinants(matrices, exact=exact, round_to=round_to).det
+        """The determinants of matrices [..., M, M], like `numpy.linalg.det` in double precision.
+
+        Unless `exact` is False, each has six right digits or more, or a RuntimeWarning says so.
+        """
+        answers = self.determinants(matrices, exact=exact, round_to=round_to)
+        _warn_of_lost_digits(answers, exact)
+        return answers.det
 
     def slogdet(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> SlogdetResult:
         """Signs and logarithms of magnitudes of determinants, like `numpy.linalg.slogdet`."""
         answers = self.determinants(matrices, exact=exact)
+        _warn_of_lost_digits(answers, exact)
         return SlogdetResult(answers.sign, answers.log_abs_det)
 
     def determinants(
@@ -96,7 +115,8 @@ class DetMethods:
         Args:
             matrices: Of any dtype and any size.
             exact: Computes the true determinant and rounds it once. By default on for integer
-                and bool matrices, and off for floats.
+                and bool matrices, and for each matrix of floats that needs it to have six right
+                digits.
             rcond: Also estimates each matrix's reciprocal condition number.
             condition: Also gives each determinant's condition number, which scaling rows or
                 columns does not change.
@@ -112,6 +132,27 @@ class DetMethods:
         if round_to is not None:
             options.round_to = dtypes.code_of(round_to)
         return _determinants(self._session.transport, source, options)
+
+
+def _warn_of_lost_digits(answers: Determinants, exact: bool | None) -> None:
+    for warning in answers.warnings:
+        if warning.kind != "ill_conditioned" or exact is not None:
+            continue
+        which = "the matrix is"
+        if shape := np.shape(answers.det):
+            first = [int(k) for k in np.unravel_index(warning.first, shape)]
+            which = f"{warning.count} of the matrices, first {first}, are"
+        cause = (
+            "complex matrices have no exact determinant"
+            if np.iscomplexobj(answers.det)
+            else "the exact determinant is past --max-exact-seconds or --max-memory-bytes"
+        )
+        warnings.warn(
+            f"det: {which} ill-conditioned (condition {warning.condition:.1e}), so perhaps only "
+            f"{warning.digits} digits are right; {cause}. Pass exact=False to accept that.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 def _determinants(
@@ -138,7 +179,7 @@ def _determinants(
     responses = transport.start_call().exchange("StreamDet", requests, lambda: most_answered)
     with closing(responses):
         for encoded in responses:
-            answers.add(api.DetResponse.FromString(encoded), first_sent)
+            answers.add(encoded, first_sent)
             most_answered = max(most_answered, answers.count)
 
     shape = (
@@ -150,7 +191,7 @@ def _determinants(
         )
 
     def column(name: str) -> Any:
-        return np.concatenate(answers.columns[name]).reshape(shape)[()]
+        return np.concatenate(answers.columns[name] or [[]]).reshape(shape)[()]
 
     def number(name: str) -> Any:
         if not answers.has(name + "_imag"):
@@ -175,7 +216,9 @@ def _upload(request: api.Message, matrices: Packed, skip: int) -> Iterator[bytes
     batch, matrix = matrices.shape[:-2], matrices.shape[-2:]
     request.matrices.shape.extend((math.prod(batch) - skip, *matrix) if skip else matrices.shape)
     request.matrices.dtype = matrices.dtype_code
-    for data in matrices.uploads(skip * math.prod(matrix)):
+    start = skip * math.prod(matrix)
+    small = math.prod(matrix) <= _SMALL_MATRIX
+    for data in matrices.uploads(start, _SMALL_UPLOAD_BYTES) if small else matrices.uploads(start):
         request.matrices.data = data
         yield request.SerializeToString()
         request = api.DetRequest()
@@ -186,25 +229,28 @@ class _Answers:
 
     def __init__(self) -> None:
         self.count = 0
-        self.columns: dict[str, list[NDArray[Any]]] = {name: [] for name in _LISTS}
+        self.columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
         self.warnings: dict[int, DetWarning] = {}
 
     def has(self, name: str) -> bool:
-        return any(part.size for part in self.columns[name])
+        return bool(self.columns[name])
 
-    def add(self, response: api.Message, first_sent: int) -> None:
-        """The response counts matrices from number `first_sent` of the batch."""
+    def add(self, encoded: bytes, first_sent: int) -> None:
+        """The DetResponse counts matrices from number `first_sent` of the batch."""
+        response = api.DetResponse.FromString(encoded)
         if (offset := first_sent + response.offset) != self.count:
             raise RuntimeError(f"the server answered for matrix {offset} in place of {self.count}")
         for warning in response.warnings:
             self._add_warning(warning, first_sent)
-        for name, parts in self.columns.items():
-            values = getattr(response, name)
-            if name == "exact":
-                # int() refuses text of more than 4300 digits.
-                parts.append(np.array([int(Decimal(text)) for text in values], object))
-            else:
-                parts.append(np.array(values, np.float64))
+        if response.exact:
+            # int() refuses text of more than 4300 digits.
+            digits = [int(Decimal(text)) for text in response.exact]
+            self.columns["exact"].append(np.array(digits, object))
+        # As an unknown field a list stays bytes. Making a Python float of each double would take
+        # longer than the determinants did.
+        for field in unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(encoded)):
+            if name := _DOUBLES.get(field.field_number):
+                self.columns[name].append(np.frombuffer(field.data, "<f8"))
         self.count += len(response.det)
 
     def _add_warning(self, warning: api.Message, first_sent: int) -> None:

@@ -5,6 +5,7 @@
 
 #include "core/tensor/det_warnings.h"
 #include "tests/server/engine/handlers/ask.h"
+#include "tests/server/support/eventually.h"
 #include "tests/server/support/expected_bytes.h"
 
 namespace tensorwell::server {
@@ -63,7 +64,7 @@ TEST(DetTest, WarnsOfEachKindOfTroubleOnce) {
   // The condition number of the last matrix is 4e12, which leaves 3 digits
   // of 15.65.
   const auto got =
-      Must(Det(R"({"rcond": true, "matrices": {"shape": [5, 2, 2], "doubles": [
+      Must(Det(R"({"exact": false, "matrices": {"shape": [5, 2, 2], "doubles": [
       1, 0, 0, 1,   "NaN", 0, 0, 1,   1e200, 0, 0, 1e200,   1, 0, 0, "Infinity",
       1, 1, 1, 1.000000000001]}})"));
   EXPECT_EQ(got.warnings_size(), 3);
@@ -76,6 +77,40 @@ TEST(DetTest, WarnsOfEachKindOfTroubleOnce) {
             (decltype(by_kind){{v1::DetWarning::NOT_FINITE, {1, 2, 0}},
                                {v1::DetWarning::OUT_OF_RANGE, {2, 1, 0}},
                                {v1::DetWarning::ILL_CONDITIONED, {4, 1, 3}}}));
+}
+
+// A pool that has been joined runs nothing more.
+TEST(DetTest, IllConditionedMatricesMoveToThePoolOfLongTasks) {
+  const auto start = [](Resources& resources, double corner) {
+    v1::DetRequest request;
+    v1::Tensor& matrix = *request.mutable_matrices();
+    constexpr int kOrder = 30;
+    matrix.mutable_shape()->Resize(2, kOrder);
+    for (int k = 0; k < kOrder * kOrder; ++k) {
+      matrix.add_doubles(k == 0                  ? corner
+                         : k % (kOrder + 1) == 0 ? 1.1
+                                                 : 0.1 / (k + 1));
+    }
+    if (corner == 0) {
+      for (int j = 0; j < kOrder; ++j)
+        matrix.set_doubles(j, matrix.doubles(kOrder + j));
+    }
+    return LocalCall(resources, NewDetHandler(resources),
+                     {request.SerializeAsString()});
+  };
+  Resources resources(1, {});
+  v1::DetResponse answer;
+  ASSERT_TRUE(answer.ParseFromString(*start(resources, 0).Receive()));
+  EXPECT_EQ(answer.det(0), 0);
+  EXPECT_EQ(answer.warnings_size(), 0);
+
+  WorkerPool& long_pool = resources.workers().long_pool;
+  long_pool.Join();
+  EXPECT_TRUE(start(resources, 1).Receive().has_value());
+  LocalCall singular = start(resources, 0);
+  EXPECT_TRUE(Eventually([&] { return long_pool.waiting_jobs() == 1; }));
+  singular.Cancel();
+  EXPECT_TRUE(absl::IsCancelled(singular.Wait()));
 }
 
 TEST(DetTest, AnswersOneMatrixWithAScalar) {

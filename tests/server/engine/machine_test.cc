@@ -1,4 +1,4 @@
-#include "server/engine/cpus.h"
+#include "server/engine/machine.h"
 
 #include <gtest/gtest.h>
 
@@ -7,10 +7,26 @@
 namespace tensorwell::server {
 namespace {
 
-std::optional<int> QuotaIn(const TemporaryFolder& root,
-                           const std::string& membership) {
+ControlGroups GroupsIn(const TemporaryFolder& root,
+                       const std::string& membership) {
   root.Write("membership", membership);
-  return CpuQuota(root.path(), root.path() + "/membership");
+  return {root.path(), root.path() + "/membership"};
+}
+
+std::optional<int64_t> QuotaIn(const TemporaryFolder& root,
+                               const std::string& membership) {
+  return GroupsIn(root, membership).CpuQuota();
+}
+
+TEST(MemoryLimitTest, IsTheLowestOnTheWayToTheRootInBothVersions) {
+  const TemporaryFolder root;
+  root.Write("pod/box/memory.max", "max\n");
+  EXPECT_EQ(GroupsIn(root, "0::/pod/box\n").MemoryLimit(), std::nullopt);
+  root.Write("pod/memory.max", "268435456\n");
+  EXPECT_EQ(GroupsIn(root, "0::/pod/box\n").MemoryLimit(), 256 << 20);
+  root.Write("memory/memory.limit_in_bytes", "9223372036854771712\n");
+  root.Write("memory/job/memory.limit_in_bytes", "1073741824\n");
+  EXPECT_EQ(GroupsIn(root, "4:memory:/job\n0::/\n").MemoryLimit(), 1 << 30);
 }
 
 TEST(CpuQuotaTest, ReadsBothVersionsAndRoundsUp) {
