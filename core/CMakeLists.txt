@@ -16,4 +16,4 @@ tensorwell_library(simd SOURCES simd/*.cc PUBLIC tensorwell::base hwy::hwy)
 target_compile_options(tensorwell_simd INTERFACE
   $<BUILD_INTERFACE:-include$<SEMICOLON>core/simd/highway_config.h>)
 
-tensorwell_add_subdirectories(random dense fill det check plan stats)
+tensorwell_add_subdirectories(random dense fill det check formula plan stats)

@@ -19,7 +19,7 @@ export PYTHONPATH=$PWD/client/python TENSORWELL_LIBRARY=$PWD/build/lib/libtensor
 export PATH=$PWD/build/bin:$PATH
 
 names=("$@")
-(($#)) || names=(fills laws fixed_sum det det_threads product quantized python_client small_tensors
+(($#)) || names=(fills laws fixed_sum det det_threads product formulas quantized python_client small_tensors
   sizes reinit dummy engine wire latency)
 status=0
 for name in "${names[@]}"; do

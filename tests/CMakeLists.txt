@@ -3,7 +3,7 @@ if(TENSORWELL_BUILD_TESTS)
   tensorwell_library(test_support SOURCES support/*.cc
     PUBLIC tensorwell::tensor tensorwell::simd GTest::gmock)
   target_compile_options(tensorwell_test_support PRIVATE -O1)
-  tensorwell_add_subdirectories(core/tensor core/random core/fill core/det core/plan core/stats
+  tensorwell_add_subdirectories(core/tensor core/random core/fill core/det core/formula core/plan core/stats
                                 known_answers server client/c)
   if(NOT TENSORWELL_CORE_ONLY)
     tensorwell_add_subdirectories(client/cpp client/formats client/models client/cli)

@@ -103,6 +103,9 @@ struct CompiledSpec {
   std::optional<OperandWindow> window;
   FillerPtr filler;
 
+  // The memory that it holds, beside its message.
+  int64_t HeldBytes() const { return 2 * int64_t{sizeof(int64_t)} * sequences; }
+
   // Checks that `offset` and `count` name a run of `selection`, and that a
   // window of an operand covers what it reads.
   absl::Status CheckRead(const Selection& selection, int64_t offset,

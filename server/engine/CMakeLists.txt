@@ -1,4 +1,4 @@
 tensorwell_library(engine SOURCES *.cc handlers/*.cc
   PUBLIC tensorwell::fill Threads::Threads
-  PRIVATE tensorwell::check tensorwell::det tensorwell::digest
+  PRIVATE tensorwell::check tensorwell::det tensorwell::digest tensorwell::formula
           tensorwell::plan tensorwell::simd tensorwell::stats)

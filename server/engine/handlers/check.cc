@@ -61,6 +61,7 @@ class CheckHandler final : public Handler {
   std::unique_ptr<Checker> NewChecker() const {
     CompileOptions options = CompileOptionsFor(*this, resources_);
     options.detached = &operands_.elements();
+    if (first_.has_formula()) return NewFormulaChecker(std::move(options));
     return NewSpecChecker(resources_, std::move(options));
   }
 

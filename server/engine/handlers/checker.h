@@ -33,6 +33,8 @@ class Checker {
 std::unique_ptr<Checker> NewSpecChecker(const Resources& resources,
                                         CompileOptions options);
 
+std::unique_ptr<Checker> NewFormulaChecker(CompileOptions options);
+
 }  // namespace tensorwell::server
 
 #endif  // TENSORWELL_SERVER_ENGINE_HANDLERS_CHECKER_H_

@@ -18,12 +18,6 @@ namespace tensorwell::server {
 // A compiled spec holds its parameters as given, and as tables made from them.
 inline constexpr int kCompiledCopies = 3;
 
-// What a compiled spec holds that its request did not: the starts of sequences,
-// in tokens and in pages.
-inline int64_t HeldBytesOf(const CompiledSpec& spec) {
-  return 2 * int64_t{sizeof(int64_t)} * spec.sequences;
-}
-
 // The error for a request with no spec. It holds a request to paste.
 absl::Status MissingSpec();
 
@@ -65,7 +59,7 @@ class SliceReader {
   const CompiledSpec& spec() const { return spec_; }
   const Selection& selection() const { return selection_; }
 
-  int64_t HeldBytes() const { return HeldBytesOf(spec_); }
+  int64_t HeldBytes() const { return spec_.HeldBytes(); }
 
   // Checks that the run exists, can be generated and is within the limits.
   absl::Status CheckRead(int64_t offset, int64_t count) const;

@@ -125,7 +125,7 @@ class SpecChecker final : public Checker {
     const CompiledSpec& spec = expected_;
     const Limits& limits = resources_.limits;
     subject_ = spec.Summary();
-    footprint_.held += HeldBytesOf(spec);
+    footprint_.held += spec.HeldBytes();
     TW_ASSIGN_OR_RETURN(const Selection all, Selection::Create(spec.shape, {}));
     TW_RETURN_IF_ERROR(spec.CheckRead(all, 0, spec.elements));
     if (expects_dets_) {

@@ -10,7 +10,7 @@ import tensorwell
 # A subpackage may import itself and those of earlier rows.
 LAYERS = [
     {"_base"},
-    {"_specs", "_transports"},
+    {"_specs", "_tracing", "_transports"},
     {"_calls"},
     {"_models"},
     {"_torch"},

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from .._base import api, dtypes
-from .._base.arrays import Packed, is_array
+from .._base.arrays import Packed, allocate_torch, is_array
 from .._base.fields import set_fields
 from .._specs.operands import Operand
 from .._specs.spec import Spec, set_operand
@@ -19,9 +19,11 @@ from .session import Session
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+Expected: TypeAlias = Spec | Callable[..., Any]
+
 
 class Tolerance(TypedDict, total=False):
-    """The keywords of `check`. With none, every element must be equal."""
+    """The keywords of `check`."""
 
     accumulate: object
     proven: bool
@@ -61,6 +63,10 @@ class Verdict:
     text: str
     weak: bool
     """Whether no element is wrong, but that shows nothing. It then passes only if allowed."""
+    result: str = ""
+    """For a reference, the result that `worst`, `pattern` and `notes` are about."""
+    results: tuple[Verdict, ...] = ()
+    """If a reference has several results, the verdict on each."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -74,39 +80,55 @@ class CheckMethods:
 
     _session: Session
 
-    def check(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
+    def check(
+        self, actual: Any, expected: Expected, *inputs: Any, **tolerance: Unpack[Tolerance]
+    ) -> Verdict:
         """Raises AssertionError, with an explanation, unless `actual` is close enough.
 
+            tw.check(flash_attention(q, k, v), plain_attention, q, k, v)
             tw.check(kernel(tw.fill(a), tw.fill(b)), a @ b, accumulate="float32")
 
         It also does if the check could not have failed, as when all true elements are NaN.
 
         Args:
-            actual: An array, or a PyTorch tensor on any device.
-            expected: The spec of what it should be.
-            accumulate: For a product: the dtype in which the kernel adds. An element may then be
-                off by what rounding in that dtype, and to its own, explains.
-            proven: With `accumulate`: allows for the worst case of rounding.
-            input_precision: With `accumulate`: the kernel cuts its inputs to "tf32", "float16" or
-                "bfloat16".
-            rounding: With `accumulate`: "everywhere" lets a 16-bit kernel keep partial sums in
-                its narrow dtype.
-            flush_to_zero: With `accumulate`: the kernel may flush subnormals. By default it may
-                where bfloat16 takes part.
+            actual: An array, or a PyTorch tensor on any device. For a reference, it may be a tuple
+                or a dict of them.
+            expected: A reference: a function or module in plain PyTorch, from whose result each
+                element may be off by what rounding explains. Or a spec, which every element must
+                equal unless `accumulate` or `ulps` is given.
+            inputs: The arguments of the reference.
+            accumulate: The dtype in which the kernel adds. For the spec of a product, it allows
+                what rounding in that dtype, and to the result's own, explains.
+            proven: For a product: allows for the worst case of rounding.
+            input_precision: The kernel cuts the operands of matrix products to "tf32", "float16"
+                or "bfloat16".
+            rounding: Where a 16-bit kernel may round to its dtype: "fused", only its results and
+                matrix operands; "reference", the default, also where the reference does; or
+                "everywhere", partial sums too.
+            flush_to_zero: The kernel may flush subnormals. By default a product may where bfloat16
+                takes part.
             ulps: Without `accumulate`: how many values of its dtype an element may be away.
             bit_exact: Without `accumulate`: -0 differs from 0, and NaNs by their bits.
             sample: Judges only about this many elements.
             allow_weak: Lets a check pass that could not have failed.
         """
         __tracebackhide__ = True  # pytest then shows the caller's line.
-        return _passing(self.compare(actual, expected, **tolerance))
+        return _passing(self.compare(actual, expected, *inputs, **tolerance))
 
-    def compare(self, actual: Any, expected: Spec, **tolerance: Unpack[Tolerance]) -> Verdict:
+    def compare(
+        self, actual: Any, expected: Expected, *inputs: Any, **tolerance: Unpack[Tolerance]
+    ) -> Verdict:
         """The verdict of `check`, whether the tensor passes or not."""
+        if callable(expected):
+            return judge_by_reference(self._session, actual, expected, inputs, tolerance)
+        if inputs:
+            raise TypeError("only a reference takes inputs; give options by keyword")
         spec = getattr(expected, "spec", expected)  # A lazy tensor stays unfetched.
         if not isinstance(spec, Spec):
             hint = "; tensorwell.spec.convert(array, dtype=...) makes one" if is_array(spec) else ""
-            raise TypeError(f"expected must be a Spec, not {type(spec).__name__}{hint}")
+            raise TypeError(
+                f"expected must be a function or a Spec, not {type(spec).__name__}{hint}"
+            )
         message, detached = spec._apart()
         request = api.CheckRequest(spec=message)
         return judge(self._session.transport, request, detached, Packed.of(actual), tolerance)
@@ -161,6 +183,42 @@ def _passing(verdict: Verdict) -> Verdict:
     return verdict
 
 
+def _set_options(request: api.Message, tolerance: Tolerance) -> None:
+    if unknown := tolerance.keys() - Tolerance.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    options: dict[str, Any] = dict(tolerance)
+    if (accumulate := options.pop("accumulate", None)) is not None:
+        request.options.accumulate = dtypes.code_of(accumulate)
+    set_fields(request.options, options)
+
+
+def judge_by_reference(
+    session: Session,
+    actual: Any,
+    reference: Callable[..., Any],
+    inputs: Sequence[Any],
+    tolerance: Tolerance,
+) -> Verdict:
+    from .._tracing.reference import trace  # This imports PyTorch.
+
+    request = api.CheckRequest()
+    _set_options(request, tolerance)
+    tensors = [session.fetch(x, None, allocate_torch) if isinstance(x, Spec) else x for x in inputs]
+    formula, operands, fixed_at = trace(actual, reference, tensors)
+    request.formula.CopyFrom(formula)
+    detached: list[Packed] = []
+    for entry, value in zip(request.formula.inputs, operands, strict=True):
+        set_operand(Operand(entry, "operand"), value, detached, copy=False)
+    verdict = _verdict_of(exchange_check(session.transport, request, detached, lambda: iter(())))
+    if not verdict.wrong or fixed_at is None:
+        return verdict
+    note = (
+        f"\nnote:    a rounded number leaves PyTorch at {fixed_at}, and counts as exact from there;"
+        " if it goes into the result, keep it a tensor"
+    )
+    return replace(verdict, text=verdict.text + note)
+
+
 def judge(
     transport: Transport,
     request: api.Message,
@@ -169,12 +227,7 @@ def judge(
     tolerance: Tolerance,
 ) -> Verdict:
     """`request` says what is expected, and `detached` has the elements that it leaves out."""
-    if unknown := tolerance.keys() - Tolerance.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    options: dict[str, Any] = dict(tolerance)
-    if (accumulate := options.pop("accumulate", None)) is not None:
-        request.options.accumulate = dtypes.code_of(accumulate)
-    set_fields(request.options, options)
+    _set_options(request, tolerance)
     request.actual.shape.extend(actual.shape)
     request.actual.dtype = actual.dtype_code
 
@@ -232,4 +285,6 @@ def _verdict_of(response: api.Message) -> Verdict:
         notes={api.enum_name(note, "kind"): note.count for note in response.notes},
         text=response.text,
         weak=response.weak,
+        result=response.result,
+        results=tuple(map(_verdict_of, response.results)),
     )

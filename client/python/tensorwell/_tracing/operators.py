@@ -1,0 +1,352 @@
+"""The ATen operators that the engine has, under other names.
+
+A row is called as the operator is, with nodes for tensors. It gives None for arguments that it does
+not cover, and a rewrite or one of PyTorch's decompositions is then tried.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import torch
+
+from .nodes import Node, Operand, apply, cast, constant, lacking, reshape, view
+
+Dims: TypeAlias = int | Sequence[int] | None
+Row: TypeAlias = Callable[..., Node | tuple[Node, ...] | None]
+
+
+def _wide(x: Node) -> Node:
+    """PyTorch computes an operator's inner values in float32 at least."""
+    return cast(x, torch.float32) if x.dtype in (torch.float16, torch.bfloat16) else x
+
+
+def _stored(value: Operand, *beside: Operand) -> Operand:
+    """A number that PyTorch rounds to a 16-bit tensor's dtype before it uses it."""
+    dtypes = [x.dtype for x in beside if isinstance(x, Node)]
+    narrow = [dtype for dtype in dtypes if dtype in (torch.float16, torch.bfloat16)]
+    return constant(value, narrow[0]) if narrow and not isinstance(value, Node) else value
+
+
+def _times(factor: float, x: Operand) -> Operand:
+    if factor == 1:
+        return x
+    return apply("mul", _wide(x), factor) if isinstance(x, Node) else x * factor
+
+
+def _binary(op: str) -> Row:
+    return lambda a, b, alpha=1: apply(op, _stored(a, b), _stored(_times(alpha, b), a))
+
+
+def _divide(a: Operand, b: Operand, rounding_mode: str | None = None) -> Node:
+    return apply(f"{rounding_mode}_divide" if rounding_mode else "div", a, b)
+
+
+def _bitwise(op: str) -> Row:
+    def row(a: Operand, b: Operand) -> Node:
+        is_bool = [
+            x.dtype == torch.bool if isinstance(x, Node) else type(x) is bool for x in (a, b)
+        ]
+        return apply(op if all(is_bool) else f"bitwise_{op}", a, b)
+
+    return row
+
+
+def _clamp(x: Node, min: Operand | None = None, max: Operand | None = None) -> Node:
+    above = x if min is None else apply("maximum", x, _stored(min, x))
+    return above if max is None else apply("minimum", above, _stored(max, x))
+
+
+def _line(x: Node) -> Node:
+    return x if x.shape else reshape(x, [1])
+
+
+def _listed(dim: Dims) -> list[int]:
+    return [dim] if isinstance(dim, int) else list(dim or ())
+
+
+def _reduction(op: str, **fields: Any) -> Callable[..., Node]:
+    def row(x: Node, dim: Dims = None, keepdim: bool = False, dtype: Any = None) -> Node:
+        x = _line(x if dtype is None else cast(x, dtype))
+        return apply(op, x, axes=_listed(dim), keep_dims=keepdim, **fields)
+
+    return row
+
+
+def _variance(x: Node, dim: Dims = None, correction: Any = None, keepdim: bool = False) -> Node:
+    return _reduction("var", correction=1 if correction is None else correction)(x, dim, keepdim)
+
+
+def _is_stable(x: Node, stable: bool | None = None) -> bool:
+    """Integers that are sorted are labels, such as experts, and their ties are the rule."""
+    return bool(stable) or not x.dtype.is_floating_point
+
+
+def _index_of(op: str) -> Callable[..., Node]:
+    def row(x: Node, dim: int | None = None, keepdim: bool = False) -> Node:
+        reduce = _reduction(op, stable=_is_stable(x))
+        if dim is not None:
+            return reduce(x, dim, keepdim)
+        index = reduce(reshape(x, [math.prod(x.shape)]), 0)
+        return apply("reshape", index, shape=[1] * len(x.shape) * keepdim)
+
+    return row
+
+
+def _extreme(op: str) -> Row:
+    def row(x: Node, dim: Node | int | None = None, keepdim: bool = False) -> Any:
+        if isinstance(dim, Node):
+            return apply(f"{op}imum", x, dim)
+        values = _reduction(op)(x, dim, keepdim)
+        return values if dim is None else (values, _index_of(f"arg{op}")(x, dim, keepdim))
+
+    return row
+
+
+def _truth(op: str) -> Row:
+    def row(x: Node, dim: Dims = None, keepdim: bool = False) -> Node:
+        truth = cast(x, torch.bool)
+        return truth if dim == [] else _reduction(op)(truth, dim, keepdim)
+
+    return row
+
+
+def _along(op: str) -> Callable[..., Node]:
+    def row(x: Node, dim: int, half_to_float: bool = False, dtype: Any = None) -> Node:
+        return apply(op, _line(x if dtype is None else cast(x, dtype)), axes=[dim])
+
+    return row
+
+
+def _sort(
+    x: Node, dim: int = -1, descending: bool = False, stable: bool | None = None, **count: int
+) -> tuple[Node, ...]:
+    fields = {"axes": [dim], "descending": descending, "stable": _is_stable(x, stable), **count}
+    return apply("sort", _line(x), **fields), apply("argsort", _line(x), **fields)
+
+
+def _top_k(x: Node, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    # Without `sorted` any order is right, so neither result can be compared as it stands. Sums
+    # over them, which is what references take, are the same in this one.
+    return _sort(x, dim, largest, count=k)
+
+
+def _safe_softmax(x: Node, dim: int, dtype: Any = None) -> Node:
+    """Zeros, not NaN, where all is masked."""
+    masked = apply("equal", _reduction("max")(x, dim, True), -math.inf)
+    return apply("where", masked, 0, _along("softmax")(x, dim, dtype=dtype))
+
+
+def _layer_norm(
+    x: Node, shape: Sequence[int], weight: Node | None, bias: Node | None, eps: float
+) -> tuple[Node, ...]:
+    axes = list(range(-len(shape), 0))
+    affine = [weight or 1, bias] if bias else [weight] if weight else []
+    variance = _variance(_wide(x), axes, 0, True)
+    return (
+        apply("layer_norm", x, *affine, axes=axes, epsilon=eps),
+        _reduction("mean")(x, axes, True),
+        apply("rsqrt", apply("add", variance, eps)),
+    )
+
+
+def _product(a: Node, b: Node, out_dtype: Any = None) -> Node:
+    return apply("matmul", a, b)
+
+
+def _plus_product(x: Node, a: Node, b: Node, beta: float = 1, alpha: float = 1) -> Node:
+    product = _product(_wide(a), b)
+    scaled = product if alpha == 1 else apply("mul", product, alpha)
+    return apply("add", scaled, _times(beta, x)) if beta else scaled
+
+
+def _each(numbers: Sequence[int], rank: int) -> list[int]:
+    return list(numbers) * (rank if len(numbers) == 1 else 1)
+
+
+def _convolution(
+    x: Node,
+    weight: Node,
+    bias: Node | None,
+    stride: Sequence[int],
+    padding: Sequence[int],
+    dilation: Sequence[int],
+    transposed: bool,
+    output_padding: Sequence[int],
+    groups: int,
+) -> Node:
+    rank = len(x.shape) - 2
+    before = _each(padding, rank)
+    more = _each(output_padding, rank) if transposed else [0] * rank
+    return apply(
+        "conv_transpose" if transposed else "conv",
+        *filter(None, (x, weight, bias)),
+        strides=_each(stride, rank),
+        pads=before + [pad - extra for pad, extra in zip(before, more, strict=True)],
+        dilations=_each(dilation, rank),
+        groups=groups,
+    )
+
+
+def _average_pool(rank: int) -> Row:
+    def row(
+        x: Node,
+        window: Sequence[int],
+        stride: Sequence[int] = (),
+        padding: Sequence[int] = (0,),
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> Node | None:
+        if divisor_override or len(x.shape) < rank + 2:
+            return None
+        return apply(
+            "average_pool",
+            x,
+            shape=_each(window, rank),
+            strides=_each(stride or window, rank),
+            pads=_each(padding, rank) * 2,
+            ceil_mode=ceil_mode,
+            count_pads=count_include_pad,
+        )
+
+    return row
+
+
+def _concatenate(parts: Sequence[Node], dim: int = 0) -> Node:
+    return apply("concat", *([x for x in parts if x.shape != (0,)] or parts), axes=[dim])
+
+
+def _pad(x: Node, pads: Sequence[int], value: float = 0) -> Node:
+    """PyTorch lists pairs, from the last axis back."""
+    pairs = [*pads, *[0] * (2 * len(x.shape) - len(pads))]
+    return apply("pad", x, pads=[*pairs[-2::-2], *pairs[::-2]], value=float(value))
+
+
+def _flip(x: Node, dims: Sequence[int]) -> Node:
+    count = len(dims)
+    backwards = {"starts": [-1] * count, "stops": [-(2**63)] * count, "strides": [-1] * count}
+    return apply("slice", _line(x), axes=dims, **backwards)
+
+
+def _corner(x: Node, shape: Sequence[int]) -> Node:
+    return view(x, shape, [math.prod(x.shape[axis + 1 :]) for axis in range(len(shape))])
+
+
+def _reach(x: Node, dim: int, index: Node) -> Node:
+    """The part of `x` that `index` reaches: on other axes it may be the shorter."""
+    shape = list(index.shape)
+    shape[dim] = x.shape[dim]
+    return x if tuple(shape) == x.shape else _corner(x, shape)
+
+
+def _gather(x: Node, dim: int, index: Node, sparse_grad: bool = False) -> Node:
+    return apply("gather", _reach(_line(x), dim, _line(index)), _line(index), axes=[dim])
+
+
+def _scatter(op: str) -> Callable[..., Node | None]:
+    def row(x: Node, dim: int, index: Node, updates: Operand, reduce: Any = None) -> Node | None:
+        if reduce not in (None, "add"):
+            return None
+        x, index = _line(x), _line(index)
+        if isinstance(updates, Node):
+            updates = _corner(_line(updates), index.shape)
+        reached = _reach(x, dim, index)
+        part = apply("scatter_add" if reduce else op, reached, index, updates, axes=[dim])
+        return part if reached is x else apply("overwrite", x, part, starts=[0] * len(x.shape))
+
+    return row
+
+
+def _scatter_reduce(
+    x: Node, dim: int, index: Node, updates: Node, reduce: str, include_self: bool = True
+) -> Node | None:
+    op = {"sum": "scatter_add", "amax": "scatter_max"}.get(reduce)
+    return _scatter(op)(x, dim, index, updates) if op and include_self else None
+
+
+def _converted(x: Node, *_: Any, dtype: Any = None, **__: Any) -> Node:
+    return x if dtype is None else cast(x, dtype)
+
+
+# Under the engine's own names.
+_SAME = "abs neg sign floor ceil trunc sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan"
+_SAME += " atan2 sinh cosh tanh asinh acosh atanh erf erfc sigmoid silu relu mul pow fmod maximum"
+_SAME += " minimum copysign floor_divide"
+_RENAMED = {
+    "sgn": "sign",
+    "remainder": "mod",
+    "isnan": "is_nan",
+    "isinf": "is_inf",
+    "logical_and": "and",
+    "logical_or": "or",
+    "logical_xor": "xor",
+    "logical_not": "not",
+}
+_COMPARISONS = {
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+}
+
+ROWS: dict[str, Row] = {
+    **{name: functools.partial(apply, name) for name in _SAME.split()},
+    **{name: functools.partial(apply, op) for name, op in _RENAMED.items()},
+    **{name: _binary(op) for name, op in _COMPARISONS.items()},
+    "add": _binary("add"),
+    "sub": _binary("sub"),
+    "div": _divide,
+    "reciprocal": lambda x: apply("div", 1, x),
+    "round": lambda x, decimals=0: None if decimals else apply("round", x),
+    "exp2": lambda x: apply("pow", 2.0, x),
+    "log2": lambda x: apply("div", apply("log", _wide(x)), math.log(2)),
+    "log10": lambda x: apply("div", apply("log", _wide(x)), math.log(10)),
+    "gelu": lambda x, approximate="none": apply("gelu" + "_tanh" * (approximate == "tanh"), x),
+    "clamp": _clamp,
+    "where": lambda condition, a, b: apply("where", condition, a, b),
+    "masked_fill": lambda x, mask, value: apply("where", mask, _stored(value, x), x),
+    **{f"bitwise_{op}": _bitwise(op) for op in ("and", "or", "xor")},
+    "bitwise_not": lambda x: apply("not", x) if x.dtype == torch.bool else apply("sub", -1, x),
+    "bitwise_left_shift": lambda x, n: apply("mul", x, apply("pow", 2, n)),
+    "bitwise_right_shift": lambda x, n: apply("floor_divide", x, apply("pow", 2, n)),
+    **{name: _reduction(name) for name in ("sum", "mean", "prod", "logsumexp")},
+    "amax": _reduction("max"),
+    "amin": _reduction("min"),
+    "max": _extreme("max"),
+    "min": _extreme("min"),
+    "argmax": _index_of("argmax"),
+    "argmin": _index_of("argmin"),
+    "any": _truth("max"),
+    "all": _truth("min"),
+    "var": _variance,
+    "cumsum": _along("cumsum"),
+    "cumprod": _along("cumprod"),
+    "cummax": lambda x, dim: (_along("cummax")(x, dim), lacking("the indices of cummax")),
+    "sort": _sort,
+    "topk": _top_k,
+    "_softmax": _along("softmax"),
+    "_log_softmax": _along("log_softmax"),
+    "_safe_softmax": _safe_softmax,
+    "native_layer_norm": _layer_norm,
+    **dict.fromkeys(["mm", "bmm", "mv", "dot", "vdot", "_int_mm"], _product),
+    **dict.fromkeys(["addmm", "baddbmm", "addmv"], _plus_product),
+    "convolution": _convolution,
+    "avg_pool2d": _average_pool(2),
+    "avg_pool3d": _average_pool(3),
+    "clone": _converted,
+    "_to_copy": _converted,
+    "cat": _concatenate,
+    "constant_pad_nd": _pad,
+    "flip": _flip,
+    "index_select": lambda x, dim, i: apply("take", _line(x), _line(i), axes=[dim]),
+    "gather": _gather,
+    "scatter": _scatter("scatter"),
+    "scatter_add": _scatter("scatter_add"),
+    "scatter_reduce": _scatter_reduce,
+}

@@ -1,0 +1,266 @@
+#include "core/formula/lowering.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_split.h"
+#include "core/base/text.h"
+#include "core/formula/graph.h"
+#include "core/formula/operators/elementwise.h"
+#include "core/formula/operators/operator.h"
+#include "core/formula/refusal.h"
+
+namespace tensorwell::formula {
+namespace {
+
+// Runs `step`, and says of a refusal where it arose.
+template <typename Step>
+auto Within(const v1::FormulaNode& node, Step step) {
+  try {
+    return step();
+  } catch (Refusal& refusal) {
+    refusal.status = InContext(
+        absl::StrCat("node ", Quote(node.name()), ", ", Quote(node.op())),
+        refusal.status);
+    throw;
+  }
+}
+
+// Null if the node states none.
+const DTypeInfo* StatedType(const v1::FormulaNode& node) {
+  if (node.dtype() == v1::DTYPE_UNSPECIFIED) return nullptr;
+  const DTypeInfo* type = FindDType(node.dtype());
+  if (type == nullptr) Refuse("dtype ", node.dtype(), " is unknown");
+  return type;
+}
+
+void CheckFields(const v1::FormulaNode& node, const Operator& row) {
+  if (node.args_size() < row.arity.least || node.args_size() > row.arity.most) {
+    Refuse("it takes ", row.arity.least,
+           row.arity.most == row.arity.least ? ""
+           : row.arity.most == Operator::kAny
+               ? " or more"
+               : absl::StrCat(" to ", row.arity.most),
+           " args, not ", node.args_size());
+  }
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  v1::FormulaNode::GetReflection()->ListFields(node, &fields);
+  const std::vector<absl::string_view> taken = absl::StrSplit(row.fields, ' ');
+  for (const auto* field : fields) {
+    if (field->number() > v1::FormulaNode::kDtypeFieldNumber &&
+        std::ranges::count(taken, absl::string_view(field->name())) == 0) {
+      Refuse("it has no field ", field->name(),
+             row.fields.empty() ? "" : "; it takes ", row.fields);
+    }
+  }
+}
+
+// The inputs of a formula and then its nodes, by number, with who reads what.
+class Wiring {
+ public:
+  Wiring(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs)
+      : formula_(formula), inputs_(inputs) {
+    if (formula.nodes_size() > kMostNodes) {
+      throw Refusal{OverLimit("it has ", formula.nodes_size(),
+                              " nodes, past the limit of ", kMostNodes)};
+    }
+    if (formula.results().empty()) {
+      Refuse(R"(it needs results, such as [{"actual":"got","expected":"y"}])");
+    }
+    for (const v1::Formula::Input& input : formula.inputs())
+      Define(input.name());
+    for (const v1::FormulaNode& node : formula.nodes()) {
+      Within(node, [&] {
+        CheckFields(node, FindOperator(node.op()));
+        StatedType(node);
+        std::vector<int>& numbers = args.emplace_back();
+        for (const std::string& name : node.args())
+          numbers.push_back(Find(name));
+        Define(node.name());
+      });
+    }
+    for (const v1::Formula::Result& result : formula.results()) {
+      results.push_back({Find(result.actual()), Find(result.expected())});
+      if (!IsInput(results.back().actual)) {
+        Refuse("the actual result ", Quote(result.actual()),
+               " must be an input");
+      }
+    }
+  }
+
+  bool IsInput(int number) const { return number < std::ssize(inputs_); }
+  int NumberOfNode(int node) const { return formula_.inputs_size() + node; }
+
+  // The dtypes of the inputs that the computation reads.
+  std::vector<const DTypeInfo*> InputTypes() const {
+    std::vector<const DTypeInfo*> types;
+    const auto note = [&](int number) {
+      if (IsInput(number) &&
+          std::ranges::count(types, inputs_[number].type) == 0) {
+        types.push_back(inputs_[number].type);
+      }
+    };
+    for (const std::vector<int>& numbers : args) {
+      std::ranges::for_each(numbers, note);
+    }
+    for (const Result& result : results) note(result.expected);
+    return types;
+  }
+
+  // Whether some float64 is computed with or given back, and no narrower float.
+  bool IsAllFloat64() const {
+    bool wide = false;
+    bool narrow = false;
+    const auto note = [&](const DTypeInfo* type) {
+      if (type->is_float()) (type->bits == 64 ? wide : narrow) = true;
+    };
+    for (int k = 0; k < formula_.nodes_size(); ++k) {
+      if (const DTypeInfo* type = StatedType(formula_.nodes(k))) {
+        note(type);
+        continue;
+      }
+      for (const int number : args[k]) {
+        if (IsInput(number)) note(inputs_[number].type);
+      }
+    }
+    for (const Result& result : results) note(inputs_[result.actual].type);
+    return wide && !narrow;
+  }
+
+  // For each value that is only moved into results of one format, that format.
+  // Rounding to it is the result's own, for which the verdict allows exactly.
+  std::vector<const Format*> FinalFormats() const {
+    std::vector<std::optional<const Format*>> uses(numbers_.size());
+    const auto note = [&](int number, const Format* format) {
+      uses[number] = uses[number].value_or(format) == format ? format : nullptr;
+    };
+    for (const Result& result : results) {
+      note(result.expected, FormatOf(*inputs_[result.actual].type));
+    }
+    std::vector<const Format*> formats(uses.size());
+    for (int k = formula_.nodes_size(); k-- > 0;) {
+      const v1::FormulaNode& node = formula_.nodes(k);
+      if (!uses[NumberOfNode(k)]) continue;
+      const Format* const format = formats[NumberOfNode(k)] =
+          *uses[NumberOfNode(k)];
+      const DTypeInfo* type = StatedType(node);
+      const bool passes_on = FindOperator(node.op()).only_moves &&
+                             (type == nullptr || FormatOf(*type) != nullptr);
+      for (const int arg : args[k]) note(arg, passes_on ? format : nullptr);
+    }
+    return formats;
+  }
+
+  struct Result {
+    int actual;
+    int expected;
+  };
+
+  std::vector<std::vector<int>> args;  // Of each node.
+  std::vector<Result> results;
+
+ private:
+  void Define(absl::string_view name) {
+    if (name.empty()) Refuse("every input and node needs a name");
+    if (!numbers_.emplace(name, numbers_.size()).second) {
+      Refuse("the name ", Quote(name), " is given twice");
+    }
+  }
+
+  int Find(absl::string_view name) const {
+    const auto found = numbers_.find(name);
+    if (found == numbers_.end()) {
+      Refuse("no input or earlier node is called ", Quote(name));
+    }
+    return found->second;
+  }
+
+  const v1::Formula& formula_;
+  absl::Span<const CompiledSpec> inputs_;
+  absl::flat_hash_map<absl::string_view, int> numbers_;
+};
+
+// A node's value as the reference stores it, and as a kernel may.
+Expr LowerNode(const Call& call, const Format* final_format) {
+  const Precision& precision = call.graph.precision();
+  const Operator& row = FindOperator(call.node.op());
+  const DTypeInfo* const stated = StatedType(call.node);
+  if (precision.rounding == v1::CheckOptions::EVERYWHERE) {
+    const bool is_narrow = stated && stated->is_float() && stated->bits == 16;
+    call.graph.inner_format = is_narrow ? FormatOf(*stated) : precision.narrow;
+  }
+  Expr value = row.build(call);
+  if (stated == nullptr && value.traits.literal) return value;
+  const DTypeInfo& type = stated != nullptr ? *stated : *value.traits.type;
+  const bool may_overflow = type.is_integer() && !row.only_moves;
+  if (&type != value.traits.type || may_overflow) value = Cast(value, type);
+
+  const Format* const format = FormatOf(type);
+  const bool stays_wide = precision.rounding == v1::CheckOptions::FUSED &&
+                          value.primitive().rounded;
+  return format == final_format || stays_wide ? value : MayRound(value, format);
+}
+
+bool MayBeNarrow(const DTypeInfo& type,
+                 absl::Span<const DTypeInfo* const> inputs) {
+  return type.bits >= 16 &&
+         std::ranges::any_of(inputs, [&](const DTypeInfo* of) {
+           return of == &type ||
+                  (of->bits <= 8 && of->kind != DTypeInfo::kBool);
+         });
+}
+
+}  // namespace
+
+Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
+              const v1::CheckOptions& options) {
+  const Wiring wiring(formula, inputs);
+  const std::vector<const DTypeInfo*> types = wiring.InputTypes();
+  const std::vector<const Format*> final_formats = wiring.FinalFormats();
+  const Precision precision =
+      Precision::Of(options, types, wiring.IsAllFloat64());
+  Graph graph(precision);
+
+  // An input enters where it is first read, so that it is not held before.
+  std::vector<std::optional<Expr>> values(inputs.size());
+  const auto value_of = [&](int number) {
+    if (!values[number]) {
+      const Expr input = graph.Input(inputs[number]);
+      values[number] =
+          precision.flushes && input.is_float()
+              ? MayFlush(input, std::ldexp(1, input.traits.type->min_exponent))
+              : input;
+    }
+    return *values[number];
+  };
+  for (int k = 0; k < formula.nodes_size(); ++k) {
+    Call call = {graph, formula.nodes(k), {}};
+    values.emplace_back(Within(call.node, [&] {
+      for (const int arg : wiring.args[k]) call.args.push_back(value_of(arg));
+      return LowerNode(call, final_formats[wiring.NumberOfNode(k)]);
+    }));
+  }
+
+  std::vector<Target> targets;
+  for (int k = 0; k < formula.results_size(); ++k) {
+    const Expr expected = value_of(wiring.results[k].expected);
+    const Expr actual = graph.Input(inputs[wiring.results[k].actual]);
+    if (actual.shape() != expected.shape()) {
+      Refuse(Quote(formula.results(k).actual()), " has shape ",
+             FormatShape(actual.shape()), ", but should have ",
+             FormatShape(expected.shape()));
+    }
+    targets.push_back(
+        {.actual = actual.place,
+         .expected = expected.place,
+         .actual_type = actual.traits.type,
+         .expected_type = expected.traits.type,
+         .may_be_narrow = MayBeNarrow(*actual.traits.type, types)});
+  }
+  return {precision, std::move(graph).Finish(), std::move(targets)};
+}
+
+}  // namespace tensorwell::formula

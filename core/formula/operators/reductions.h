@@ -1,0 +1,26 @@
+// Sums and extremes over axes. Each keeps the axes, with an extent of 1.
+#ifndef TENSORWELL_CORE_FORMULA_OPERATORS_REDUCTIONS_H_
+#define TENSORWELL_CORE_FORMULA_OPERATORS_REDUCTIONS_H_
+
+#include <functional>
+#include <vector>
+
+#include "core/formula/graph.h"
+#include "core/formula/operators/operator.h"
+
+namespace tensorwell::formula {
+
+using Axes = std::vector<int>;
+
+Expr Sum(const Expr& x, const Axes& axes);
+// Divides by the number of elements less `correction`.
+Expr Mean(const Expr& x, const Axes& axes, double correction = 0);
+Expr Max(const Expr& x, const Axes& axes);
+
+// What builds a node from one of these: it drops the axes unless `keep_dims`.
+std::function<Expr(const Call&)> Reducing(
+    std::function<Expr(const Call&, const Axes&)> reduce);
+
+}  // namespace tensorwell::formula
+
+#endif  // TENSORWELL_CORE_FORMULA_OPERATORS_REDUCTIONS_H_

@@ -1,0 +1,213 @@
+"""`check` against a reference function: what it follows, what it leaves alone, and what it says."""
+
+import math
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+
+
+def normal(*shape, dtype=torch.float32, seed=0):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(seed)).to(dtype)
+
+
+def attention(q, k, v):
+    scores = q @ k.mT / math.sqrt(q.shape[-1])
+    future = torch.ones(scores.shape[-2:], dtype=torch.bool).triu(1)
+    return scores.masked_fill(future, -math.inf).softmax(-1) @ v
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16], ids=str)
+def test_a_fused_kernel_passes_and_one_with_the_wrong_scale_fails(tw, dtype):
+    inputs = [normal(2, 3, 200, 32, dtype=dtype, seed=seed) for seed in range(3)]
+    tw.check(F.scaled_dot_product_attention(*inputs, is_causal=True), attention, *inputs)
+    wrong = F.scaled_dot_product_attention(*inputs, is_causal=True, scale=36**-0.5)
+    with pytest.raises(AssertionError, match="worst"):
+        tw.check(wrong, attention, *inputs)
+
+
+def test_inputs_may_be_arrays_specs_and_captured_tensors(tw):
+    x, w = tw.spec.normal((9, 300), seed=1), np.linspace(-1, 1, 300, dtype="f4")
+    bias = normal(9)
+    y = tw.fill(x) @ w + bias.numpy()
+    tw.check(y, lambda x, w: x @ w + bias, x, w)
+    assert tw.compare(y, lambda x, w: x @ w - bias, x, w).wrong == 9
+
+
+def test_a_module_is_a_reference_and_keeps_its_state(local):
+    torch.manual_seed(0)
+    net = torch.nn.Sequential(
+        torch.nn.Conv2d(3, 8, 3), torch.nn.BatchNorm2d(8), torch.nn.ReLU(inplace=True)
+    )
+    x = normal(4, 3, 20, 20)
+    y = net(x)
+    before = {name: value.clone() for name, value in net.state_dict().items()}
+    local.check(y, net, x)
+    assert all(torch.equal(value, net.state_dict()[name]) for name, value in before.items())
+    assert local.compare(y, net.eval(), x).wrong
+
+
+def test_the_reference_runs_once_and_its_writes_are_undone(local):
+    calls, cache, x = [], normal(4, 6), normal(6, seed=1)
+
+    def append(x):
+        calls.append(1)
+        old = cache[2] * 2
+        cache[2] = x.mul_(3)
+        return old + cache.sum(0), cache
+
+    after = torch.cat([cache[:2], 3 * x[None], cache[3:]])
+    local.check((2 * cache[2] + after.sum(0), after), append, x)
+    assert len(calls) == 1
+    assert torch.equal(cache, normal(4, 6)) and torch.equal(x, normal(6, seed=1))
+
+
+def test_backward_leaves_no_gradient_on_the_callers_tensors(local):
+    x, w = normal(5).requires_grad_(), normal(5, seed=1).requires_grad_()
+    kept = x * x  # Autograd would refuse it if it saw a write to x.
+
+    def gradient(x):
+        (x.tanh() * w).sum().backward()
+        return x.grad, w.grad
+
+    local.check((w * (1 - x.tanh() ** 2), x.tanh()), gradient, x)
+    assert x.grad is None and w.grad is None
+    kept.sum().backward()
+
+
+def test_inference_mode_changes_nothing(local):
+    x, w = normal(3, 4, 50), normal(6, 50, seed=1)
+    with torch.inference_mode():
+        local.check(F.linear(x, w).softmax(1), lambda x: F.linear(x, w).softmax(1), x)
+        assert local.compare(F.linear(x, w), lambda x: F.linear(x, w).softmax(1), x).wrong
+
+
+def test_an_additive_mask_of_the_least_float_is_exact(local):
+    scores, keep = normal(4, 8, dtype=torch.bfloat16), torch.arange(8) < 5
+
+    def masked(scores):
+        return (scores + (1 - keep.to(scores.dtype)) * torch.finfo(scores.dtype).min).softmax(-1)
+
+    local.check(F.pad(scores[:, :5].softmax(-1), (0, 3)), masked, scores)
+
+
+def test_each_result_has_its_name_and_its_verdict(local):
+    x = normal(6, 40)
+
+    def stats(x):
+        return {"mean": x.mean(1), "var": x.var(1)}
+
+    verdict = local.compare({"var": x.var(1, correction=0), "mean": x.mean(1)}, stats, x)
+    assert not verdict and verdict.wrong == 6 and verdict.total == 12
+    assert [(r.result, r.passed) for r in verdict.results] == [
+        ("result['var']", False),
+        ("result['mean']", True),
+    ]
+    assert "result['var']" in verdict.text.splitlines()[0]
+    local.check((None, x.var(1)), lambda x: (x.mean(1), x.var(1)), x)
+    with pytest.raises(ValueError, match="1 results and the reference 2"):
+        local.check(x.mean(1), stats, x)
+    with pytest.raises(ValueError, match=r"has shape \[40\], but should have \[6\]"):
+        local.check(x.mean(0), lambda x: x.mean(1), x)
+
+
+class TestAFailureSaysWhatWouldPass:
+    def test_tf32(self, local):
+        a, b = normal(16, 4096), normal(4096, 16, seed=1)
+        cut = ((x.view(torch.int32) & ~0x1FFF).view(torch.float32) for x in (a, b))
+        y = torch.matmul(*cut).relu()
+        assert "within_tf32" in local.compare(y, lambda a, b: (a @ b).relu(), a, b).notes
+        local.check(y, lambda a, b: (a @ b).relu(), a, b, input_precision="tf32")
+
+    def test_rounding_where_the_reference_does_not(self, local):
+        x = normal(8, 64, dtype=torch.bfloat16)
+
+        def reference(x):
+            return F.layer_norm(x, [64])
+
+        centred = x - x.mean(-1, keepdim=True)
+        y = centred * (centred.square().mean(-1, keepdim=True) + 1e-5).rsqrt()
+        assert "within_rounding_everywhere" in local.compare(y, reference, x).notes
+        local.check(y, reference, x, rounding="everywhere")
+
+    def test_flushing(self, local):
+        x = (normal(64) * 1e-4).half()
+        y = torch.where((x / 2).abs() < torch.finfo(x.dtype).tiny, 0, x / 2)
+        assert "flushed_to_zero" in local.compare(y, lambda x: x / 2, x).notes
+        local.check(y, lambda x: x / 2, x, flush_to_zero=True)
+
+    def test_nothing_for_a_real_fault(self, local):
+        x = normal(8, 64, dtype=torch.bfloat16)
+        assert not local.compare(x.softmax(0), lambda x: x.softmax(1), x).notes
+
+    def test_a_number_that_left_the_formula(self, local):
+        x = normal(1000)
+        verdict = local.compare(x, lambda x: x / x.sum().item(), x)
+        assert f'{__file__}", line' in verdict.text
+
+
+class TestNoEmptyPass:
+    def test_a_result_that_is_nan_throughout(self, local):
+        x = torch.zeros(4, 4)
+        assert not local.compare(x / x, lambda x: x / x, x)
+        local.check(x / x, lambda x: x / x, x, allow_weak=True)
+
+    def test_a_kernel_cannot_pick_its_own_tolerance(self, local):
+        x = normal(50)
+        assert not local.compare(x.exp().bfloat16(), torch.exp, x)
+        local.check(x.exp().bfloat16(), lambda x: x.exp().bfloat16(), x)
+        x = x.bfloat16()
+        local.check(x.exp(), lambda x: x.float().exp(), x)
+
+
+def test_a_token_that_may_go_to_either_expert_is_unjudged(local):
+    x, logits = normal(20, 8), normal(20, 4, seed=1)
+    logits[7] = torch.tensor([0.0, 3, 3, 1])
+
+    def route(x, logits):
+        out, chosen = torch.zeros_like(x), logits.softmax(-1).argmax(-1)
+        for expert in range(4):
+            out[chosen == expert] += x[chosen == expert] * (expert + 1)
+        return out
+
+    chosen = logits.argmax(-1)
+    chosen[7] = 2
+    assert local.check(x * (chosen[:, None] + 1), route, x, logits).notes == {"no_bound": 8}
+    chosen[8] = (chosen[8] + 1) % 4
+    assert local.compare(x * (chosen[:, None] + 1), route, x, logits).wrong == 8
+
+
+def test_a_quantiser_to_float8(local):
+    x = normal(16, 256, dtype=torch.bfloat16)
+
+    def quantise(x):
+        scale = x.float().abs().amax(-1, keepdim=True) / 448
+        return (x / scale).to(torch.float8_e4m3fn), scale
+
+    top = x.float().abs().amax(-1, keepdim=True)
+    local.check(((x * (448 / top)).to(torch.float8_e4m3fn), top / 448), quantise, x)
+    assert local.compare(((x * (440 / top)).to(torch.float8_e4m3fn), None), quantise, x).wrong
+
+
+@pytest.mark.parametrize(
+    ("reference", "named"),
+    [
+        (lambda x: torch.linalg.eigvalsh(x) * 2, "eigh"),
+        (lambda x: torch.from_numpy(np.exp(x.numpy())), "NumPy"),
+        (lambda x: (x * 3).view(torch.int32) + 1, "bits"),
+        (lambda x: (x * 3).cummax(0).indices, "cummax"),
+    ],
+)
+def test_what_it_cannot_follow_is_named_with_the_line(local, reference, named):
+    x = normal(4, 4)
+    with pytest.raises(NotImplementedError, match=named) as refusal:
+        local.check(x, reference, x)
+    assert f'{__file__}", line {reference.__code__.co_firstlineno}' in str(refusal.value)
+
+
+def test_a_weight_larger_than_a_request(tw):
+    x, w = normal(2, 4096), normal(4200, 4096, seed=1)
+    verdict = tw.check(F.silu(F.linear(x, w)), lambda x: F.silu(x @ w.T), x, sample=64)
+    assert verdict.checked == 64

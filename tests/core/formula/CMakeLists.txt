@@ -1,0 +1,1 @@
+tensorwell_test(formula_test SOURCES *.cc PRIVATE tensorwell::formula)
