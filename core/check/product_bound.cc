@@ -42,6 +42,13 @@ double LeastNormalOf(const OperandFormat& format) {
              : 0;
 }
 
+// The most that losing parts of terms can move a sum towards `actual`. It rises
+// only by the loss of negative terms, and falls only by that of positive ones.
+long double Losable(long double actual, long double exact, const Terms& terms) {
+  return std::max(0.0L, terms.magnitude + (actual > exact ? -exact : exact)) /
+         2;
+}
+
 }  // namespace
 
 absl::StatusOr<ProductBound> ProductBound::Create(
@@ -236,12 +243,19 @@ long double ProductBound::Likely(long double actual, long double exact,
     lower(losses.splitting,
           kDeviations * SplitSumError(sum, partial_sum_unit_));
   }
-  if (adder_.truncation > 0 && terms.magnitude > 0) {
+  if (adder_.truncation > 0) {
     sum.peak =
         std::max(sum.peak, ApparentSubnormalTerm(terms) / terms.magnitude);
   }
-  lower(losses.adding,
-        kDeviations * RandomError(sum, adder_) + OneSignedError(sum, adder_));
+  double one_signed = OneSignedError(sum, adder_);
+  if (adder_.truncation > 0) {
+    // Truncation only takes from the terms, where rounding may also add.
+    one_signed = std::min(
+        one_signed, OneSignedError(sum, {.rounding = adder_.rounding}) +
+                        static_cast<double>(Losable(actual, exact, terms) /
+                                            terms.magnitude));
+  }
+  lower(losses.adding, kDeviations * RandomError(sum, adder_) + one_signed);
   return Total(actual, exact, terms, losses);
 }
 
@@ -253,11 +267,8 @@ long double ProductBound::Total(long double actual, long double exact,
   long double from_underflow = k * sum_floor_;
   if (flushes_) {
     // Each flush drops some of the terms, which no later one can drop again.
-    // The sum rises only by the loss of negative terms, and falls only by that
-    // of positive ones.
-    const long double droppable =
-        std::max(0.0L, terms.magnitude + (actual > exact ? -exact : exact)) / 2;
-    from_underflow += std::min(k * least_normal_, droppable + from_inputs);
+    from_underflow += std::min(k * least_normal_,
+                               Losable(actual, exact, terms) + from_inputs);
   }
   const long double before_storing =
       from_inputs + losses.adding + losses.splitting + from_underflow;

@@ -53,7 +53,8 @@ class ProductBound {
 
   // These two give the most that a result may differ from `exact` towards
   // `actual`, unless IsExact. The first holds for any terms in any order. The
-  // second is never larger, and holds for independent rounding errors.
+  // second is never larger. It holds for independent rounding errors, and needs
+  // a term that is not 0.
   long double Proven(long double actual, long double exact,
                      const Terms& terms) const;
   long double Likely(long double actual, long double exact, const Terms& terms,

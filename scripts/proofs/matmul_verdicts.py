@@ -2,7 +2,10 @@
 """`check` passes every real matmul kernel, and catches at least 90% of planted bugs.
 
 Prints the tables that docs/checking.md sums up. Needs numpy, ml_dtypes, torch, a C++ compiler and
-Eigen, and the package of client/python on PYTHONPATH.
+Eigen, and the package of client/python on PYTHONPATH. A weak verdict counts as a pass here, so that
+only wrong elements catch a bug.
+
+    scripts/proofs/matmul_verdicts.py [K...]
 """
 
 import ctypes
@@ -26,7 +29,7 @@ Array = Any
 Kernel = Callable[[Array, Array], Array]
 
 ROWS, COLUMNS = 33, 40
-DEPTHS = [16, 64, 256, 1024, 4096, 16384, 65536]
+DEPTHS = list(map(int, sys.argv[1:])) or [16, 64, 256, 1024, 4096, 16384, 65536]
 DTYPES = {"float32": np.float32, "float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
 DATA = ["normal", "positive", "constant", "nearly subnormal"]
 FINFO: Callable[[Any], Any] = ml_dtypes.finfo
@@ -144,7 +147,7 @@ def rejections(
     except AssertionError:
         is_close = False
     loosely = np.allclose(c.astype("f8"), reference.astype("f8"), rtol=1e-2, atol=1e-2)
-    passes = [tw.compare(c, product, **options).passed, is_close, loosely]
+    passes = [tw.compare(c, product, **options).wrong == 0, is_close, loosely]
     return Counter(
         {"cases": 1, **{judge: int(not ok) for judge, ok in zip(JUDGES, passes, strict=True)}}
     )
@@ -188,7 +191,7 @@ def main() -> int:
                 counts = rejections(tw, c, product, reference, accumulate="float32")
                 by_bug[name] += counts
                 strict = tw.compare(c, product, accumulate="float32", flush_to_zero=False)
-                caught_without_flushing += not strict.passed
+                caught_without_flushing += strict.wrong > 0
                 by_data[data] += counts
                 by_depth[str(depth)] += counts
     right = print_table("Correct kernels rejected", dict(sorted(alarms.items())))

@@ -90,6 +90,16 @@ def test_tensor_cores_that_lose_a_block_fail(local, unit, data):
     assert local.compare(on_tensor_cores(unit, a[:, 32:], b[32:]), spec.product(a, b), **F32).wrong
 
 
+def test_truncation_explains_no_gain(local):
+    a, b = operands("positive", 2**14, np.float16)
+    product = spec.product(a, b)
+    verdicts = [
+        local.compare(local.fill(product) * np.float32(1 + change), product, **F32)
+        for change in (-4e-4, 4e-4)
+    ]
+    assert [verdict.wrong for verdict in verdicts] == [0, 42]
+
+
 @pytest.mark.parametrize("lanes", [1, 2, 8, 16, 64])
 @pytest.mark.parametrize("data", DATA + CANCELLING)
 def test_any_number_of_lanes_passes(local, data, lanes):
