@@ -259,6 +259,16 @@ long double ProductBound::Likely(long double actual, long double exact,
   return Total(actual, exact, terms, losses);
 }
 
+double ProductBound::AtLeast(double exact, const Terms& terms) const {
+  const auto k = static_cast<double>(kernel_.depth);
+  const SumProfile mildest =
+      TermProfile::Mildest(kernel_.depth, exact / terms.magnitude).sum;
+  const double share = std::min(kDeviations * RandomError(mildest, adder_),
+                                k / 2 * adder_.rounding);
+  return share * terms.magnitude +
+         static_cast<double>(out_unit_) * std::abs(exact);
+}
+
 long double ProductBound::Total(long double actual, long double exact,
                                 const Terms& terms,
                                 const Losses& losses) const {

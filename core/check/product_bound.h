@@ -60,6 +60,9 @@ class ProductBound {
   long double Likely(long double actual, long double exact, const Terms& terms,
                      const TermProfile& profile) const;
 
+  // No larger than either of them, and much quicker to find.
+  double AtLeast(double exact, const Terms& terms) const;
+
   // In words, such as "the rounding of 64 terms in float32, and ...".
   std::string Rule() const;
 

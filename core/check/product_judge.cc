@@ -198,10 +198,11 @@ class TileJudge final : public product::SumConsumer {
     const int64_t place = tile_.PlaceOf(row, column);
     const Element element = {row, column, sum, TermsOf(row, column)};
     const long double actual = examined_.ActualAt(place);
-    Comparison comparison = {
-        .index = place, .actual = {actual}, .exact = {sum.high + sum.low}};
     const bool is_finite = std::isfinite(sum.high);
     const bool is_exact = !is_finite || bound_.IsExact(element.terms);
+    if (!is_exact && IsUnremarkable(element, actual)) return true;
+    Comparison comparison = {
+        .index = place, .actual = {actual}, .exact = {sum.high + sum.low}};
     if (is_exact) {
       if (sum.error > 0) return false;
       if (is_finite) ++tally_.notes[Note::EXACT_SUMS];
@@ -226,6 +227,18 @@ class TileJudge final : public product::SumConsumer {
         comparison.error == 0 ? 0 : comparison.error / comparison.bound;
     tally_.Consider(comparison);
     return true;
+  }
+
+  // Whether an element is plainly right, and has nothing to add to the tally.
+  // That holds for nearly all, and is much quicker to tell than their bounds.
+  bool IsUnremarkable(const Element& element, long double actual) const {
+    const TrueSum& sum = element.sum;
+    const double least =
+        bound_.AtLeast(static_cast<double>(sum.high), element.terms);
+    return tally_.telling > 0 && std::isnormal(least) &&
+           std::isfinite(element.terms.a.norm * element.terms.b.norm) &&
+           std::abs(actual - sum.high - sum.low) + sum.error <
+               std::min(tally_.worst.excess, 1.0L) * least;
   }
 
   void DemandEquality(Comparison& comparison) const {
@@ -258,11 +271,19 @@ class TileJudge final : public product::SumConsumer {
   // Gives an element that is past its mildest bound the one for its own terms.
   void Reconsider(const Element& element, Comparison& comparison) {
     if (bound_.is_proven() || element.terms.magnitude == 0) return;
+    // No survey can save a gross error, but the worst needs its true bound.
+    const bool is_gross =
+        comparison.error >
+        bound_.Proven(comparison.actual[0], element.sum.high, element.terms);
+    if (is_gross && comparison.error < tally_.worst.excess * comparison.bound) {
+      return;
+    }
     const TermProfile profile = survey_.Of(element.row, element.column);
     comparison.bound = std::max(
         comparison.bound, bound_.Likely(comparison.actual[0], element.sum.high,
                                         element.terms, profile));
-    if (1 + (profile.sum.terms - 1) * profile.sum.repeated >= kNotableRepeats) {
+    if (!is_gross &&
+        1 + (profile.sum.terms - 1) * profile.sum.repeated >= kNotableRepeats) {
       ++tally_.notes[Note::REPEATED_TERMS];
     }
   }
