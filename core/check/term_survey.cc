@@ -9,13 +9,14 @@
 #include <bit>
 #include <cmath>
 
+#include "core/dense/padded_matrix.h"
 #include "core/dense/product.h"
 #include "core/fill/runs.h"
 
 namespace tensorwell::check {
 namespace {
 
-using product::Panel;
+using Panel = PaddedMatrix<double>;
 
 constexpr int64_t kPatchSide = 128;
 constexpr int64_t kLanes = 16;

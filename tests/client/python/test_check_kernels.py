@@ -1,10 +1,11 @@
 """Right matrix products pass however hardware adds them, and a failure names what would pass."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 from tensorwell import spec
+
+ml_dtypes = pytest.importorskip("ml_dtypes")
 
 F32 = {"accumulate": "float32"}
 

@@ -1,10 +1,11 @@
 """A check that could not have failed does not pass."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 
 from tensorwell import spec
+
+ml_dtypes = pytest.importorskip("ml_dtypes")
 
 F32 = {"accumulate": "float32"}
 A, B = spec.normal((10, 64), seed=1), spec.normal((64, 10), seed=2)
