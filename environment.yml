@@ -20,7 +20,6 @@ dependencies:
   - libhwy
   - libonnx
   - libprotobuf
-  - libzip
   - nlohmann_json
   - openssl
   - prometheus-cpp

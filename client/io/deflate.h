@@ -1,3 +1,4 @@
+// zlib's streams, on sources and sinks.
 #ifndef TENSORWELL_CLIENT_IO_DEFLATE_H_
 #define TENSORWELL_CLIENT_IO_DEFLATE_H_
 
@@ -5,19 +6,19 @@
 
 #include <string>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "client/io/bytes.h"
 
 namespace tensorwell {
 
+enum class Framing {
+  kBare,  // As inside a zip.
+  kGzip,  // Written with no name or time, so the bytes are reproducible.
+};
+
 // Compresses what is written to it into `out`.
 class Deflater final : public ByteSink {
  public:
-  enum Framing {
-    kBare,  // As inside a zip.
-    kGzip,  // With neither a name nor a time, so the bytes are reproducible.
-  };
-
   Deflater(Framing framing, ByteSink& out);
   Deflater(const Deflater&) = delete;
   Deflater& operator=(const Deflater&) = delete;
@@ -33,6 +34,30 @@ class Deflater final : public ByteSink {
   absl::Status Compress(absl::Span<const std::byte> bytes, int flush);
 
   ByteSink& out_;
+  z_stream stream_ = {};
+  std::string buffer_;
+};
+
+// Decompresses the stream that `in` starts with.
+class Inflater {
+ public:
+  Inflater(Framing framing, SharedSource in);
+  Inflater(const Inflater&) = delete;
+  Inflater& operator=(const Inflater&) = delete;
+  ~Inflater() { inflateEnd(&stream_); }
+
+  // Fills `out`, unless the stream ends first. Returns the number of bytes.
+  absl::StatusOr<size_t> Read(absl::Span<std::byte> out);
+
+  // How many bytes of `in` have been used.
+  int64_t offset() const { return buffered_ - stream_.avail_in; }
+
+  // Goes on to a stream that starts where the last one ended.
+  void Restart() { inflateReset(&stream_); }
+
+ private:
+  SharedSource in_;
+  int64_t buffered_ = 0;  // Of `in_`, so far.
   z_stream stream_ = {};
   std::string buffer_;
 };

@@ -1,11 +1,9 @@
 #include "client/io/gzip.h"
 
-#include <zlib.h>
-
 #include <memory>
-#include <new>
 
 #include "absl/strings/match.h"
+#include "client/io/deflate.h"
 #include "client/io/errors.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
@@ -24,40 +22,20 @@ absl::StatusOr<SharedSource> Decompress(const SharedSource& file) {
   };
   if (!stream_starts_at(0)) return file;
 
-  z_stream stream = {};
-  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream,
-                                                               inflateEnd);
+  Inflater inflater(Framing::kGzip, file);
   auto scratch = std::make_shared<Scratch>();
-  std::string input;
-  std::string output(kStreamChunkBytes, '\0');
-  for (int64_t read = 0;;) {
-    if (stream.avail_in == 0) {
-      TW_ASSIGN_OR_RETURN(
-          input, file->ReadString(
-                     read, std::min(kStreamChunkBytes, file->size() - read)));
-      read += std::ssize(input);
-      stream.next_in = reinterpret_cast<const Bytef*>(input.data());
-      stream.avail_in = input.size();
-    }
-    stream.next_out = reinterpret_cast<Bytef*>(output.data());
-    stream.avail_out = output.size();
-    const int result = inflate(&stream, Z_NO_FLUSH);
-    TW_RETURN_IF_ERROR(scratch->Write(
-        AsBytes(output).first(output.size() - stream.avail_out)));
-    if (result == Z_OK) continue;
-    if (result == Z_MEM_ERROR) throw std::bad_alloc();
-    if (result != Z_STREAM_END) {
-      return Invalid("the gzip data is ",
-                     result == Z_BUF_ERROR ? "cut short" : "damaged");
-    }
-    const int64_t end = read - stream.avail_in;
+  for (std::string chunk(kStreamChunkBytes, '\0');;) {
+    TW_ASSIGN_OR_RETURN(const size_t count,
+                        inflater.Read(AsWritableBytes(chunk)));
+    TW_RETURN_IF_ERROR(scratch->Write(AsBytes(chunk).first(count)));
+    if (count == chunk.size()) continue;
+    const int64_t end = inflater.offset();
     if (end == file->size()) return scratch;
     if (!stream_starts_at(end)) {
       return Invalid(file->size() - end,
                      " bytes follow the end of the gzip data");
     }
-    inflateReset(&stream);
+    inflater.Restart();
   }
 }
 

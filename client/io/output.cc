@@ -97,7 +97,7 @@ class StagedOutput final : public StreamOutput {
 class GzipOutput final : public OutputFile {
  public:
   explicit GzipOutput(std::unique_ptr<OutputFile> file)
-      : file_(std::move(file)), deflater_(Deflater::kGzip, *file_) {}
+      : file_(std::move(file)), deflater_(Framing::kGzip, *file_) {}
 
   absl::Status Write(absl::Span<const std::byte> bytes) override {
     return deflater_.Write(bytes);

@@ -15,6 +15,10 @@
 
 namespace tensorwell {
 
+// In a field too narrow for its number, which an extra field then holds.
+inline constexpr uint32_t kSeeZip64 = 0xFFFFFFFF;
+inline constexpr uint16_t kZip64ExtraId = 1;
+
 struct ZipMember {
   std::string name;
   int64_t size = 0;  // Before compression.
@@ -33,11 +37,18 @@ class ZipReader {
   SharedSource Open(size_t index) const;
 
  private:
-  class Handle;
   class MemberSource;
 
-  std::shared_ptr<Handle> handle_;
+  // What the directory says of a member's bytes in the file.
+  struct Stored {
+    int64_t header_offset;
+    int64_t size;
+    uint64_t crc;
+  };
+
+  SharedSource file_;
   std::vector<ZipMember> members_;
+  std::vector<Stored> stored_;
 };
 
 // `produce` must write exactly the size of member `index`. The archive's bytes

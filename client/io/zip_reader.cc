@@ -1,8 +1,14 @@
-#include <zip.h>
+// The records are those of PKWARE's APPNOTE, section 4.3. They are read here
+// because each zip library refuses some .npz files that are valid: libzip those
+// with a control character in a UTF-8 name, and minizip those past 4 GB.
+#include <zlib.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "absl/strings/match.h"
+#include "client/io/deflate.h"
 #include "client/io/scratch.h"
 #include "client/io/zip.h"
 #include "core/base/status.h"
@@ -11,157 +17,174 @@
 namespace tensorwell {
 namespace {
 
+// The sizes of the records, without the names and comments that follow them.
+constexpr int64_t kHeaderBytes = 30;
+constexpr int64_t kEntryBytes = 46;
+constexpr int64_t kEnd64Bytes = 56;
+constexpr int64_t kLocatorBytes = 20;
+constexpr int64_t kEndBytes = 22;
+
+constexpr int64_t kMaxCommentBytes = 65535;
+constexpr uint64_t kIsEncrypted = 1;
 // The most that deflate can achieve.
-constexpr uint64_t kMaxCompressionRatio = 1032;
+constexpr int64_t kMaxCompressionRatio = 1032;
+
+absl::Status DamagedZip() {
+  return Invalid("not a zip archive, or one that is cut short or damaged");
+}
+
+// The little-endian integer at offset `at`, or -1 if `record` ends first.
+template <typename Integer>
+int64_t Unpack(absl::string_view record, size_t at) {
+  Integer field = 0;
+  if (at + sizeof field > record.size()) return -1;
+  record.copy(reinterpret_cast<char*>(&field), sizeof field, at);
+  return field;
+}
+
+// The directory's entries, which the records at the end of the file point to.
+absl::StatusOr<std::string> ReadZipDirectory(ByteSource& file) {
+  const int64_t start =
+      std::max<int64_t>(0, file.size() - kEndBytes - kMaxCommentBytes);
+  TW_ASSIGN_OR_RETURN(std::string record,
+                      file.ReadString(start, file.size() - start));
+  const size_t at = record.rfind("PK\5\6", record.size() - kEndBytes);
+  if (at == record.npos || at + kEndBytes > record.size()) return DamagedZip();
+  int64_t end = start + static_cast<int64_t>(at);
+  int64_t size = Unpack<uint32_t>(record, at + 12);
+  int64_t offset = Unpack<uint32_t>(record, at + 16);
+  record = file.ReadString(end - kLocatorBytes, kLocatorBytes).value_or("");
+  if (record.starts_with("PK\6\7")) {
+    end -= kLocatorBytes + kEnd64Bytes;
+    TW_ASSIGN_OR_RETURN(record, file.ReadString(end, kEnd64Bytes));
+    size = Unpack<int64_t>(record, 40);
+    offset = Unpack<int64_t>(record, 48);
+  }
+  if (offset < 0 || size != end - offset) return DamagedZip();
+  return file.ReadString(offset, size);
+}
+
+// Those of `fields` that are kSeeZip64 get their numbers from `extras`.
+void Widen(absl::string_view extras, std::initializer_list<int64_t*> fields) {
+  while (extras.size() >= 4 && Unpack<uint16_t>(extras, 0) != kZip64ExtraId)
+    extras = absl::ClippedSubstr(extras, 4 + Unpack<uint16_t>(extras, 2));
+  size_t at = 4;
+  for (int64_t* field : fields) {
+    if (*field == kSeeZip64)
+      *field = Unpack<int64_t>(extras, std::exchange(at, at + 8));
+  }
+}
 
 }  // namespace
 
-// libzip's handle, on a ByteSource.
-class ZipReader::Handle {
- public:
-  explicit Handle(SharedSource file) : file_(std::move(file)) {
-    zip_error_init(&error_);
-  }
-  ~Handle() {
-    zip_discard(zip_);
-    zip_error_fini(&error_);
-  }
-
-  absl::Status Open() {
-    zip_source_t* source = zip_source_function_create(Serve, this, &error_);
-    if (source != nullptr)
-      zip_ = zip_open_from_source(source, ZIP_RDONLY, &error_);
-    if (zip_ != nullptr) return absl::OkStatus();
-    zip_source_free(source);
-    return StatusOf(&error_);
-  }
-
-  zip_t* zip() const { return zip_; }
-
-  absl::Status StatusOf(zip_error_t* error) const {
-    TW_RETURN_IF_ERROR(file_status_);
-    return Invalid("zip: ", zip_error_strerror(error));
-  }
-
- private:
-  static zip_int64_t Serve(void* self, void* data, zip_uint64_t size,
-                           zip_source_cmd_t command) {
-    Handle& handle = *static_cast<Handle*>(self);
-    const int64_t file_size = handle.file_->size();
-    switch (command) {
-      case ZIP_SOURCE_SUPPORTS:
-        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
-      case ZIP_SOURCE_STAT:
-        static_cast<zip_stat_t*>(data)->size = file_size;
-        static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
-        return sizeof(zip_stat_t);
-      case ZIP_SOURCE_READ:
-        size = std::min<uint64_t>(size, file_size - handle.offset_);
-        handle.file_status_ = handle.file_->Read(
-            handle.offset_, {static_cast<std::byte*>(data), size});
-        handle.offset_ += static_cast<int64_t>(size);
-        return handle.file_status_.ok() ? static_cast<int64_t>(size) : -1;
-      case ZIP_SOURCE_SEEK: {
-        const int64_t offset = zip_source_seek_compute_offset(
-            handle.offset_, file_size, data, size, &handle.error_);
-        if (offset < 0) return -1;
-        handle.offset_ = offset;
-        return 0;
-      }
-      case ZIP_SOURCE_TELL:
-        return handle.offset_;
-      case ZIP_SOURCE_ERROR:
-        return zip_error_to_data(&handle.error_, data, size);
-      default:  // Opening, closing and freeing take nothing.
-        return 0;
-    }
-  }
-
-  SharedSource file_;
-  int64_t offset_ = 0;
-  absl::Status file_status_;
-  zip_error_t error_;
-  zip_t* zip_ = nullptr;
-};
-
 class ZipReader::MemberSource final : public ByteSource {
  public:
-  MemberSource(std::shared_ptr<Handle> handle, size_t index, int64_t size)
-      : handle_(std::move(handle)), index_(index), size_(size) {}
+  MemberSource(SharedSource file, ZipMember member, Stored stored)
+      : file_(std::move(file)), member_(std::move(member)), stored_(stored) {}
 
-  int64_t size() const override { return size_; }
+  int64_t size() const override { return member_.size; }
 
  private:
   absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
     if (copy_ == nullptr && offset < position_) {
       auto copy = std::make_unique<Scratch>();
-      MemberSource from_start(handle_, index_, size_);
+      MemberSource from_start(file_, member_, stored_);
       TW_RETURN_IF_ERROR(CopyBytes(from_start, *copy));
       copy_ = std::move(copy);
     }
     if (copy_ != nullptr) return copy_->Read(offset, out);
 
-    if (stream_ == nullptr)
-      stream_.reset(zip_fopen_index(handle_->zip(), index_, 0));
-    if (stream_ == nullptr)
-      return handle_->StatusOf(zip_get_error(handle_->zip()));
+    if (data_ == nullptr) TW_RETURN_IF_ERROR(Start());
     for (std::string skipped; position_ < offset;) {
       skipped.resize(std::min(kStreamChunkBytes, offset - position_));
-      TW_RETURN_IF_ERROR(Expect(AsWritableBytes(skipped), std::ssize(skipped)));
+      TW_RETURN_IF_ERROR(ReadNext(AsWritableBytes(skipped)));
     }
-    TW_RETURN_IF_ERROR(Expect(out, std::ssize(out)));
-    if (position_ < size_) return absl::OkStatus();
-    // Only a read past the end makes libzip compare the checksum.
-    std::byte past_the_end;
-    return Expect(absl::MakeSpan(&past_the_end, 1), 0);
+    return ReadNext(out);
   }
 
-  absl::Status Expect(absl::Span<std::byte> out, int64_t expected) {
-    const int64_t count = zip_fread(stream_.get(), out.data(), out.size());
-    if (count < 0) return handle_->StatusOf(zip_file_get_error(stream_.get()));
-    position_ += count;
-    if (count == expected) return absl::OkStatus();
-    return Invalid("zip: a member does not have its stated size");
+  absl::Status Start() {
+    TW_ASSIGN_OR_RETURN(const std::string header,
+                        file_->ReadString(stored_.header_offset, kHeaderBytes));
+    if (!header.starts_with("PK\3\4")) return DamagedZip();
+    const int64_t name_and_extras =
+        Unpack<uint16_t>(header, 26) + Unpack<uint16_t>(header, 28);
+    TW_ASSIGN_OR_RETURN(
+        data_,
+        PartOf(file_, stored_.header_offset + kHeaderBytes + name_and_extras,
+               stored_.size));
+    if (member_.compressed) inflater_.emplace(Framing::kBare, data_);
+    return absl::OkStatus();
   }
 
-  std::shared_ptr<Handle> handle_;
-  size_t index_;
-  int64_t size_;
-  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream_{nullptr,
-                                                             zip_fclose};
-  int64_t position_ = 0;  // Of `stream_`.
+  absl::Status ReadNext(absl::Span<std::byte> out) {
+    if (inflater_) {
+      TW_ASSIGN_OR_RETURN(const size_t count, inflater_->Read(out));
+      if (count < out.size()) return DamagedZip();
+    } else {
+      TW_RETURN_IF_ERROR(data_->Read(position_, out));
+    }
+    position_ += std::ssize(out);
+    crc_ =
+        crc32_z(crc_, reinterpret_cast<const Bytef*>(out.data()), out.size());
+    if (position_ < size() || crc_ == stored_.crc) return absl::OkStatus();
+    return Invalid("zip: member ", Quote(member_.name), " fails its CRC");
+  }
+
+  SharedSource file_;
+  ZipMember member_;
+  Stored stored_;
+
+  SharedSource data_;
+  std::optional<Inflater> inflater_;
+  int64_t position_ = 0;
+  uint64_t crc_ = 0;  // Of the bytes before `position_`.
   std::unique_ptr<Scratch> copy_;
 };
 
 absl::StatusOr<ZipReader> ZipReader::Create(const SharedSource& source) {
   if (source->size() == 0) return Invalid("the file is empty");
+  TW_ASSIGN_OR_RETURN(const std::string directory, ReadZipDirectory(*source));
   ZipReader reader;
-  reader.handle_ = std::make_shared<Handle>(source);
-  TW_RETURN_IF_ERROR(reader.handle_->Open());
-  zip_t* const zip = reader.handle_->zip();
+  reader.file_ = source;
   // Members that shared their bytes could make a small file of any size.
-  uint64_t unclaimed = source->size();
-  for (int64_t i = 0; i < zip_get_num_entries(zip, 0); ++i) {
-    zip_stat_t member;
-    if (zip_stat_index(zip, i, ZIP_FL_ENC_RAW, &member) != 0) {
-      return reader.handle_->StatusOf(zip_get_error(zip));
+  int64_t unclaimed = source->size();
+  for (absl::string_view entry = directory; !entry.empty();) {
+    const int64_t name_end = kEntryBytes + Unpack<uint16_t>(entry, 28);
+    const int64_t extras_end = name_end + Unpack<uint16_t>(entry, 30);
+    const int64_t end = extras_end + Unpack<uint16_t>(entry, 32);
+    if (!absl::StartsWith(entry, "PK\1\2") || end > std::ssize(entry))
+      return DamagedZip();
+    const int64_t method = Unpack<uint16_t>(entry, 10);
+    ZipMember member = {
+        .name = {entry.data() + kEntryBytes, entry.data() + name_end},
+        .size = Unpack<uint32_t>(entry, 24),
+        .compressed = method == Z_DEFLATED};
+    Stored stored = {.header_offset = Unpack<uint32_t>(entry, 42),
+                     .size = Unpack<uint32_t>(entry, 20),
+                     .crc = static_cast<uint64_t>(Unpack<uint32_t>(entry, 16))};
+    Widen(entry.substr(name_end, extras_end - name_end),
+          {&member.size, &stored.size, &stored.header_offset});
+    if ((Unpack<uint16_t>(entry, 8) & kIsEncrypted) != 0 ||
+        (method != 0 && !member.compressed)) {
+      return Invalid("zip: member ", Quote(member.name),
+                     " must be stored or deflated, with no password");
     }
-    const bool compressed = member.comp_method != ZIP_CM_STORE;
-    if (member.comp_size > unclaimed ||
-        member.size / (compressed ? kMaxCompressionRatio : 1) >
-            member.comp_size) {
+    if (member.size < 0 || stored.size > unclaimed ||
+        member.size / (member.compressed ? kMaxCompressionRatio : 1) >
+            stored.size) {
       return Invalid("zip: member ", Quote(member.name), " claims ",
                      member.size, " bytes, more than the file can hold");
     }
-    unclaimed -= member.comp_size;
-    reader.members_.push_back(
-        {member.name, static_cast<int64_t>(member.size), compressed});
+    unclaimed -= stored.size;
+    reader.members_.push_back(std::move(member));
+    reader.stored_.push_back(stored);
+    entry.remove_prefix(end);
   }
   return reader;
 }
 
 SharedSource ZipReader::Open(size_t index) const {
-  return std::make_shared<MemberSource>(handle_, index, members_[index].size);
+  return std::make_shared<MemberSource>(file_, members_[index], stored_[index]);
 }
 
 }  // namespace tensorwell

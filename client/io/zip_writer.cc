@@ -1,5 +1,5 @@
 // The records are those of PKWARE's APPNOTE, section 4.3, always in their zip64
-// form. They are written here because libzip seeks back to each
+// form. They are written here because the zip libraries seek back to each
 // member's header, which a pipe or a gzip stream does not allow.
 #include <zlib.h>
 
@@ -23,8 +23,6 @@ constexpr uint16_t kHasDescriptor = 1 << 3;
 constexpr uint16_t kHasUtf8Name = 1 << 11;
 constexpr uint32_t kStartOf1980 = (1 << 5 | 1) << 16;
 constexpr uint32_t kRegularFileMode = 0100644U << 16;
-constexpr uint32_t kSeeZip64 = 0xFFFFFFFF;
-constexpr uint16_t kZip64ExtraId = 1;
 
 // Each of `fields` as a little-endian Integer.
 template <typename Integer>
@@ -72,12 +70,6 @@ bool IsAscii(absl::string_view name) {
   return std::ranges::all_of(name, absl::ascii_isascii);
 }
 
-// libzip refuses a name in UTF-8 that has a control character.
-bool FitsZip(absl::string_view name) {
-  return name.size() <= kMaxZipNameBytes && !absl::StrContains(name, '\0') &&
-         (IsAscii(name) || std::ranges::none_of(name, absl::ascii_iscntrl));
-}
-
 std::string Zip64Extra(std::initializer_list<uint64_t> fields) {
   return Pack<uint16_t>({kZip64ExtraId, 8 * fields.size()}) +
          Pack<uint64_t>(fields);
@@ -106,7 +98,7 @@ absl::StatusOr<std::string> WriteZipMember(
 
   const uint64_t start = file.count;
   std::optional<Deflater> deflater;
-  if (member.compressed) deflater.emplace(Deflater::kBare, file);
+  if (member.compressed) deflater.emplace(Framing::kBare, file);
   ChecksumSink content(deflater ? static_cast<ByteSink&>(*deflater) : file);
   TW_RETURN_IF_ERROR(produce(content));
   if (deflater) TW_RETURN_IF_ERROR(deflater->Finish());
@@ -147,7 +139,8 @@ absl::Status WriteZip(
     absl::FunctionRef<absl::Status(size_t index, ByteSink& out)> produce,
     ByteSink& out) {
   for (const ZipMember& member : members) {
-    if (!FitsZip(member.name)) {
+    if (member.name.size() > kMaxZipNameBytes ||
+        absl::StrContains(member.name, '\0')) {
       return Invalid("a zip cannot hold the name ", Quote(member.name));
     }
   }

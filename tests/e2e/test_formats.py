@@ -91,6 +91,20 @@ def test_an_npz_is_the_same_in_any_time_zone_and_through_a_pipe(cli):
     assert zipfile.ZipFile("a.npz").testzip() is None
 
 
+@pytest.mark.parametrize("name", ["é\x01", "\x1b[0m名", "a\x7f\n"])
+def test_an_npz_keeps_any_name(cli, name):
+    np.savez("m.npz", **{name: sample("int8")})
+    assert_reads(cli, sample("int8"), "m.npz", f"--tensor={name}")
+    cli.ok("reinit", "m.npz", "--rule=*=keep", "-o", "kept.npz")
+    assert_same(np.load("kept.npz")[name], sample("int8"))
+
+
+def test_a_zip_that_zlib_cannot_unpack_is_refused(cli):
+    with zipfile.ZipFile("m.npz", "w", zipfile.ZIP_BZIP2) as file:
+        file.writestr("m.npy", cli.ok(*fill("int8"), "--format=npy"))
+    assert "stored or deflated" in cli.refuses("det", "m.npz")
+
+
 @pytest.mark.parametrize("dtype", NUMPY_DTYPES)
 def test_we_read_numpys_files(cli, dtype):
     matrices = sample(dtype)

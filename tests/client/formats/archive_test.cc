@@ -185,6 +185,21 @@ TEST(Npz, AMemberCannotClaimMoreThanTheFileHolds) {
       Refused(Decode(Format::kNpz, file).status(), {"claims 2147483647"}));
 }
 
+TEST(Npz, ADamagedDirectoryIsRefused) {
+  const std::string file = Encode(Format::kNpz, {"", v1::INT8, {5}}, "hello");
+  for (size_t size = 0; size < file.size(); ++size)
+    EXPECT_FALSE(Decode(Format::kNpz, file.substr(0, size)).ok()) << size;
+  EXPECT_FALSE(Decode(Format::kNpz, file + file).ok());
+  // A changed byte is refused, or else is one that says nothing of the tensor.
+  for (size_t at = 0; at < file.size(); ++at) {
+    std::string damaged = file;
+    damaged[at] = static_cast<char>(~damaged[at]);
+    const auto tensor = Decode(Format::kNpz, damaged);
+    if (!tensor.ok()) continue;
+    EXPECT_EQ(tensor->elements().ReadStart(9).value_or("hello"), "hello") << at;
+  }
+}
+
 class EveryArchive : public testing::TestWithParam<Format> {
  protected:
   static absl::Status Write(absl::Span<const TensorInfo> tensors,
