@@ -33,7 +33,7 @@ Allowance::Allowance(const Precision& precision, const Target& target)
 }
 
 // On the side of the true value: below a power of two the gap is half as wide.
-double Allowance::HalfUlp(double actual, double exact) const {
+inline double Allowance::HalfUlp(double actual, double exact) const {
   constexpr uint64_t kExponent = uint64_t{0x7ff} << 52;
   const auto bits = std::bit_cast<uint64_t>(std::abs(actual)) -
                     (std::abs(exact) < std::abs(actual) ? 1 : 0);
@@ -41,8 +41,9 @@ double Allowance::HalfUlp(double actual, double exact) const {
          std::max(std::bit_cast<double>(bits & kExponent), least_normal_);
 }
 
-check::Outcome Allowance::Judge(int64_t index, double actual, double exact,
-                                double spread, check::Tally& tally) const {
+[[gnu::always_inline]] inline check::Outcome Allowance::Judge(
+    int64_t index, double actual, double exact, double spread,
+    check::Tally& tally, double& worst) const {
   if (!std::isfinite(spread)) return check::Outcome::kNoBound;
   double bound = check::kDeviations * precision_.scale() * spread + underflow_;
   double error = std::abs(actual - exact);
@@ -61,14 +62,14 @@ check::Outcome Allowance::Judge(int64_t index, double actual, double exact,
   if (type_.is_float())
     tally.Weigh(actual, exact, std::abs(exact) / 2 <= bound);
   // Only few elements are worth a division.
-  const auto worst = static_cast<double>(tally.worst.excess);
-  if (tally.worst.index < 0 || (error > 0 && !(error < worst * bound))) {
+  if (worst < 0 || (error > 0 && !(error < worst * bound))) {
     tally.Consider({.index = index,
                     .actual = {actual},
                     .exact = {exact},
                     .bound = bound,
                     .error = error,
                     .excess = error == 0 ? 0 : error / bound});
+    worst = static_cast<double>(tally.worst.excess);
   }
   return error <= bound ? check::Outcome::kRight : check::Outcome::kWrong;
 }
@@ -82,6 +83,7 @@ check::Findings Allowance::Examine(const Value& actual, const Value& expected,
   const int64_t width = shape.empty() ? 1 : shape.back();
   const int64_t step = shape.empty() ? 0 : expected.strides.back();
   double spreads[kBlock] = {};
+  double worst = -1;
   ForEachRowPiece(runs, width, [&](RowPiece piece) {
     const int64_t first = piece.row * width + piece.column;
     const double* const given = actual.exact + OffsetOf(first, shape, actual);
@@ -94,7 +96,7 @@ check::Findings Allowance::Examine(const Value& actual, const Value& expected,
       }
       for (int64_t k = done; k < done + count; ++k) {
         *outcome++ = Judge(first + k, given[k], expected.exact[at + k * step],
-                           spreads[k - done], findings.tally);
+                           spreads[k - done], findings.tally, worst);
       }
     }
   });

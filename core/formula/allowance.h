@@ -26,8 +26,9 @@ class Allowance {
 
  private:
   double HalfUlp(double actual, double exact) const;
+  // `worst` is the excess of the tally's worst element, in a quicker type.
   check::Outcome Judge(int64_t index, double actual, double exact,
-                       double spread, check::Tally& tally) const;
+                       double spread, check::Tally& tally, double& worst) const;
 
   Precision precision_;
   const DTypeInfo& type_;

@@ -57,10 +57,12 @@ struct Factors {
     const auto one = hn::Set(kDoubles, 1);
     const auto least = hn::Set(kDoubles, 0x1p-126);
     for (size_t i = 0; i < count; i += kDoubleLanes) {
-      const auto run =
-          influence.run ? hn::LoadU(kDoubles, influence.run + i) : one;
-      hn::StoreU(hn::DemoteTo(kNarrowed, hn::Div(one, hn::Max(run, least))),
-                 kNarrowed, per_run + i);
+      const auto inverse =
+          influence.run == nullptr
+              ? one
+              : hn::Div(one,
+                        hn::Max(hn::LoadU(kDoubles, influence.run + i), least));
+      hn::StoreU(hn::DemoteTo(kNarrowed, inverse), kNarrowed, per_run + i);
       hn::StoreU(
           hn::DemoteTo(kNarrowed, hn::LoadU(kDoubles, influence.rise + i)),
           kNarrowed, rise + i);
@@ -161,6 +163,43 @@ void AddNoiseKernel(const Noise& noise, const double* exact, const double* most,
       hn::StoreU(sum, kRuns, out[i].samples + s);
     }
   }
+}
+
+// The terms from `first` on, with zeros past their end.
+HWY_INLINE auto LoadTerms(const double* terms, size_t first, size_t count) {
+  if (first + kDoubleLanes <= count) return hn::LoadU(kDoubles, terms + first);
+  double rest[kDoubleLanes] = {};
+  std::copy(terms + std::min(first, count), terms + count, rest);
+  return hn::LoadU(kDoubles, rest);
+}
+
+void SurveyKernel(const double* terms, size_t count, double absorbing,
+                  LineSurvey& survey) {
+  const auto zero = hn::Zero(kDoubles);
+  const auto sum = [](auto lanes) HWY_ATTR {
+    return hn::GetLane(hn::SumOfLanes(kDoubles, lanes));
+  };
+  double total = 0;
+  double peak = 0;
+  auto squares = zero;
+  size_t repeats = 0;
+  for (size_t i = 0; i < count; i += kDoubleLanes) {
+    const auto x = LoadTerms(terms, i, count);
+    total += sum(x);
+    peak = std::max(peak, std::abs(total));
+    squares = hn::Add(squares, hn::Mul(x, x));
+    const auto repeated = hn::Eq(x, LoadTerms(terms, i + 1, count));
+    repeats += hn::CountTrue(kDoubles, hn::AndNot(hn::Eq(x, zero), repeated));
+  }
+  const auto least = hn::Set(kDoubles, absorbing * peak);
+  auto absorbed = zero;
+  for (size_t i = 0; i < count; i += kDoubleLanes) {
+    const auto x = LoadTerms(terms, i, count);
+    absorbed =
+        hn::Add(absorbed, hn::IfThenElseZero(hn::Lt(hn::Abs(x), least), x));
+  }
+  survey = {total, peak, sum(squares), static_cast<double>(repeats),
+            sum(absorbed)};
 }
 
 void SumKernel(const Deviations* first, int64_t step, int64_t count,
@@ -264,6 +303,7 @@ namespace {
 HWY_EXPORT(StandardDeviationsKernel);
 HWY_EXPORT(PropagateKernel);
 HWY_EXPORT(AddNoiseKernel);
+HWY_EXPORT(SurveyKernel);
 HWY_EXPORT(SumKernel);
 HWY_EXPORT(LargestKernel);
 HWY_EXPORT(AddProductKernel);
@@ -324,6 +364,12 @@ void StandardDeviations(const Deviations* const* elements, size_t count,
 void Propagate(const Influence& first, const Influence* second, double cross,
                size_t count, Deviations* out) {
   HWY_DYNAMIC_DISPATCH(PropagateKernel)(first, second, cross, count, out);
+}
+
+LineSurvey SurveyLine(const double* terms, size_t count, double absorbing) {
+  LineSurvey survey;
+  HWY_DYNAMIC_DISPATCH(SurveyKernel)(terms, count, absorbing, survey);
+  return survey;
 }
 
 Deviations SumOf(const Deviations* first, int64_t step, int64_t count) {

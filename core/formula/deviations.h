@@ -66,6 +66,17 @@ class Noise {
   Deviations signs;
 };
 
+// What the error of a sum depends on.
+struct LineSurvey {
+  double total = 0;
+  double peak = 0;  // The largest magnitude among some of the partial sums.
+  double squares = 0;
+  double repeats = 0;  // Terms that equal the one before, zeros aside.
+  // The sum of the terms below `absorbing` times the peak.
+  double absorbed = 0;
+};
+LineSurvey SurveyLine(const double* terms, size_t count, double absorbing);
+
 // The sum of `count` elements, `step` apart.
 Deviations SumOf(const Deviations* first, int64_t step, int64_t count);
 

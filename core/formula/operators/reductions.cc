@@ -46,36 +46,38 @@ class LineSum final : public Reduction {
     const Value& x = values[0];
     const int64_t step = x.strides[axis_];
     SumErrors errors(summation_, seed, out);
+    const auto length = static_cast<double>(length_);
+    std::vector<double> gathered(step == 1 ? 0 : length_);
     ForEachElement<2>(box.extent, {out.strides, x.strides}, [&](auto at) {
       const double* const line = x.exact + at[1];
-      RunningSum sum;
-      for (int64_t k = 0; k < length_; ++k) sum.Add(line[k * step]);
+      for (int64_t k = 0; k < std::ssize(gathered); ++k) {
+        gathered[k] = line[k * step];
+      }
+      const LineSurvey sum = SurveyLine(step == 1 ? line : gathered.data(),
+                                        length_, summation_.adder.rounding);
       out.exact[at[0]] = sum.total;
       if (!rounded) return;
       out.deviations[at[0]] = x.deviations != nullptr
                                   ? SumOf(x.deviations + at[1], step, length_)
                                   : Deviations{};
       if (!rounds_) return;
-      check::SumProfile profile = sum.Profile();
-      profile.terms *= terms_each_;
-      profile.squares /= terms_each_;
-      errors.Add(profile, 0, Absorbed(line, step, sum.peak));
+      // Terms below half an ulp of the sum are lost whole, as a softmax's tail
+      // is.
+      errors.Add({.terms = length * terms_each_,
+                  .repeated = sum.repeats / (length - 1),
+                  .peak = sum.peak,
+                  .squares = sum.squares / terms_each_},
+                 0, std::abs(sum.absorbed));
     });
     errors.Finish();
     return out;
   }
 
- private:
-  // Terms below half an ulp of the sum are lost whole, as a softmax's tail is.
-  double Absorbed(const double* line, int64_t step, double peak) const {
-    const double least = summation_.adder.rounding * peak;
-    double lost = 0;
-    for (int64_t k = 0; k < length_; ++k) {
-      lost += std::abs(line[k * step]) < least ? line[k * step] : 0;
-    }
-    return std::abs(lost);
+  double ScratchBytes(const Box&) const override {
+    return static_cast<double>(length_ * sizeof(double));
   }
 
+ private:
   double terms_each_;
   bool rounds_;
   Summation summation_;

@@ -155,6 +155,8 @@ def experts(x, router, w):
 
 SMOOTH = "abs neg exp exp2 expm1 sin cos tan atan sinh cosh tanh asinh erf erfc sigmoid square"
 ACTIVATIONS = "relu gelu silu softplus elu leaky_relu hardswish mish logsigmoid softsign selu"
+BINARY = "add sub mul div maximum minimum atan2 logaddexp hypot"
+REDUCTIONS = "sum mean amax amin var std"
 DIFFERENTIABLE = {
     **{name: unary(getattr(torch, name)) for name in SMOOTH.split()},
     **{name: unary(getattr(F, name)) for name in ACTIVATIONS.split()},
@@ -163,30 +165,14 @@ DIFFERENTIABLE = {
         for name in ["sqrt", "rsqrt", "log", "log2", "log10", "log1p", "acosh", "reciprocal"]
     },
     **{name: unary(getattr(torch, name), torch.tanh) for name in ["asin", "acos", "atanh"]},
-    **{
-        name: binary(getattr(torch, name))
-        for name in [
-            "add",
-            "sub",
-            "mul",
-            "div",
-            "maximum",
-            "minimum",
-            "atan2",
-            "logaddexp",
-            "hypot",
-        ]
-    },
+    **{name: binary(getattr(torch, name)) for name in BINARY.split()},
     "add with alpha": binary(lambda a, b: torch.add(a, b, alpha=-0.3)),
     "pow": binary(lambda a, b: (a.abs() + 0.1) ** b + 2**a + a**3),
     "gelu by tanh": unary(lambda x: F.gelu(x, approximate="tanh")),
     "clamp": unary(lambda x: (x * 3).clamp(-2.7, 2.4)),
     "where": binary(lambda a, b: torch.where(a * 2 > b, a, b * 3)),
     "masked_fill": binary(lambda a, b: (a * 2).masked_fill(b * 2 < -1, 0.1)),
-    **{
-        name: reducing(getattr(torch, name))
-        for name in ["sum", "mean", "amax", "amin", "var", "std"]
-    },
+    **{name: reducing(getattr(torch, name)) for name in REDUCTIONS.split()},
     "logsumexp": reducing(torch.logsumexp),
     "norm": reducing(lambda x, dims, keepdim: torch.linalg.vector_norm(x, 2, dims, keepdim)),
     "var_mean": reducing(lambda x, dims, keepdim: sum(torch.var_mean(x, dims, keepdim=keepdim))),
