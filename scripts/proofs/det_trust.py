@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""An inexact determinant is right or comes with a warning, on matrices from the literature.
+"""A determinant is right, or with `exact` off comes with a warning, on well-known hard matrices.
 
 Compares each answer with the exact one, beside NumPy's, as given and with rows and columns in
 random units. Then has `compare_det` judge LAPACK's and PyTorch's float32 determinants of the same
@@ -77,10 +77,11 @@ def count_silent_errors(tw: tensorwell.Client, random: np.random.Generator) -> i
             for suffix, scale in (("", 1), (", scaled", np.outer(*units))):
                 matrix = given.astype(float) * scale
                 truth = tw.determinants(matrix, exact=True)
-                got = tw.determinants(matrix, condition=True)
+                got = tw.determinants(matrix, exact=False, condition=True)
                 error = relative_error(got.sign, got.log_abs_det, truth)
                 alarms = [w.digits for w in got.warnings if w.kind == "ill_conditioned"]
                 silent += not alarms and error > 1e-6
+                silent += relative_error(*tw.slogdet(matrix), truth) > 1e-6
                 needless += bool(alarms) and error < 1e-10
                 sign, log = np.linalg.slogdet(matrix)
                 peer = relative_error(sign, log, truth)
