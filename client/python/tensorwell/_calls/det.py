@@ -191,7 +191,7 @@ def _determinants(
         )
 
     def column(name: str) -> Any:
-        return np.concatenate(answers.columns[name] or [[]]).reshape(shape)[()]
+        return np.concatenate(answers.columns[name] or [np.empty(0)]).reshape(shape)[()]
 
     def number(name: str) -> Any:
         if not answers.has(name + "_imag"):
