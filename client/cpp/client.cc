@@ -187,7 +187,14 @@ absl::StatusOr<v1::CheckResponse> Client::Check(
     const CheckOptions& options) const {
   v1::CheckRequest request;
   *request.mutable_spec() = std::move(expected);
-  return RunCheck(*connection_, std::move(request), actual, options);
+  return RunCheck(*connection_, std::move(request), &actual, options);
+}
+
+absl::StatusOr<v1::CheckResponse> Client::Check(
+    v1::Formula formula, const CheckOptions& options) const {
+  v1::CheckRequest request;
+  *request.mutable_formula() = std::move(formula);
+  return RunCheck(*connection_, std::move(request), nullptr, options);
 }
 
 absl::StatusOr<v1::CheckResponse> Client::CheckDet(
@@ -202,7 +209,7 @@ absl::StatusOr<v1::CheckResponse> Client::CheckDet(
     const CheckOptions& options) const {
   v1::CheckRequest request;
   *request.mutable_det_of() = std::move(matrices).Release();
-  return RunCheck(*connection_, std::move(request), actual, options);
+  return RunCheck(*connection_, std::move(request), &actual, options);
 }
 
 absl::StatusOr<std::vector<v1::PlannedTensor>> Client::Plan(

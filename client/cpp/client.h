@@ -172,6 +172,11 @@ class Client {
       const TensorSource& actual, v1::TensorSpec expected,
       const CheckOptions& options = {}) const;
 
+  // The same for a formula, which holds the tensors under test itself.
+  // client/cpp/ops.h builds one.
+  absl::StatusOr<v1::CheckResponse> Check(
+      v1::Formula formula, const CheckOptions& options = {}) const;
+
   // The same against the determinants of `matrices`, which are a spec or a
   // tensor. `options.accumulate` is the dtype in which the kernel eliminates.
   absl::StatusOr<v1::CheckResponse> CheckDet(const TensorView& actual,

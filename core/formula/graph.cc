@@ -135,12 +135,12 @@ Expr Graph::Add(std::unique_ptr<Primitive> primitive, Shape shape,
   return {this, static_cast<int>(program_.size()) - 1, traits};
 }
 
-Expr Graph::Input(const CompiledSpec& tensor) {
+Expr Graph::Input(const CompiledSpec& tensor, const Shape& shape) {
   if (!tensor.type->is_real()) {
     Refuse("a formula takes no ", tensor.type->name,
            "; give the real and imaginary parts as a last axis of 2");
   }
-  return Add(std::make_unique<InputTensor>(tensor), tensor.shape, {},
+  return Add(std::make_unique<InputTensor>(tensor), shape, {},
              Traits::Of(*tensor.type));
 }
 

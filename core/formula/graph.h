@@ -72,7 +72,9 @@ class Graph {
            absl::Span<const Expr> operands, const Traits& traits);
 
   // `tensor` outlives the program.
-  Expr Input(const CompiledSpec& tensor);
+  Expr Input(const CompiledSpec& tensor) { return Input(tensor, tensor.shape); }
+  // The same in another shape of as many elements.
+  Expr Input(const CompiledSpec& tensor, const Shape& shape);
   // A scalar, without the error of holding it in a float.
   Expr Number(double value);
 

@@ -247,7 +247,11 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
   std::vector<Target> targets;
   for (int k = 0; k < formula.results_size(); ++k) {
     const Expr expected = value_of(wiring.results[k].expected);
-    const Expr actual = graph.Input(inputs[wiring.results[k].actual]);
+    const CompiledSpec& given = inputs[wiring.results[k].actual];
+    const bool takes_shape =
+        formula.results(k).flat() && given.elements == expected.size();
+    const Expr actual =
+        graph.Input(given, takes_shape ? expected.shape() : given.shape);
     if (actual.shape() != expected.shape()) {
       Refuse(Quote(formula.results(k).actual()), " has shape ",
              FormatShape(actual.shape()), ", but should have ",

@@ -123,8 +123,9 @@ absl::StatusOr<uint64_t> TestDraws::NextSeed() {
   return __builtin_bswap64(std::stoull(hex.substr(0, 16), nullptr, 16));
 }
 
-absl::Status TestDraws::Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
-                             absl::Span<std::byte> out, std::string source) {
+absl::StatusOr<DType> TestDraws::Fill(v1::TensorSpec spec, ShapeView shape,
+                                      DType dtype, absl::Span<std::byte> out,
+                                      std::string source) {
   TW_RETURN_IF_ERROR(SharedClient().status());
   const bool takes_any_dtype = dtype == kDTypeOf<std::byte>;
   if (spec.dtype() == v1::DTYPE_UNSPECIFIED) {
@@ -152,7 +153,7 @@ absl::Status TestDraws::Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
     draws_.erase(draws_.begin() + kReportedAtEachEnd);
   }
   draws_.push_back({++drawn_, std::move(source), std::move(spec)});
-  return absl::OkStatus();
+  return draws_.back().spec.dtype();
 }
 
 std::string TestDraws::Report() const {

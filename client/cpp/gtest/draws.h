@@ -33,9 +33,9 @@ class TestDraws {
 
   // `shape` and `dtype` are those of `out`, and the defaults of the spec's.
   // The dtype of std::byte takes any. `source` names the caller's line in the
-  // report.
-  absl::Status Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
-                    absl::Span<std::byte> out, std::string source);
+  // report. Returns the dtype of the elements.
+  absl::StatusOr<DType> Fill(v1::TensorSpec spec, ShapeView shape, DType dtype,
+                             absl::Span<std::byte> out, std::string source);
 
   // A shell command for each of the first and the last few draws.
   std::string Report() const;

@@ -1,71 +1,53 @@
 // A GoogleTest matcher for the result of a kernel: docs/checking.md. Link
 // tensorwell::gtest and GTest::gmock.
 //
+//   EXPECT_THAT(y, AgreesWith(Softmax(MatMul(x, w) + b, -1)));
 //   EXPECT_THAT(c, AgreesWith(ProductOf(a, b), {.accumulate = v1::FLOAT32}));
+//   EXPECT_THAT(d, AgreesWith(DetOf(m), {.accumulate = v1::FLOAT32}));
 #ifndef TENSORWELL_CLIENT_CPP_GTEST_MATCHERS_H_
 #define TENSORWELL_CLIENT_CPP_GTEST_MATCHERS_H_
 
 #include <gmock/gmock.h>
 
-#include <Eigen/Core>
-#include <iterator>
+#include <concepts>
 #include <ostream>
-#include <type_traits>
 #include <utility>
 
+#include "client/cpp/any_tensor.h"
 #include "client/cpp/derived.h"
-#include "client/cpp/eigen.h"
-#include "client/cpp/gtest/draws.h"
+#include "client/cpp/gtest/verdicts.h"
+#include "client/cpp/ops.h"
 
 namespace tensorwell {
 namespace matchers_internal {
 
-// Calls `use` with a row-major view of a tensor, or else with `value` itself.
-template <typename Value, typename Use>
-auto WithView(const Value& value, Use use) {
-  if constexpr (requires { value.rows(); }) {
-    using Scalar = typename Value::Scalar;
-    const RowMajorMatrix<Scalar> copy = value.matrix();
-    return use(TensorView::Of<Scalar>(
-        {copy.rows(), copy.cols()},
-        {copy.data(), static_cast<size_t>(copy.size())}));
-  } else if constexpr (std::is_same_v<Value, Tensor>) {
-    return use(value.view());
-  } else if constexpr (requires { std::data(value); }) {
-    using Scalar = std::remove_cvref_t<decltype(*std::data(value))>;
-    return use(TensorView::Of<Scalar>({std::ssize(value)},
-                                      {std::data(value), std::size(value)}));
-  } else {
-    return use(value);
-  }
-}
-
-// Whether the type has a length, but no shape of its own.
+// Here an Eigen vector keeps both of its axes.
 template <typename Value>
-constexpr bool IsFlat() {
-  if constexpr (requires { Value::IsVectorAtCompileTime; }) {
-    return Value::IsVectorAtCompileTime;
-  }
-  return requires(const Value& value) { std::data(value); }
-  &&!requires(const Value& value) { value.rows(); };
+derived::Operand MatrixOperand(const Value& value) {
+  return any_tensor::WithView(value, [&](auto plain) {
+    if constexpr (any_tensor::EigenDense<Value>) {
+      plain.shape = {value.rows(), value.cols()};
+    }
+    return derived::Operand(std::move(plain));
+  });
 }
 
-template <typename Value>
-derived::Operand OperandOf(const Value& value) {
-  return WithView(value,
-                  [](const auto& plain) { return derived::Operand(plain); });
-}
-
+template <typename Expected>
 class AgreesWithMatcher {
  public:
   using is_gtest_matcher = void;
 
-  AgreesWithMatcher(v1::TensorSpec expected, const CheckOptions& options)
-      : expected_(std::move(expected)), options_(options) {}
+  AgreesWithMatcher(Expected expected, const char* noun,
+                    const CheckOptions& options)
+      : expected_(std::move(expected)), noun_(noun), options_(options) {}
 
   template <typename Value>
   bool MatchAndExplain(const Value& actual, std::ostream* explanation) const {
-    const absl::StatusOr<v1::CheckResponse> verdict = Judge(actual);
+    const absl::StatusOr<v1::CheckResponse> verdict =
+        any_tensor::WithView(actual, [&](const TensorView& view) {
+          return Judge({view, any_tensor::IsFlat<Value>()}, expected_,
+                       options_);
+        });
     if (!verdict.ok()) {
       // Under Not(), a mere mismatch would pass.
       ADD_FAILURE() << "the check was refused: " << verdict.status();
@@ -79,51 +61,54 @@ class AgreesWithMatcher {
     return verdict->passed();
   }
 
-  void DescribeTo(std::ostream* out) const { *out << "agrees with its spec"; }
+  void DescribeTo(std::ostream* out) const { *out << "agrees with " << noun_; }
   void DescribeNegationTo(std::ostream* out) const {
-    *out << "does not agree with its spec";
+    *out << "does not agree with " << noun_;
   }
 
  private:
-  template <typename Value>
-  absl::StatusOr<v1::CheckResponse> Judge(const Value& actual) const {
-    const absl::StatusOr<Client>& client = TestDraws::SharedClient();
-    if (!client.ok()) return client.status();
-    const auto check =
-        // NOLINTNEXTLINE(performance-unnecessary-value-param): it may change.
-        [&](TensorView view) -> absl::StatusOr<v1::CheckResponse> {
-      if constexpr (IsFlat<Value>()) {
-        v1::DescribeRequest request;
-        *request.mutable_spec() = derived::WithoutLargeOperands(expected_);
-        TW_ASSIGN_OR_RETURN(const auto described, client->Describe(request));
-        view.shape.assign(described.shape().begin(), described.shape().end());
-      }
-      return client->Check(view, expected_, options_);
-    };
-    return WithView(actual, check);
-  }
-
-  v1::TensorSpec expected_;
+  Expected expected_;
+  const char* noun_;
   CheckOptions options_;
 };
 
 }  // namespace matchers_internal
 
 // The spec of the true product. Each factor is a spec, an Eigen matrix or
-// expression, a Tensor or a TensorView.
+// expression, a Tensor, a TensorView or the result of Draw.
 template <typename A, typename B>
 v1::TensorSpec ProductOf(const A& a, const B& b,
                          const derived::ProductOptions& options = {}) {
-  return derived::Product(matchers_internal::OperandOf(a),
-                          matchers_internal::OperandOf(b), options);
+  return derived::Product(matchers_internal::MatrixOperand(a),
+                          matchers_internal::MatrixOperand(b), options);
+}
+
+// The true determinants of matrices [..., M, M], which are any of the same.
+template <typename Matrices>
+matchers_internal::Determinants DetOf(const Matrices& matrices) {
+  return {matchers_internal::MatrixOperand(matrices)};
 }
 
 // Matches a tensor that Client::Check passes, and explains one that it does
-// not. The tensor is an Eigen matrix or expression, a Tensor or a TensorView. A
-// vector, an array or a span takes the spec's shape.
-inline matchers_internal::AgreesWithMatcher AgreesWith(
-    v1::TensorSpec expected, const CheckOptions& options = {}) {
-  return {std::move(expected), options};
+// not. The tensor is an Eigen matrix or expression, a Tensor, a TensorView or a
+// number. A vector, an array or a span takes the expected shape.
+inline auto AgreesWith(v1::TensorSpec expected,
+                       const CheckOptions& options = {}) {
+  return matchers_internal::AgreesWithMatcher(std::move(expected), "its spec",
+                                              options);
+}
+
+// A template, so that a tensor does not become a formula by mistake.
+template <std::same_as<ops::Expr> Expr>
+auto AgreesWith(const Expr& expected, const CheckOptions& options = {}) {
+  return matchers_internal::AgreesWithMatcher(expected, "its formula", options);
+}
+
+// `options.accumulate` is the dtype in which the kernel eliminates.
+inline auto AgreesWith(matchers_internal::Determinants expected,
+                       const CheckOptions& options) {
+  return matchers_internal::AgreesWithMatcher(std::move(expected),
+                                              "the true determinants", options);
 }
 
 }  // namespace tensorwell

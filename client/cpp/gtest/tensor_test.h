@@ -51,6 +51,34 @@ struct Filling {
   int line;
 };
 
+// A vector that knows the tensor which it holds, and so can be an operand.
+template <typename T>
+class Drawn : public std::vector<T> {
+ public:
+  using std::vector<T>::vector;
+  using std::vector<T>::operator=;
+
+  // As it was drawn, or flat once its size has changed.
+  Shape shape() const {
+    const auto size = static_cast<int64_t>(this->size());
+    return ElementCount(shape_).value_or(0) == size ? shape_ : Shape{size};
+  }
+
+  // A vector of bools has no bytes to view.
+  TensorView view() const requires(!std::is_same_v<T, bool>) {
+    return {shape(),
+            dtype_,
+            {reinterpret_cast<const std::byte*>(this->data()),
+             this->size() * sizeof(T)}};
+  }
+
+ private:
+  friend class TestTensors;
+
+  Shape shape_ = {0};
+  DType dtype_ = std::is_same_v<T, std::byte> ? v1::UINT8 : kDTypeOf<T>;
+};
+
 // Tensors that differ by test and by call, and repeat in every run. If the test
 // fails, the commands that rebuild them are printed when this is destroyed. A
 // fill that is refused fails the test, at the caller's line.
@@ -91,11 +119,14 @@ class TestTensors {
 
   // A new vector that holds a tensor of `shape`.
   template <typename T>
-  std::vector<T> Draw(const Shape& shape, const Filling& filling) {
-    const absl::StatusOr<int64_t> count = ElementCount(shape);
-    const auto values = std::make_unique<T[]>(count.value_or(0));
-    FillElements(values.get(), shape, count.value_or(0), filling);
-    return std::vector<T>(values.get(), values.get() + count.value_or(0));
+  Drawn<T> Draw(const Shape& shape, const Filling& filling) {
+    const int64_t count = ElementCount(shape).value_or(0);
+    const auto values = std::make_unique<T[]>(count);
+    const DType dtype = FillElements(values.get(), shape, count, filling);
+    Drawn<T> drawn(values.get(), values.get() + count);
+    drawn.shape_ = shape;
+    drawn.dtype_ = dtype;
+    return drawn;
   }
 
   // The next seed of this test, for specs that must share a stream.
@@ -138,19 +169,25 @@ class TestTensors {
     return id;
   }
 
+  static void Fail(const Filling& filling, const absl::Status& status) {
+    GTEST_FAIL_AT(filling.file, filling.line) << status;
+  }
+
+  // Returns the dtype of the elements.
   template <typename T>
-  void FillElements(T* out, const Shape& shape, size_t count,
-                    const Filling& filling) {
+  DType FillElements(T* out, const Shape& shape, size_t count,
+                     const Filling& filling) {
     static_assert(Element<T> || std::is_same_v<T, std::byte>);
     absl::StatusOr<v1::TensorSpec> spec =
         filling.spec != nullptr ? *filling.spec : draws_.NextSpec(filling.text);
-    const absl::Status status =
+    const absl::StatusOr<DType> dtype =
         spec.ok() ? draws_.Fill(
                         *std::move(spec), shape, kDTypeOf<T>,
                         {reinterpret_cast<std::byte*>(out), count * sizeof(T)},
                         absl::StrCat(filling.file, ":", filling.line))
                   : spec.status();
-    if (!status.ok()) GTEST_FAIL_AT(filling.file, filling.line) << status;
+    if (!dtype.ok()) Fail(filling, dtype.status());
+    return dtype.value_or(kDTypeOf<T>);
   }
 
   TestDraws draws_;

@@ -31,11 +31,11 @@ std::vector<std::string> DetachOperands(v1::CheckRequest& request) {
 }
 
 // Sends the first request, the operands that are detached from it, and
-// `actual`.
+// `actual` if there is one.
 class CheckConversation final : public Conversation {
  public:
   CheckConversation(v1::CheckRequest first, bool lends,
-                    const TensorSource& actual, int64_t size,
+                    const TensorSource* actual, int64_t size,
                     int64_t per_upload)
       : first_(std::move(first)),
         operands_(DetachOperands(first_)),
@@ -51,14 +51,16 @@ class CheckConversation final : public Conversation {
 
   absl::StatusOr<Request> NextRequest() override {
     const bool is_first = !std::exchange(sent_.has_begun, true);
-    if (sent_.operands < operands_.size()) {
-      return is_first ? Request{&first_, false} : NextOfOperand();
+    if (actual_ == nullptr || sent_.operands < operands_.size()) {
+      Request request = is_first ? Request{&first_} : NextOfOperand();
+      request.last = actual_ == nullptr && sent_.operands == operands_.size();
+      return request;
     }
     later_.clear_operand_piece();
     v1::CheckRequest& request = is_first ? first_ : later_;
     const int64_t count = std::min(per_upload_, size_ - sent_.elements);
     TW_RETURN_IF_ERROR(
-        ReadUpload(actual_, sent_.elements, count, *request.mutable_actual()));
+        ReadUpload(*actual_, sent_.elements, count, *request.mutable_actual()));
     sent_.elements += count;
     return Request{&request, sent_.elements == size_};
   }
@@ -87,10 +89,9 @@ class CheckConversation final : public Conversation {
     const absl::string_view operand = operands_[sent_.operands];
     if (lends_) {
       ++sent_.operands;
-      return {
-          nullptr,
-          false,
-          {reinterpret_cast<const std::byte*>(operand.data()), operand.size()}};
+      return {.message = nullptr,
+              .lent = {reinterpret_cast<const std::byte*>(operand.data()),
+                       operand.size()}};
     }
     const absl::string_view piece =
         operand.substr(sent_.operand_bytes, kUploadBytes);
@@ -101,14 +102,14 @@ class CheckConversation final : public Conversation {
       ++sent_.operands;
       sent_.operand_bytes = 0;
     }
-    return {&later_, false};
+    return {&later_};
   }
 
   v1::CheckRequest first_;
   v1::CheckRequest later_;
   const std::vector<std::string> operands_;
   const bool lends_;
-  const TensorSource& actual_;
+  const TensorSource* actual_;
   const int64_t size_;  // In elements, like the next.
   const int64_t per_upload_;
   Sent sent_;
@@ -119,11 +120,15 @@ class CheckConversation final : public Conversation {
 
 absl::StatusOr<v1::CheckResponse> RunCheck(Connection& connection,
                                            v1::CheckRequest expected,
-                                           const TensorSource& actual,
+                                           const TensorSource* actual,
                                            const CheckOptions& options) {
-  TW_ASSIGN_OR_RETURN(const int64_t size, ElementCount(actual.shape));
-  TW_ASSIGN_OR_RETURN(const int64_t per_upload, ElementsPerUpload(actual));
-  DeclareUpload(actual.shape, actual.dtype, *expected.mutable_actual());
+  int64_t size = 0;
+  int64_t per_upload = 0;
+  if (actual != nullptr) {
+    TW_ASSIGN_OR_RETURN(size, ElementCount(actual->shape));
+    TW_ASSIGN_OR_RETURN(per_upload, ElementsPerUpload(*actual));
+    DeclareUpload(actual->shape, actual->dtype, *expected.mutable_actual());
+  }
   v1::CheckOptions& chosen = *expected.mutable_options();
   chosen.set_accumulate(options.accumulate);
   chosen.set_proven(options.proven);

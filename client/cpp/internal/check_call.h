@@ -8,10 +8,11 @@
 
 namespace tensorwell {
 
-// `expected` is a request that says only what is expected.
+// `expected` is a request that says only what is expected. `actual` is null
+// for a formula.
 absl::StatusOr<v1::CheckResponse> RunCheck(Connection& connection,
                                            v1::CheckRequest expected,
-                                           const TensorSource& actual,
+                                           const TensorSource* actual,
                                            const CheckOptions& options);
 
 }  // namespace tensorwell

@@ -4,16 +4,18 @@ tensorwell_test(fixture_test SOURCES gtest/*_test.cc PRIVATE tensorwell::gtest)
 add_test(NAME fixture_links_no_grpc COMMAND ldd $<TARGET_FILE:fixture_test>)
 set_tests_properties(fixture_links_no_grpc PROPERTIES FAIL_REGULAR_EXPRESSION "libgrpc|libgpr")
 
-# Makes a header of the first C++ example of a page of the manual.
+# Makes a header of the first C++ example of a page of the manual, or of the first that starts with
+# the pattern after `header`.
 function(tensorwell_example_header name header)
   set(page ${PROJECT_SOURCE_DIR}/${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   file(READ ${page} text)
-  string(REGEX MATCH "```cpp\n([^`]*)```" _ "${text}")
+  string(REGEX MATCH "```cpp\n(${ARGN}[^`]*)```" _ "${text}")
   file(CONFIGURE OUTPUT ${header} CONTENT "${CMAKE_MATCH_1}" @ONLY)
 endfunction()
 tensorwell_example_header(README.md readme_example.h)
 tensorwell_example_header(docs/guide/googletest.md fixture_example.h)
+tensorwell_example_header(docs/guide/googletest.md fused_kernel_example.h "#include [^\n]*matchers")
 tensorwell_example_header(docs/guide/kernels.md matcher_example.h)
 target_include_directories(fixture_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -10,6 +10,7 @@
 
 #include "client/cpp/eigen.h"
 #include "client/cpp/in_process/in_process.h"
+#include "client/cpp/ops.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell {
@@ -204,6 +205,19 @@ TEST_F(ClientTest, DetOfComplexMatricesPastOneMessage) {
   EXPECT_EQ(std::ranges::count(answer.det_imag(), 205.0 / 2048), 200000);
   EXPECT_EQ(std::ranges::count(answer.sign_imag(), 1), 200000);
   EXPECT_EQ(answer.condition_size(), 200000);
+}
+
+TEST_F(ClientTest, ChecksAFormulaWhoseTensorsAreLargerThanAMessage) {
+  std::vector<int32_t> sums = Iota(kMany, 1);
+  const auto wrong = [&] {
+    const ops::Expr expected = ops::Expr(Iota(kMany)) + 1;
+    return Must(client_.Check(
+                    expected.ToFormula(TensorView::Of<int32_t>({kMany}, sums))))
+        .wrong();
+  };
+  EXPECT_EQ(wrong(), 0);
+  ++sums.back();
+  EXPECT_EQ(wrong(), 1);
 }
 
 TEST_F(ClientTest, CheckDetJudgesAKernel) {

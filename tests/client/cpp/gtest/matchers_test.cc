@@ -2,6 +2,7 @@
 
 #include <gtest/gtest-spi.h>
 
+#include <Eigen/LU>
 #include <vector>
 
 #include "client/cpp/gtest/tensor_test.h"
@@ -36,6 +37,21 @@ TEST_F(AgreesWithTest, TakesTensorsAndFlatContainers) {
   const std::vector<float> close = {0, 1, 2, std::nextafter(3.0F, 4.0F)};
   EXPECT_THAT(close, testing::Not(AgreesWith(spec)));
   EXPECT_THAT(close, AgreesWith(spec, {.ulps = 1}));
+}
+
+TEST_F(AgreesWithTest, JudgesDeterminants) {
+  const CheckOptions in_float32 = {.accumulate = v1::FLOAT32};
+  Eigen::Matrix4f m;
+  Fill(m, "normal");
+  EXPECT_THAT(m.determinant(), AgreesWith(DetOf(m), in_float32));
+  EXPECT_THAT(m.determinant() * 1.01F,
+              testing::Not(AgreesWith(DetOf(m), in_float32)));
+
+  // Each matrix is [[4i, 4i+1], [4i+2, 4i+3]].
+  const auto batch = Draw<float>({1, 3, 2, 2}, "range");
+  EXPECT_THAT(std::vector<float>(3, -2), AgreesWith(DetOf(batch), in_float32));
+  EXPECT_THAT(Eigen::Vector3f(-2, 2, -2),
+              testing::Not(AgreesWith(DetOf(batch), in_float32)));
 }
 
 TEST_F(AgreesWithTest, FailsTheTestOnAWeakVerdictEvenUnderNot) {
