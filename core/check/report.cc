@@ -80,8 +80,8 @@ constexpr NoteWords kNotes[] = {
      "the cause may be mere rounding; to allow for it, use the option "
      "`accumulate`"},
     {Note::NARROW_DTYPE, Role::kFact,
-     "the dtype is narrower than the spec states; state the kernel's dtype in "
-     "the spec, or none"},
+     "the dtype is narrower than is expected; state the kernel's dtype in the "
+     "spec, or cast to it at the end of the reference"},
 };
 
 // Whether `type` has every value of `other`. Both are real.
@@ -172,7 +172,7 @@ bool Report::IsWeak() const {
 
 std::string Report::Headline(const v1::CheckResponse& response) const {
   if (unmet_type_ != nullptr) {
-    return absl::StrCat("the tensor is ", type_.name, ", but the spec states ",
+    return absl::StrCat("the tensor is ", type_.name, ", but should be ",
                         unmet_type_->name);
   }
   const std::string among =
