@@ -359,7 +359,7 @@ def test_refusals(tw, actual, expected, options, words):
 
 
 def test_mistakes_in_the_call(local):
-    with pytest.raises(TypeError, match="must be a Spec"):
+    with pytest.raises(TypeError, match="or a Spec, not ndarray"):
         local.check(np.zeros(2), np.zeros(2))
     with pytest.raises(TypeError, match="rtol"):
         local.check(np.zeros(2), spec.normal(2), rtol=1)
