@@ -158,8 +158,9 @@ absl::StatusOr<Verdict> CompareEach(
             ? Finding{name, false, std::get<std::string>(opened)}
             : Compare(std::get<TensorReader>(opened), expected, indices[k],
                       reading);
-    if (finding.ok()) verdict.findings[k] = *std::move(finding);
-    return InTensor(name, finding.status());
+    if (!finding.ok()) return InTensor(name, finding.status());
+    verdict.findings[k] = *std::move(finding);
+    return absl::OkStatus();
   }));
   return verdict;
 }
@@ -205,7 +206,7 @@ absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
         return absl::StrCat("missing: there is no file ", Quote(name), advice);
       }
     }
-    TW_ASSIGN_OR_RETURN(const TensorReader reader,
+    TW_ASSIGN_OR_RETURN(TensorReader reader,
                         OpenTensor(file, {.format = layout.format,
                                           .dtype = info.dtype,
                                           .shape = info.shape}));

@@ -121,7 +121,8 @@ absl::Status Operand::CheckJumpsWithin(int64_t stretch) const {
 int64_t Operand::CachedStretchOf(ShapeView shape, ShapeView strides) const {
   if (tensor.cached_stretch >= tensor.elements) return INT64_MAX;
   int64_t stretch = 1;
-  for (size_t axis = shape.size(); axis-- > 0 && shape[axis] > 0;) {
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 0) break;
     const int64_t steps =
         strides[axis] == 0
             ? shape[axis]

@@ -210,8 +210,8 @@ absl::StatusOr<FillerPtr> CompileProduct(const FillContext& context) {
   // Rows of `a` share a tile as long as they meet the same matrix of `b`.
   const Shape b_strides = geometry.StridesOfB();
   int64_t rows = 1;
-  for (size_t axis = shape.size() - 1;
-       compiled.elements > 0 && axis-- > 0 && b_strides[axis] == 0;) {
+  for (size_t axis = shape.size() - 1; axis-- > 0;) {
+    if (compiled.elements == 0 || b_strides[axis] != 0) break;
     rows *= shape[axis];
   }
   TW_RETURN_IF_ERROR(product::CheckPasses(*a, rows));
