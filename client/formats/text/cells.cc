@@ -1,11 +1,8 @@
 #include "client/formats/text/cells.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/formats/text/numbers.h"
 #include "client/formats/text/pattern.h"
@@ -24,63 +21,62 @@ absl::string_view Trimmed(absl::string_view text) {
   return text;
 }
 
-// A delimiter for absl::StrSplit that does not count inside double quotes.
-struct ByUnquoted {
-  absl::string_view Find(absl::string_view text, size_t at) const {
-    for (bool quoted = false; at < text.size(); ++at) {
-      if (text[at] == '"') quoted = !quoted;
-      if (!quoted && absl::StrContains(separators, text[at])) break;
-    }
-    return text.substr(at, 1);
+// The place of the first of `wanted` outside double quotes, or else the end.
+size_t FindUnquoted(absl::string_view text, absl::string_view wanted,
+                    size_t at = 0) {
+  for (bool quoted = false; at < text.size(); ++at) {
+    if (text[at] == '"') quoted = !quoted;
+    if (!quoted && std::ranges::count(wanted, text[at]) > 0) break;
   }
-
-  bool IsIn(absl::string_view text) const { return !Find(text, 0).empty(); }
-
-  absl::string_view separators;
-};
+  return at;
+}
 
 // A comment takes a whole line, or starts with # after a space. That does not
 // hold inside a label, as in "run #1,2,7".
 size_t CommentStart(absl::string_view line) {
   if (StartsComment(Trimmed(line))) return 0;
+  if (!absl::StrContains(line, '#')) return line.size();
   const size_t at = std::min(line.find(" #"), line.find("\t#"));
-  if (at == line.npos || !StartsComment(line.substr(at + 1))) return line.npos;
-  const ByUnquoted separator = {kSeparators};
-  const bool is_in_label = !separator.IsIn(line.substr(0, at + 1)) &&
-                           separator.IsIn(line) &&
+  if (at == line.npos || !StartsComment(line.substr(at + 1)))
+    return line.size();
+  const size_t label_end = FindUnquoted(line, kSeparators);
+  const bool is_in_label = at < label_end && label_end < line.size() &&
                            !Cells(line.substr(0, at), ' ').are_numbers();
-  return is_in_label ? line.npos : at;
+  return is_in_label ? line.size() : at;
 }
 
-int64_t CountFrom(const Cells& cells, size_t from, auto has_kind) {
+size_t CountFrom(const Cells& cells, size_t from, auto has_kind) {
   return std::ranges::count_if(
       absl::MakeSpan(cells).subspan(std::min(from, cells.size())), has_kind);
 }
 
 }  // namespace
 
-bool TableLine::Read(TextCursor& cursor) {
+bool StartsComment(absl::string_view text) {
+  // In any language, an error is #N/A or the like, or capitals that end in ! or
+  // ?. A cell that was too narrow for its number is saved as ####.
+  static const Pattern kSpreadsheetError(
+      R"((?-i)#(N/?[A-Z]|[^a-z\s,;|#]+[!?])([\s,;|]|$)|#{3,}[,;]+[^,;\s])");
+  if (absl::StartsWith(text, "#")) return kSpreadsheetError.Prefix(text) == 0;
+  return absl::StartsWith(text, "%") || absl::StartsWith(text, "//") ||
+         absl::StartsWith(text, "```");
+}
+
+bool Line::Read(TextCursor& cursor) {
   number = cursor.line();
   if (!cursor.ReadLine(text)) return false;
-  const size_t end = std::min(CommentStart(text), text.size());
-  comment = text.substr(end);
-  text.resize(end);
+  comment.assign(text, CommentStart(text));
+  text.resize(text.size() - comment.size());
   return true;
 }
 
-bool TableLine::is_empty() const {
+bool Line::is_empty() const {
   // The last character is the end-of-file mark of DOS.
   return Trimmed(text).find_first_not_of(" \t,;|\"\x1A") == text.npos;
 }
 
-bool TableLine::is_rule() const {
-  static const Pattern kRule(
-      R"([-=_+|:\s]*(---|===|___|\|\s*:?--)[-=_+|:\s]*|\s*(\xE2[\x94\x95].\s*)+)");
-  return kRule.Matches(text);
-}
-
 bool Cell::is_number() const {
-  return IsNumber(text) || IsNumber(WithDecimalPoint());
+  return KindOfNumber(WithDecimalPoint()) != NumberKind::kNone;
 }
 
 bool Cell::is_word() const {
@@ -117,54 +113,50 @@ Cells::Cells(absl::string_view line, char by) : separator(by) {
   }
   const bool by_spaces =
       by == ' ' || (by == '\t' && !absl::StrContains(line, '\t'));
-  const ByUnquoted delimiter = {by_spaces ? " \t" : absl::string_view(&by, 1)};
-  for (const absl::string_view part : absl::StrSplit(line, delimiter)) {
+  const absl::string_view ends = by_spaces ? " \t" : absl::string_view(&by, 1);
+  for (size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
+    end = FindUnquoted(line, ends, start);
+    absl::string_view text = Trimmed(line.substr(start, end - start));
+    if (by_spaces && text.empty()) continue;
+    const bool is_quoted =
+        text.size() > 1 && text.front() == '"' && text.back() == '"';
+    if (is_quoted) text = Trimmed(text.substr(1, text.size() - 2));
     // Between spaces, a comma more likely separates.
-    Cell cell = {
-        .text = Trimmed(part),
-        .allows_decimal_comma = by != ' ',
-        .end = static_cast<size_t>(part.data() - line.data()) + part.size()};
-    if (by_spaces && cell.is_empty()) continue;
-    cell.is_quoted = cell.text.size() >= 2 && cell.text.front() == '"' &&
-                     cell.text.back() == '"';
-    if (cell.is_quoted) {
-      cell.text = Trimmed(cell.text.substr(1, cell.text.size() - 2));
-    }
-    push_back(cell);
+    push_back({text, is_quoted, /*allows_decimal_comma=*/by != ' ', end});
   }
   written = size();
-  while (!empty() && back().is_empty()) pop_back();
+  while (!empty() && back().text.empty()) pop_back();
 }
 
-Cells Cells::ByAnySeparator(absl::string_view line) {
+Cells::Cells(const Line& line) {
   // Between tabs, "1 234" is not two numbers.
   static const Pattern kSpacedThousands(R"(.*\d \d{3}.*)");
+  const absl::string_view inside = Trimmed(line.text);
   std::string candidates;
-  for (const char& separator : kSeparators) {
-    if (ByUnquoted{{&separator, 1}}.IsIn(separator == '\t' ? Trimmed(line)
-                                                           : line))
-      candidates += separator;
+  for (const char& by : kSeparators) {
+    if (FindUnquoted(inside, {&by, 1}) < inside.size()) candidates += by;
   }
-  if (!candidates.starts_with('\t') || !kSpacedThousands.Matches(line))
+  if (!candidates.starts_with('\t') || !kSpacedThousands.Matches(inside))
     candidates += ' ';
   for (const size_t labels : {0, 1}) {
-    for (const char separator : candidates) {
-      if (Cells cells(line, separator); cells.are_numbers(labels)) return cells;
+    for (const char by : candidates) {
+      *this = Cells(line.text, by);
+      if (are_numbers(labels)) return;
     }
   }
-  return {line, candidates[0]};
+  *this = Cells(line.text, candidates[0]);
 }
 
-int64_t Cells::numbers(size_t from) const {
+size_t Cells::numbers(size_t from) const {
   return CountFrom(*this, from, &Cell::is_number);
 }
 
-int64_t Cells::words(size_t from) const {
+size_t Cells::words(size_t from) const {
   return CountFrom(*this, from, &Cell::is_word);
 }
 
-int64_t Cells::filled(size_t from) const {
-  return CountFrom(*this, from, std::not_fn(&Cell::is_empty));
+size_t Cells::filled(size_t from) const {
+  return CountFrom(*this, from, [](auto& cell) { return !cell.text.empty(); });
 }
 
 }  // namespace tensorwell

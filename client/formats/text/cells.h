@@ -1,26 +1,25 @@
-// The lines of a table, and their cells.
+// Lines of text, and their cells.
 #ifndef TENSORWELL_CLIENT_FORMATS_TEXT_CELLS_H_
 #define TENSORWELL_CLIENT_FORMATS_TEXT_CELLS_H_
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
-#include "absl/strings/string_view.h"
 #include "client/formats/text/cursor.h"
 
 namespace tensorwell {
 
-struct TableLine {
+// Whether `text` starts with the mark of a comment (#, %, //) or of a Markdown
+// code block. A spreadsheet's error, such as #N/A or #DIV/0!, is no comment.
+bool StartsComment(absl::string_view text);
+
+struct Line {
   // Takes the next line. False at the end of the text.
   bool Read(TextCursor& cursor);
 
   // Whether it holds nothing but separators, quotes and a comment.
   bool is_empty() const;
-
-  // Whether it is drawn, as "-----" and Markdown's "|---|:-:|" are.
-  bool is_rule() const;
 
   int64_t number = 0;
   std::string text;
@@ -30,7 +29,6 @@ struct TableLine {
 // A cell is empty, a number, a word, or else what may stand for a number: a
 // mark for a missing one (NA, #DIV/0!, -) or one that is not read (5%, 1+2i).
 struct Cell {
-  bool is_empty() const { return text.empty(); }
   bool is_number() const;
   bool is_word() const;
   bool is_total() const { return absl::EqualsIgnoreCase(text, "total"); }
@@ -51,18 +49,18 @@ struct Cells : std::vector<Cell> {
 
   // Splits by the first of ; tab | , and spaces that leaves only numbers, or
   // else numbers after a label, or else by the first that the line has.
-  static Cells ByAnySeparator(absl::string_view line);
+  explicit Cells(const Line& line);
 
   // How many of the cells from index `from` on are of each kind.
-  int64_t numbers(size_t from = 0) const;
-  int64_t words(size_t from = 0) const;
-  int64_t filled(size_t from = 0) const;
+  size_t numbers(size_t from = 0) const;
+  size_t words(size_t from = 0) const;
+  size_t filled(size_t from = 0) const;
 
   bool are_numbers(size_t from = 0) const {
     return from < size() && numbers(from) == filled(from);
   }
 
-  char separator;
+  char separator = ' ';
   size_t written = 0;  // size(), and the empty cells at the end.
 };
 

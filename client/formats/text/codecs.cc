@@ -2,67 +2,61 @@
 
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
-#include "client/formats/text/cursor.h"
+#include "client/formats/text/cells.h"
+#include "client/formats/text/pattern.h"
 #include "client/formats/text/readers.h"
-#include "core/base/status.h"
 
 namespace tensorwell {
 namespace {
 
-absl::string_view FromFirstWord(absl::string_view text) {
-  return absl::StripLeadingAsciiWhitespace(
-      absl::StripPrefix(text, kByteOrderMark));
+bool HasEmptyAxis(ShapeView shape) { return std::ranges::count(shape, 0) > 0; }
+
+absl::StatusOr<TensorReader> ReadAnyText(TextCursor& text, DType dtype) {
+  if (StartsAsNestedLists(text.Ahead())) return ReadNestedLists(text, dtype);
+  TextCursor scout = text;
+  for (Line line; line.Read(scout);) {
+    if (IsDeclaration(line.text + line.comment))
+      return ReadDeclaredMatrix(text, dtype);
+    if (!line.is_empty()) break;
+  }
+  return ReadTable(text, dtype);
 }
 
-bool HasEmptyAxis(ShapeView shape) { return std::ranges::count(shape, 0) > 0; }
+absl::StatusOr<TensorReader> ReadWith(auto read, ByteSource& source,
+                                      DType dtype) {
+  TextCursor text(source);
+  absl::StatusOr<TensorReader> tensor = read(text, dtype);
+  TW_RETURN_IF_ERROR(text.status());
+  return tensor;
+}
 
 }  // namespace
 
-bool StartsAsNestedLists(absl::string_view start) {
-  return StartsNestedLists(FromFirstWord(start));
-}
-
 bool StartsAsMatrixMarket(absl::string_view start) {
-  return absl::StartsWithIgnoreCase(FromFirstWord(start), kMatrixMarketBanner);
+  static const Pattern kBanner(R"((\xEF\xBB\xBF)?\s*%%MatrixMarket)");
+  return kBanner.Prefix(start) > 0;
 }
 
 absl::StatusOr<TensorReader> ReadTableFile(const SharedSource& source,
                                            const ReadHints& hints) {
+  static const Pattern kBlank(R"((\xEF\xBB\xBF)?\s*)");
   if (hints.dtype != v1::DTYPE_UNSPECIFIED && hints.shape &&
-      HasEmptyAxis(*hints.shape) && source->size() <= kStreamChunkBytes) {
-    TW_ASSIGN_OR_RETURN(const std::string text,
-                        source->ReadStart(source->size()));
-    if (FromFirstWord(text).empty()) {
-      return TensorReader::Create({"", hints.dtype, *hints.shape},
-                                  MemorySource(""));
-    }
+      HasEmptyAxis(*hints.shape) && source->size() <= kStreamChunkBytes &&
+      kBlank.Matches(source->ReadStart(source->size()).value_or("?"))) {
+    return TensorReader::Create({"", hints.dtype, *hints.shape},
+                                MemorySource(""));
   }
-  TextCursor cursor(*source);
-  if (StartsNestedLists(cursor.Ahead()))
-    return ReadNestedLists(*source, hints.dtype);
-  // Two formats declare themselves in what looks like a comment. Their lines
-  // would pass for the rows of a table.
-  for (std::string line; cursor.ReadLine(line);) {
-    if (IsMatrixMarketBanner(line))
-      return ReadMatrixMarket(*source, hints.dtype);
-    if (IsOctaveType(line)) return ReadOctave(*source, hints.dtype);
-    const absl::string_view text = absl::StripAsciiWhitespace(line);
-    if (!text.empty() && !StartsComment(text)) break;
-  }
-  return ReadTable(*source, hints.dtype);
+  return ReadWith(ReadAnyText, *source, hints.dtype);
 }
 
 absl::StatusOr<TensorReader> ReadNestedListsFile(const SharedSource& source,
                                                  const ReadHints& hints) {
-  return ReadNestedLists(*source, hints.dtype);
+  return ReadWith(ReadNestedLists, *source, hints.dtype);
 }
 
 absl::StatusOr<TensorReader> ReadMatrixMarketFile(const SharedSource& source,
                                                   const ReadHints& hints) {
-  return ReadMatrixMarket(*source, hints.dtype);
+  return ReadWith(ReadDeclaredMatrix, *source, hints.dtype);
 }
 
 Shape ShapeInTable(ShapeView shape) {

@@ -3,49 +3,61 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "client/formats/text/pattern.h"
+#include "absl/strings/str_replace.h"
 
 namespace tensorwell {
 
-void TextCursor::Skip() {
-  const char skipped = chunk_[next_++];
-  if (skipped == '\r' || skipped == '\n') ++line_;
-  if (skipped == '\r' && !AtEnd() && chunk_[next_] == '\n') ++next_;
+absl::string_view TextCursor::Ahead() {
+  constexpr size_t kLookahead = 64 << 10;
+  if (buffer_.size() - next_ < kLookahead && offset_ < source_.size() &&
+      status_->ok())
+    *status_ = Refill();
+  return {buffer_.data() + next_, buffer_.size() - next_};
+}
+
+void TextCursor::Skip(size_t count) {
+  for (; count > 0; --count) {
+    column_ = buffer_[next_++] == '\n' ? 0 : column_ + 1;
+    if (column_ == 0) ++line_;
+  }
+}
+
+std::string TextCursor::ReadUntil(absl::string_view ends) {
+  std::string text;
+  while (true) {
+    const absl::string_view ahead = Ahead();
+    const size_t count = std::min(ahead.find_first_of(ends), ahead.size());
+    text.append(ahead.data(), count);
+    Skip(count);
+    if (count < ahead.size() || ahead.empty()) return text;
+  }
 }
 
 bool TextCursor::ReadLine(std::string& line) {
-  line.clear();
-  if (AtEnd()) return false;
-  for (; !AtEnd() && Peek() != '\n'; ++next_) line += chunk_[next_];
-  if (!AtEnd()) Skip();
-  return status_.ok();
+  if (Ahead().empty()) return false;
+  line = ReadUntil("\n");
+  Skip(Ahead().empty() ? 0 : 1);
+  return true;
 }
 
-bool TextCursor::Refill() {
-  if (!status_.ok() || offset_ == source_.size()) return false;
-  chunk_.resize(std::min(kStreamChunkBytes, source_.size() - offset_));
-  status_ = source_.Read(offset_, AsWritableBytes(chunk_));
-  if (status_.ok() && absl::StrContains(chunk_, '\0')) {
-    status_ = Invalid(
+absl::Status TextCursor::Refill() {
+  constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string chunk(std::min(kStreamChunkBytes, source_.size() - offset_), ' ');
+  TW_RETURN_IF_ERROR(source_.Read(offset_, AsWritableBytes(chunk)));
+  if (absl::StrContains(chunk, '\0')) {
+    return Invalid(
         "not text: it holds zero bytes, as UTF-16 and binary files do; save it "
         "as UTF-8, or name its format");
   }
-  next_ = offset_ == 0 && absl::StartsWith(chunk_, kByteOrderMark)
+  // A CR waits for the next chunk, which may start with its LF.
+  if (chunk.size() > 1 && chunk.back() == '\r') chunk.pop_back();
+  buffer_.erase(0, next_);
+  next_ = offset_ == 0 && absl::StartsWith(chunk, kByteOrderMark)
               ? kByteOrderMark.size()
               : 0;
-  offset_ += std::ssize(chunk_);
-  if (!status_.ok()) next_ = chunk_.size();
-  return next_ < chunk_.size();
-}
-
-bool StartsComment(absl::string_view text) {
-  // In any language, an error is #N/A or the like, or capitals that end in ! or
-  // ?. A cell that was too narrow for its number is saved as ####.
-  static const Pattern kSpreadsheetError(
-      R"((?-i)#(N/?[A-Z]|[^a-z\s,;|#]+[!?])([\s,;|].*)?|#{3,}[,;]+[^,;\s].*)");
-  if (absl::StartsWith(text, "#")) return !kSpreadsheetError.Matches(text);
-  return absl::StartsWith(text, "%") || absl::StartsWith(text, "//") ||
-         absl::StartsWith(text, "```");
+  offset_ += std::ssize(chunk);
+  buffer_ += absl::StrReplaceAll(chunk, {{"\r\n", "\n"}, {"\r", "\n"}});
+  return absl::OkStatus();
 }
 
 }  // namespace tensorwell

@@ -1,62 +1,53 @@
 #ifndef TENSORWELL_CLIENT_FORMATS_TEXT_CURSOR_H_
 #define TENSORWELL_CLIENT_FORMATS_TEXT_CURSOR_H_
 
-#include <cstdint>
+#include <memory>
 #include <string>
 
-#include "absl/status/status.h"
-#include "absl/strings/string_view.h"
 #include "client/io/bytes.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
 
-inline constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 // Walks through text in bounded memory. It skips a byte order mark, and gives
-// every kind of line end as '\n'.
+// every kind of line end as '\n'. A copy walks on its own from the same place.
 class TextCursor {
  public:
   explicit TextCursor(ByteSource& source) : source_(source) {}
 
-  // True after a failure too, so a reader must end by checking status().
-  bool AtEnd() { return next_ == chunk_.size() && !Refill(); }
+  // The text that follows: all of it, or at least 64 KiB.
+  absl::string_view Ahead();
 
-  // These two need !AtEnd().
-  char Peek() const { return chunk_[next_] == '\r' ? '\n' : chunk_[next_]; }
-  void Skip();
+  // Moves past that much of Ahead().
+  void Skip(size_t count);
 
-  // The text that follows, as far as it is in memory: at the start, the first
-  // kStreamChunkBytes.
-  absl::string_view Ahead() {
-    return AtEnd() ? "" : absl::string_view(chunk_).substr(next_);
-  }
+  // Takes the text up to the first of the characters `ends`, or to its end.
+  std::string ReadUntil(absl::string_view ends);
 
   // Takes the rest of the line, without its end. False at the end of the text.
   bool ReadLine(std::string& line);
 
-  // Of the next character, counted from 1.
+  // Of the next character. Lines count from 1, and columns from 0.
   int64_t line() const { return line_; }
+  int64_t column() const { return column_; }
 
-  const absl::Status& status() const { return status_; }
+  // A failure to read ends the text early. It shows here, also if a copy met
+  // it.
+  const absl::Status& status() const { return *status_; }
 
  private:
-  bool Refill();
+  absl::Status Refill();
 
   ByteSource& source_;
-  int64_t offset_ = 0;  // Of the next chunk.
-  std::string chunk_;
+  int64_t offset_ = 0;  // Of what follows `buffer_` in the source.
+  std::string buffer_;
   size_t next_ = 0;
   int64_t line_ = 1;
-  absl::Status status_;
+  int64_t column_ = 0;
+  std::shared_ptr<absl::Status> status_ = std::make_shared<absl::Status>();
 };
 
-// Whether `text` starts with the mark of a comment (#, %, //) or of a Markdown
-// code block. A spreadsheet's error, such as #N/A or #DIV/0!, is no comment.
-bool StartsComment(absl::string_view text);
-
-template <typename... Parts>
-absl::Status InvalidAt(int64_t line, const Parts&... parts) {
+absl::Status InvalidAt(int64_t line, const auto&... parts) {
   return Invalid("line ", line, ": ", parts...);
 }
 

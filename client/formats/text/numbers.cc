@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <optional>
-#include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "client/formats/text/cursor.h"
 #include "client/formats/text/pattern.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"
 
@@ -24,112 +20,79 @@ constexpr absl::string_view kUnicodeMinus = "\xE2\x88\x92";
 constexpr double kFirstInexactInteger = 0x1p53;
 
 struct Literal {
-  enum Kind { kBool, kInteger, kReal };
+  explicit Literal(absl::string_view text) {
+    static const Pattern kBareExponent(R"(\d?\.\d+[-+][1-9]\d\d)");
+    const bool is_true = absl::EqualsIgnoreCase(text, "true");
+    const bool is_bool = is_true || absl::EqualsIgnoreCase(text, "false");
+    if (is_bool) text = is_true ? "1" : "0";
+    negative = absl::ConsumePrefix(&text, "-") ||
+               absl::ConsumePrefix(&text, kUnicodeMinus);
+    if (!negative) absl::ConsumePrefix(&text, "+");
+    if (text.empty() || text.front() == '-') return;
+    digits.assign(text.data(), text.size());
+    if (const size_t at = Read(magnitude); at < digits.size()) {
+      // Fortran writes D for E, and no letter before an exponent of 3 digits.
+      if (absl::ascii_tolower(digits[at]) == 'd') digits[at] = 'e';
+      if (kBareExponent.Matches(digits)) digits.insert(at, "e");
+      if (Read(magnitude) < digits.size()) return;
+    }
+    kind = is_bool ? NumberKind::kBool
+           : std::ranges::all_of(digits, absl::ascii_isdigit)
+               ? NumberKind::kInteger
+               : NumberKind::kFloat;
+  }
 
-  Kind kind = kReal;
+  // Rounds the digits to a float or a double. Returns how many that took.
+  size_t Read(auto& value) {
+    const auto [stop, error] =
+        std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    in_range = error == std::errc();
+    return stop - digits.data();
+  }
+
+  NumberKind kind = NumberKind::kNone;
   bool negative = false;
   std::string digits;    // All after the sign.
   double magnitude = 0;  // Rounded.
-  bool in_range = true;  // Of float64.
+  bool in_range = true;  // Of the type that was read last.
 };
 
-// Fortran writes D for E, and no letter before an exponent of 3 digits.
-bool RespellFortranExponent(std::string& digits, size_t mantissa_size) {
-  static const Pattern kBareExponent(R"(\d?\.\d+[-+][1-9]\d\d)");
-  if (absl::ascii_tolower(digits[mantissa_size]) == 'd') {
-    digits[mantissa_size] = 'e';
-    return true;
-  }
-  if (!kBareExponent.Matches(digits)) return false;
-  digits.insert(mantissa_size, "e");
-  return true;
-}
-
-// Sets the magnitude from the digits. Returns how many of them that took.
-size_t ReadMagnitude(Literal& literal) {
-  const char* start = literal.digits.data();
-  const auto [stop, error] =
-      std::from_chars(start, start + literal.digits.size(), literal.magnitude);
-  literal.in_range = error == std::errc();
-  return stop - start;
-}
-
-std::optional<Literal> Parse(absl::string_view text) {
-  Literal literal;
-  const bool is_true = absl::EqualsIgnoreCase(text, "true");
-  if (is_true || absl::EqualsIgnoreCase(text, "false")) {
-    text = is_true ? "1" : "0";
-    literal.kind = Literal::kBool;
-  }
-  literal.negative = absl::ConsumePrefix(&text, "-") ||
-                     absl::ConsumePrefix(&text, kUnicodeMinus);
-  if (!literal.negative) absl::ConsumePrefix(&text, "+");
-  if (text.empty() || text.front() == '-') return std::nullopt;
-  literal.digits.assign(text.data(), text.size());
-  if (const size_t taken = ReadMagnitude(literal);
-      taken < text.size() && (!RespellFortranExponent(literal.digits, taken) ||
-                              ReadMagnitude(literal) < literal.digits.size())) {
-    return std::nullopt;
-  }
-  if (literal.kind == Literal::kReal &&
-      std::all_of(text.begin(), text.end(), absl::ascii_isdigit)) {
-    literal.kind = Literal::kInteger;
-  }
-  return literal;
-}
-
-bool RoundsInFloat64(const Literal& literal) {
-  return literal.kind == Literal::kInteger &&
-         literal.magnitude >= kFirstInexactInteger &&
-         absl::StrFormat("%.0f", literal.magnitude) !=
-             literal.digits.substr(literal.digits.find_first_not_of('0'));
-}
-
-std::optional<uint64_t> ToInteger(const Literal& literal,
-                                  const DTypeInfo& type) {
-  uint64_t magnitude = 0;
-  if (literal.kind != Literal::kReal) {
-    if (!absl::SimpleAtoi(literal.digits, &magnitude)) return std::nullopt;
-  } else if (literal.magnitude < kFirstInexactInteger &&
-             literal.magnitude == std::trunc(literal.magnitude)) {
-    magnitude = static_cast<uint64_t>(literal.magnitude);
-  } else {
-    return std::nullopt;
-  }
-  const absl::int128 value =
-      absl::int128{magnitude} * (literal.negative ? -1 : 1);
-  if (value < type.min_integer() || value > type.max_integer()) {
-    return std::nullopt;
-  }
-  return absl::Int128Low64(value);
-}
-
-std::optional<uint64_t> ToFloat(const Literal& literal, const DTypeInfo& type) {
+// With `strict`, an integer is not rounded.
+std::optional<uint64_t> ToFloat(Literal& literal, const DTypeInfo& type,
+                                bool strict) {
   double magnitude = literal.magnitude;
+  if (strict && literal.kind == NumberKind::kInteger &&
+      magnitude >= kFirstInexactInteger &&
+      absl::StrFormat("%.0f", magnitude) !=
+          literal.digits.substr(literal.digits.find_first_not_of('0'))) {
+    return std::nullopt;
+  }
   // Straight to float32: by way of a double, a few numbers would round twice.
-  if (float single = 0;
-      type.dtype == v1::FLOAT32 &&
-      std::from_chars(literal.digits.data(),
-                      literal.digits.data() + literal.digits.size(), single)
-              .ec == std::errc()) {
-    magnitude = single;
+  if (float single = 0; type.dtype == v1::FLOAT32) {
+    literal.Read(single);
+    if (literal.in_range) magnitude = single;
   }
   return EncodeFloatIfItFits(literal.negative ? -magnitude : magnitude, type);
 }
 
-// The element for `literal`. With `strict`, a dtype takes only literals of its
-// own kind or a narrower one, and rounds no integer.
-std::optional<uint64_t> Convert(const Literal& literal, const DTypeInfo& type,
-                                bool strict) {
-  if (!type.is_real()) return std::nullopt;
-  if (type.is_float()) {
-    if (strict && RoundsInFloat64(literal)) return std::nullopt;
-    return ToFloat(literal, type);
+// With `strict`, 1 is no bool and 1.0 no integer.
+std::optional<uint64_t> ToInteger(const Literal& literal, const DTypeInfo& type,
+                                  bool strict) {
+  const bool is_bool = type.kind == DTypeInfo::kBool;
+  if (strict &&
+      literal.kind > (is_bool ? NumberKind::kBool : NumberKind::kInteger))
+    return std::nullopt;
+  absl::int128 value;
+  if (literal.magnitude < kFirstInexactInteger &&
+      literal.magnitude == std::trunc(literal.magnitude)) {
+    value = static_cast<int64_t>(literal.magnitude);
+  } else if (!absl::SimpleAtoi(literal.digits, &value)) {
+    return std::nullopt;
   }
-  const Literal::Kind widest =
-      type.kind == DTypeInfo::kBool ? Literal::kBool : Literal::kInteger;
-  if (strict && literal.kind > widest) return std::nullopt;
-  return ToInteger(literal, type);
+  if (literal.negative) value = -value;
+  if (value < type.min_integer() || value > type.max_integer())
+    return std::nullopt;
+  return absl::Int128Low64(value);
 }
 
 absl::Status Refusal(absl::string_view text, int64_t line,
@@ -138,9 +101,8 @@ absl::Status Refusal(absl::string_view text, int64_t line,
     return InvalidAt(line, "this text cannot be read as ", type.name,
                      "; use a format such as .npy");
   }
-  if (!inferring) {
+  if (!inferring)
     return InvalidAt(line, Quote(text), " is not a value of ", type.name);
-  }
   return InvalidAt(line, "the integer ", Quote(text),
                    type.is_float() ? " would be rounded among floats"
                                    : " does not fit int64",
@@ -149,17 +111,7 @@ absl::Status Refusal(absl::string_view text, int64_t line,
 
 }  // namespace
 
-bool IsNumber(absl::string_view text) { return Parse(text).has_value(); }
-
-bool IsInteger(absl::string_view text) {
-  const std::optional<Literal> literal = Parse(text);
-  return literal && literal->kind == Literal::kInteger;
-}
-
-bool IsZero(absl::string_view text) {
-  const std::optional<Literal> literal = Parse(text);
-  return literal && literal->in_range && literal->magnitude == 0;
-}
+NumberKind KindOfNumber(absl::string_view text) { return Literal(text).kind; }
 
 absl::Status NotANumber(absl::string_view text, int64_t line,
                         absl::string_view advice) {
@@ -171,28 +123,36 @@ absl::Status NotANumber(absl::string_view text, int64_t line,
                    "text; save the matrix as .npy or .mtx");
 }
 
-NumberCollector::NumberCollector(DType dtype)
-    : inferring_(dtype == v1::DTYPE_UNSPECIFIED) {
+absl::Status Extent::Check(absl::string_view what, int64_t length,
+                           int64_t line) {
+  if (first_line == 0) *this = {length, line};
+  if (length == value) return absl::OkStatus();
+  return InvalidAt(line, "ragged: ", what, " of ", length, ", but line ",
+                   first_line, " has one of ", value);
+}
+
+NumberCollector::NumberCollector(DType dtype, bool are_floats)
+    : inferring_(dtype == v1::DTYPE_UNSPECIFIED), are_floats_(are_floats) {
   for (const DType candidate :
        inferring_ ? std::vector{v1::BOOL, v1::INT64, v1::UINT64, v1::FLOAT64}
                   : std::vector{dtype}) {
-    candidates_.push_back({&InfoOf(candidate), std::make_shared<Scratch>(), "",
-                           absl::OkStatus()});
+    candidates_.push_back({&InfoOf(candidate)});
   }
 }
 
 absl::Status NumberCollector::Add(absl::string_view text, int64_t line) {
-  const std::optional<Literal> literal = Parse(text);
-  if (!literal) return NotANumber(text, line);
-  if (!literal->in_range) {
+  Literal literal(text);
+  if (literal.kind == NumberKind::kNone) return NotANumber(text, line);
+  if (!literal.in_range)
     return InvalidAt(line, Quote(text), " is outside the range of float64");
-  }
   ++size_;
-  all_integers_ = all_integers_ && literal->kind != Literal::kReal;
+  widest_ = std::max(widest_, literal.kind);
   for (auto& [type, elements, unwritten, refusal] : candidates_) {
     if (!refusal.ok()) continue;
-    const bool strict = inferring_ && !(may_round_ && type->is_float());
-    const std::optional<uint64_t> bits = Convert(*literal, *type, strict);
+    const std::optional<uint64_t> bits =
+        !type->is_real()   ? std::nullopt
+        : type->is_float() ? ToFloat(literal, *type, inferring_ && !are_floats_)
+                           : ToInteger(literal, *type, inferring_);
     if (!bits) {
       refusal = Refusal(text, line, *type, inferring_);
       elements.reset();
@@ -201,30 +161,27 @@ absl::Status NumberCollector::Add(absl::string_view text, int64_t line) {
     std::byte element[sizeof *bits];
     StoreBits(*bits, *type, element);
     unwritten.append(reinterpret_cast<const char*>(element), type->size);
-    if (std::ssize(unwritten) >= kStreamChunkBytes) {
-      TW_RETURN_IF_ERROR(elements->Write(AsBytes(unwritten)));
-      unwritten.clear();
-    }
+    if (std::ssize(unwritten) < kStreamChunkBytes) continue;
+    TW_RETURN_IF_ERROR(elements->Write(AsBytes(unwritten)));
+    unwritten.clear();
   }
   return inferring_ ? absl::OkStatus() : candidates_.front().refusal;
 }
 
 absl::StatusOr<TensorReader> NumberCollector::Finish(Shape shape) && {
-  const bool integers = all_integers_ && size_ > 0;
-  absl::Status refusal;
-  for (Candidate& candidate : candidates_) {
-    const bool suits =
-        candidate.type->is_float() ? !integers || may_round_ : integers;
+  const bool integers = widest_ != NumberKind::kFloat && size_ > 0;
+  absl::Status first_refusal;
+  for (auto& [type, elements, unwritten, refusal] : candidates_) {
+    const bool suits = type->is_float() ? !integers || are_floats_ : integers;
     if (inferring_ && !suits) continue;
-    if (candidate.refusal.ok()) {
-      TW_RETURN_IF_ERROR(
-          candidate.elements->Write(AsBytes(candidate.unwritten)));
-      return TensorReader::Create({"", candidate.type->dtype, std::move(shape)},
-                                  std::move(candidate.elements));
+    if (refusal.ok()) {
+      TW_RETURN_IF_ERROR(elements->Write(AsBytes(unwritten)));
+      return TensorReader::Create({"", type->dtype, std::move(shape)},
+                                  elements);
     }
-    if (candidate.type->dtype != v1::BOOL) refusal.Update(candidate.refusal);
+    if (type->dtype != v1::BOOL) first_refusal.Update(refusal);
   }
-  return refusal;
+  return first_refusal;
 }
 
 }  // namespace tensorwell

@@ -11,33 +11,25 @@
 namespace tensorwell {
 
 // In RE2's syntax. It ignores letter case, and matches bytes, so that text in
-// any encoding can match.
+// any encoding can match. `groups` point to strings or integers.
 class Pattern {
  public:
   explicit Pattern(const std::string& expression)
-      : compiled_(expression, Options()) {}
+      : compiled_("(?i)" + expression, RE2::Latin1) {}
 
-  // Whether all of `text` matches. `groups` point to strings or integers.
-  template <typename... Groups>
-  bool Matches(absl::string_view text, Groups*... groups) const {
+  // Whether all of `text` matches.
+  bool Matches(absl::string_view text, auto*... groups) const {
     return RE2::FullMatch({text.data(), text.size()}, compiled_, groups...);
   }
 
-  // Removes a match from the start of `text`, if there is one.
-  bool Consume(absl::string_view& text) const {
+  // The length of a match at the start of `text`, or else 0.
+  size_t Prefix(absl::string_view text, auto*... groups) const {
     re2::StringPiece rest(text.data(), text.size());
-    const bool found = RE2::Consume(&rest, compiled_);
-    text = {rest.data(), rest.size()};
-    return found;
+    RE2::Consume(&rest, compiled_, groups...);
+    return text.size() - rest.size();
   }
 
  private:
-  static RE2::Options Options() {
-    RE2::Options options(RE2::Latin1);
-    options.set_case_sensitive(false);
-    return options;
-  }
-
   RE2 compiled_;
 };
 

@@ -1,33 +1,14 @@
 #include <algorithm>
-#include <memory>
-#include <optional>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
-#include "client/formats/text/captions.h"
-#include "client/formats/text/cells.h"
-#include "client/formats/text/cursor.h"
 #include "client/formats/text/numbers.h"
+#include "client/formats/text/pattern.h"
 #include "client/formats/text/readers.h"
 #include "client/formats/text/table_layout.h"
-#include "client/io/scratch.h"
-#include "core/base/status.h"
 #include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
-
-// "1,234" and "-12.500", but not "0,125" or "1,25".
-bool CouldGroupThousands(absl::string_view number, size_t mark) {
-  const size_t first = number.find_first_of("0123456789");
-  const absl::string_view group = number.substr(mark + 1);
-  return first < mark && mark - first <= 3 && number[first] != '0' &&
-         group.size() == 3 &&
-         std::all_of(group.begin(), group.end(), absl::ascii_isdigit);
-}
 
 // Checks that a table has one decimal mark, and leaves no doubt that it is one.
 class DecimalMark {
@@ -35,26 +16,24 @@ class DecimalMark {
   explicit DecimalMark(char separator) : usual_(separator == ';' ? ',' : '.') {}
 
   absl::Status Note(absl::string_view number, int64_t line) {
-    const size_t at = number.find_first_of(".,");
+    // "1,234" and "-12.500", but not "0,125" or "1,25".
+    static const Pattern kMayBeThousands(R"(\D*[1-9]\d?\d?[.,]\d{3})");
+    const size_t at = std::min(number.find('.'), number.find(','));
     if (at == number.npos) return absl::OkStatus();
-    if (mark_ == 0) {
-      mark_ = number[at];
-      first_.assign(number.data(), number.size());
-      first_line_ = line;
-    }
-    if (number[at] != mark_) {
-      return InvalidAt(line, Quote(number), " and ", Quote(first_), " on line ",
-                       first_line_,
-                       " have different decimal marks; use one, and no "
-                       "thousands separator");
-    }
-    certain_ = certain_ || mark_ == usual_ || !CouldGroupThousands(number, at);
-    return absl::OkStatus();
+    if (mark_ == 0)
+      std::tie(mark_, first_, line_) =
+          std::tuple(number[at], Quote(number), line);
+    is_certain_ =
+        is_certain_ || mark_ == usual_ || !kMayBeThousands.Matches(number);
+    if (number[at] == mark_) return absl::OkStatus();
+    return InvalidAt(
+        line, Quote(number), " and ", first_, " on line ", line_,
+        " have different decimal marks; use one, and no thousands separator");
   }
 
   absl::Status CheckCertain() const {
-    if (mark_ == 0 || certain_) return absl::OkStatus();
-    return InvalidAt(first_line_, Quote(first_),
+    if (mark_ == 0 || is_certain_) return absl::OkStatus();
+    return InvalidAt(line_, first_,
                      " is ambiguous: its mark may be a decimal one or separate "
                      "thousands; add a 0 at its end, or remove the marks");
   }
@@ -62,33 +41,27 @@ class DecimalMark {
  private:
   char usual_;
   char mark_ = 0;
-  bool certain_ = false;
-  std::string first_;
-  int64_t first_line_ = 0;
+  bool is_certain_ = false;
+  std::string first_;  // The first number with a mark, quoted.
+  int64_t line_ = 0;   // Of that number.
 };
 
 // Puts blocks of columns side by side. `stored` holds one after another.
 absl::StatusOr<TensorReader> JoinBlocks(const TensorReader& stored,
                                         absl::Span<const ColumnBlock> blocks) {
   const int64_t rows = stored.info().shape[0];
-  const int size = stored.type().size;
   auto joined = std::make_shared<Scratch>();
+  std::string run;
   for (int64_t row = 0; row < rows; ++row) {
-    for (const ColumnBlock& block : blocks) {
-      const int64_t width = block.width();
-      TW_ASSIGN_OR_RETURN(
-          const std::string run,
-          stored.elements().ReadString(
-              ((block.first - 1) * rows + row * width) * size, width * size));
+    for (const auto [first, last] : blocks) {
+      const int64_t width = last - first + 1;
+      run.resize(width * stored.type().size);
+      TW_RETURN_IF_ERROR(
+          stored.Read((first - 1) * rows + row * width, AsWritableBytes(run)));
       TW_RETURN_IF_ERROR(joined->Write(AsBytes(run)));
     }
   }
   return TensorReader::Create(stored.info(), std::move(joined));
-}
-
-bool IsTrueOrFalse(absl::string_view text) {
-  return absl::EqualsIgnoreCase(text, "true") ||
-         absl::EqualsIgnoreCase(text, "false");
 }
 
 class RowReader {
@@ -97,22 +70,49 @@ class RowReader {
       : layout_(layout), mark_(layout.separator), numbers_(dtype) {}
 
   // Takes every line of the text, in order.
-  absl::Status Add(const TableLine& line) {
-    has_text_ = has_text_ || !line.is_empty();
-    if (has_text_ && line.text.empty() &&
-        (IsMatrixMarketBanner(line.comment) || IsOctaveType(line.comment))) {
-      return InvalidAt(line.number, Quote(line.comment),
+  absl::Status Add(const Line& line) {
+    const bool is_above = line.number < layout_.first_row;
+    if ((is_above || line.is_empty()) &&
+        IsDeclaration(line.text + line.comment))
+      return InvalidAt(line.number, Quote(line.text + line.comment),
                        " starts another file; delete what is above it");
+    if (is_above || !blocks_.empty()) {
+      if (const auto block = ParseCaption(line))
+        return StartBlock(*block, line.number);
     }
-    const bool is_heading = line.number <= layout_.last_heading;
-    TW_ASSIGN_OR_RETURN(const Caption caption, ParseCaption(line));
-    if (caption.block && (is_heading || !blocks_.empty()))
-      return StartBlock(*caption.block, line.number);
-    if (is_heading && !caption.exponent.empty()) exponent_ = caption.exponent;
-    if (is_heading || (rows_ == 0 && line.is_rule())) return absl::OkStatus();
-    if (!line.is_empty())
-      return AddRow(Cells(line.text, layout_.separator), line.number);
+    if (line.is_empty())
+      return line.number > layout_.last_heading ? NoteEmptyLine(line)
+                                                : absl::OkStatus();
+    return is_above ? absl::OkStatus()
+                    : AddRow(Cells(line.text, layout_.separator), line.number);
+  }
 
+  absl::StatusOr<TensorReader> Finish() && {
+    TW_RETURN_IF_ERROR(mark_.CheckCertain());
+    if (blocks_.empty())
+      return std::move(numbers_).Finish({rows_, width_.value});
+    TW_RETURN_IF_ERROR(height_.Check("a column", rows_, width_.first_line));
+    TW_ASSIGN_OR_RETURN(
+        const TensorReader stored,
+        std::move(numbers_).Finish({rows_, blocks_.back().last}));
+    return JoinBlocks(stored, blocks_);
+  }
+
+ private:
+  absl::Status StartBlock(ColumnBlock block, int64_t line) {
+    const int64_t expected = blocks_.empty() ? 1 : blocks_.back().last + 1;
+    if (block.first != expected)
+      return InvalidAt(line, "expected column ", expected, " next, not ",
+                       block.first);
+    if (!blocks_.empty())
+      TW_RETURN_IF_ERROR(height_.Check("a column", std::exchange(rows_, 0),
+                                       width_.first_line));
+    blocks_.push_back(block);
+    width_ = {block.last - block.first + 1, line};
+    return absl::OkStatus();
+  }
+
+  absl::Status NoteEmptyLine(const Line& line) {
     if (const Cells cells(line.comment, layout_.separator);
         layout_.has_labels && cells.size() == layout_.named_columns + 1 &&
         cells.are_numbers(1)) {
@@ -121,104 +121,56 @@ class RowReader {
                        "or put the label in quotes");
     }
     // As pandas saves a row of NaN. Spaces alone are a blank line.
-    const bool has_empty_cells =
-        line.comment.empty() && Cells(line.text, layout_.separator).written >
-                                    (absl::StrContains(line.text, '"') ? 0 : 1);
-    if (has_empty_cells && !empty_row_) empty_row_ = line.number;
+    const bool has_cells = absl::StrContains(line.text, '"') ||
+                           Cells(line.text, layout_.separator).written > 1;
+    const bool is_margin =
+        line.number < layout_.first_row && layout_.has_top_margin;
+    if (has_cells && line.comment.empty() && !is_margin)
+      gap_.Update(InvalidAt(line.number,
+                            "its cells are empty; fill in the missing values, "
+                            "or delete the line"));
     return absl::OkStatus();
-  }
-
-  absl::StatusOr<TensorReader> Finish() && {
-    TW_RETURN_IF_ERROR(mark_.CheckCertain());
-    if (blocks_.empty())
-      return std::move(numbers_).Finish({rows_, std::ssize(columns_)});
-    TW_RETURN_IF_ERROR(EndBlock());
-    TW_ASSIGN_OR_RETURN(
-        const TensorReader stored,
-        std::move(numbers_).Finish({block_rows_, blocks_.back().last}));
-    return JoinBlocks(stored, blocks_);
-  }
-
- private:
-  absl::Status StartBlock(ColumnBlock block, int64_t line) {
-    const int64_t expected = blocks_.empty() ? 1 : blocks_.back().last + 1;
-    if (!blocks_.empty()) TW_RETURN_IF_ERROR(EndBlock());
-    if (block.first != expected)
-      return InvalidAt(line, "expected column ", expected, " next, not ",
-                       block.first);
-    blocks_.push_back(block);
-    block_line_ = line;
-    rows_ = 0;
-    return absl::OkStatus();
-  }
-
-  absl::Status EndBlock() {
-    const int64_t width = blocks_.back().width();
-    if (blocks_.size() == 1) block_rows_ = std::max<int64_t>(rows_, 1);
-    if (rows_ == block_rows_ && std::ssize(columns_) == width)
-      return absl::OkStatus();
-    return InvalidAt(block_line_, "expected ", block_rows_, " rows of ", width,
-                     " below it, not ", rows_, " of ", columns_.size());
   }
 
   absl::Status AddRow(const Cells& cells, int64_t line) {
-    if (empty_row_ && (rows_ > 0 || !layout_.has_top_margin)) {
-      return InvalidAt(*empty_row_,
-                       "its cells are empty; fill in the missing values, or "
-                       "delete the line");
-    }
-    empty_row_.reset();
-    if (rows_ == 0) first_line_ = line;
+    TW_RETURN_IF_ERROR(gap_);
     if (layout_.has_labels && !layout_.has_total_column && !cells.empty() &&
-        cells[0].is_total()) {
+        cells[0].is_total())
       return InvalidAt(
           line, Quote(cells[0].text),
           " may sum the other rows; delete the line, or rename it");
+    const int64_t before = numbers_.size();
+    const size_t named_end =
+        blocks_.empty() ? layout_.first_column + layout_.named_columns : 0;
+    for (size_t i = layout_.has_labels ? 1 : 0;
+         i < std::max(cells.size(), named_end); ++i) {
+      const bool is_empty = i >= cells.size() || cells[i].text.empty();
+      if (is_empty != (i < layout_.first_column))
+        return InvalidAt(is_empty ? line : layout_.first_row,
+                         "it has an empty cell; fill in the missing value");
+      if (!is_empty) TW_RETURN_IF_ERROR(AddCell(cells[i], line));
     }
-    std::vector<size_t> columns;
-    for (size_t i = layout_.has_labels ? 1 : 0; i < cells.size(); ++i) {
-      if (cells[i].is_empty()) continue;
-      columns.push_back(i);
-      TW_RETURN_IF_ERROR(AddCell(cells[i], line));
-    }
-    if (rows_++ == 0) {
-      columns_ = std::move(columns);
-      if (!FirstRowHasGap()) return absl::OkStatus();
-      return InvalidAt(line, "it has an empty cell; fill in the missing value");
-    }
-    if (columns == columns_) return absl::OkStatus();
-    if (columns.size() == columns_.size()) {
-      return InvalidAt(line, "its empty cells are not those of line ",
-                       first_line_, "; fill in the missing values");
-    }
-    return InvalidAt(line, "ragged: a row of ", columns.size(), ", but line ",
-                     first_line_, " is a row of ", columns_.size());
-  }
-
-  bool FirstRowHasGap() const {
-    if (columns_.empty()) return true;
-    if (blocks_.empty() && columns_.size() < layout_.named_columns) return true;
-    // Tabs may be repeated to line columns up.
-    return layout_.separator != '\t' &&
-           columns_.back() - columns_.front() >= columns_.size();
+    ++rows_;
+    return width_.Check("a row", numbers_.size() - before, line);
   }
 
   absl::Status AddCell(const Cell& cell, int64_t line) {
     absl::string_view text = cell.text;
     std::string respelled;
-    if (absl::StrContains(text, ',') || !exponent_.empty()) {
+    if (absl::StrContains(text, ',') || !layout_.exponent.empty()) {
       respelled = cell.WithDecimalPoint();
       // Scaling the text rounds once. Inf and NaN need none.
       if (absl::ascii_isdigit(text.back()) || text.back() == '.')
-        respelled += exponent_;
+        respelled += layout_.exponent;
       if (cell.is_number()) text = respelled;
     }
+    const bool were_bools =
+        numbers_.size() > 0 && numbers_.widest() == NumberKind::kBool;
     TW_RETURN_IF_ERROR(numbers_.Add(text, line));
-    if (numbers_.size() == 1)
-      starts_with_bool_ = !layout_.has_labels && IsTrueOrFalse(text);
-    if (starts_with_bool_ && !IsTrueOrFalse(text)) {
+    if (were_bools && numbers_.widest() != NumberKind::kBool &&
+        !layout_.has_labels) {
       return InvalidAt(
-          first_line_,
+          layout_.first_row,
           "it starts with true or false, which may be a name or a label, "
           "since ",
           Quote(text), " on line ", line,
@@ -230,32 +182,22 @@ class RowReader {
   const TableLayout& layout_;
   DecimalMark mark_;
   NumberCollector numbers_;
-  bool has_text_ = false;  // Other than comments, so far.
-  bool starts_with_bool_ = false;
-  std::string exponent_;  // For every number.
-
-  // Of the table, or of its current block of columns.
-  int64_t rows_ = 0;
-  int64_t first_line_ = 0;
-  std::vector<size_t> columns_;  // Those that are not empty.
+  absl::Status
+      gap_;  // A row of empty cells, which is refused if a row follows.
 
   std::vector<ColumnBlock> blocks_;
-  int64_t block_line_ = 0;
-  int64_t block_rows_ = 0;
-
-  std::optional<int64_t> empty_row_;  // Its line, until a row follows it.
+  Extent height_;  // Of each block.
+  // Of the table, or of its current block.
+  int64_t rows_ = 0;
+  Extent width_;
 };
 
 }  // namespace
 
-absl::StatusOr<TensorReader> ReadTable(ByteSource& source, DType dtype) {
-  TW_ASSIGN_OR_RETURN(const TableLayout layout, FindTableLayout(source));
+absl::StatusOr<TensorReader> ReadTable(TextCursor& text, DType dtype) {
+  TW_ASSIGN_OR_RETURN(const TableLayout layout, FindTableLayout(text));
   RowReader rows(layout, dtype);
-  TextCursor cursor(source);
-  for (TableLine line; line.Read(cursor);) {
-    TW_RETURN_IF_ERROR(rows.Add(line));
-  }
-  TW_RETURN_IF_ERROR(cursor.status());
+  for (Line line; line.Read(text);) TW_RETURN_IF_ERROR(rows.Add(line));
   return std::move(rows).Finish();
 }
 

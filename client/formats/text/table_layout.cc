@@ -1,64 +1,50 @@
 #include "client/formats/text/table_layout.h"
 
 #include <algorithm>
-#include <optional>
-#include <utility>
-#include <vector>
 
-#include "absl/strings/match.h"
-#include "client/formats/text/captions.h"
-#include "client/formats/text/cells.h"
 #include "client/formats/text/numbers.h"
 #include "client/formats/text/pattern.h"
-#include "core/base/status.h"
+#include "core/base/text.h"
 
 namespace tensorwell {
 namespace {
 
-using Lines = absl::Span<const TableLine>;
+using Lines = absl::Span<const Line>;
 using CellSpan = absl::Span<const Cell>;
 
 constexpr size_t kMaxHeadingLines = 100;
 constexpr int kRowsToLookAt = 10;
 
-Cells CellsOf(const TableLine& line) {
-  return Cells::ByAnySeparator(line.text);
-}
+bool IsNumbersAlone(const Line& line) { return Cells(line).are_numbers(); }
 
-bool IsNumbersAlone(const TableLine& line) {
-  return CellsOf(line).are_numbers();
-}
-
-// Whether the cells are 0, 1, 2 and so on, or 1, 2, 3.
-bool AreCounting(CellSpan cells) {
-  int64_t next = !cells.empty() && cells[0].text == "0" ? 0 : 1;
-  return !cells.empty() && std::ranges::all_of(cells, [&](const Cell& cell) {
-    return cell.text == absl::StrCat(next++);
-  });
-}
-
-// Whether the names of the columns count, from where the rows' labels do.
-bool AreNumbered(CellSpan names, const Cell& first_label) {
-  return AreCounting(names) && names[0].text == first_label.text;
+// Whether the cells are 0, 1, 2 and so on, or 1, 2, 3, and start with `first`.
+bool CountUpFrom(absl::string_view first, CellSpan cells) {
+  int64_t next = first == "0" ? 0 : 1;
+  return !cells.empty() && cells[0].text == first &&
+         std::ranges::all_of(cells, [&](const Cell& cell) {
+           return cell.text == absl::StrCat(next++);
+         });
 }
 
 // R quotes the labels of rows, and no numbers. The quotes of "1,5" only guard
 // its comma.
 bool HasQuotedLabel(const Cells& row) {
   return row.size() > 1 && row[0].is_quoted && !row[1].is_quoted &&
-         (IsInteger(row[0].text) || !row[0].is_number());
+         (KindOfNumber(row[0].text) == NumberKind::kInteger ||
+          !row[0].is_number());
 }
 
 // How many columns at the left of `row` the header shows to have no name.
 size_t UnnamedColumns(const Cells& header, const Cells& row) {
   // A saved table has empty cells there, or pandas' name for one.
-  const auto first_name = std::ranges::find_if(header, [](const Cell& cell) {
-    return !cell.is_empty() && cell.text != "Unnamed: 0";
-  });
-  if (const size_t blanks = first_name - header.begin(); blanks > 0) {
+  const auto is_blank = [](auto& cell) {
+    return cell.text.empty() || cell.text == "Unnamed: 0";
+  };
+  const size_t blanks =
+      std::ranges::find_if_not(header, is_blank) - header.begin();
+  if (blanks > 0)
     return row.size() <= header.size() && header.size() <= row.written ? blanks
                                                                        : 0;
-  }
   if (header.written >= row.size()) return 0;
   const size_t unnamed = row.size() - header.size();
   // A print has spaces there, and each name ends where its column does.
@@ -71,54 +57,45 @@ size_t UnnamedColumns(const Cells& header, const Cells& row) {
   // title.
   const bool is_from_r =
       (header[0].is_quoted && HasQuotedLabel(row)) ||
-      (IsInteger(row[0].text) && header[0].text == "V1" &&
+      (KindOfNumber(row[0].text) == NumberKind::kInteger &&
+       header[0].text == "V1" &&
        header.back().text == absl::StrCat("V", header.size()));
   return is_aligned || (unnamed == 1 && is_from_r) ? unnamed : 0;
 }
 
-// The layout, if `line` is a row with a label and `above` is its header. A row
-// with a bad or missing value counts too, so that it is not taken for a
-// heading.
-std::optional<TableLayout> FindLabels(const TableLine& above,
-                                      const TableLine& line,
-                                      bool words_are_labels) {
-  const Cells row = CellsOf(line);
-  const Cells header(above.text, row.separator);
-  if (header.empty() || row.empty() || row[0].is_empty()) return std::nullopt;
-  if (row.words(1) > 0 && row.numbers(1) == 0) return std::nullopt;
+// The names of the columns, if `row` is a label and values under `header`. A
+// row with a bad or missing value counts too, so that it is not taken for a
+// heading. Elsewhere in the table there may be `unlabelled_rows`, among which
+// a word more likely is a typing error.
+CellSpan NamesBesideLabels(const Cells& header, const Cells& row,
+                           bool unlabelled_rows) {
+  if (header.empty() || row.empty() || row[0].text.empty() ||
+      header.size() + 1 < row.size())
+    return {};
+  if (row.words(1) > 0 && row.numbers(1) == 0) return {};
   const size_t corners = header.size() < row.size() ? 0 : 1;
   const CellSpan names = CellSpan(header).subspan(corners);
-  if (names.size() + 1 < row.size()) return std::nullopt;
-
-  const Cell& label = row[0];
-  const bool are_words =
-      header.words(corners) > 0 && header.numbers(corners) == 0;
-  const bool are_names = are_words || AreNumbered(names, label) ||
-                         (AreCounting(names) && names[0].text == "0");
+  const bool count_like_rows = CountUpFrom(row[0].text, names);
+  const bool are_names =
+      count_like_rows || CountUpFrom("0", names) ||
+      (header.words(corners) > 0 && header.numbers(corners) == 0);
+  if (UnnamedColumns(header, row) == 1 && (are_names || row[0].is_word()))
+    return names;
+  if (names.size() + 1 != row.size()) return {};
   // "not found" above "code 404" is no table.
-  const bool fits = names.size() + 1 == row.size() &&
-                    names.size() > (row.separator == ' ' ? 1 : 0);
-  const bool under_no_name =
-      UnnamedColumns(header, row) == 1 && (are_names || label.is_word());
-  const bool is_word_label =
-      words_are_labels && label.is_word() && fits && are_names;
-  const bool is_named_index = header[0].is_word() && fits && names.size() > 1 &&
-                              AreNumbered(names, label);
-  if (!under_no_name && !is_word_label && !is_named_index) return std::nullopt;
-  return TableLayout{
-      .separator = row.separator,
-      .last_heading = above.number,
-      .has_labels = true,
-      .named_columns = names.size(),
-      .has_total_column = std::ranges::any_of(names, &Cell::is_total)};
+  const bool is_word_label = !unlabelled_rows && row[0].is_word() &&
+                             are_names &&
+                             (names.size() > 1 || row.separator != ' ');
+  const bool is_named_index =
+      header[0].is_word() && names.size() > 1 && count_like_rows;
+  return is_word_label || is_named_index ? names : CellSpan();
 }
 
 // Blames the first cell that is no number.
-absl::Status NotARow(const TableLine& line, absl::string_view advice) {
-  const Cells cells = CellsOf(line);
-  const auto cell = std::ranges::find_if(cells, [](const Cell& candidate) {
-    return !candidate.is_empty() && !candidate.is_number();
-  });
+absl::Status NotARow(const Line& line, absl::string_view advice) {
+  const Cells cells(line);
+  const auto cell = std::ranges::find_if(
+      cells, [](auto& c) { return !c.text.empty() && !c.is_number(); });
   if (cell == cells.begin() && cell->is_word() && cells.are_numbers(1)) {
     advice =
         "; if it is a label, every row needs one, under a header of words; if "
@@ -137,39 +114,49 @@ bool IsPlainlyWords(const Cells& line, const Cells& row) {
   return line.words() >= line.numbers() && line.filled() != row.filled();
 }
 
-absl::Status CheckHeadings(Lines headings, const TableLine& first_row) {
-  for (const TableLine& line : headings) {
-    TW_ASSIGN_OR_RETURN(const Caption caption, ParseCaption(line));
-    if (caption.empty() && !IsPlainlyWords(CellsOf(line), CellsOf(first_row))) {
+// Checks the lines above `row`. Returns the exponent of MATLAB's factor, if
+// any.
+absl::StatusOr<std::string> ReadHeadings(Lines headings, const Cells& row) {
+  static const Pattern kScale(
+      R"((?:\s*[a-z][\w.]*\s*=)?\s*1\.0+(e[-+]\d{1,3})\s*\*\s*)");
+  static const Pattern kOtherFactor(R"(.*\d(\.\d*|[de][-+]?\d+)\s*\*\s*)");
+  std::string exponent;
+  for (const Line& line : headings) {
+    if (kScale.Matches(line.text, &exponent) || ParseCaption(line)) continue;
+    if (kOtherFactor.Matches(line.text)) {
+      return InvalidAt(line.number, Quote(line.text),
+                       " may scale the numbers below it; write the factor as "
+                       "in \"1.0e+03 *\", or start a title with #");
+    }
+    if (!IsPlainlyWords(Cells(line), row))
       return NotARow(line,
                      "; if the line is a title or a header, start it with #");
-    }
   }
-  return absl::OkStatus();
+  return exponent;
 }
 
-// Refuses a first row of numbers that may be names: R's "1","2", or 0,1,2 after
-// a corner cell such as nan.
-absl::Status CheckFirstRow(const Cells& row, const Cells& next, int64_t line) {
-  if (next.empty()) return absl::OkStatus();
-  const bool is_quoted = std::ranges::all_of(row, &Cell::is_quoted) &&
-                         !next.back().is_quoted && AreCounting(row);
-  const bool is_after_corner =
-      row.size() > 2 &&
-      row[0].text.find_first_of("0123456789") == absl::string_view::npos &&
-      AreNumbered(CellSpan(row).subspan(1), next[0]);
-  if (!is_quoted && !is_after_corner) return absl::OkStatus();
-  return InvalidAt(line,
-                   "its numbers may name the columns; delete the line and any "
-                   "labels, or write the numbers as floats");
-}
-
-// Refuses a first column of numbers that the header suggests is an index.
-absl::Status CheckFirstColumn(const TableLine& above, Lines rows) {
+// Refuses `rows` of numbers alone if their first row may be names, or if the
+// line `above` them suggests that their first column is an index.
+absl::Status CheckAllAreValues(const Line& above, Lines rows) {
   static const Pattern kIndexName(
       R"(index|idx|id|row|row\.names|no\.?|level_0)");
   static const Pattern kBareNames(R"(\s*[a-z][\w.]*([\s,;|]+[a-z][\w.]*)*\s*)");
-  const Cells row = CellsOf(rows[0]);
+  const Cells row(rows[0]);
+  const Cells next(rows[1].text, row.separator);
+  // R's "1","2", or 0,1,2 after a corner cell such as nan.
+  const bool is_quoted = !next.empty() && !next.back().is_quoted &&
+                         std::ranges::all_of(row, &Cell::is_quoted) &&
+                         CountUpFrom(row[0].text, row);
+  const bool has_corner =
+      !next.empty() && row.size() > 2 &&
+      row[0].text.find_first_of("0123456789") == absl::string_view::npos &&
+      CountUpFrom(next[0].text, CellSpan(row).subspan(1));
+  if (is_quoted || has_corner) {
+    return InvalidAt(rows[0].number,
+                     "its numbers may name the columns; delete the line and "
+                     "any labels, or write the numbers as floats");
+  }
+
   const Cells header(above.text, row.separator);
   const bool is_one_short = above.number + 1 == rows[0].number &&
                             header.written + 1 == row.size() &&
@@ -184,68 +171,81 @@ absl::Status CheckFirstColumn(const TableLine& above, Lines rows) {
         "it has no name for the first column, which may be an index; name or "
         "delete the column, or start a title with #");
   }
+
   std::vector<Cell> column;
-  for (const TableLine& line : rows) {
+  for (const Line& line : rows) {
     if (const Cells cells(line.text, row.separator); !cells.empty())
       column.push_back(cells[0]);
   }
   const bool suggests_index =
-      is_one_short ||
-      (header.filled() >= row.filled() ? kIndexName.Matches(header[0].text)
-                                       : HasQuotedLabel(row));
-  if (!suggests_index || column.size() < 2 || !AreCounting(column))
+      header.filled() >= row.filled()
+          ? kIndexName.Matches(header[0].text)
+          : column.size() > 1 && (is_one_short || HasQuotedLabel(row));
+  if (!suggests_index || !CountUpFrom(row[0].text, column))
     return absl::OkStatus();
   return InvalidAt(rows[0].number,
                    "the first column counts the rows, so it may be an index; "
                    "delete it if so, or else the header and quotes");
 }
 
-// The layout of a table whose first row holds numbers alone. `above` is its
-// last heading, or else an empty line.
-absl::StatusOr<TableLayout> PlainLayout(const TableLine& above, Lines rows) {
-  const Cells row = CellsOf(rows[0]);
+// The layout of `rows` of numbers alone. `above` is their last heading, or else
+// an empty line.
+absl::StatusOr<TableLayout> PlainLayout(const Line& above, Lines rows) {
+  const Cells row(rows[0]);
   const Cells header(above.text, row.separator);
-  if (row.separator != ' ' && header.size() <= row.written &&
-      header.filled() > row.filled()) {
-    return InvalidAt(rows[0].number, "a column that line ", above.number,
-                     " names is empty; fill in the missing values");
-  }
   const bool is_header = header.filled() >= row.filled();
   const bool has_labels =
       !is_header && row.separator == ' ' && HasQuotedLabel(row);
-  TW_RETURN_IF_ERROR(
-      CheckFirstRow(row, Cells(rows[1].text, row.separator), rows[0].number));
-  if (!has_labels) TW_RETURN_IF_ERROR(CheckFirstColumn(above, rows));
+  if (!has_labels) TW_RETURN_IF_ERROR(CheckAllAreValues(above, rows));
+  const size_t margin =
+      std::ranges::find_if(row, &Cell::is_number) - row.begin();
+  const bool names_cells = row.separator != ' ' && header.size() <= row.written;
   return TableLayout{
-      .separator = row.separator,
       .last_heading = above.number,
+      .first_column = has_labels ? 1 : margin,
+      .named_columns = names_cells ? header.filled() : 0,
       .has_labels = has_labels,
-      .has_top_margin = !is_header && (above.number > 0 || row[0].is_empty())};
+      .has_top_margin = !is_header && (above.number > 0 || margin > 0)};
 }
 
 // `lines` end with an empty one.
 absl::StatusOr<TableLayout> LayoutOf(Lines lines) {
-  // Among rows of numbers alone, a word more likely is a typing error.
-  const bool words_are_labels = std::ranges::none_of(lines, IsNumbersAlone);
+  const bool unlabelled_rows = std::ranges::any_of(lines, IsNumbersAlone);
   for (size_t i = 0; i + 1 < lines.size(); ++i) {
     // pandas prints the name of its index on a line below the header.
-    const Cells next = CellsOf(lines[i + 1]);
+    const Cells next(lines[i + 1]);
     const bool names_index = lines[i].text.starts_with(' ') &&
                              next.written == 1 && next.words() == 1;
-    const size_t row = names_index ? i + 2 : i + 1;
-    if (auto layout = FindLabels(lines[i], lines[row], words_are_labels)) {
-      TW_RETURN_IF_ERROR(CheckHeadings(lines.first(i), lines[row]));
-      layout->last_heading = lines[row - 1].number;
-      return *layout;
+    size_t first = names_index ? i + 2 : i + 1;
+    const Cells below(lines[first]);
+    const Cells header(lines[i].text, below.separator);
+    TableLayout layout;
+    if (const CellSpan names =
+            NamesBesideLabels(header, below, unlabelled_rows);
+        !names.empty()) {
+      layout = {
+          .last_heading = lines[first - 1].number,
+          .first_column = 1,
+          .named_columns = names.size(),
+          .has_labels = true,
+          .has_total_column = std::ranges::any_of(names, &Cell::is_total)};
+    } else if (IsNumbersAlone(lines[i])) {
+      first = i;
+      TW_ASSIGN_OR_RETURN(
+          layout,
+          PlainLayout(i > 0 ? lines[i - 1] : lines.back(), lines.subspan(i)));
+    } else {
+      continue;
     }
-    if (IsNumbersAlone(lines[i])) {
-      TW_RETURN_IF_ERROR(CheckHeadings(lines.first(i), lines[i]));
-      return PlainLayout(i > 0 ? lines[i - 1] : lines.back(), lines.subspan(i));
-    }
+    const Cells row(lines[first]);
+    TW_ASSIGN_OR_RETURN(layout.exponent, ReadHeadings(lines.first(i), row));
+    layout.separator = row.separator;
+    layout.first_row = lines[first].number;
+    return layout;
   }
   if (lines.size() == 1) return Invalid("there are no numbers");
-  const auto likeness_to_a_row = [](const TableLine& line) {
-    return std::pair(CellsOf(line).numbers(),
+  const auto likeness_to_a_row = [](const Line& line) {
+    return std::pair(Cells(line).numbers(),
                      line.text.find_first_of("0123456789") != line.text.npos);
   };
   return NotARow(*std::ranges::max_element(lines, {}, likeness_to_a_row),
@@ -254,19 +254,31 @@ absl::StatusOr<TableLayout> LayoutOf(Lines lines) {
 
 }  // namespace
 
-absl::StatusOr<TableLayout> FindTableLayout(ByteSource& source) {
-  TextCursor cursor(source);
-  std::vector<TableLine> lines;
+absl::StatusOr<TableLayout> FindTableLayout(TextCursor text) {
+  // "-----", Markdown's "|---|:-:|", or box-drawing characters.
+  static const Pattern kRule(
+      R"([-=_+|:\s]*(---|===|___|\|\s*:?--)[-=_+|:\s]*|\s*(\xE2[\x94\x95].\s*)+)");
+  std::vector<Line> lines;
   int rows = 0;
-  for (TableLine line; lines.size() < kMaxHeadingLines + 1 + rows &&
-                       rows < kRowsToLookAt && line.Read(cursor);) {
-    if (line.is_empty() || line.is_rule()) continue;
+  for (Line line; lines.size() < kMaxHeadingLines + 1 + rows &&
+                  rows < kRowsToLookAt && line.Read(text);) {
+    if (line.is_empty() || kRule.Matches(line.text)) continue;
     rows += IsNumbersAlone(line) ? 1 : 0;
     lines.push_back(line);
   }
-  TW_RETURN_IF_ERROR(cursor.status());
   lines.emplace_back();
   return LayoutOf(lines);
+}
+
+std::optional<ColumnBlock> ParseCaption(const Line& line) {
+  static const Pattern kSeveral(
+      R"(\s*(?:Columns |\[,)(\d{1,9})(?: through | and |\](?:\s+\[,\d+\])*\s+\[,)(\d{1,9})[:\]]?\s*)");
+  static const Pattern kOne(R"(\s*(?:Column |\[,)((\d{1,9}))[:\]]?\s*)");
+  ColumnBlock block;
+  if (kSeveral.Matches(line.text, &block.first, &block.last) ||
+      kOne.Matches(line.text, &block.first, &block.last))
+    return block;
+  return std::nullopt;
 }
 
 }  // namespace tensorwell

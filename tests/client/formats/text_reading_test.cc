@@ -115,6 +115,7 @@ TEST(Table, AColumnThatMayBeAnIndexIsRefused) {
   ExpectRefusals(Format::kCsv,
                  {{"a b\n1 2 7\n2 1 5\n3 9 4\n", "line 2: the first column"},
                   {"id,a,b\n0,2,7\n1,1,5\n2,9,4\n", "line 2: the first column"},
+                  {"id,a,b\n0,2,7\n", "line 2: the first column"},
                   {"\"1\",2\n\"2\",1\n", "line 1: the first column"},
                   {"a\tb\n5\t2\t7\n3\t1\t5\n", "line 1: it has no name"},
                   {",,a,b\n0,0,2,7\n0,1,1,5\n", "line 1: it has no name"},
@@ -229,7 +230,11 @@ TEST(Octave, Refusals) {
        {Octave("complex matrix" + size), "complex"},
        {Octave("double_range\n# base, limit, increment\n1 3 1"), "range"},
        {Octave("sq_string\n# elements: 1\n# length: 2\n12"), "string"},
-       {Octave("matrix" + size + "2 7\n"), "2 x 2"},
+       {Octave("matrix" + size + "2 7\n"), "1 of 2 entries"},
+       {Octave("matrix" + size + "2 7\n1 5 3\n"), "line 7: expected 2 numbers"},
+       {Octave("diagonal matrix\n# rows: 2\n2\n7\n"), "lacks its size"},
+       {Octave("permutation matrix\n# size: 2\n# orient: r\n2\n1\n"),
+        "not read"},
        {Octave("matrix\n# ndims: 3\n1 1 2\n3\n4\n"), "line 5"},
        {Octave("sparse matrix\n# nnz: 2" + size + "1 1 2\n"), "1 of 2 entries"},
        {Octave("sparse matrix\n# nnz: 1" + size + "3 1 2\n"), "line 7"}});
@@ -243,7 +248,7 @@ TEST(NestedLists, PrintsAndLiterals) {
                   "a = np.array([[2, 7],  # first\n [1, 5]], dtype=int)",
                   "[array([2, 7]), array([1, 5])]", "((2, 7), (1, 5))",
                   "[2 7; 1 5]", "A = [2, 7;\n     1, 5;];  % done",
-                  "A = [\n2 7\n1 5\n]", "[2, 7\n1, 5]", "[2 ...\n 7; 1 5]"});
+                  "A = [\n2 7\n1 5\n]", "[2, 7\n1, 5]"});
   ExpectTheMatrix<float>(
       v1::FLOAT32,
       {"array([[2., 7.],\n       [1., 5.]], dtype=float32)",
@@ -276,7 +281,7 @@ TEST(NestedLists, WhatMayChangeTheValuesIsRefused) {
                   {"array([[2]], dtype=complex64)", "complex64"},
                   {"array([[2]], dtype='timedelta64[s]')", "timedelta64"},
                   {"tensor([[2, ..., 7]])", "left out"},
-                  {"[2 7 ...\n 1 5]", "left out"},
+                  {"[2 ...\n 7; 1 5]", "continues a line"},
                   {"[2 7;\n 1]", "line 2: ragged"},
                   {"[2, 7\n 1]", "line 2: ragged"},
                   {"[2; 1;; 7; 5]", "line 1"},
@@ -322,12 +327,20 @@ TEST(Table, ALineEndMayStraddleTwoChunks) {
       Refused(Table(comment + "\r\n1,2\r\n3\r\n").status(), {"line 3"}));
 }
 
+TEST(Text, AFailureToReadIsNotTheEnd) {
+  const std::string rest = std::string(2 * kStreamChunkBytes, '\n') + '\0';
+  for (const std::string start :
+       {"1 2", "[[1, 2]]", "%%MatrixMarket matrix array real general\n1 1\n2"})
+    EXPECT_TRUE(Refused(Table(start + rest).status(), {"zero bytes"})) << start;
+}
+
 TEST(Table, WhatIsRaggedOrAmbiguousIsRefusedWithItsLine) {
   ExpectRefusals(Format::kCsv,
                  {{"1,2\n3\n", "line 2: ragged"},
                   {"a,b\n\n1,2\n3,4,5\n", "line 4: ragged"},
-                  {",1,3\n4,5,\n", "line 2: its empty cells"},
+                  {",1,3\n4,5,\n", "line 1: it has an empty cell"},
                   {"1,,3\n4,5,\n", "line 1: it has an empty cell"},
+                  {"1\t\t3\n4\t\t6\n", "line 1: it has an empty cell"},
                   {"1,2\n3,x\n", "line 2: \"x\""},
                   {"1,2\n3;4\n", "line 2"},
                   {"1,2x\n3,4\n5,6\n", "line 1: \"2x\""},
@@ -398,6 +411,17 @@ TEST(NestedLists, OfJsonPythonAndNumPy) {
       Holds(Decode(Format::kJson, "7"), v1::INT64, {}, Raw<int64_t>({7})));
   EXPECT_TRUE(
       Holds(Decode(Format::kJson, "[[], []]"), v1::FLOAT64, {2, 0}, ""));
+}
+
+TEST(NestedLists, AnyPartMayStraddleTwoChunks) {
+  const std::string list = "[[2.5,\r\n7]],\r\ndtype=float32)";
+  for (size_t before = 0; before < list.size(); before += 2) {
+    const std::string padding(kStreamChunkBytes - 6 - before, ' ');
+    EXPECT_TRUE(
+        Holds(Decode(Format::kJson, absl::StrCat("array(", padding, list)),
+              v1::FLOAT32, {1, 2}, Raw<float>({2.5, 7})))
+        << before;
+  }
 }
 
 TEST(NestedLists, Refusals) {
