@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/formats/box.h"
+#include "client/io/callbacks.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
 
@@ -14,65 +15,22 @@ namespace {
 
 constexpr int64_t kTileElements = int64_t{1} << 20;
 
-class SwappedSource final : public ByteSource {
- public:
-  SwappedSource(SharedSource elements, int element_size)
-      : elements_(std::move(elements)), element_size_(element_size) {}
-
-  int64_t size() const override { return elements_->size(); }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    // The range may begin or end inside an element.
-    const int64_t skipped = offset % element_size_;
-    const int64_t count =
-        (skipped + std::ssize(out) + element_size_ - 1) / element_size_;
-    TW_ASSIGN_OR_RETURN(
-        std::string whole,
-        elements_->ReadString(offset - skipped, count * element_size_));
-    for (auto at = whole.begin(); at != whole.end(); at += element_size_) {
-      std::reverse(at, at + element_size_);
-    }
-    std::memcpy(out.data(), whole.data() + skipped, out.size());
-    return absl::OkStatus();
-  }
-
-  SharedSource elements_;
-  int element_size_;
-};
-
-class JoinedParts final : public ByteSource {
- public:
-  JoinedParts(const TensorReader& real, const TensorReader& imaginary)
-      : parts_{real.shared_elements(), imaginary.shared_elements()},
-        part_size_(real.type().size) {}
-
-  int64_t size() const override { return 2 * parts_[0]->size(); }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    // The range may begin or end inside an element.
-    const int64_t element_size = 2 * part_size_;
-    const int64_t first = offset / element_size;
-    const int64_t count =
-        (offset + std::ssize(out) - 1) / element_size - first + 1;
-    std::string whole(count * element_size, '\0');
-    for (int part = 0; part < 2; ++part) {
-      TW_ASSIGN_OR_RETURN(
-          const std::string numbers,
-          parts_[part]->ReadString(first * part_size_, count * part_size_));
-      for (int64_t k = 0; k < count; ++k) {
-        numbers.copy(&whole[(2 * k + part) * part_size_], part_size_,
-                     k * part_size_);
-      }
-    }
-    std::memcpy(out.data(), whole.data() + offset % element_size, out.size());
-    return absl::OkStatus();
-  }
-
-  SharedSource parts_[2];
-  int64_t part_size_;
-};
+// `size` bytes, of which `read(first, elements)` fills whole elements, though a
+// range may begin or end inside one.
+SharedSource ByWholeElements(int64_t size, int64_t element_size, auto read) {
+  return CallbackSource(
+      size,
+      [element_size, read](int64_t offset,
+                           absl::Span<std::byte> out) -> absl::Status {
+        const int64_t skipped = offset % element_size;
+        const int64_t count =
+            (skipped + std::ssize(out) - 1) / element_size + 1;
+        std::string elements(count * element_size, '\0');
+        TW_RETURN_IF_ERROR(read(offset / element_size, elements));
+        std::memcpy(out.data(), elements.data() + skipped, out.size());
+        return absl::OkStatus();
+      });
+}
 
 Shape Reversed(ShapeView shape) { return {shape.rbegin(), shape.rend()}; }
 
@@ -154,8 +112,15 @@ absl::Status TransposeTile(const TensorReader& stored, ShapeView shape,
 
 }  // namespace
 
-SharedSource SwapBytes(SharedSource elements, int element_size) {
-  return std::make_shared<SwappedSource>(std::move(elements), element_size);
+SharedSource SwapBytes(const SharedSource& elements, int element_size) {
+  const auto read = [=](int64_t first, std::string& out) {
+    absl::Status status =
+        elements->Read(first * element_size, AsWritableBytes(out));
+    for (auto at = out.begin(); at != out.end(); at += element_size)
+      std::reverse(at, at + element_size);
+    return status;
+  };
+  return ByWholeElements(elements->size(), element_size, read);
 }
 
 absl::StatusOr<TensorReader> JoinParts(const TensorReader& real,
@@ -163,9 +128,20 @@ absl::StatusOr<TensorReader> JoinParts(const TensorReader& real,
                                        DType dtype) {
   TensorInfo info = real.info();
   info.dtype = dtype;
-  TW_RETURN_IF_ERROR(ByteSizeOf(info).status());
-  return TensorReader::Create(std::move(info),
-                              std::make_shared<JoinedParts>(real, imaginary));
+  TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
+  const size_t size = real.type().size;
+  const auto read = [=](int64_t first, std::string& out) -> absl::Status {
+    std::string numbers(out.size() / 2, '\0');
+    for (const size_t start : {size_t{0}, size}) {
+      TW_RETURN_IF_ERROR((start == 0 ? real : imaginary)
+                             .Read(first, AsWritableBytes(numbers)));
+      for (size_t at = 0; at < numbers.size(); at += size)
+        numbers.copy(&out[2 * at + start], size, at);
+    }
+    return absl::OkStatus();
+  };
+  return TensorReader::Create(
+      std::move(info), ByWholeElements(byte_size, InfoOf(dtype).size, read));
 }
 
 absl::StatusOr<TensorReader> FromColumnMajor(const TensorReader& stored) {

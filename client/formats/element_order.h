@@ -9,7 +9,7 @@
 namespace tensorwell {
 
 // A view that reverses the bytes of each element as it is read.
-SharedSource SwapBytes(SharedSource elements, int element_size);
+SharedSource SwapBytes(const SharedSource& elements, int element_size);
 
 // The tensor whose elements `stored` holds in column-major (Fortran) order. It
 // is transposed once, into a Scratch, so that any later read is contiguous.

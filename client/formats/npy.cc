@@ -7,12 +7,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "client/formats/element_order.h"
 #include "client/formats/packing.h"
+#include "client/formats/text/pattern.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -37,66 +36,35 @@ DType DTypeOfDescr(absl::string_view descr) {
   return v1::DTYPE_UNSPECIFIED;
 }
 
-// Takes from `text` all before the first of `stops` that is outside quotes and
-// brackets, and that stop.
-absl::string_view TakeLiteral(absl::string_view& text,
-                              absl::string_view stops) {
-  size_t end = 0;
-  char quote = 0;
-  for (int depth = 0; end < text.size(); ++end) {
-    const char c = text[end];
-    if (quote != 0) {
-      if (c == quote) quote = 0;
-      if (c == '\\' && end + 1 < text.size()) ++end;
-    } else if (c == '\'' || c == '"') {
-      quote = c;
-    } else if (depth == 0 && absl::StrContains(stops, c)) {
-      break;
-    } else {
-      depth += (c == '(' || c == '[') - (c == ')' || c == ']');
-    }
-  }
-  const absl::string_view literal = text.substr(0, end);
-  text.remove_prefix(std::min(end + 1, text.size()));
-  return absl::StripAsciiWhitespace(literal);
-}
-
-absl::string_view Unquoted(absl::string_view text) {
-  const bool quoted = text.size() >= 2 && text.front() == text.back() &&
-                      (text.front() == '\'' || text.front() == '"');
-  return quoted ? text.substr(1, text.size() - 2) : text;
-}
-
-bool ParseShape(absl::string_view tuple, Shape& shape) {
-  if (!absl::ConsumePrefix(&tuple, "(") || !absl::ConsumeSuffix(&tuple, ")")) {
-    return false;
-  }
-  tuple = absl::StripAsciiWhitespace(tuple);
-  while (!tuple.empty()) {
-    // Python 2 wrote long integers with an L.
-    if (!absl::SimpleAtoi(absl::StripSuffix(TakeLiteral(tuple, ","), "L"),
-                          &shape.emplace_back())) {
-      return false;
-    }
-  }
-  return true;
-}
-
+// The header is a Python literal: {'descr': '<f4', 'shape': (2, 3), ...}.
 bool ParseDictionary(absl::string_view text, NpyHeader& header) {
-  if (!absl::ConsumePrefix(&text, "{") || !absl::ConsumeSuffix(&text, "}")) {
+  // A list is the descr of a structured dtype, and the only one.
+  static const Pattern kItem(
+      R"(\s*['"](\w+)['"]\s*:\s*)"
+      R"(('[^']*'|"[^"]*"|\[.*\]|\([^()]*\)|\w+)\s*(?:,\s*|$))");
+  // Python 2 wrote long integers with an L.
+  static const Pattern kExtent(R"(\s*(-?\d+)L?\s*(?:,\s*|$))");
+  if (!absl::ConsumePrefix(&text, "{") || !absl::ConsumeSuffix(&text, "}"))
     return false;
+  std::map<std::string, std::string> values;
+  for (std::string key, value;
+       const size_t size = kItem.Prefix(text, &key, &value);
+       text.remove_prefix(size)) {
+    if (!values.emplace(key, value).second) return false;
   }
-  text = absl::StripAsciiWhitespace(text);
-  std::map<absl::string_view, absl::string_view> values;
-  while (!text.empty()) {
-    const absl::string_view key = Unquoted(TakeLiteral(text, ":"));
-    if (!values.emplace(key, TakeLiteral(text, ",")).second) return false;
-  }
-  header.descr = std::string(Unquoted(values["descr"]));
+  absl::string_view tuple = values["shape"];
+  if (!absl::ConsumePrefix(&tuple, "(") || !absl::ConsumeSuffix(&tuple, ")"))
+    return false;
+  for (int64_t extent = 0; const size_t size = kExtent.Prefix(tuple, &extent);
+       tuple.remove_prefix(size))
+    header.info.shape.push_back(extent);
+  static const Pattern kString(R"(['"](.*)['"])");
+  if (!kString.Matches(values["descr"], &header.descr))
+    header.descr = values["descr"];
   header.info.dtype = DTypeOfDescr(header.descr);
   header.fortran_order = values["fortran_order"] == "True";
-  return ParseShape(values["shape"], header.info.shape) &&
-         !header.descr.empty() && values.size() == 3 &&
+  return text.empty() && tuple.empty() && !header.descr.empty() &&
+         values.size() == 3 &&
          (header.fortran_order || values["fortran_order"] == "False");
 }
 
@@ -187,8 +155,7 @@ absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,
       SharedSource elements,
       PartOf(source, header.data_offset, source->size() - header.data_offset));
   if (header.descr.front() == '>') {
-    elements =
-        SwapBytes(std::move(elements), PartOf(InfoOf(header.info.dtype)).size);
+    elements = SwapBytes(elements, PartOf(InfoOf(header.info.dtype)).size);
   }
   if (const DTypeInfo& type = InfoOf(header.info.dtype);
       type.is_integer() && type.bits == 4) {

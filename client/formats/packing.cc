@@ -1,11 +1,11 @@
 #include "client/formats/packing.h"
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "client/io/callbacks.h"
 #include "core/base/status.h"
 #include "core/tensor/nibbles.h"
 
@@ -16,44 +16,16 @@ bool IsStoredInPairs(const TensorInfo& info) {
   return InfoOf(info.dtype).bits == 4;
 }
 
-class UnpackedSource final : public ByteSource {
- public:
-  UnpackedSource(SharedSource packed, int64_t elements)
-      : packed_(std::move(packed)), elements_(elements) {}
-
-  int64_t size() const override { return elements_; }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    const int64_t skipped = offset % 2;
-    TW_ASSIGN_OR_RETURN(
-        const std::string pairs,
-        packed_->ReadString(offset / 2, (skipped + std::ssize(out) + 1) / 2));
-    for (size_t k = 0; k < out.size(); ++k) {
-      out[k] = NibbleAt(AsBytes(pairs).data(), skipped + k);
-    }
-    return absl::OkStatus();
-  }
-
-  SharedSource packed_;
-  int64_t elements_;
-};
-
-class LowNibbleSource final : public ByteSource {
- public:
-  explicit LowNibbleSource(SharedSource bytes) : bytes_(std::move(bytes)) {}
-
-  int64_t size() const override { return bytes_->size(); }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    TW_RETURN_IF_ERROR(bytes_->Read(offset, out));
-    for (std::byte& element : out) element &= std::byte{0xF};
-    return absl::OkStatus();
-  }
-
-  SharedSource bytes_;
-};
+absl::Status ReadNibbles(ByteSource& packed, int64_t offset,
+                         absl::Span<std::byte> out) {
+  const int64_t skipped = offset % 2;
+  TW_ASSIGN_OR_RETURN(
+      const std::string pairs,
+      packed.ReadString(offset / 2, (skipped + std::ssize(out) + 1) / 2));
+  for (size_t k = 0; k < out.size(); ++k)
+    out[k] = NibbleAt(AsBytes(pairs).data(), skipped + k);
+  return absl::OkStatus();
+}
 
 class PackingSink final : public ByteSink {
  public:
@@ -99,14 +71,22 @@ absl::Status CheckPackedSize(const TensorInfo& info, int64_t stored_bytes) {
 absl::StatusOr<TensorReader> ReadPacked(TensorInfo info, SharedSource stored) {
   TW_RETURN_IF_ERROR(CheckPackedSize(info, stored->size()));
   if (IsStoredInPairs(info)) {
-    stored =
-        std::make_shared<UnpackedSource>(std::move(stored), *ByteSizeOf(info));
+    stored = CallbackSource(
+        *ByteSizeOf(info), [stored](int64_t offset, absl::Span<std::byte> out) {
+          return ReadNibbles(*stored, offset, out);
+        });
   }
   return TensorReader::Create(std::move(info), std::move(stored));
 }
 
 SharedSource LowNibbles(SharedSource elements) {
-  return std::make_shared<LowNibbleSource>(std::move(elements));
+  const int64_t size = elements->size();
+  return CallbackSource(size, [elements = std::move(elements)](
+                                  int64_t offset, absl::Span<std::byte> out) {
+    absl::Status status = elements->Read(offset, out);
+    for (std::byte& element : out) element &= std::byte{0xF};
+    return status;
+  });
 }
 
 absl::Status WritePacked(const TensorInfo& info, ElementProducer produce,

@@ -2,32 +2,11 @@
 
 #include <utility>
 
+#include "client/io/callbacks.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
 namespace tensorwell {
-namespace {
-
-class CountingSink final : public ByteSink {
- public:
-  CountingSink(int64_t limit, ByteSink& out) : missing_(limit), out_(out) {}
-
-  absl::Status Write(absl::Span<const std::byte> bytes) override {
-    if (std::ssize(bytes) > missing_) {
-      return absl::InternalError("more elements came than the tensor holds");
-    }
-    missing_ -= std::ssize(bytes);
-    return out_.Write(bytes);
-  }
-
-  int64_t missing() const { return missing_; }
-
- private:
-  int64_t missing_;
-  ByteSink& out_;
-};
-
-}  // namespace
 
 absl::StatusOr<int64_t> ByteSizeOf(const TensorInfo& info) {
   const DTypeInfo* type = FindDType(info.dtype);
@@ -64,11 +43,17 @@ absl::StatusOr<TensorReader> TensorReader::Create(TensorInfo info,
 
 absl::Status ProduceExactly(int64_t byte_size, ElementProducer produce,
                             ByteSink& out) {
-  CountingSink counting(byte_size, out);
+  int64_t missing = byte_size;
+  CallbackSink counting([&](absl::Span<const std::byte> bytes) {
+    if (std::ssize(bytes) > missing)
+      return absl::InternalError("more elements came than the tensor holds");
+    missing -= std::ssize(bytes);
+    return out.Write(bytes);
+  });
   TW_RETURN_IF_ERROR(produce(counting));
-  if (counting.missing() == 0) return absl::OkStatus();
-  return absl::InternalError(absl::StrCat("the tensor's elements ended ",
-                                          counting.missing(), " bytes early"));
+  if (missing == 0) return absl::OkStatus();
+  return absl::InternalError(
+      absl::StrCat("the tensor's elements ended ", missing, " bytes early"));
 }
 
 }  // namespace tensorwell

@@ -10,6 +10,7 @@
 #include <tuple>
 #include <utility>
 
+#include "client/io/callbacks.h"
 #include "client/io/descriptor.h"
 #include "client/io/errors.h"
 #include "client/io/scratch.h"
@@ -18,55 +19,11 @@
 namespace tensorwell {
 namespace {
 
-class FileSource final : public ByteSource {
- public:
-  FileSource(Descriptor file, int64_t size)
-      : file_(std::move(file)), size_(size) {}
-
-  int64_t size() const override { return size_; }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    const int error = file_.ReadAt(offset, out);
-    if (error == ENODATA) return Invalid("the file shrank while it was read");
-    return ReadStatus(error);
-  }
-
-  Descriptor file_;
-  int64_t size_;
-};
-
-class StringSource final : public ByteSource {
- public:
-  explicit StringSource(std::string bytes) : bytes_(std::move(bytes)) {}
-
-  int64_t size() const override { return std::ssize(bytes_); }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    std::memcpy(out.data(), bytes_.data() + offset, out.size());
-    return absl::OkStatus();
-  }
-
-  std::string bytes_;
-};
-
-class PartSource final : public ByteSource {
- public:
-  PartSource(SharedSource whole, int64_t offset, int64_t size)
-      : whole_(std::move(whole)), offset_(offset), size_(size) {}
-
-  int64_t size() const override { return size_; }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    return whole_->Read(offset_ + offset, out);
-  }
-
-  SharedSource whole_;
-  int64_t offset_;
-  int64_t size_;
-};
+// What shows that a path still leads to the same, unchanged file.
+auto VersionOf(const struct stat& file) {
+  return std::tuple(file.st_dev, file.st_ino, file.st_size, file.st_mtim.tv_sec,
+                    file.st_mtim.tv_nsec);
+}
 
 absl::StatusOr<SharedSource> ReadToEnd(const Descriptor& stream) {
   auto scratch = std::make_shared<Scratch>();
@@ -91,7 +48,13 @@ absl::StatusOr<SharedSource> Open(const std::string& path) {
   if (!S_ISREG(status.st_mode) || lseek(file.number(), 0, SEEK_CUR) != 0) {
     return ReadToEnd(file);
   }
-  return std::make_shared<FileSource>(std::move(file), status.st_size);
+  return CallbackSource(
+      status.st_size,
+      [file = std::move(file)](int64_t offset, absl::Span<std::byte> out) {
+        const int error = file.ReadAt(offset, out);
+        return error == ENODATA ? Invalid("the file shrank while it was read")
+                                : ReadStatus(error);
+      });
 }
 
 }  // namespace
@@ -130,38 +93,6 @@ struct FileGroup::OpenMember {
   SharedSource file;
 };
 
-class FileGroup::Member final : public ByteSource {
- public:
-  Member(std::string path, const struct stat& status,
-         std::shared_ptr<OpenMember> open)
-      : path_(std::move(path)), status_(status), open_(std::move(open)) {}
-
-  int64_t size() const override { return status_.st_size; }
-
- private:
-  static auto VersionOf(const struct stat& file) {
-    return std::tuple(file.st_dev, file.st_ino, file.st_size,
-                      file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
-  }
-
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    if (open_->path != path_) {
-      TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(path_));
-      struct stat now = {};
-      if (stat(path_.c_str(), &now) != 0 ||
-          VersionOf(now) != VersionOf(status_)) {
-        return Invalid(Quote(path_), " changed while it was read");
-      }
-      *open_ = {path_, std::move(file)};
-    }
-    return open_->file->Read(offset, out);
-  }
-
-  std::string path_;
-  struct stat status_;
-  std::shared_ptr<OpenMember> open_;
-};
-
 FileGroup::FileGroup() : open_(std::make_shared<OpenMember>()) {}
 
 absl::StatusOr<SharedSource> FileGroup::Open(const std::string& path) {
@@ -170,17 +101,37 @@ absl::StatusOr<SharedSource> FileGroup::Open(const std::string& path) {
       !S_ISREG(status.st_mode)) {
     return OpenFile(path);  // It cannot be opened twice, if at all.
   }
-  return std::make_shared<Member>(path, status, open_);
+  const auto read = [path, version = VersionOf(status), open = open_](
+                        int64_t offset,
+                        absl::Span<std::byte> out) -> absl::Status {
+    if (open->path != path) {
+      TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(path));
+      struct stat now = {};
+      if (stat(path.c_str(), &now) != 0 || VersionOf(now) != version)
+        return Invalid(Quote(path), " changed while it was read");
+      *open = {path, std::move(file)};
+    }
+    return open->file->Read(offset, out);
+  };
+  return CallbackSource(status.st_size, read);
 }
 
 SharedSource MemorySource(std::string bytes) {
-  return std::make_shared<StringSource>(std::move(bytes));
+  const int64_t size = std::ssize(bytes);
+  return CallbackSource(size, [bytes = std::move(bytes)](
+                                  int64_t offset, absl::Span<std::byte> out) {
+    std::memcpy(out.data(), bytes.data() + offset, out.size());
+    return absl::OkStatus();
+  });
 }
 
 absl::StatusOr<SharedSource> PartOf(SharedSource whole, int64_t offset,
                                     int64_t length) {
   TW_RETURN_IF_ERROR(whole->CheckRange(offset, length));
-  return std::make_shared<PartSource>(std::move(whole), offset, length);
+  return CallbackSource(length, [whole = std::move(whole), offset](
+                                    int64_t at, absl::Span<std::byte> out) {
+    return whole->Read(offset + at, out);
+  });
 }
 
 absl::Status StringSink::Write(absl::Span<const std::byte> bytes) {

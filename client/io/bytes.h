@@ -67,7 +67,6 @@ class FileGroup {
 
  private:
   struct OpenMember;
-  class Member;
 
   std::shared_ptr<OpenMember> open_;
 };

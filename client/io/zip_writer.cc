@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "client/io/callbacks.h"
 #include "client/io/deflate.h"
 #include "client/io/zip.h"
 #include "core/base/status.h"
@@ -35,37 +36,6 @@ std::string Pack(std::initializer_list<uint64_t> fields) {
   return bytes;
 }
 
-// Passes bytes on, and counts them.
-class CountingSink final : public ByteSink {
- public:
-  explicit CountingSink(ByteSink& out) : out_(out) {}
-  absl::Status Write(absl::Span<const std::byte> bytes) override {
-    count += bytes.size();
-    return out_.Write(bytes);
-  }
-  uint64_t count = 0;
-
- private:
-  ByteSink& out_;
-};
-
-// Passes bytes on, and takes their CRC-32.
-class ChecksumSink final : public ByteSink {
- public:
-  explicit ChecksumSink(ByteSink& out) : out_(out) {}
-  absl::Status Write(absl::Span<const std::byte> bytes) override {
-    // For a null pointer zlib would start the checksum again.
-    if (bytes.empty()) return absl::OkStatus();
-    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()),
-                  bytes.size());
-    return out_.Write(bytes);
-  }
-  uint64_t crc = 0;
-
- private:
-  ByteSink& out_;
-};
-
 bool IsAscii(absl::string_view name) {
   return std::ranges::all_of(name, absl::ascii_isascii);
 }
@@ -86,28 +56,39 @@ std::string HeaderFields(const ZipMember& member, uint64_t crc,
          Pack<uint16_t>({member.name.size(), extra.size()});
 }
 
-// Returns the member's entry in the directory.
+// Writes a member at `offset`, which it advances. Returns its entry in the
+// directory.
 absl::StatusOr<std::string> WriteZipMember(
     const ZipMember& member, absl::FunctionRef<absl::Status(ByteSink&)> produce,
-    CountingSink& file) {
-  const uint64_t offset = file.count;
+    uint64_t& offset, ByteSink& out) {
+  CallbackSink file([&](absl::Span<const std::byte> bytes) {
+    offset += bytes.size();
+    return out.Write(bytes);
+  });
+  const uint64_t header_offset = offset;
   const uint64_t size = member.size;
   std::string extra = Zip64Extra({size, member.compressed ? 0 : size});
   TW_RETURN_IF_ERROR(file.Write(AsBytes(
       "PK\3\4" + HeaderFields(member, 0, extra) + member.name + extra)));
 
-  const uint64_t start = file.count;
+  const uint64_t start = offset;
   std::optional<Deflater> deflater;
   if (member.compressed) deflater.emplace(Framing::kBare, file);
-  ChecksumSink content(deflater ? static_cast<ByteSink&>(*deflater) : file);
+  uint64_t crc = 0;
+  CallbackSink content([&](absl::Span<const std::byte> bytes) {
+    // For a null pointer zlib would start the checksum again.
+    if (!bytes.empty())
+      crc = crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()),
+                    bytes.size());
+    return deflater ? deflater->Write(bytes) : file.Write(bytes);
+  });
   TW_RETURN_IF_ERROR(produce(content));
   if (deflater) TW_RETURN_IF_ERROR(deflater->Finish());
-  const uint64_t crc = content.crc;
-  const uint64_t stored_size = file.count - start;
+  const uint64_t stored_size = offset - start;
   TW_RETURN_IF_ERROR(file.Write(AsBytes("PK\7\10" + Pack<uint32_t>({crc}) +
                                         Pack<uint64_t>({stored_size, size}))));
 
-  extra = Zip64Extra({size, stored_size, offset});
+  extra = Zip64Extra({size, stored_size, header_offset});
   return "PK\1\2" + Pack<uint16_t>({kMadeOnUnix}) +
          HeaderFields(member, crc, extra) +
          Pack<uint16_t>({/*comment size*/ 0, /*disk*/ 0, /*text flag*/ 0}) +
@@ -144,18 +125,19 @@ absl::Status WriteZip(
       return Invalid("a zip cannot hold the name ", Quote(member.name));
     }
   }
-  CountingSink file(out);
+  uint64_t offset = 0;
   std::string directory;
   for (size_t i = 0; i < members.size(); ++i) {
     const auto produce_member = [&](ByteSink& sink) {
       return produce(i, sink);
     };
-    TW_ASSIGN_OR_RETURN(const std::string entry,
-                        WriteZipMember(members[i], produce_member, file));
+    TW_ASSIGN_OR_RETURN(
+        const std::string entry,
+        WriteZipMember(members[i], produce_member, offset, out));
     directory += entry;
   }
   return out.Write(AsBytes(
-      directory + EndRecords(members.size(), directory.size(), file.count)));
+      directory + EndRecords(members.size(), directory.size(), offset)));
 }
 
 }  // namespace tensorwell

@@ -26,7 +26,9 @@ size_t FindUnquoted(absl::string_view text, absl::string_view wanted,
                     size_t at = 0) {
   for (bool quoted = false; at < text.size(); ++at) {
     if (text[at] == '"') quoted = !quoted;
-    if (!quoted && std::ranges::count(wanted, text[at]) > 0) break;
+    for (const char c : wanted) {
+      if (c == text[at] && !quoted) return at;
+    }
   }
   return at;
 }
@@ -72,7 +74,9 @@ bool Line::Read(TextCursor& cursor) {
 
 bool Line::is_empty() const {
   // The last character is the end-of-file mark of DOS.
-  return Trimmed(text).find_first_not_of(" \t,;|\"\x1A") == text.npos;
+  return std::ranges::all_of(Trimmed(text), [](char c) {
+    return absl::StrContains(" \t,;|\"\x1A", c);
+  });
 }
 
 bool Cell::is_number() const {
@@ -114,6 +118,7 @@ Cells::Cells(absl::string_view line, char by) : separator(by) {
   const bool by_spaces =
       by == ' ' || (by == '\t' && !absl::StrContains(line, '\t'));
   const absl::string_view ends = by_spaces ? " \t" : absl::string_view(&by, 1);
+  reserve(4);  // All that an entry of a sparse matrix needs.
   for (size_t start = 0, end = 0; start <= line.size(); start = end + 1) {
     end = FindUnquoted(line, ends, start);
     absl::string_view text = Trimmed(line.substr(start, end - start));

@@ -16,26 +16,28 @@ absl::string_view TextCursor::Ahead() {
 }
 
 void TextCursor::Skip(size_t count) {
-  for (; count > 0; --count) {
-    column_ = buffer_[next_++] == '\n' ? 0 : column_ + 1;
-    if (column_ == 0) ++line_;
+  absl::string_view text(buffer_.data() + next_, count);
+  next_ += count;
+  for (size_t end = 0; (end = text.find('\n')) != text.npos; ++line_) {
+    text.remove_prefix(end + 1);
+    column_ = 0;
   }
+  column_ += std::ssize(text);
 }
 
-std::string TextCursor::ReadUntil(absl::string_view ends) {
-  std::string text;
-  while (true) {
+void TextCursor::ReadUntil(absl::string_view ends, std::string& text) {
+  for (text.clear();;) {
     const absl::string_view ahead = Ahead();
     const size_t count = std::min(ahead.find_first_of(ends), ahead.size());
     text.append(ahead.data(), count);
     Skip(count);
-    if (count < ahead.size() || ahead.empty()) return text;
+    if (count < ahead.size() || ahead.empty()) return;
   }
 }
 
 bool TextCursor::ReadLine(std::string& line) {
   if (Ahead().empty()) return false;
-  line = ReadUntil("\n");
+  ReadUntil("\n", line);
   Skip(Ahead().empty() ? 0 : 1);
   return true;
 }

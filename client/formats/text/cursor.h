@@ -22,7 +22,7 @@ class TextCursor {
   void Skip(size_t count);
 
   // Takes the text up to the first of the characters `ends`, or to its end.
-  std::string ReadUntil(absl::string_view ends);
+  void ReadUntil(absl::string_view ends, std::string& text);
 
   // Takes the rest of the line, without its end. False at the end of the text.
   bool ReadLine(std::string& line);

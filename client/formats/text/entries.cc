@@ -9,6 +9,7 @@
 #include "client/formats/text/numbers.h"
 #include "client/formats/text/pattern.h"
 #include "client/formats/text/readers.h"
+#include "client/io/callbacks.h"
 #include "core/base/text.h"
 #include "core/tensor/element.h"
 
@@ -23,34 +24,24 @@ struct Entry {
 };
 
 // Zeros, except at the entries, which are in order and share no place.
-class SparseElements final : public ByteSource {
- public:
-  SparseElements(int64_t count, int element_size, std::vector<Entry> entries)
-      : count_(count),
-        element_size_(element_size),
-        entries_(std::move(entries)) {}
-
-  int64_t size() const override { return count_ * element_size_; }
-
- private:
-  absl::Status ReadChecked(int64_t offset, absl::Span<std::byte> out) override {
-    std::ranges::fill(out, std::byte{0});
-    for (auto entry = std::ranges::lower_bound(entries_, offset / element_size_,
-                                               {}, &Entry::index);
-         entry != entries_.end(); ++entry) {
-      for (int64_t i = 0; i < element_size_; ++i) {
-        const int64_t at = entry->index * element_size_ + i - offset;
-        if (at >= std::ssize(out)) return absl::OkStatus();
-        if (at >= 0) out[at] = entry->value[i];
-      }
-    }
-    return absl::OkStatus();
-  }
-
-  int64_t count_;
-  int element_size_;
-  std::vector<Entry> entries_;
-};
+SharedSource SparseElements(int64_t count, int64_t size,
+                            std::vector<Entry> entries) {
+  return CallbackSource(
+      count * size, [size, entries = std::move(entries)](
+                        int64_t offset, absl::Span<std::byte> out) {
+        std::ranges::fill(out, std::byte{0});
+        for (auto entry = std::ranges::lower_bound(entries, offset / size, {},
+                                                   &Entry::index);
+             entry != entries.end(); ++entry) {
+          for (int64_t i = 0; i < size; ++i) {
+            const int64_t at = entry->index * size + i - offset;
+            if (at >= std::ssize(out)) return absl::OkStatus();
+            if (at >= 0) out[at] = entry->value[i];
+          }
+        }
+        return absl::OkStatus();
+      });
+}
 
 // False if the dtype does not hold the sum.
 bool AddElement(const std::byte* term, const DTypeInfo& type, std::byte* sum) {
@@ -82,6 +73,7 @@ absl::StatusOr<TensorReader> Scatter(NumberCollector numbers,
     std::copy_n(&AsBytes(bytes)[i * type.size], type.size, entries[i].value);
   std::ranges::stable_sort(entries, {}, &Entry::index);
   std::vector<Entry> sums;
+  sums.reserve(entries.size());
   for (const Entry& entry : entries) {
     if (sums.empty() || sums.back().index != entry.index) {
       sums.push_back(entry);
@@ -97,8 +89,7 @@ absl::StatusOr<TensorReader> Scatter(NumberCollector numbers,
   }
   return TensorReader::Create(
       {"", type.dtype, shape},
-      std::make_shared<SparseElements>(shape[0] * shape[1], type.size,
-                                       std::move(sums)));
+      SparseElements(shape[0] * shape[1], type.size, std::move(sums)));
 }
 
 std::string Negated(absl::string_view number) {
@@ -148,19 +139,12 @@ class EntryReader : Declaration {
   }
 
   absl::Status ReadLine(const Cells& cells, int64_t at) {
-    const int64_t indices = layout == kCoordinates   ? 2
-                            : layout == kPermutation ? 1
-                                                     : 0;
-    const int64_t values = layout == kRows      ? columns
-                           : field == "complex" ? 2
-                           : field == "pattern" ? 0
-                                                : 1;
-    if (std::ssize(cells) != indices + values) {
+    if (std::ssize(cells) != indices_ + values_) {
       return InvalidAt(
-          at, "expected ", indices + values, " numbers, not ", cells.size(),
+          at, "expected ", indices_ + values_, " numbers, not ", cells.size(),
           field == "complex" ? "; the last is the imaginary part" : "");
     }
-    for (int i = 0; i < indices; ++i) {
+    for (int i = 0; i < indices_; ++i) {
       const int64_t extent = i == 0 ? rows : columns;
       int64_t& index = i == 0 ? row_ : column_;
       if (!absl::SimpleAtoi(cells[i].text, &index) || index < 1 ||
@@ -170,15 +154,14 @@ class EntryReader : Declaration {
                          extent);
     }
     if (layout != kRows)
-      return Add(values == 0 ? "1" : cells[indices + part_].text, at);
+      return Add(values_ == 0 ? "1" : cells[indices_ + part_].text, at);
     for (const Cell& cell : cells) TW_RETURN_IF_ERROR(Add(cell.text, at));
     return absl::OkStatus();
   }
 
   absl::Status Add(absl::string_view value, int64_t at) {
     static const Pattern kZero(R"([-+]?[0.]+([de].*)?)");
-    if (field.ends_with("integer") &&
-        KindOfNumber(value) != NumberKind::kInteger)
+    if (is_integer_ && KindOfNumber(value) != NumberKind::kInteger)
       return InvalidAt(at, Quote(value),
                        " is not an integer, though the banner says so");
     TW_RETURN_IF_ERROR(numbers_.Add(value, at));
@@ -188,7 +171,7 @@ class EntryReader : Declaration {
                        Quote(value));
     entries_.push_back(
         {row_ * columns + column_, at, /*is_mirror_image=*/false});
-    if (symmetry != "general" && row_ != column_) {
+    if (!is_general_ && row_ != column_) {
       const bool negated = is_skew_ || (part_ == 1 && symmetry == "hermitian");
       TW_RETURN_IF_ERROR(numbers_.Add(negated ? Negated(value) : value, at));
       entries_.push_back(
@@ -201,9 +184,18 @@ class EntryReader : Declaration {
   }
 
   const int part_;
+  // How many of each a line holds.
+  const int64_t indices_ = layout == kCoordinates   ? 2
+                           : layout == kPermutation ? 1
+                                                    : 0;
+  const int64_t values_ = layout == kRows      ? columns
+                          : field == "complex" ? 2
+                          : field == "pattern" ? 0
+                                               : 1;
+  const bool is_integer_ = field.ends_with("integer");
+  const bool is_general_ = symmetry == "general";
   const bool is_skew_ = symmetry == "skew-symmetric";
-  const bool is_dense_ =
-      layout == kRows || (layout == kColumns && symmetry == "general");
+  const bool is_dense_ = layout == kRows || (layout == kColumns && is_general_);
   int64_t row_ = is_skew_ ? 1 : 0;
   int64_t column_ = 0;
   NumberCollector numbers_;

@@ -107,7 +107,8 @@ class ListReader {
       if (absl::ascii_isspace(ahead[0])) {
         text_.Skip(1);
       } else if (StartsComment(ahead)) {
-        text_.ReadUntil("\n");
+        std::string comment;
+        text_.ReadLine(comment);
       } else {
         return ahead[0];
       }
@@ -128,7 +129,8 @@ class ListReader {
                                : "the text ends inside a list");
     const bool is_list = first == '[' || first == '(';
     if (!is_list) {
-      const std::string word = text_.ReadUntil("[](),; \t\n");
+      std::string word;
+      text_.ReadUntil("[](),; \t\n", word);
       if (absl::StartsWith(text_.Ahead(), "(")) return ReadCall(word, depth);
       TW_RETURN_IF_ERROR(AddNumber(word));
     }

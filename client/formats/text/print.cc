@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "client/formats/element_text.h"
 #include "client/formats/text/cursor.h"
+#include "client/io/callbacks.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
 
@@ -198,38 +199,25 @@ class CornerPicker final : public ByteSink {
   int64_t passed_ = 0;
 };
 
-// Writes each element as a line of text.
-class LinePerElement final : public ByteSink {
- public:
-  LinePerElement(const DTypeInfo& type, ByteSink& out)
-      : type_(type), out_(out) {}
-
-  absl::Status Write(absl::Span<const std::byte> bytes) override {
-    std::string lines;
-    for (size_t at = 0; at + type_.size <= bytes.size(); at += type_.size) {
-      const size_t start = lines.size();
-      AppendElement(&bytes[at], type_, lines);
-      widest_ = std::max(widest_, lines.size() - start);
-      lines += '\n';
-    }
-    return out_.Write(AsBytes(lines));
-  }
-
-  size_t widest() const { return widest_; }
-
- private:
-  const DTypeInfo& type_;
-  ByteSink& out_;
-  size_t widest_ = 0;
-};
-
 }  // namespace
 
 absl::Status PrintTensor(const TensorInfo& info, ElementProducer produce,
                          ByteSink& out) {
   TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
+  // All elements get the width of the widest, so each waits as a line of text.
+  const DTypeInfo& type = InfoOf(info.dtype);
   Scratch lines;
-  LinePerElement speller(InfoOf(info.dtype), lines);
+  size_t widest = 0;
+  CallbackSink speller([&](absl::Span<const std::byte> bytes) {
+    std::string text;
+    for (size_t at = 0; at + type.size <= bytes.size(); at += type.size) {
+      const size_t start = text.size();
+      AppendElement(&bytes[at], type, text);
+      widest = std::max(widest, text.size() - start);
+      text += '\n';
+    }
+    return lines.Write(AsBytes(text));
+  });
   TW_RETURN_IF_ERROR(ProduceExactly(byte_size, produce, speller));
   std::vector<Edges> whole;
   for (const int64_t extent : info.shape) whole.push_back({extent, 0});
@@ -240,8 +228,7 @@ absl::Status PrintTensor(const TensorInfo& info, ElementProducer produce,
     return line;
   };
   TW_RETURN_IF_ERROR(
-      BracketWriter(info.shape, whole, speller.widest(), next_text, out)
-          .Write());
+      BracketWriter(info.shape, whole, widest, next_text, out).Write());
   return cursor.status();
 }
 

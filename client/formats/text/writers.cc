@@ -8,6 +8,7 @@
 #include "client/formats/box.h"
 #include "client/formats/element_order.h"
 #include "client/formats/element_text.h"
+#include "client/io/callbacks.h"
 #include "client/io/scratch.h"
 #include "core/base/status.h"
 #include "core/tensor/element.h"
@@ -25,33 +26,18 @@ absl::Status Flush(std::string& text, ByteSink& out, int64_t at_least = 0) {
   return status;
 }
 
-class SpellingSink final : public ByteSink {
- public:
-  SpellingSink(int element_size, Speller spell, std::string& text,
-               ByteSink& out)
-      : element_size_(element_size), spell_(spell), text_(text), out_(out) {}
-
-  absl::Status Write(absl::Span<const std::byte> bytes) override {
-    for (size_t end = element_size_; end <= bytes.size();
-         end += element_size_) {
-      spell_(bytes.data() + end - element_size_, text_);
-      TW_RETURN_IF_ERROR(Flush(text_, out_, kStreamChunkBytes));
-    }
-    return absl::OkStatus();
-  }
-
- private:
-  size_t element_size_;
-  Speller spell_;
-  std::string& text_;
-  ByteSink& out_;
-};
-
 absl::Status WriteSpelled(std::string text, const TensorInfo& info,
                           ElementProducer produce, Speller spell,
                           ByteSink& out) {
   TW_ASSIGN_OR_RETURN(const int64_t byte_size, ByteSizeOf(info));
-  SpellingSink sink(InfoOf(info.dtype).size, spell, text, out);
+  const size_t size = InfoOf(info.dtype).size;
+  CallbackSink sink([&](absl::Span<const std::byte> bytes) -> absl::Status {
+    for (size_t at = 0; at + size <= bytes.size(); at += size) {
+      spell(&bytes[at], text);
+      TW_RETURN_IF_ERROR(Flush(text, out, kStreamChunkBytes));
+    }
+    return absl::OkStatus();
+  });
   TW_RETURN_IF_ERROR(ProduceExactly(byte_size, produce, sink));
   return Flush(text, out);
 }

@@ -129,6 +129,12 @@ TEST(Npy, UntypedBytesTakeAGivenDTypeOfTheirSizeThatNumPyLacks) {
       Refused(read("'<V2'", v1::BFLOAT16, "abc").status(), {"cut short"}));
 }
 
+TEST(Npy, AStructuredDTypeIsNamed) {
+  const std::string descr = "[('shape', '<i2', (2,)), (\"it's]\", '|u1')]";
+  EXPECT_TRUE(Refused(Refusal(Npy(Dictionary(descr, "()"), "abcde")),
+                      {"NumPy dtype", "<i2", "not supported"}));
+}
+
 TEST(Npy, MalformedHeadersAreRefused) {
   for (const std::string& dictionary : std::vector<std::string>{
            "", "{}", "{'descr': '|u1', 'shape': ()}", Dictionary("'|u1'", "[]"),
