@@ -199,8 +199,7 @@ class EntryReader : Declaration {
   int64_t row_ = is_skew_ ? 1 : 0;
   int64_t column_ = 0;
   NumberCollector numbers_;
-  std::vector<Entry>
-      entries_;  // One for each number, unless the matrix is dense.
+  std::vector<Entry> entries_;  // One for each number, unless `is_dense_`.
 };
 
 }  // namespace

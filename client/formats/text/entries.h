@@ -14,8 +14,7 @@ struct Declaration {
   // What each line holds.
   enum Layout {
     kRows,         // A row.
-    kColumns,      // A value, column by column; if symmetric, from the diagonal
-                   // down.
+    kColumns,      // A value, column by column, or those of one triangle.
     kCoordinates,  // A row, a column and a value.
     kDiagonal,     // A value.
     kPermutation,  // The row of the 1 in a column.

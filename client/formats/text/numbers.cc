@@ -29,11 +29,13 @@ struct Literal {
                absl::ConsumePrefix(&text, kUnicodeMinus);
     if (!negative) absl::ConsumePrefix(&text, "+");
     if (text.empty() || text.front() == '-') return;
-    digits.assign(text.data(), text.size());
+    digits = text;
     if (const size_t at = Read(magnitude); at < digits.size()) {
       // Fortran writes D for E, and no letter before an exponent of 3 digits.
-      if (absl::ascii_tolower(digits[at]) == 'd') digits[at] = 'e';
-      if (kBareExponent.Matches(digits)) digits.insert(at, "e");
+      respelled.assign(text.data(), text.size());
+      if (absl::ascii_tolower(text[at]) == 'd') respelled[at] = 'e';
+      if (kBareExponent.Matches(text)) respelled.insert(at, "e");
+      digits = respelled;
       if (Read(magnitude) < digits.size()) return;
     }
     kind = is_bool ? NumberKind::kBool
@@ -41,6 +43,8 @@ struct Literal {
                ? NumberKind::kInteger
                : NumberKind::kFloat;
   }
+
+  Literal(const Literal&) = delete;
 
   // Rounds the digits to a float or a double. Returns how many that took.
   size_t Read(auto& value) {
@@ -52,7 +56,8 @@ struct Literal {
 
   NumberKind kind = NumberKind::kNone;
   bool negative = false;
-  std::string digits;    // All after the sign.
+  absl::string_view digits;  // All after the sign, in the text or `respelled`.
+  std::string respelled;
   double magnitude = 0;  // Rounded.
   bool in_range = true;  // Of the type that was read last.
 };

@@ -147,7 +147,8 @@ class RowReader {
       const bool is_empty = i >= cells.size() || cells[i].text.empty();
       if (is_empty != (i < layout_.first_column))
         return InvalidAt(is_empty ? line : layout_.first_row,
-                         "it has an empty cell; fill in the missing value");
+                         "it has an empty cell; fill in the missing value, or "
+                         "put one separator between cells");
       if (!is_empty) TW_RETURN_IF_ERROR(AddCell(cells[i], line));
     }
     ++rows_;
@@ -182,8 +183,8 @@ class RowReader {
   const TableLayout& layout_;
   DecimalMark mark_;
   NumberCollector numbers_;
-  absl::Status
-      gap_;  // A row of empty cells, which is refused if a row follows.
+  // For a row of empty cells, which is refused only if a row follows.
+  absl::Status gap_;
 
   std::vector<ColumnBlock> blocks_;
   Extent height_;  // Of each block.

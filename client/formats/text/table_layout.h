@@ -21,8 +21,8 @@ struct TableLayout {
   bool has_total_column = false;
   // Whether an empty row above the numbers is a margin, not missing values.
   bool has_top_margin = false;
-  std::string exponent =
-      {};  // "e+03" for "1.0e+03 *", which scales every number.
+  // "e+03" for "1.0e+03 *", which scales every number.
+  std::string exponent = {};
 };
 
 // Reads only as far as the first rows.
