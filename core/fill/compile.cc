@@ -127,12 +127,14 @@ absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
                                      const CompileOptions& options) {
   const DefaultFloatEnvironment environment;
   if (!options.fields_are_known) TW_RETURN_IF_ERROR(CheckKnownFields(spec));
-  const absl::string_view name = NameOf(spec.strategy_case());
   TW_ASSIGN_OR_RETURN(const Strategy* strategy, StrategyOf(spec));
+  const auto named = [strategy](const absl::Status& status) {
+    return InContext(NameOf(strategy->field), status);
+  };
   const auto operands = OpenOperands(spec, options);
-  if (!operands.ok()) return InContext(name, operands.status());
+  if (!operands.ok()) return named(operands.status());
   if (strategy->infer != nullptr) {
-    TW_RETURN_IF_ERROR(InContext(name, strategy->infer(*operands, spec)));
+    TW_RETURN_IF_ERROR(named(strategy->infer(*operands, spec)));
   }
   if (spec.dtype() == v1::DTYPE_UNSPECIFIED) {
     spec.set_dtype(strategy->default_dtype);
@@ -147,7 +149,7 @@ absl::StatusOr<CompiledSpec> Compile(v1::TensorSpec spec,
 
   const FillContext context = {compiled, options, *operands};
   absl::StatusOr<FillerPtr> filler = CompileStrategy(*strategy, context);
-  if (!filler.ok()) return InContext(name, filler.status());
+  if (!filler.ok()) return named(filler.status());
   TW_RETURN_IF_ERROR(CheckPartsHaveIndices(compiled));
   if (compiled.resolved.has_specials()) {
     filler = OverlaySpecials(*std::move(filler), context);

@@ -1,1 +1,1 @@
-tensorwell_library(random SOURCES *.cc PUBLIC tensorwell::simd PRIVATE OpenSSL::Crypto)
+tensorwell_library(random SOURCES *.cc PUBLIC tensorwell::simd PRIVATE absl::base OpenSSL::Crypto)

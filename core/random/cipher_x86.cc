@@ -7,10 +7,11 @@
 // alone, and round 2 is linear after its S-boxes. Those three bytes are 0 in
 // nearly every counter, and then the state of a block after round 2 is
 //
-//   (the state of its page's first block) XOR last_byte_adds_[its last byte]
+//   (the state of its page's first block) XOR table.adds[its last byte]
 //
 // with a table that depends only on the key. So the first two rounds run once
-// per page, not once per block.
+// per page, not once per block. A stream that ends in its first page does
+// without the table, which would cost more than it saves.
 #include "core/random/cipher.h"
 
 #if defined(__x86_64__)
@@ -20,7 +21,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
+#include "absl/base/call_once.h"
 #include "core/simd/target.h"
 
 // A compiler emits VAES only where it is asked to, so only for TwoBlocks.
@@ -82,11 +85,6 @@ class X86Cipher final : public Cipher {
       current ^= mixed;
       keys_[round + 1] = Width::Broadcast(current);
     }
-    const Vector zero = AfterSharedRounds(Vector{});
-    for (int last = 0; last < int{kPage}; last += kWidth) {
-      Store(AfterSharedRounds(Width::LastBytes(last)) ^ zero,
-            last_byte_adds_[last]);
-    }
   }
 
   TW_AES void Encrypt(uint32_t* words, size_t blocks) const override {
@@ -104,15 +102,16 @@ class X86Cipher final : public Cipher {
 
   TW_AES void EncryptCounters(uint32_t draw, uint32_t plane, uint64_t first,
                               size_t blocks, uint32_t* out) const override {
+    const Table* const table = first + blocks > kPage ? GetTable() : nullptr;
     while (blocks > 0) {
       const size_t count = std::min<uint64_t>(blocks, kPage - first % kPage);
       // Whether bytes 0, 5 and 10 of the counter block are 0.
       const bool table_holds =
           (draw >> 24 | (plane >> 16 & 0xFF) | (first >> 40 & 0xFF)) == 0;
-      if (table_holds) {
-        EncryptInPage<true>(draw, plane, first, count, out);
+      if (table_holds && table != nullptr) {
+        EncryptInPage<true>(table, draw, plane, first, count, out);
       } else {
-        EncryptInPage<false>(draw, plane, first, count, out);
+        EncryptInPage<false>(table, draw, plane, first, count, out);
       }
       if (count % kWidth != 0) {
         uint32_t* last = out + 4 * (count - 1);
@@ -132,6 +131,26 @@ class X86Cipher final : public Cipher {
   static constexpr int kSharedRounds = 2;
   // Counter blocks that differ only in their last byte.
   static constexpr size_t kPage = 256;
+
+  struct Table {
+    alignas(32) uint32_t adds[kPage][4];
+  };
+
+  // Null if memory is short.
+  const Table* GetTable() const {
+    absl::call_once(table_once_, &X86Cipher::MakeTable, this);
+    return table_.get();
+  }
+
+  TW_AES void MakeTable() const {
+    table_.reset(new (std::nothrow) Table);
+    if (table_ == nullptr) return;
+    const Vector zero = AfterSharedRounds(Vector{});
+    for (int last = 0; last < int{kPage}; last += kWidth) {
+      Store(AfterSharedRounds(Width::LastBytes(last)) ^ zero,
+            table_->adds[last]);
+    }
+  }
 
   TW_AES static __m128i LoadBlock(const void* bytes) {
     return _mm_loadu_si128(static_cast<const __m128i*>(bytes));
@@ -172,8 +191,9 @@ class X86Cipher final : public Cipher {
   // Encrypts counter blocks of one page. One that is left over, too few for a
   // vector, is for the caller.
   template <bool kByTable>
-  TW_AES void EncryptInPage(uint32_t draw, uint32_t plane, uint64_t first,
-                            size_t blocks, uint32_t* out) const {
+  TW_AES void EncryptInPage(const Table* table, uint32_t draw, uint32_t plane,
+                            uint64_t first, size_t blocks,
+                            uint32_t* out) const {
     // Enough independent vectors to hide the latency of a round.
     constexpr size_t kVectors = 8;
     const size_t skip = first % kPage;
@@ -183,10 +203,11 @@ class X86Cipher final : public Cipher {
     if constexpr (kByTable) page = AfterSharedRounds(page);
     size_t done = 0;
     for (; done + kWidth * kVectors <= blocks; done += kWidth * kVectors) {
-      FinishVectors<kByTable, kVectors>(page, skip + done, out + 4 * done);
+      FinishVectors<kByTable, kVectors>(table, page, skip + done,
+                                        out + 4 * done);
     }
     for (; done + kWidth <= blocks; done += kWidth) {
-      FinishVectors<kByTable, 1>(page, skip + done, out + 4 * done);
+      FinishVectors<kByTable, 1>(table, page, skip + done, out + 4 * done);
     }
   }
 
@@ -194,13 +215,13 @@ class X86Cipher final : public Cipher {
   // is its first block: after round 2 if kByTable, and else not yet encrypted.
   template <bool kByTable, size_t kVectors>
   TW_AES __attribute__((always_inline)) void FinishVectors(
-      Vector page, size_t last_byte, uint32_t* out) const {
+      const Table* table, Vector page, size_t last_byte, uint32_t* out) const {
     Vector states[kVectors];
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) {
       const size_t byte = last_byte + kWidth * k;
       states[k] =
-          page ^ (kByTable ? Load(last_byte_adds_[byte])
+          page ^ (kByTable ? Load(table->adds[byte])
                            : Width::LastBytes(static_cast<int64_t>(byte)));
     }
     Rounds<kByTable ? kSharedRounds + 1 : 0, kRounds>(states);
@@ -210,7 +231,8 @@ class X86Cipher final : public Cipher {
   }
 
   alignas(32) Vector keys_[kRounds + 1];
-  alignas(32) uint32_t last_byte_adds_[kPage][4];
+  mutable absl::once_flag table_once_;
+  mutable std::unique_ptr<Table> table_;
 };
 
 bool CpuHasVaes() {

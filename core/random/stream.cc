@@ -1,13 +1,9 @@
 #include "core/random/stream.h"
 
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <new>
-#include <string>
 
-#include "absl/strings/str_cat.h"
 #include "core/random/cipher.h"
 
 namespace tensorwell {
@@ -17,17 +13,23 @@ constexpr int kWordsPerBlock = 4;
 
 AesKey DeriveKey(uint64_t seed, absl::string_view family,
                  absl::string_view name) {
-  const absl::string_view seed_bytes(reinterpret_cast<const char*>(&seed),
-                                     sizeof seed);
-  const std::string label = absl::StrCat("tensorwell.v1", seed_bytes, family,
-                                         absl::string_view("\0", 1), name);
+  const absl::string_view parts[] = {
+      "tensorwell.v1",
+      {reinterpret_cast<const char*>(&seed), sizeof seed},
+      family,
+      {"\0", 1},
+      name};
   unsigned char digest[SHA256_DIGEST_LENGTH];
-  // Looking the algorithm up each time would take longer than the digest.
-  static const EVP_MD* const sha256 = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  if (EVP_Digest(label.data(), label.size(), digest, nullptr, sha256,
-                 nullptr) != 1) {
-    throw std::bad_alloc();
+  // EVP_Digest, which OpenSSL prefers, allocates and takes three times as long.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  for (const absl::string_view part : parts) {
+    SHA256_Update(&context, part.data(), part.size());
   }
+  SHA256_Final(digest, &context);
+#pragma GCC diagnostic pop
   AesKey key;
   std::copy_n(digest, key.size(), key.begin());
   return key;
