@@ -120,6 +120,8 @@ absl::StatusOr<ProductBound> ProductBound::Create(
     bound.partial_sum_unit_ = HalfUlpOfOne(*narrow);
     bound.sum_floor_ = std::max(bound.sum_floor_, HalfLeastStep(*narrow));
   }
+  bound.least_share_ = bound.AtLeast(0, {.a = {}, .b = {}, .magnitude = 1});
+  bound.least_out_share_ = HalfUlpOfOne(out);
   return bound;
 }
 

@@ -83,6 +83,9 @@ class Examined {
   long double ActualAt(int64_t place) const {
     return LoadNumber(actual_ + place * type_.size, type_);
   }
+  void LoadRow(int64_t first_place, absl::Span<double> out) const {
+    LoadDoubles(actual_ + first_place * type_.size, type_, out);
+  }
   void SetOutcome(int64_t place, Outcome outcome) {
     findings_.outcomes[place] = outcome;
   }
@@ -158,6 +161,7 @@ class TileJudge final : public product::SumConsumer {
 
   void Offer(int64_t row, absl::Span<const product::Estimate> estimates,
              absl::Span<uint8_t> open) override {
+    CloseThePlainlyRight(row, estimates, open);
     for (int64_t column = 0; column < std::ssize(open); ++column) {
       const auto [high, low, error] = estimates[column];
       if (open[column] != 0 && Decide(row, column, {high, low, error})) {
@@ -191,6 +195,27 @@ class TileJudge final : public product::SumConsumer {
     };
     return {line(estimator_.rows(), row), line(estimator_.columns(), column),
             estimator_.Magnitude(row, column)};
+  }
+
+  // A first pass of IsUnremarkable over a row, in doubles and with a cruder
+  // bound. It leaves few elements for Decide.
+  void CloseThePlainlyRight(int64_t row,
+                            absl::Span<const product::Estimate> estimates,
+                            absl::Span<uint8_t> open) {
+    if (tally_.telling == 0 || !bound_.out().is_float()) return;
+    actuals_.resize(open.size());
+    examined_.LoadRow(tile_.PlaceOf(row, 0), absl::MakeSpan(actuals_));
+    const auto excess =
+        static_cast<double>(std::min(tally_.worst.excess, 1.0L));
+    for (int64_t column = 0; column < std::ssize(open); ++column) {
+      const auto [high, low, error] = estimates[column];
+      const Terms terms = TermsOf(row, column);
+      const double least = bound_.AtLeastIfInexact(high, terms);
+      if (std::isnormal(least) && std::isfinite(terms.a.norm * terms.b.norm) &&
+          std::abs(actuals_[column] - high - low) + error < excess * least) {
+        open[column] = 0;
+      }
+    }
   }
 
   // False if the sum must be known better first.
@@ -341,7 +366,8 @@ class TileJudge final : public product::SumConsumer {
   Examined& examined_;
   TermSurvey survey_;
   Tally tally_;
-  int64_t wrong_ = 0;  // Elements that Explain has seen.
+  std::vector<double> actuals_;  // Of a row.
+  int64_t wrong_ = 0;            // Elements that Explain has seen.
 };
 
 class ProductJudge final : public SpecJudge {
