@@ -26,7 +26,7 @@ if(TENSORWELL_BUILD_TESTS)
   enable_testing()
 endif()
 
-tensorwell_add_subdirectories(proto core server/engine client/c)
+tensorwell_add_subdirectories(proto core server/engine client/c client/python/compiled)
 if(NOT TENSORWELL_CORE_ONLY)
   tensorwell_add_subdirectories(server client/io client/json client/cpp client/formats
                                 client/models client/cli)

@@ -34,6 +34,7 @@ set(rows
   "client/cpp/in_process  ${common} client/cpp client/cpp/internal server/engine"
   "client/cpp/gtest       ${common} client/cpp client/cpp/in_process client/json core/digest"
   "client/c               ${common} core/simd server/engine"
+  "client/python/compiled client/c"
   "client/models          ${common} ${files} client/cpp core/digest core/plan/values"
   "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd")
 

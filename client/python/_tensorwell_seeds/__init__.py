@@ -12,6 +12,9 @@ import os
 import sys
 from typing import Any
 
+# An odd step visits every seed, and this one keeps clear of a user's `seed + 1`.
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+
 
 class Scope:
     """The seeds of one test, or of whatever else must not depend on what ran before it."""
@@ -21,7 +24,8 @@ class Scope:
         self.is_used = False
         self._prefix = f"{run_seed}\0{node_id}\0".encode(errors="surrogatepass")
         self._fixture_calls = itertools.count()
-        self._other_calls = itertools.count()
+        self._start: int | None = None
+        self._offsets = itertools.count(0, _GOLDEN_RATIO)
         self._forks = 0
 
     def seed_of(self, call: bytes) -> int:
@@ -52,8 +56,11 @@ _is_spawned = hasattr(_process(), "_inheriting") or bool(getattr(_process(), "_i
 def next_seed() -> int:
     """Of every plain client and `tensorwell.spec`, which share one sequence."""
     scope = _current
-    scope.is_used = True
-    return scope.seed_of(b"call %d" % next(scope._other_calls))
+    if scope._start is None or _is_spawned:
+        scope.is_used = True
+        scope._start = scope.seed_of(b"start")
+    # A hash for each would take a fifth of a small call's time.
+    return (scope._start + next(scope._offsets)) & (2**64 - 1)
 
 
 def enter(scope: Scope) -> Scope:
@@ -70,6 +77,7 @@ def _before_fork() -> None:
 def _in_child() -> None:
     global _forked_as
     _forked_as += b" fork %d" % _current._forks
+    _current._start = None
 
 
 os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -60,9 +60,24 @@ def local():
     return tensorwell.Client.in_process(timeout=120)
 
 
+@pytest.fixture(scope="module")
+def lone_library(tmp_path_factory):
+    """A libtensorwell with no compiled module beside it."""
+    path = tmp_path_factory.mktemp("lone") / LIBRARY.name
+    path.symlink_to(LIBRARY)
+    return path
+
+
+@pytest.fixture
+def uncompiled(lone_library):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TENSORWELL_LIBRARY", str(lone_library))
+        return tensorwell.Client.in_process(timeout=120)
+
+
 @pytest.fixture(params=["remote", "local"])
 def tw(request):
-    """What holds for a client holds for both kinds."""
+    """What holds for a client holds for both kinds. Only the local one has the compiled module."""
     return request.getfixturevalue(request.param)
 
 

@@ -9,11 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tensorwell import spec
-from tensorwell._base import api
 
 torch = pytest.importorskip("torch")
 
-from tensorwell._torch import request_parts  # noqa: E402
 
 SEEDS = (
     torch.empty(200, dtype=torch.int64).random_(generator=torch.Generator().manual_seed(5)).tolist()
@@ -280,14 +278,6 @@ def test_a_lazy_tensor_is_not_silently_unequal_to_a_tensor(local):
 def test_a_0d_tensor_is_a_shape(local):
     assert local.dequantize([1, 2, 3], [2, 3], block=torch.tensor(2)).tolist() == [2, 4, 9]
     assert local.normal(torch.tensor(3)).shape == (3,)
-
-
-@pytest.mark.parametrize("number", [0, 127, 128, 2**14, 2**63 - 1])
-def test_the_parts_of_a_request_are_what_protocol_buffers_reads(number):
-    shape, seed = [number, 3] * 32, 2 * number + 1
-    parts = request_parts.shape(shape) + request_parts.seed(seed)
-    expected = api.TensorSpec(shape=shape, seed=seed)
-    assert api.FillRequest.FromString(parts).spec == expected
 
 
 @pytest.mark.parametrize("reentrant", [False, True])

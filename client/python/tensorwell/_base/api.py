@@ -36,6 +36,17 @@ Tensor = _CLASSES["tensorwell.v1.Tensor"]
 TensorSpec = _CLASSES["tensorwell.v1.TensorSpec"]
 
 
+def with_doubles_as_bytes(message_class: Any) -> Any:
+    """A class that reads only the packed lists of doubles in that one's messages, each as bytes."""
+    name = f"Raw{message_class.DESCRIPTOR.name}"
+    file = descriptor_pb2.FileDescriptorProto(name=f"{name}.proto", package="tensorwell.python")
+    fields = file.message_type.add(name=name).field
+    for it in message_class.DESCRIPTOR.fields:
+        if it.type == it.TYPE_DOUBLE:
+            fields.add(name=it.name, number=it.number, type=it.TYPE_BYTES, label="LABEL_OPTIONAL")
+    return message_factory.GetMessages([file])[f"{file.package}.{name}"]
+
+
 def enum_name(message: Message, field: str) -> str:
     """The value of the enum `field` in lower case, or its number if this package predates it."""
     number = getattr(message, field)

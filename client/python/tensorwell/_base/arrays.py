@@ -6,7 +6,7 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -212,6 +212,9 @@ class Packed:
     def of(cls, values: Any) -> Packed:
         """Shares the memory of `values` if it is packed already."""
         if is_torch(values):
+            with suppress(TypeError, RuntimeError):  # The quickest way, where PyTorch has it.
+                values = values.numpy()
+        if is_torch(values):
             array = values.detach().resolve_conj().resolve_neg().cpu().contiguous()
             if _holds_pairs(array):
                 pairs = _bytes_of_packed(array)
@@ -221,7 +224,7 @@ class Packed:
             array = _as_numpy(values)
             native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
             array = array.astype(native, order="C", copy=False)
-            if array.dtype.name in ("int4", "uint4"):
+            if dtypes.name_of(array.dtype) in ("int4", "uint4"):
                 # Arithmetic in ml_dtypes leaves anything in the upper bits of a byte.
                 array = np.asarray(array.view(np.uint8) & np.uint8(0xF)).view(array.dtype)
         code = dtypes.code_of(array.dtype)

@@ -1,5 +1,6 @@
 """Element types. Inside the package a dtype is its name, which NumPy and PyTorch share."""
 
+import functools
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -55,15 +56,21 @@ def name_of(dtype: object) -> str:
     if isinstance(dtype, str) and dtype.lower() in CODES:
         return dtype.lower()
     try:
-        return str(np.dtype(dtype).name)  # type: ignore[call-overload]
+        return _numpy_name(np.dtype(dtype))  # type: ignore[call-overload]
     except TypeError:
         return str(dtype)
 
 
+@functools.lru_cache(maxsize=256)
+def _numpy_name(dtype: np.dtype[Any]) -> str:
+    """NumPy takes microseconds to work it out."""
+    return str(dtype.name)
+
+
 def code_of(dtype: object) -> int:
     """The API's number for a dtype."""
-    name = name_of(dtype)
-    return api.enum_number(api.Tensor, "dtype", "float4_e2m1fn" if name == TORCH_PAIRS else name)
+    name = "float4_e2m1fn" if (name := name_of(dtype)) == TORCH_PAIRS else name
+    return CODES.get(name) or api.enum_number(api.Tensor, "dtype", name)
 
 
 def table_name(dtype: object) -> str:

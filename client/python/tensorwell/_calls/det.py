@@ -12,12 +12,12 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
-from google.protobuf import empty_pb2, unknown_fields
 from numpy.typing import ArrayLike, NDArray
 
 from .._base import api, dtypes
 from .._base.arrays import Packed
 from .._specs.spec import Spec
+from .._transports.compiled import layout_of
 from .._transports.interface import Transport
 from . import describe
 from .lazy import LazyTensor
@@ -28,12 +28,15 @@ from .session import Session
 _SMALL_MATRIX = 16 * 16
 _SMALL_UPLOAD_BYTES = 1 << 18
 
-# The names of a response's lists of doubles, by field number.
-_DOUBLES = {
-    field.number: field.name
-    for field in api.DetResponse.DESCRIPTOR.fields
-    if field.type == field.TYPE_DOUBLE
+# Making a Python float of each double would take longer than the determinants did.
+_RawLists = api.with_doubles_as_bytes(api.DetResponse)
+
+_LAYOUT = layout_of(api.DetRequest, inner={"matrices": layout_of(api.Tensor)})
+_PLAIN_DTYPES = {
+    np.dtype(name): name for name in dtypes.CODES if dtypes.fits_npy(name) and "complex" not in name
 }
+# Past this, the cost of the call no longer matters.
+_MOST_PLAIN_ELEMENTS = 4096
 
 
 class SlogdetResult(NamedTuple):
@@ -91,12 +94,18 @@ class DetMethods:
 
         Unless `exact` is False, each has six right digits or more, or a RuntimeWarning says so.
         """
+        if round_to is None and (plain := _try_plain(self._session, matrices, exact)):
+            return _shaped(plain.det, matrices)
         answers = self.determinants(matrices, exact=exact, round_to=round_to)
         _warn_of_lost_digits(answers, exact)
         return answers.det
 
     def slogdet(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> SlogdetResult:
         """Signs and logarithms of magnitudes of determinants, like `numpy.linalg.slogdet`."""
+        if plain := _try_plain(self._session, matrices, exact):
+            return SlogdetResult(
+                _shaped(plain.sign, matrices), _shaped(plain.log_abs_det, matrices)
+            )
         answers = self.determinants(matrices, exact=exact)
         _warn_of_lost_digits(answers, exact)
         return SlogdetResult(answers.sign, answers.log_abs_det)
@@ -132,6 +141,28 @@ class DetMethods:
         if round_to is not None:
             options.round_to = dtypes.code_of(round_to)
         return _determinants(self._session.transport, source, options)
+
+
+def _try_plain(session: Session, matrices: Any, exact: bool | None) -> api.Message | None:
+    """The DetResponse for a small real array, if the compiled module gets one with no warning."""
+    if (
+        (engine := session.compiled_engine) is None
+        or type(matrices) is not np.ndarray
+        or (dtype := _PLAIN_DTYPES.get(matrices.dtype)) is None
+        or matrices.size > _MOST_PLAIN_ELEMENTS
+    ):
+        return None
+    tensor = {"shape": matrices.shape, "dtype": dtype, "data": matrices}
+    if (reply := engine.try_call("Det", _LAYOUT, {"matrices": tensor, "exact": exact})) is None:
+        return None
+    response = api.DetResponse.FromString(reply)
+    return None if response.warnings else response
+
+
+def _shaped(numbers: Any, matrices: Any) -> Any:
+    if matrices.ndim == 2:
+        return np.float64(numbers[0])
+    return np.array(numbers[:], np.float64).reshape(matrices.shape[:-2])
 
 
 def _warn_of_lost_digits(answers: Determinants, exact: bool | None) -> None:
@@ -246,11 +277,8 @@ class _Answers:
             # int() refuses text of more than 4300 digits.
             digits = [int(Decimal(text)) for text in response.exact]
             self.columns["exact"].append(np.array(digits, object))
-        # As an unknown field a list stays bytes. Making a Python float of each double would take
-        # longer than the determinants did.
-        for field in unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(encoded)):
-            if name := _DOUBLES.get(field.field_number):
-                self.columns[name].append(np.frombuffer(field.data, "<f8"))
+        for field, data in _RawLists.FromString(encoded).ListFields():
+            self.columns[field.name].append(np.frombuffer(data, "<f8"))
         self.count += len(response.det)
 
     def _add_warning(self, warning: api.Message, first_sent: int) -> None:

@@ -11,6 +11,7 @@ from .._base import api, arrays
 from .._base.arrays import Allocator, Array, Shape
 from .._base.index import Box
 from .._specs.spec import Spec, checked
+from .._transports.direct import Engine
 from .._transports.interface import Transport
 from . import describe, fill
 from .draws import Draw, Draws
@@ -29,6 +30,9 @@ class Session:
         self.transport = transport
         self.next_seed = next_seed
         self.draws = draws
+        self.compiled_engine = (
+            transport if isinstance(transport, Engine) and transport.is_compiled else None
+        )
 
     def fetch(
         self, spec: Spec, box: Box | None, allocate: Allocator = arrays.allocate_numpy

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from .._base import arrays, dtypes
 from .._base.arrays import Array
-from .._calls import describe, fill
+from .._calls import describe, fill, short_fill
 from .._calls.check import CheckMethods
 from .._calls.describe import Description
 from .._calls.det import DetMethods
 from .._calls.lazy import LazyTensor
 from .._calls.session import Session
 from .._models.reinit import ReinitMethods
+from .._specs.build import Options, ShapeLike
 from .._specs.spec import Spec, checked
 from .._specs.strategies import SpecFactory, Strategies
 from .._transports import direct
@@ -152,6 +153,20 @@ class Client(Strategies[NDArray[Any]], CheckMethods, DetMethods, ReinitMethods):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "torch"}
+
+    def _build_and_make(
+        self,
+        strategy: str | None,
+        parameters: dict[str, Any],
+        shape: ShapeLike,
+        options: Options,
+        seed: int | None,
+    ) -> NDArray[Any]:
+        array = short_fill.try_array(self._session, strategy, parameters, shape, options, seed)
+        if array is None:
+            array = super()._build_and_make(strategy, parameters, shape, options, seed)
+            short_fill.learn_dtype(strategy, parameters, options, array)
+        return array
 
     def _make(self, spec: Spec, out: Array | None) -> NDArray[Any]:
         return self.fill(spec, out=out)

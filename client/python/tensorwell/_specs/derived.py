@@ -205,14 +205,15 @@ class Derived(ABC, Generic[T]):
     def _draw(
         self, strategy: str | None, shape: ShapeLike, options: Options, **parameters: Any
     ) -> T:
-        seed = self._seed_for(options.get("seed"), options.get("name"))
+        if (seed := options.get("seed")) is None and options.get("name") is None:
+            seed = self._source.next_seed()
         return self._build_and_make(strategy, parameters, shape, options, seed)
 
     def _derive(self, strategy: str, options: Options, **parameters: Any) -> T:
         """For a strategy that draws nothing itself, and so needs a seed only for specials."""
         if options.get("specials") is not None:
             return self._draw(strategy, None, options, **parameters)
-        return self._build_and_make(strategy, parameters, None, options, None)
+        return self._build_and_make(strategy, parameters, None, options, options.get("seed"))
 
     def _build_and_make(
         self,

@@ -13,27 +13,21 @@ from .._specs.spec import Source, Spec
 
 
 class Distribution(NamedTuple):
-    """A strategy and its parameters, in a form that can key a cache."""
-
     strategy: str
-    parameters: tuple[tuple[str, Any], ...]
+    parameters: dict[str, Any]
 
 
-PERMUTATION = Distribution("permutation", ())
-ORTHOGONAL = Distribution("matrix", (("kind", "orthogonal"),))
+PERMUTATION = Distribution("permutation", {})
+ORTHOGONAL = Distribution("matrix", {"kind": "orthogonal"})
 
 
 def _of(strategy: str, **parameters: Any) -> Distribution:
-    return Distribution(
-        strategy, tuple((name, _as_key(value)) for name, value in parameters.items())
-    )
+    return Distribution(strategy, {name: _plain(value) for name, value in parameters.items()})
 
 
-def _as_key(value: Any) -> Any:
-    """Equal keys must mean equal specs. But a 0-d tensor can change, and -0.0 equals +0.0."""
-    if value is None or isinstance(value, int | str):
-        return value
-    return float(value) + 0.0  # The sum of -0.0 and +0.0 is +0.0.
+def _plain(value: Any) -> Any:
+    """A 0-d tensor becomes its number, and -0.0 becomes +0.0."""
+    return value if value is None or isinstance(value, int | str) else float(value) + 0.0
 
 
 def is_integral(dtype: torch.dtype) -> bool:

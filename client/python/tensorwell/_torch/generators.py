@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import sys
 import threading
@@ -9,34 +10,42 @@ from contextlib import ExitStack
 from types import FrameType
 
 import torch
+from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
 
 _DTENSOR = "torch.distributed.tensor"
-# Making a tensor for each seed would take longer than a small fill.
-_scratch = threading.local()
+
+
+class _Scratch(threading.local):
+    """Making a tensor for each seed would take longer than a small fill."""
+
+    @functools.cached_property
+    def tensor(self) -> torch.Tensor:
+        with torch.inference_mode(False):
+            return torch.empty((), dtype=torch.int64, device="cpu")
+
+
+_scratch = _Scratch()
 
 
 def is_observed() -> bool:
     """Whether a tracer or a `torch.func` transform is at work, and would miss a raw write."""
-    return bool(
-        torch._C._get_tracing_state()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-    )
+    return bool(_is_tracing() or _len_torch_dispatch_stack() or _are_functorch_transforms_active())
 
 
 def next_seed(generator: torch.Generator | None) -> int:
     """From `generator`, or else from the CPU's, whose integers are the same on every machine."""
     if generator is None and not is_observed():
-        try:
-            seed: int = _scratch.tensor.random_().item()
-            return seed
-        except AttributeError:
-            with torch.inference_mode(False):
-                _scratch.tensor = torch.empty((), dtype=torch.int64, device="cpu")
-    return _draw_unobserved("cpu" if generator is None else generator.device, generator)
+        return next_unobserved_seed()
+    return _draw_aside("cpu" if generator is None else generator.device, generator)
 
 
-def _draw_unobserved(device: torch.device | str, generator: torch.Generator | None) -> int:
+def next_unobserved_seed() -> int:
+    """`next_seed(None)`, for a caller who knows that nothing `is_observed`."""
+    seed: int = _scratch.tensor.random_().item()
+    return seed
+
+
+def _draw_aside(device: torch.device | str, generator: torch.Generator | None) -> int:
     """A seed is a plain number, and no part of a trace or a transform."""
     with ExitStack() as stack:
         if (tracing := torch._C._get_tracing_state()) is not None:
@@ -57,7 +66,7 @@ def next_seed_of_kernel(device: torch.device, generator: torch.Generator | None)
         module = torch.get_device_module(device)
         if hasattr(module, "get_rng_state"):
             state = bytes(module.get_rng_state(device).tolist())
-            _draw_unobserved(device, None)  # Moves it on, in case DTensor was told not to.
+            _draw_aside(device, None)  # Moves it on, in case DTensor was told not to.
             return int.from_bytes(hashlib.sha256(state).digest()[:8], "little")
     return next_seed(generator)
 

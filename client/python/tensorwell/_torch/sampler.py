@@ -1,67 +1,46 @@
-"""Fills PyTorch tensors by a distribution. Most are small, so a microsecond counts here."""
+"""Fills PyTorch tensors from a distribution. Most are small, so a microsecond counts here."""
 
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from .._base import api, dtypes
+from .._base import dtypes
 from .._base.arrays import Shape
 from .._base.index import Box
 from .._calls import fill
 from .._calls.draws import Draw, Draws
+from .._calls.session import Session
+from .._calls.short_fill import PARAMETERS, draw_of, layout_for
 from .._models import memory
-from .._specs.build import build_spec
-from .._specs.spec import Spec
-from .._transports import direct
-from . import request_parts
+from .._specs.build import Options, build_spec
 from .distributions import Distribution
 from .generators import is_observed
 
-if TYPE_CHECKING:
-    from .._calls.session import Session
-
-# A larger fill is worth a call that Ctrl-C and a timeout can stop.
-_MOST_BLOCKING_BYTES = 16 << 20
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 
 
-@functools.lru_cache(maxsize=256)
-def _distribution_part(distribution: Distribution, dtype: torch.dtype) -> bytes:
-    if dtypes.name_of(dtype) in (dtypes.TORCH_PAIRS, "int4", "uint4"):
+@functools.cache
+def _name_of(dtype: torch.dtype) -> str:
+    if (name := dtypes.name_of(dtype)) in (dtypes.TORCH_PAIRS, "int4", "uint4"):
         raise NotImplementedError(
             f"PyTorch's random calls do not take {dtype}; use a strategy such as normal"
         )
-    spec = build_spec(
-        distribution.strategy, dict(distribution.parameters), None, {"dtype": dtype}, None
-    )
-    encoded: bytes = api.FillRequest(spec=spec._message()).SerializeToString()
-    return encoded
+    return name
 
 
-@functools.lru_cache(maxsize=1024)
-def _unkeyed_request(distribution: Distribution, dtype: torch.dtype, shape: torch.Size) -> bytes:
-    return _distribution_part(distribution, dtype) + request_parts.shape(shape)
-
-
-def _spec_of(request: bytes) -> Spec:
-    return Spec(api.FillRequest.FromString(request).spec, seeded=True)
-
-
-def _draw_of(request: bytes) -> Draw:
-    return Draw(_spec_of(request))
-
-
-def _is_plain(tensor: torch.Tensor) -> bool:
+def is_plain(tensor: torch.Tensor) -> bool:
     """Whether its memory holds its values in order, and may be written to directly."""
     return (
         type(tensor) in _PLAIN_TYPES
+        and tensor.is_cpu
+        and tensor.layout is torch.strided
+        and not (tensor.is_nested or tensor.is_conj() or tensor.is_neg() or is_observed())
         and tensor.is_contiguous()
-        and not (tensor.is_conj() or tensor.is_neg() or is_observed())
     )
 
 
@@ -71,65 +50,72 @@ class Sampler:
     def __init__(self, session: Session) -> None:
         self.draws: Draws | None = session.draws
         self.session = session
-        self._transport = session.transport
-        self._engine = self._transport if isinstance(self._transport, direct.Engine) else None
 
     def fill(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> None:
         """Autograd does not see the write."""
+        if is_plain(tensor) and self.try_fill(tensor, distribution, seed):
+            return
         dtype = tensor.dtype
         if memory.is_distributed(tensor):
-            self._fill_shard(tensor, distribution, seed)
-            return
-        if tensor.layout is torch.sparse_coo:
+            # This rank's slice of the tensor that one device would get.
+            box, shard = memory.local_part(tensor, "the tensor")
+            self._fill_by_spec(shard, distribution, seed, tensor.shape, box)
+        elif tensor.layout is torch.sparse_coo:
             self.fill(tensor.detach()._values(), distribution, seed)
-            return
-        if tensor.is_nested or tensor.layout is not torch.strided:
+        elif tensor.is_nested or tensor.layout is not torch.strided:
             self.fill(tensor.detach().values(), distribution, seed)
-            return
-        # The engine has no complex32, and its complex constants have no imaginary part.
-        if dtype.is_complex and (dtype is torch.complex32 or distribution.strategy == "constant"):
+        elif dtype.is_complex and (dtype is torch.complex32 or distribution.strategy == "constant"):
+            # The engine has no complex32, and its complex constants have no imaginary part.
             self.fill(torch.view_as_real(tensor.detach()), distribution, seed)
-            return
-        drawn = torch.int64 if distribution.strategy == "permutation" else dtype
-        request = _unkeyed_request(distribution, drawn, tensor.shape) + request_parts.seed(seed)
-        engine = self._engine
-        size = tensor.nbytes
-        is_filled = False
-        is_direct = drawn is dtype and tensor.is_cpu and size <= _MOST_BLOCKING_BYTES
-        if engine is not None and is_direct and _is_plain(tensor):
-            status = engine.library.tensorwell_fill(
-                engine.handle, request, len(request), tensor.data_ptr(), size, None, 0
-            )
-            is_filled = status == 0
-        if not is_filled:
-            # After a failure, this way gives the error its type, or waits for a busy engine.
-            self._fill_by_call(tensor, _spec_of(request), drawn)
-        if self.draws is not None:
-            self.draws.note(_draw_of, request)
+        else:
+            self._fill_by_spec(tensor, distribution, seed, tensor.shape, None)
 
-    def _fill_shard(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> None:
-        """This rank's slice of the tensor that one device would get."""
-        box, shard = memory.local_part(tensor, "the tensor")
-        spec = _spec_of(
-            _unkeyed_request(distribution, tensor.dtype, tensor.shape) + request_parts.seed(seed)
-        )
-        self._fill_by_call(shard, spec, tensor.dtype, box)
+    def try_fill(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> bool:
+        """Fills a tensor that `is_plain` through the compiled module, unless that declines."""
+        strategy, parameters = distribution
+        dtype = tensor.dtype
+        if (engine := self.session.compiled_engine) is None or (
+            strategy in ("constant", "permutation") and dtype is not torch.int64
+        ):
+            return False
+        spec = {
+            "shape": tensor.shape,
+            "dtype": _name_of(dtype),
+            "seed": seed,
+            PARAMETERS: parameters,
+        }
+        place = tensor.data_ptr(), tensor.nbytes
+        if (request := engine.try_call(place, layout_for(strategy), {"spec": spec})) is None:
+            return False
         if self.draws is not None:
-            self.draws.note(Draw, spec, box)
+            self.draws.note(draw_of, request)
+        return True
 
-    def _fill_by_call(
-        self, tensor: torch.Tensor, spec: Spec, drawn: torch.dtype, box: Box | None = None
+    def _fill_by_spec(
+        self,
+        tensor: torch.Tensor,
+        distribution: Distribution,
+        seed: int,
+        shape: torch.Size,
+        box: Box | None,
     ) -> None:
-        if tensor.is_meta:
-            return
+        """`tensor` gets `box` (None: all) of a draw of `shape`."""
+        drawn = torch.int64 if distribution.strategy == "permutation" else tensor.dtype
+        options = Options(dtype=_name_of(drawn), seed=seed)
+        spec = build_spec(distribution.strategy, distribution.parameters, shape, options, None)
+        transport = self.session.transport
 
         def allocate(shape: Shape, dtype: str) -> NDArray[Any]:
             return np.empty(shape, f"V{drawn.itemsize}")
 
-        if tensor.is_cpu and drawn is tensor.dtype and _is_plain(tensor):
-            fill.fill(self._transport, spec, box, fill.into(tensor.detach(), "the tensor"))
-        elif (staged := fill.fill(self._transport, spec, box, allocate)).size:
+        if tensor.is_meta:
+            return
+        if drawn is tensor.dtype and is_plain(tensor):
+            fill.fill(transport, spec, box, fill.into(tensor.detach(), "the tensor"))
+        elif (staged := fill.fill(transport, spec, box, allocate)).size:
             values = torch.frombuffer(staged.reshape(-1).view(np.uint8), dtype=drawn)
             # As in `torch.tensor`, this makes the values a constant to any tracer.
             values = torch.ops.aten.lift_fresh(values)
             tensor.detach().copy_(values.view(tensor.shape))
+        if self.draws is not None:
+            self.draws.note(Draw, spec, box)

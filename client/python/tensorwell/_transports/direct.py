@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .._base.arrays import Bytes
-from . import c_api, interface
+from . import c_api, compiled, interface
 from .interface import Responses
 from .settings import Settings
 
@@ -41,6 +41,7 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.library = c_api.load()
+        self._compiled = compiled.load(self.library._name)
         self._handle: _Handle | None = _Handle(self.library)
 
     @property
@@ -54,6 +55,24 @@ class Engine:
 
     def start_call(self) -> Call:
         return Call(self)
+
+    @property
+    def is_compiled(self) -> bool:
+        return self._compiled is not None
+
+    def try_call(self, target: Any, layout: compiled.Layout, values: Any) -> bytes | None:
+        """A whole call through the compiled module, or None if that declines it.
+
+        `target` names a method with one reply, which is returned. For a fill it is an array, or an
+        address and a size, and the serialised request is returned.
+        """
+        assert self._compiled is not None
+        done: bytes | None = self._compiled(
+            self._handle or self.handle, self.settings.timeout, target, layout, values
+        )
+        if done is False:  # type: ignore[comparison-overlap]
+            raise interface.timed_out(self.settings.timeout)
+        return done
 
     def close(self) -> None:
         """The engine's threads end with its last call. A later call makes a new engine."""
