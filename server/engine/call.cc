@@ -46,8 +46,12 @@ absl::Status ForClient(const absl::Status& status) {
                    EnvironmentVariableFor(flag), ")"));
 }
 
-Lane LaneToAccept(int64_t request_bytes) {
-  if (request_bytes <= 4 << 10) return Lane::kInline;
+Lane LaneToAccept(int64_t request_bytes, const Scheduling& scheduling) {
+  constexpr double kSecondsPerByte = 12e-9;  // At worst.
+  if (kSecondsPerByte * static_cast<double>(request_bytes) <=
+      scheduling.inline_seconds) {
+    return Lane::kInline;
+  }
   return request_bytes <= 4 << 20 ? Lane::kChunk : Lane::kLong;
 }
 
@@ -198,7 +202,8 @@ bool Call::AdvanceInput(Lock& lock) {
   }
   if (!status_.ok()) return true;
   input_ = Input::kAccepting;
-  if (const Lane lane = LaneToAccept(size); lane == Lane::kInline) {
+  if (const Lane lane = LaneToAccept(size, resources_.scheduling);
+      lane == Lane::kInline) {
     Unlocked(lock, [this] { Accept(); });
   } else if (!Submit(lane, lock,
                      [self = shared_from_this()] { self->Accept(); })) {
