@@ -17,7 +17,8 @@ constexpr int64_t kTileElements = int64_t{1} << 20;
 
 // `size` bytes, of which `read(first, elements)` fills whole elements, though a
 // range may begin or end inside one.
-SharedSource ByWholeElements(int64_t size, int64_t element_size, auto read) {
+SharedSource ByWholeElements(int64_t size, int64_t element_size,
+                             const auto& read) {
   return CallbackSource(
       size,
       [element_size, read](int64_t offset,

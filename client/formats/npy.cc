@@ -47,16 +47,13 @@ bool ParseDictionary(absl::string_view text, NpyHeader& header) {
   if (!absl::ConsumePrefix(&text, "{") || !absl::ConsumeSuffix(&text, "}"))
     return false;
   std::map<std::string, std::string> values;
-  for (std::string key, value;
-       const size_t size = kItem.Prefix(text, &key, &value);
-       text.remove_prefix(size)) {
+  for (std::string key, value; kItem.Consume(text, &key, &value);) {
     if (!values.emplace(key, value).second) return false;
   }
   absl::string_view tuple = values["shape"];
   if (!absl::ConsumePrefix(&tuple, "(") || !absl::ConsumeSuffix(&tuple, ")"))
     return false;
-  for (int64_t extent = 0; const size_t size = kExtent.Prefix(tuple, &extent);
-       tuple.remove_prefix(size))
+  for (int64_t extent = 0; kExtent.Consume(tuple, &extent);)
     header.info.shape.push_back(extent);
   static const Pattern kString(R"(['"](.*)['"])");
   if (!kString.Matches(values["descr"], &header.descr))

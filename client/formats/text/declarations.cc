@@ -62,8 +62,8 @@ absl::Status ReadOctaveHeader(const std::string& type, TextCursor& text,
   if (kind == "diagonal ") matrix.layout = Declaration::kDiagonal;
   if (!type.ends_with("matrix")) matrix.rows = matrix.columns = 1;
   std::string key;
-  for (int64_t value = 0;
-       const size_t size = kKey.Prefix(text.Ahead(), &key, &value);) {
+  int64_t value = 0;
+  while (const size_t size = kKey.Prefix(text.Ahead(), &key, &value)) {
     text.Skip(size);
     if (key == "rows" || key == "size") matrix.rows = value;
     if (key == "columns" || key == "size") matrix.columns = value;

@@ -148,10 +148,12 @@ class EntryReader : Declaration {
       const int64_t extent = i == 0 ? rows : columns;
       int64_t& index = i == 0 ? row_ : column_;
       if (!absl::SimpleAtoi(cells[i].text, &index) || index < 1 ||
-          index-- > extent)
+          index > extent) {
         return InvalidAt(at, Quote(cells[i].text),
                          " is no index; here they start at 1 and end at ",
                          extent);
+      }
+      --index;
     }
     if (layout != kRows)
       return Add(values_ == 0 ? "1" : cells[indices_ + part_].text, at);

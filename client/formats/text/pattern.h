@@ -22,11 +22,19 @@ class Pattern {
     return RE2::FullMatch({text.data(), text.size()}, compiled_, groups...);
   }
 
-  // The length of a match at the start of `text`, or else 0.
-  size_t Prefix(absl::string_view text, auto*... groups) const {
+  // Removes a match from the start of `text`, if there is one.
+  bool Consume(absl::string_view& text, auto*... groups) const {
     re2::StringPiece rest(text.data(), text.size());
-    RE2::Consume(&rest, compiled_, groups...);
-    return text.size() - rest.size();
+    const bool found = RE2::Consume(&rest, compiled_, groups...);
+    text = {rest.data(), rest.size()};
+    return found;
+  }
+
+  // The length of such a match, or else 0.
+  size_t Prefix(absl::string_view text, auto*... groups) const {
+    const size_t size = text.size();
+    Consume(text, groups...);
+    return size - text.size();
   }
 
  private:
