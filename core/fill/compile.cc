@@ -20,8 +20,8 @@ const std::vector<Strategy>& AllStrategies() {
   static const auto* const all = [] {
     auto* rows = new std::vector<Strategy>;
     for (const auto table :
-         {BasicStrategies(), DistributionStrategies(), LawStrategies(),
-          SparseStrategies(), MatrixStrategies(), DerivedStrategies()}) {
+         {BasicStrategies(), DistributionStrategies(), SparseStrategies(),
+          MatrixStrategies(), DerivedStrategies()}) {
       rows->insert(rows->end(), table.begin(), table.end());
     }
     return rows;
@@ -119,6 +119,8 @@ void Inherit(const Operand& operand, CompiledSpec& compiled) {
   }
   compiled.working_bytes += operand.tensor.working_bytes;
   compiled.sequences += operand.tensor.sequences;
+  compiled.caches.insert(compiled.caches.end(), operand.tensor.caches.begin(),
+                         operand.tensor.caches.end());
 }
 
 }  // namespace

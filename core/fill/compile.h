@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "core/base/thread_team.h"
 #include "core/fill/filler.h"
+#include "core/fill/matrix_cache.h"
 #include "core/random/stream.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/selection.h"
@@ -87,8 +88,10 @@ struct CompiledSpec {
   // pool of long tasks.
   int64_t grain_size = 1;
   // The longest stretch of its elements in which reading may go back and forth.
-  // Beyond it, matrices that are made whole would be made over and over.
+  // Beyond it, `caches` must keep all their matrices.
   int64_t cached_stretch = INT64_MAX;
+  // Those of its own and its operands' that may have to.
+  std::vector<std::shared_ptr<MatrixCache>> caches;
   // Memory that one Read holds beyond its output, if more than a few blocks.
   int64_t working_bytes = 0;
 
@@ -104,7 +107,7 @@ struct CompiledSpec {
   FillerPtr filler;
 
   // The memory that it holds, beside its message.
-  int64_t HeldBytes() const { return 2 * int64_t{sizeof(int64_t)} * sequences; }
+  int64_t HeldBytes() const;
 
   // Checks that `offset` and `count` name a run of `selection`, and that a
   // window of an operand covers what it reads.

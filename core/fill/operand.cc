@@ -109,13 +109,9 @@ absl::StatusOr<std::optional<Operand>> Operand::Open(
   return operand;
 }
 
-absl::Status Operand::CheckJumpsWithin(int64_t stretch) const {
-  if (stretch <= tensor.cached_stretch) return absl::OkStatus();
-  return OverLimit(name,
-                   ": it comes from matrices that are each made whole, and "
-                   "reading would go back and forth between more of them than "
-                   "are kept; leave the batch axes first, or give it as a "
-                   "tensor");
+void Operand::ExpectJumpsWithin(int64_t stretch) const {
+  if (stretch <= tensor.cached_stretch) return;
+  for (const auto& cache : tensor.caches) cache->KeepAll();
 }
 
 int64_t Operand::CachedStretchOf(ShapeView shape, ShapeView strides) const {

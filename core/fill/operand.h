@@ -23,9 +23,9 @@ struct Operand {
       const OperandField& field, google::protobuf::Message& params,
       const CompileOptions& options);
 
-  // Refuses to be read back and forth in a stretch of so many elements, if that
-  // would make the same large matrices over and over.
-  absl::Status CheckJumpsWithin(int64_t stretch) const;
+  // Prepares it to be read back and forth in a stretch of so many elements,
+  // without making the same large matrices over and over.
+  void ExpectJumpsWithin(int64_t stretch) const;
 
   // The `cached_stretch` that it leaves a tensor of `shape`, in which a step
   // along each axis moves `strides` in the operand.

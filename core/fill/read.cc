@@ -104,6 +104,12 @@ void ReadAtOnce(const Filler& filler, const Selection& selection,
 
 }  // namespace
 
+int64_t CompiledSpec::HeldBytes() const {
+  double bytes = 2 * sizeof(int64_t) * static_cast<double>(sequences);
+  for (const auto& cache : caches) bytes += cache->HeldBytes();
+  return static_cast<int64_t>(std::min(bytes, 0x1p60));
+}
+
 absl::Status CompiledSpec::CheckTerms(int64_t count, int64_t max_terms) const {
   if (count == 0) return absl::OkStatus();
   const double total = static_cast<double>(count) * terms;

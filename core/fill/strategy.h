@@ -67,7 +67,6 @@ struct Strategy {
 // One table per folder of core/fill.
 absl::Span<const Strategy> BasicStrategies();
 absl::Span<const Strategy> DistributionStrategies();
-absl::Span<const Strategy> LawStrategies();
 absl::Span<const Strategy> SparseStrategies();
 absl::Span<const Strategy> MatrixStrategies();
 absl::Span<const Strategy> DerivedStrategies();

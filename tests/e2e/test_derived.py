@@ -128,8 +128,11 @@ def test_no_spec_makes_the_same_matrices_over_and_over(cli):
     def fill(operand):
         return cli.array("fill", "--spec", json.dumps(operand["spec"]))
 
-    def is_refused(operand):
-        return "batch axes first" in cli.fails(1, "fill", "--spec", json.dumps(operand["spec"]))
+    def keeps_all(operand):
+        """Whether a few elements need the memory of millions of matrices."""
+        done = cli.run("fill", "--spec", json.dumps(operand["spec"]), "--slice=0:1,0:1")
+        assert done.returncode == 0 or b"--max-memory-bytes" in done.stderr, done.stderr
+        return done.returncode != 0
 
     def batches(count):
         """Tensors of three axes, of which the first goes through matrices that are made whole."""
@@ -149,17 +152,18 @@ def test_no_spec_makes_the_same_matrices_over_and_over(cli):
             ),
         ]
 
-    for few, many in zip(batches(33), batches(34), strict=True):
-        assert is_refused(made("rearrange", of=many, axes=[1, 2, 0]))
-        for operand, axes in [(few, [1, 2, 0]), (many, [0, 2, 1])]:
-            turned = fill(made("rearrange", of=operand, axes=axes))
-            assert np.array_equal(turned, fill(operand).transpose(axes))
+    for operand in batches(40):
+        turned = fill(made("rearrange", of=operand, axes=[1, 2, 0]))
+        assert np.array_equal(turned, fill(operand).transpose(1, 2, 0))
+    for operand in batches(10**7)[:-1]:
+        assert keeps_all(made("rearrange", of=operand, axes=[1, 2, 0]))
+        assert not keeps_all(made("rearrange", of=operand, axes=[0, 2, 1]))
 
-    matrices = of([40, 100, 100], matrix={"kind": "ORTHOGONAL"})
-    flat = made("rearrange", of=matrices, view=[40, 10000])
-    assert is_refused(made("product", a=flat, b=of([10000, 2])))
-    assert is_refused(made("product", a=of([2, 40]), b=flat))
-    assert is_refused(made("product", a=of([2, 10000]), b=flat, transpose_b=True))
+    matrices = of([10**6, 100, 100], matrix={"kind": "ORTHOGONAL"})
+    flat = made("rearrange", of=matrices, view=[10**6, 10000])
+    assert keeps_all(made("product", a=flat, b=of([10000, 2])))
+    assert keeps_all(made("product", a=of([2, 10**6]), b=flat))
+    assert keeps_all(made("product", a=of([2, 10000]), b=flat, transpose_b=True))
 
 
 def test_a_server_reads_lengths_within_its_memory(cli, start_server):

@@ -3,7 +3,7 @@
 
 #include "core/base/status.h"
 #include "core/fill/basic/strategies.h"
-#include "core/fill/law_filler.h"
+#include "core/fill/variate_filler.h"
 
 namespace tensorwell {
 
@@ -16,7 +16,7 @@ absl::StatusOr<FillerPtr> MakeNormal(v1::Normal& params,
   const auto draw = [](const WordSource& words, const Block& block, auto* out) {
     StandardNormals(words, 0, block.runs, out);
   };
-  return MakeLawFillerInOwnPrecision(
+  return MakeVariateFillerInOwnPrecision(
       context, "normal", draw,
       Affine::FromMeanAndStd(params.mean(), params.std()));
 }

@@ -83,7 +83,8 @@ absl::Status ChargeFor(const Operand& operand, ReadPattern pattern,
                             (inner.cost.per_element + inner.cost.per_run / run);
   outer.cost.per_run += fan_in * (inner.cost.per_run + inner.cost.per_element);
   InheritGrain(inner, outer);
-  return operand.CheckJumpsWithin(pattern.stretch);
+  operand.ExpectJumpsWithin(pattern.stretch);
+  return absl::OkStatus();
 }
 
 void DerivedFiller::FillBlock(const Block& block, std::byte* out) const {

@@ -24,8 +24,8 @@ struct Dyadic {
   }
 
   // A double that rounds to the float dtype `type` as this number does: the
-  // nearest finite one for float64, and for a narrower dtype a neighbour with
-  // an odd last bit, which no tie has.
+  // nearest finite one for float64, and for a narrower dtype this number
+  // rounded to odd, which makes rounding twice harmless.
   double ToRoundTo(const DTypeInfo& type) const;
 
   bool negative = false;

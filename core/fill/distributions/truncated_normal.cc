@@ -117,8 +117,8 @@ double Deviations(double from, double to, double std) {
   return std::clamp(ratio, -kMostDeviations, kMostDeviations);
 }
 
-// Past kMostDeviations the law is exponential, with the scale std^2 / distance.
-// This is the deviation that has the same scale at kMostDeviations.
+// Past kMostDeviations the distribution is exponential, with the scale std^2 /
+// distance. This is the deviation that has the same scale at kMostDeviations.
 double EquivalentStd(double mean, double bound, double std) {
   const double ratio = std / std::abs(bound / 2 - mean / 2);
   return std::max(std * (ratio * (kMostDeviations / 2)), 0x1p-1074);

@@ -159,18 +159,16 @@ void ChargeForFactors(const CompiledSpec& a, const CompiledSpec& b,
 
 // A tile takes 512 or 1024 elements from each of many rows of an operand, and
 // then comes back for the next. Where one matrix that is made whole fills a
-// long row, as after flattening a batch, each of those passes makes it anew.
+// long row, as after flattening a batch, each of those passes needs it again.
 // `rows` is the most that a pass covers.
-absl::Status CheckPasses(const Operand& operand, int64_t rows) {
+void ExpectPasses(const Operand& operand, int64_t rows) {
   constexpr int64_t kRowOfFewPasses = 4096;
   constexpr int64_t kAlwaysKept = 4;
   const CompiledSpec& tensor = operand.tensor;
   const int64_t row = tensor.shape.back();
-  if (std::min(row, tensor.cached_stretch) <= kRowOfFewPasses) {
-    return absl::OkStatus();
-  }
-  return operand.CheckJumpsWithin(std::min(rows, tensor.elements / row) * row /
-                                  kAlwaysKept);
+  if (std::min(row, tensor.cached_stretch) <= kRowOfFewPasses) return;
+  operand.ExpectJumpsWithin(std::min(rows, tensor.elements / row) * row /
+                            kAlwaysKept);
 }
 
 }  // namespace
@@ -214,8 +212,8 @@ absl::StatusOr<FillerPtr> CompileProduct(const FillContext& context) {
     if (compiled.elements == 0 || b_strides[axis] != 0) break;
     rows *= shape[axis];
   }
-  TW_RETURN_IF_ERROR(product::CheckPasses(*a, rows));
-  TW_RETURN_IF_ERROR(product::CheckPasses(*b, b->tensor.shape.end()[-2]));
+  product::ExpectPasses(*a, rows);
+  product::ExpectPasses(*b, b->tensor.shape.end()[-2]);
   compiled.cached_stretch =
       std::min(a->CachedStretchOf(shape, geometry.StridesOfA()),
                b->CachedStretchOf(shape, b_strides));

@@ -8,7 +8,8 @@
 namespace tensorwell {
 namespace {
 
-// Each round shrinks the distance from the uniform law by a third or more.
+// Each round shrinks the distance from the uniform distribution by a third or
+// more.
 constexpr int kMixingRounds = 16;
 
 // Visits the comparators of Batcher's odd-even merge sort of `size` items,
@@ -90,7 +91,7 @@ bool CutAtRandom(T sum, uint64_t cap, Draws& draws,
 }
 
 // Starts from an even tuple and lets pairs share their sum anew, round after
-// round: a Gibbs sampler of the uniform law.
+// round: a Gibbs sampler of the uniform distribution.
 void MixPairs(absl::uint128 sum, uint64_t cap, Draws& draws,
               absl::Span<uint64_t> values) {
   const size_t size = values.size();

@@ -13,8 +13,8 @@ namespace tensorwell {
 inline constexpr int kLeafSize = 64;
 
 // Writes 1 to kLeafSize values in [0, cap] that have the feasible `sum`. All
-// positions have the same law. The tuple is exactly uniform where the cap
-// cannot bind, and otherwise close to it.
+// positions have the same distribution. The tuple is exactly uniform where the
+// cap cannot bind, and otherwise close to it.
 void DrawLeaf(absl::uint128 sum, uint64_t cap, Draws& draws,
               absl::Span<uint64_t> values);
 

@@ -11,9 +11,10 @@ namespace tensorwell {
 
 // Splits a sum between two groups of values in [0, cap].
 //
-// Under the uniform law over tuples, one group's share is beta-binomial if the
-// cap cannot bind and hypergeometric if the cap is 1. Both are Polya urns, and
-// in between this uses the urn that has the right mean and variance.
+// Under the uniform distribution over tuples, one group's share is
+// beta-binomial if the cap cannot bind and hypergeometric if the cap is 1. Both
+// are Polya urns, and in between this uses the urn that has the right mean and
+// variance.
 class Splitter {
  public:
   explicit Splitter(uint64_t cap);
@@ -23,7 +24,7 @@ class Splitter {
                       Draws& draws) const;
 
  private:
-  // The law of one value among many: geometric, cut off at the cap.
+  // The distribution of one value among many: geometric, cut off at the cap.
   struct Marginal {
     double mean;
     // (variance - mean) / mean^2: 1 with no cap, and -1 with a cap of 1.

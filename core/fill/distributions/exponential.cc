@@ -2,8 +2,8 @@
 #include "core/random/exponential.h"
 
 #include "core/base/status.h"
-#include "core/fill/law_filler.h"
-#include "core/fill/laws/strategies.h"
+#include "core/fill/distributions/strategies.h"
+#include "core/fill/variate_filler.h"
 
 namespace tensorwell {
 
@@ -13,7 +13,8 @@ FillerPtr MakeExponential(const FillContext& context, absl::string_view family,
     StandardExponentials(words, 0, block, out);
   };
   context.compiled.cost.per_element = 20e-9;
-  return MakeLawFillerInOwnPrecision(context, family, draw, {.scale = scale});
+  return MakeVariateFillerInOwnPrecision(context, family, draw,
+                                         {.scale = scale});
 }
 
 absl::StatusOr<FillerPtr> CompileExponential(const FillContext& context) {

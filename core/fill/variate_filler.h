@@ -1,5 +1,5 @@
-#ifndef TENSORWELL_CORE_FILL_LAW_FILLER_H_
-#define TENSORWELL_CORE_FILL_LAW_FILLER_H_
+#ifndef TENSORWELL_CORE_FILL_VARIATE_FILLER_H_
+#define TENSORWELL_CORE_FILL_VARIATE_FILLER_H_
 
 #include <memory>
 #include <utility>
@@ -13,10 +13,10 @@ namespace tensorwell {
 // Stores, through `map`, the values that `draw(words, block, Real* out)`
 // writes. They must be finite.
 template <typename Real, typename Draw>
-class LawFiller final : public BlockFiller {
+class VariateFiller final : public BlockFiller {
  public:
-  LawFiller(const FillContext& context, absl::string_view family, Draw draw,
-            Affine map)
+  VariateFiller(const FillContext& context, absl::string_view family, Draw draw,
+                Affine map)
       : BlockFiller(context.type().size),
         words_(context.Open(family)),
         draw_(std::move(draw)),
@@ -42,23 +42,24 @@ class LawFiller final : public BlockFiller {
 };
 
 template <typename Real, typename Draw>
-FillerPtr MakeLawFiller(const FillContext& context, absl::string_view family,
-                        Draw draw, Affine map = {}) {
-  return std::make_shared<LawFiller<Real, Draw>>(context, family,
-                                                 std::move(draw), map);
+FillerPtr MakeVariateFiller(const FillContext& context,
+                            absl::string_view family, Draw draw,
+                            Affine map = {}) {
+  return std::make_shared<VariateFiller<Real, Draw>>(context, family,
+                                                     std::move(draw), map);
 }
 
 // For a `draw` that takes both precisions: floats serve the float dtypes of at
 // most 32 bits, and doubles the rest.
 template <typename Draw>
-FillerPtr MakeLawFillerInOwnPrecision(const FillContext& context,
-                                      absl::string_view family, Draw draw,
-                                      Affine map = {}) {
+FillerPtr MakeVariateFillerInOwnPrecision(const FillContext& context,
+                                          absl::string_view family, Draw draw,
+                                          Affine map = {}) {
   return context.type().is_float() && context.type().size <= 4
-             ? MakeLawFiller<float>(context, family, draw, map)
-             : MakeLawFiller<double>(context, family, draw, map);
+             ? MakeVariateFiller<float>(context, family, draw, map)
+             : MakeVariateFiller<double>(context, family, draw, map);
 }
 
 }  // namespace tensorwell
 
-#endif  // TENSORWELL_CORE_FILL_LAW_FILLER_H_
+#endif  // TENSORWELL_CORE_FILL_VARIATE_FILLER_H_

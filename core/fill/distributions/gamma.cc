@@ -2,8 +2,8 @@
 #include "core/random/gamma.h"
 
 #include "core/base/status.h"
-#include "core/fill/law_filler.h"
-#include "core/fill/laws/strategies.h"
+#include "core/fill/distributions/strategies.h"
+#include "core/fill/variate_filler.h"
 
 namespace tensorwell {
 
@@ -16,7 +16,7 @@ absl::StatusOr<FillerPtr> CompileGamma(const FillContext& context) {
   if (params.alpha() == 1)
     return MakeExponential(context, "gamma", params.scale());
   context.compiled.cost = {.per_element = 60e-9, .per_run = 100e-9};
-  return MakeLawFiller<double>(
+  return MakeVariateFiller<double>(
       context, "gamma",
       [alpha = params.alpha(), scale = params.scale()](
           const WordSource& words, const Block& block, double* out) {

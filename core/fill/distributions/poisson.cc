@@ -12,7 +12,7 @@
 #include "core/fill/block_filler.h"
 #include "core/fill/bounds.h"
 #include "core/fill/distributions/class_table.h"
-#include "core/fill/laws/strategies.h"
+#include "core/fill/distributions/strategies.h"
 #include "core/fill/store.h"
 #include "core/random/from_normals.h"
 #include "core/random/normal.h"

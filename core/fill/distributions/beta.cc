@@ -1,7 +1,7 @@
 // beta: one gamma value's share of its sum with another.
 #include "core/base/status.h"
-#include "core/fill/law_filler.h"
-#include "core/fill/laws/strategies.h"
+#include "core/fill/distributions/strategies.h"
+#include "core/fill/variate_filler.h"
 #include "core/random/gamma.h"
 
 namespace tensorwell {
@@ -13,7 +13,7 @@ absl::StatusOr<FillerPtr> CompileBeta(const FillContext& context) {
   TW_RETURN_IF_ERROR(
       CheckShapeParameter("beta", params.has_beta(), params.beta()));
   context.compiled.cost = {.per_element = 120e-9, .per_run = 200e-9};
-  return MakeLawFiller<double>(
+  return MakeVariateFiller<double>(
       context, "beta",
       [alpha = params.alpha(), beta = params.beta()](
           const WordSource& words, const Block& block, double* out) {

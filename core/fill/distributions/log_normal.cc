@@ -1,8 +1,8 @@
 // log_normal: exp(mean + std * z), where z is the standard normal quantile at
 // u.
 #include "core/base/status.h"
-#include "core/fill/law_filler.h"
-#include "core/fill/laws/strategies.h"
+#include "core/fill/distributions/strategies.h"
+#include "core/fill/variate_filler.h"
 #include "core/random/from_normals.h"
 #include "core/random/normal.h"
 
@@ -22,7 +22,7 @@ absl::StatusOr<FillerPtr> CompileLogNormal(const FillContext& context) {
     LogNormals(z.first(block.size), mean, std, out);
   };
   context.compiled.cost.per_element = 30e-9;
-  return MakeLawFillerInOwnPrecision(context, "log_normal", draw);
+  return MakeVariateFillerInOwnPrecision(context, "log_normal", draw);
 }
 
 }  // namespace tensorwell

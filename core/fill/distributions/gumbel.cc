@@ -1,7 +1,7 @@
 // gumbel: loc + scale * -log(-log(u)).
 #include "core/base/status.h"
-#include "core/fill/law_filler.h"
-#include "core/fill/laws/strategies.h"
+#include "core/fill/distributions/strategies.h"
+#include "core/fill/variate_filler.h"
 #include "core/random/exponential.h"
 
 namespace tensorwell {
@@ -16,7 +16,7 @@ absl::StatusOr<FillerPtr> CompileGumbel(const FillContext& context) {
     StandardGumbels(words, 0, block, out);
   };
   context.compiled.cost.per_element = 30e-9;
-  return MakeLawFillerInOwnPrecision(
+  return MakeVariateFillerInOwnPrecision(
       context, "gumbel", draw,
       Affine::FromMeanAndStd(params.loc(), params.scale()));
 }
