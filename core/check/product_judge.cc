@@ -21,6 +21,9 @@ using Note = v1::CheckNote;
 // An estimate will do if its error is at most this share of the bound.
 constexpr double kMostEstimateError = 0x1p-16;
 
+// Of a sum and of its magnitude, in a tile.
+constexpr double kSecondsPerTerm = 0.1e-9;
+
 // Terms get a note if each is expected so many times.
 constexpr double kNotableRepeats = 8;
 
@@ -390,6 +393,23 @@ class ProductJudge final : public SpecJudge {
           examined.Merge(judge.tally());
         });
     return std::move(examined).Finish();
+  }
+
+  // The spec's own cost is that of an element alone. In a whole product, each
+  // element of an operand serves a row or a column of a tile.
+  double SecondsFor(int64_t count) const override {
+    constexpr int64_t kSmallTile = 64;
+    const CompiledSpec& spec = expected();
+    const double alone = SpecJudge::SecondsFor(count);
+    if (count == 0 || count < spec.elements || spec.grain_size > 1)
+      return alone;
+    const auto uses = static_cast<double>(std::min(
+        {spec.shape.back(), spec.shape[spec.shape.size() - 2], kSmallTile}));
+    return alone -
+           static_cast<double>(count) * spec.cost.per_element * (1 - 1 / uses) +
+           static_cast<double>(count) *
+               static_cast<double>(multiplier_.factors().depth) *
+               kSecondsPerTerm;
   }
 
   std::string Rule() const override { return bound_.Rule(); }

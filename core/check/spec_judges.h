@@ -15,7 +15,7 @@ class SpecJudge : public Judge {
  public:
   int64_t StripeElements(int64_t row_length) const final;
   int64_t WorkingBytes(int64_t count) const override;
-  double SecondsFor(int64_t count) const final;
+  double SecondsFor(int64_t count) const override;
 
  protected:
   explicit SpecJudge(const CompiledSpec& expected) : expected_(expected) {}

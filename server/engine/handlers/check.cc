@@ -68,8 +68,14 @@ class CheckHandler final : public Handler {
   bool BeginsSlowly() const {
     const v1::TensorSpec& spec =
         first_.has_det_of() ? first_.det_of().spec() : first_.spec();
+    // Compiling may read all of a given operand.
+    constexpr size_t kFewBytes = 64 << 10;
+    size_t given_bytes = 0;
+    for (const auto& [tensor, elements] : operands_.elements()) {
+      given_bytes += elements.size();
+    }
     return !(first_.has_spec() || first_.has_det_of()) ||
-           !operands_.elements().empty() || Nesting::Of(spec).compiles_slowly();
+           given_bytes > kFewBytes || Nesting::Of(spec).compiles_slowly();
   }
 
   int64_t HeldBytes() const { return first_bytes_ + operands_.held_bytes(); }

@@ -181,7 +181,11 @@ def _rounds(integer: int) -> bool:
 def _as_numpy(values: Any) -> NDArray[Any]:
     """Like `np.asarray`, which rounds a mix of small and very large integers to float64."""
     array = np.asarray(values)
-    if array.dtype.kind not in "fO" or not array.size:
+    if (
+        array.dtype.kind not in "fO"
+        or not array.size
+        or (array is values and array.dtype != object)
+    ):
         return array
     if not _holds_only_integers(values):
         if isinstance(values, list | tuple) and (

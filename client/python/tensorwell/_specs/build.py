@@ -61,7 +61,8 @@ def build_spec(
     set_fields(
         message, {"seed": implicit_seed if seed is None else seed, "name": options.get("name")}
     )
-    _set_specials(message.specials, options.get("specials"), options.get("special_values"))
+    if "specials" in options or "special_values" in options:
+        _set_specials(message.specials, options.get("specials"), options.get("special_values"))
 
     windowed = None
     detached: list[Packed] = []
