@@ -120,8 +120,6 @@ absl::StatusOr<ProductBound> ProductBound::Create(
     bound.partial_sum_unit_ = HalfUlpOfOne(*narrow);
     bound.sum_floor_ = std::max(bound.sum_floor_, HalfLeastStep(*narrow));
   }
-  bound.least_share_ = bound.AtLeast(0, {.a = {}, .b = {}, .magnitude = 1});
-  bound.least_out_share_ = HalfUlpOfOne(out);
   return bound;
 }
 
@@ -269,6 +267,12 @@ double ProductBound::AtLeast(double exact, const Terms& terms) const {
                                 k / 2 * adder_.rounding);
   return share * terms.magnitude +
          static_cast<double>(out_unit_) * std::abs(exact);
+}
+
+ProductBound::Screen ProductBound::screen() const {
+  return {.per_magnitude = AtLeast(0, {.a = {}, .b = {}, .magnitude = 1}),
+          .per_sum = static_cast<double>(out_unit_),
+          .rounding = adder_.rounding};
 }
 
 long double ProductBound::Total(long double actual, long double exact,

@@ -3,7 +3,6 @@
 #ifndef TENSORWELL_CORE_CHECK_PRODUCT_BOUND_H_
 #define TENSORWELL_CORE_CHECK_PRODUCT_BOUND_H_
 
-#include <cmath>
 #include <cstdint>
 #include <string>
 
@@ -64,15 +63,16 @@ class ProductBound {
   // No larger than either of them, and much quicker to find.
   double AtLeast(double exact, const Terms& terms) const;
 
-  // A cruder AtLeast, for a loop over all elements. It is NaN unless the sum is
-  // plainly not IsExact.
-  double AtLeastIfInexact(double exact, const Terms& terms) const {
-    const double rounding = adder_.rounding * terms.magnitude;
-    if (!std::isnormal(rounding) ||
-        rounding < terms.a.quantum * terms.b.quantum)
-      return NAN;
-    return least_share_ * terms.magnitude + least_out_share_ * std::abs(exact);
-  }
+  // What a loop over all elements needs for a cruder AtLeast.
+  struct Screen {
+    // AtLeast is no less than these shares of the magnitude and of the sum.
+    double per_magnitude;
+    double per_sum;
+    // A sum is not exact if this share of its magnitude reaches the product of
+    // its lines' quanta.
+    double rounding;
+  };
+  Screen screen() const;
 
   // In words, such as "the rounding of 64 terms in float32, and ...".
   std::string Rule() const;
@@ -121,9 +121,6 @@ class ProductBound {
   long double out_floor_ = 0;
   long double sum_floor_ = 0;  // The coarser of accumulator and partial sums.
   double partial_sum_unit_ = 0;
-  // AtLeast grows by at least these, with the magnitude and with the sum.
-  double least_share_ = 0;
-  double least_out_share_ = 0;
   double least_normal_ = 0;  // Of the accumulator.
   // Of each operand, where tensor cores may see its subnormals; else 0.
   double least_normal_a_ = 0;

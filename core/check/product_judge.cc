@@ -1,6 +1,7 @@
 // Elements that must be as close to the sums of a product as rounding explains.
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <mutex>
 
@@ -210,12 +211,24 @@ class TileJudge final : public product::SumConsumer {
     examined_.LoadRow(tile_.PlaceOf(row, 0), absl::MakeSpan(actuals_));
     const auto excess =
         static_cast<double>(std::min(tally_.worst.excess, 1.0L));
+    // Copies, which a write to `open` cannot be thought to change.
+    const ProductBound::Screen screen = bound_.screen();
+    const double norm = estimator_.rows().norm[row];
+    const double quantum = estimator_.rows().quantum[row];
+    const double* const norms = estimator_.columns().norm.data();
+    const double* const quanta = estimator_.columns().quantum.data();
+    const double* const actuals = actuals_.data();
     for (int64_t column = 0; column < std::ssize(open); ++column) {
       const auto [high, low, error] = estimates[column];
-      const Terms terms = TermsOf(row, column);
-      const double least = bound_.AtLeastIfInexact(high, terms);
-      if (std::isnormal(least) && std::isfinite(terms.a.norm * terms.b.norm) &&
-          std::abs(actuals_[column] - high - low) + error < excess * least) {
+      const double magnitude = estimator_.Magnitude(row, column);
+      const double least =
+          screen.per_magnitude * magnitude + screen.per_sum * std::abs(high);
+      const double rounding = screen.rounding * magnitude;
+      const bool is_inexact =
+          rounding >= std::max(quantum * quanta[column], DBL_MIN);
+      if (is_inexact && std::isnormal(least) &&
+          std::isfinite(norm * norms[column]) &&
+          std::abs(actuals[column] - high - low) + error < excess * least) {
         open[column] = 0;
       }
     }
