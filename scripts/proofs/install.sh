@@ -131,7 +131,7 @@ check_package() {
   check_example "the command of $2" env PATH="$work/$1/bin:/usr/bin" sh -c "$cli_example"
   "$1/bin/python" -c 'import sys, tensorwell
 assert tensorwell.Client.in_process().range(2).tolist() == [0, 1] and "grpc" not in sys.modules
-assert tensorwell.Client.in_process()._session.compiled_engine
+assert tensorwell.Client.in_process()._session.try_call
 with tensorwell.LocalServer() as server:
     assert tensorwell.Client(server.address).range(2).tolist() == [0, 1]'
 }

@@ -8,7 +8,6 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <limits>
 #include <new>
 #include <string>
 
@@ -51,18 +50,9 @@ PyObject* Bind(PyObject* /*module*/, PyObject* handle) {
   Py_RETURN_NONE;
 }
 
-// Sets a Python error where it returns null.
-tensorwell_engine* EngineOf(PyObject* handle) {
-  static PyObject* const name = PyUnicode_InternFromString("_as_parameter_");
-  PyObject* const address = PyObject_GetAttr(handle, name);
-  void* const engine = address == nullptr ? nullptr : PyLong_AsVoidPtr(address);
-  Py_XDECREF(address);
-  return static_cast<tensorwell_engine*>(engine);
-}
-
 // `target` is a method's name, or else the place of a fill's elements: an
 // array, or a tuple of an address and a size. Null if there can be no call.
-tensorwell_call* NewCall(tensorwell_engine* engine, PyObject* target) {
+tensorwell_call* NewCallOf(tensorwell_engine* engine, PyObject* target) {
   if (PyUnicode_Check(target)) {
     const char* const method = PyUnicode_AsUTF8AndSize(target, nullptr);
     return method == nullptr ? nullptr : library.call_new(engine, method);
@@ -77,6 +67,33 @@ tensorwell_call* NewCall(tensorwell_engine* engine, PyObject* target) {
   // With no memory, the call would only check its request.
   if (out.data() == nullptr || PyErr_Occurred() != nullptr) return nullptr;
   return library.call_new_fill(engine, out.data(), out.size());
+}
+
+// On the engine whose address is `owner.handle._as_parameter_`.
+tensorwell_call* NewCall(PyObject* owner, PyObject* target) {
+  static PyObject* const handle_name = PyUnicode_InternFromString("handle");
+  static PyObject* const address_name =
+      PyUnicode_InternFromString("_as_parameter_");
+  PyObject* const handle = PyObject_GetAttr(owner, handle_name);
+  if (handle == nullptr) return nullptr;
+  PyObject* const address = PyObject_GetAttr(handle, address_name);
+  void* const engine = address == nullptr ? nullptr : PyLong_AsVoidPtr(address);
+  tensorwell_call* const call =
+      engine == nullptr
+          ? nullptr
+          : NewCallOf(static_cast<tensorwell_engine*>(engine), target);
+  Py_XDECREF(address);
+  Py_DECREF(handle);  // The call keeps the engine from here on.
+  return call;
+}
+
+PyObject* RaiseTimeout(PyObject* owner) {
+  if (PyObject* const error =
+          PyObject_CallMethod(owner, "timed_out", nullptr)) {
+    PyErr_SetObject(PyExc_TimeoutError, error);
+    Py_DECREF(error);
+  }
+  return nullptr;
 }
 
 enum class Outcome { kDone, kFailed, kTimedOut, kInterrupted };
@@ -116,20 +133,15 @@ Outcome Run(tensorwell_call* call, std::string& message, double seconds) {
   return outcome;
 }
 
-// call(engine, timeout, target, layout, values): the reply or, if there is none
-// as in a fill, the request. None if it was not done, and False if it timed
-// out.
+// call(owner, seconds, target, layout, values): the reply or, if there is none
+// as in a fill, the request. None if it was not done.
 PyObject* Call(PyObject* /*module*/, PyObject* const* arguments,
                Py_ssize_t count) {
   if (count != 5 || library.call_new == nullptr) {
     PyErr_SetString(PyExc_TypeError, "call takes five arguments, after bind");
     return nullptr;
   }
-  tensorwell_engine* const engine = EngineOf(arguments[0]);
-  if (engine == nullptr) return nullptr;
-  const double seconds = arguments[1] == Py_None
-                             ? std::numeric_limits<double>::infinity()
-                             : PyFloat_AsDouble(arguments[1]);
+  const double seconds = PyFloat_AsDouble(arguments[1]);
   if (PyErr_Occurred() != nullptr) return nullptr;
 
   std::string message;
@@ -139,12 +151,12 @@ PyObject* Call(PyObject* /*module*/, PyObject* const* arguments,
   } catch (const std::bad_alloc&) {
     return PyErr_NoMemory();
   }
-  tensorwell_call* const call = NewCall(engine, arguments[2]);
+  tensorwell_call* const call = NewCall(arguments[0], arguments[2]);
   switch (call == nullptr ? Outcome::kFailed : Run(call, message, seconds)) {
     case Outcome::kDone:
       return PyBytes_FromStringAndSize(message.data(), std::ssize(message));
     case Outcome::kTimedOut:
-      Py_RETURN_FALSE;
+      return RaiseTimeout(arguments[0]);
     default:
       return PyErr_Occurred() != nullptr ? nullptr : Py_NewRef(Py_None);
   }

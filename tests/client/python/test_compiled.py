@@ -70,7 +70,7 @@ def usual_calls(monkeypatch):
 
 
 def test_one_client_has_it_and_the_other_has_not(local, uncompiled):
-    assert local._session.compiled_engine and not uncompiled._session.compiled_engine
+    assert local._session.try_call and not uncompiled._session.try_call
 
 
 @pytest.mark.parametrize("dtype", [None, "float64", np.int32])

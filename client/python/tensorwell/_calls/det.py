@@ -146,14 +146,14 @@ class DetMethods:
 def _try_plain(session: Session, matrices: Any, exact: bool | None) -> api.Message | None:
     """The DetResponse for a small real array, if the compiled module gets one with no warning."""
     if (
-        (engine := session.compiled_engine) is None
+        (try_call := session.try_call) is None
         or type(matrices) is not np.ndarray
         or (dtype := _PLAIN_DTYPES.get(matrices.dtype)) is None
         or matrices.size > _MOST_PLAIN_ELEMENTS
     ):
         return None
     tensor = {"shape": matrices.shape, "dtype": dtype, "data": matrices}
-    if (reply := engine.try_call("Det", _LAYOUT, {"matrices": tensor, "exact": exact})) is None:
+    if (reply := try_call("Det", _LAYOUT, {"matrices": tensor, "exact": exact})) is None:
         return None
     response = api.DetResponse.FromString(reply)
     return None if response.warnings else response

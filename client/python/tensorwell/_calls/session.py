@@ -30,9 +30,7 @@ class Session:
         self.transport = transport
         self.next_seed = next_seed
         self.draws = draws
-        self.compiled_engine = (
-            transport if isinstance(transport, Engine) and transport.is_compiled else None
-        )
+        self.try_call = transport.try_call if isinstance(transport, Engine) else None
 
     def fetch(
         self, spec: Spec, box: Box | None, allocate: Allocator = arrays.allocate_numpy

@@ -50,7 +50,7 @@ def try_array(
     seed: int | None,
 ) -> NDArray[Any] | None:
     """The array of a strategy's call, or None if it must go the usual way."""
-    if (engine := session.compiled_engine) is None:
+    if (try_call := session.try_call) is None:
         return None
     extents = (shape,) if type(shape) is int else () if shape is None else shape
     try:
@@ -66,7 +66,7 @@ def try_array(
         "seed": seed,
         PARAMETERS: parameters if strategy else None,
     }
-    if (request := engine.try_call(array, layout_for(strategy), {"spec": spec})) is None:
+    if (request := try_call(array, layout_for(strategy), {"spec": spec})) is None:
         return None
     if session.draws is not None:
         session.draws.note(draw_of, request)

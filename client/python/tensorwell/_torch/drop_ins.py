@@ -14,13 +14,11 @@ from torch.compiler import is_dynamo_compiling
 from .._base import arrays
 from .._models import memory
 from . import distributions, guards
-from .generators import is_observed, next_seed, next_unobserved_seed
+from .generators import next_seed
 from .sampler import Sampler
 
 _standard_normal = functools.cache(distributions.normal)
 _unit_uniform = functools.cache(distributions.uniform)
-# The keywords of `torch.empty` under which its tensor is contiguous and holds its own values.
-_KEEP_IT_PLAIN = {"dtype", "device", "requires_grad", "size"}
 
 
 class DropIns:
@@ -43,11 +41,21 @@ class DropIns:
 
     def randn(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randn`."""
-        return self._new(size, keywords, generator, _standard_normal)
+        if (
+            generator is None
+            and (drawn := self._sampler.try_new(size, keywords, _standard_normal)) is not None
+        ):
+            return drawn
+        return self._sample(_empty(*size, **keywords), generator, _standard_normal)
 
     def rand(self, *size: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.rand`."""
-        return self._new(size, keywords, generator, _unit_uniform)
+        if (
+            generator is None
+            and (drawn := self._sampler.try_new(size, keywords, _unit_uniform)) is not None
+        ):
+            return drawn
+        return self._sample(_empty(*size, **keywords), generator, _unit_uniform)
 
     def randint(self, *arguments: Any, generator: Any = None, **keywords: Any) -> torch.Tensor:
         """As `torch.randint(low=0, high, size)`."""
@@ -127,29 +135,6 @@ class DropIns:
         __tracebackhide__ = True
         for number, tensor in enumerate(tensors, 1):
             guards.check(tensor, f"tensor {number}" if len(tensors) > 1 else "the tensor")
-
-    def _new(
-        self,
-        size: tuple[Any, ...],
-        keywords: dict[str, Any],
-        generator: torch.Generator | None,
-        distribution_for: Callable[[torch.dtype], distributions.Distribution],
-    ) -> torch.Tensor:
-        """`_sample` of a new tensor, with fewer questions for the most common kind."""
-        tensor = _empty(*size, **keywords) if keywords else torch.empty(*size)
-        if (
-            is_dynamo_compiling()
-            or generator is not None
-            or not keywords.keys() <= _KEEP_IT_PLAIN
-            or type(tensor) is not torch.Tensor
-            or not tensor.is_cpu
-            or is_observed()
-        ):
-            return self._sample(tensor, generator, distribution_for)
-        distribution, seed = distribution_for(tensor.dtype), next_unobserved_seed()
-        if not self._sampler.try_fill(tensor, distribution, seed):
-            self._sampler.fill(tensor, distribution, seed)
-        return tensor
 
     def _sample(
         self,

@@ -24,25 +24,22 @@ class _Scratch(threading.local):
             return torch.empty((), dtype=torch.int64, device="cpu")
 
 
-_scratch = _Scratch()
+scratch = _Scratch()
 
 
 def is_observed() -> bool:
     """Whether a tracer or a `torch.func` transform is at work, and would miss a raw write."""
-    return bool(_is_tracing() or _len_torch_dispatch_stack() or _are_functorch_transforms_active())
+    observed: bool = (
+        _is_tracing() or _len_torch_dispatch_stack() > 0 or _are_functorch_transforms_active()
+    )
+    return observed
 
 
 def next_seed(generator: torch.Generator | None) -> int:
     """From `generator`, or else from the CPU's, whose integers are the same on every machine."""
     if generator is None and not is_observed():
-        return next_unobserved_seed()
+        return int(scratch.tensor.random_().item())
     return _draw_aside("cpu" if generator is None else generator.device, generator)
-
-
-def next_unobserved_seed() -> int:
-    """`next_seed(None)`, for a caller who knows that nothing `is_observed`."""
-    seed: int = _scratch.tensor.random_().item()
-    return seed
 
 
 def _draw_aside(device: torch.device | str, generator: torch.Generator | None) -> int:

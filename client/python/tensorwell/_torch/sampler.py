@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.compiler import is_dynamo_compiling
 
 from .._base import dtypes
 from .._base.arrays import Shape
@@ -18,10 +20,13 @@ from .._calls.session import Session
 from .._calls.short_fill import PARAMETERS, draw_of, layout_for
 from .._models import memory
 from .._specs.build import Options, build_spec
+from .._transports.compiled import Layout
 from .distributions import Distribution
-from .generators import is_observed
+from .generators import is_observed, scratch
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+# The keywords of `torch.empty` under which its tensor is contiguous and holds its own values.
+_KEEP_IT_PLAIN = {"dtype", "device", "requires_grad", "size"}
 
 
 @functools.cache
@@ -33,7 +38,15 @@ def _name_of(dtype: torch.dtype) -> str:
     return name
 
 
-def is_plain(tensor: torch.Tensor) -> bool:
+@functools.cache
+def _prepared(
+    distribution_for: Callable[[torch.dtype], Distribution], dtype: torch.dtype
+) -> tuple[Distribution, str, Layout]:
+    distribution = distribution_for(dtype)
+    return distribution, _name_of(dtype), layout_for(distribution.strategy)
+
+
+def _is_plain(tensor: torch.Tensor) -> bool:
     """Whether its memory holds its values in order, and may be written to directly."""
     return (
         type(tensor) in _PLAIN_TYPES
@@ -53,7 +66,7 @@ class Sampler:
 
     def fill(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> None:
         """Autograd does not see the write."""
-        if is_plain(tensor) and self.try_fill(tensor, distribution, seed):
+        if _is_plain(tensor) and self._try_fill(tensor, distribution, seed):
             return
         dtype = tensor.dtype
         if memory.is_distributed(tensor):
@@ -70,11 +83,42 @@ class Sampler:
         else:
             self._fill_by_spec(tensor, distribution, seed, tensor.shape, None)
 
-    def try_fill(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> bool:
-        """Fills a tensor that `is_plain` through the compiled module, unless that declines."""
+    def try_new(
+        self,
+        size: tuple[Any, ...],
+        keywords: dict[str, Any],
+        distribution_for: Callable[[torch.dtype], Distribution],
+    ) -> torch.Tensor | None:
+        """A new tensor with the next seed, if it is of the most common kind. Else it takes no seed.
+
+        This is `fill` without the questions whose answers `torch.empty` has given.
+        """
+        if (
+            is_dynamo_compiling()
+            or (try_call := self.session.try_call) is None
+            or (keywords and not keywords.keys() <= _KEEP_IT_PLAIN)
+            or is_observed()
+        ):
+            return None
+        tensor = torch.empty(*size, **keywords) if keywords else torch.empty(*size)
+        if type(tensor) is not torch.Tensor or not tensor.is_cpu:
+            return None
+        distribution, dtype, layout = _prepared(distribution_for, tensor.dtype)
+        seed = scratch.tensor.random_().item()
+        spec = {"shape": tensor.shape, "dtype": dtype, "seed": seed, PARAMETERS: distribution[1]}
+        if (
+            request := try_call((tensor.data_ptr(), tensor.nbytes), layout, {"spec": spec})
+        ) is None:
+            self.fill(tensor, distribution, seed)
+        elif self.draws is not None:
+            self.draws.note(draw_of, request)
+        return tensor
+
+    def _try_fill(self, tensor: torch.Tensor, distribution: Distribution, seed: int) -> bool:
+        """Fills a tensor that `_is_plain` through the compiled module, unless that declines."""
         strategy, parameters = distribution
         dtype = tensor.dtype
-        if (engine := self.session.compiled_engine) is None or (
+        if (try_call := self.session.try_call) is None or (
             strategy in ("constant", "permutation") and dtype is not torch.int64
         ):
             return False
@@ -85,7 +129,7 @@ class Sampler:
             PARAMETERS: parameters,
         }
         place = tensor.data_ptr(), tensor.nbytes
-        if (request := engine.try_call(place, layout_for(strategy), {"spec": spec})) is None:
+        if (request := try_call(place, layout_for(strategy), {"spec": spec})) is None:
             return False
         if self.draws is not None:
             self.draws.note(draw_of, request)
@@ -110,7 +154,7 @@ class Sampler:
 
         if tensor.is_meta:
             return
-        if drawn is tensor.dtype and is_plain(tensor):
+        if drawn is tensor.dtype and _is_plain(tensor):
             fill.fill(transport, spec, box, fill.into(tensor.detach(), "the tensor"))
         elif (staged := fill.fill(transport, spec, box, allocate)).size:
             values = torch.frombuffer(staged.reshape(-1).view(np.uint8), dtype=drawn)

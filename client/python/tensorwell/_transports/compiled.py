@@ -20,6 +20,13 @@ from . import c_api
 Layout: TypeAlias = dict[Any, tuple[int, int, bool, Any]]
 """For each key, its field's number and type, whether it is repeated, and a layout or an enum."""
 
+TryCall: TypeAlias = Callable[[Any, Layout, dict[Any, Any]], bytes | None]
+"""Makes a whole call from a target, a request's layout and its values. None if it declines.
+
+The target names a method with one reply, which is returned. For a fill it is an array, or an
+address and a size, and the serialised request is returned.
+"""
+
 _NAME = "_tensorwell_compiled"
 
 

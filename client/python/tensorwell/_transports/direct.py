@@ -35,20 +35,36 @@ class _Handle:
         when_dropped.atexit = False
 
 
+class _Owner:
+    """Holds the engine, or makes one when asked. The compiled module uses both its members."""
+
+    def __init__(self, library: ctypes.CDLL, timeout: float | None) -> None:
+        self.timed_out = functools.partial(interface.timed_out, timeout)
+        self._library = library
+        self.handle = _Handle(library)
+
+    @functools.cached_property
+    def handle(self) -> _Handle:
+        return _Handle(self._library)
+
+
 class Engine:
     """A `Transport` with no server behind it. Of `settings` it uses the timeouts."""
+
+    try_call: compiled.TryCall | None
+    """None without the compiled module."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.library = c_api.load()
-        self._compiled = compiled.load(self.library._name)
-        self._handle: _Handle | None = _Handle(self.library)
+        self._owner = _Owner(self.library, settings.timeout)
+        call = compiled.load(self.library._name)
+        timeout = settings.timeout or math.inf
+        self.try_call = None if call is None else functools.partial(call, self._owner, timeout)
 
     @property
     def handle(self) -> _Handle:
-        if (handle := self._handle) is None:
-            handle = self._handle = _Handle(self.library)
-        return handle
+        return self._owner.handle
 
     def __str__(self) -> str:
         return "the engine in this process"
@@ -56,27 +72,9 @@ class Engine:
     def start_call(self) -> Call:
         return Call(self)
 
-    @property
-    def is_compiled(self) -> bool:
-        return self._compiled is not None
-
-    def try_call(self, target: Any, layout: compiled.Layout, values: Any) -> bytes | None:
-        """A whole call through the compiled module, or None if that declines it.
-
-        `target` names a method with one reply, which is returned. For a fill it is an array, or an
-        address and a size, and the serialised request is returned.
-        """
-        assert self._compiled is not None
-        done: bytes | None = self._compiled(
-            self._handle or self.handle, self.settings.timeout, target, layout, values
-        )
-        if done is False:  # type: ignore[comparison-overlap]
-            raise interface.timed_out(self.settings.timeout)
-        return done
-
     def close(self) -> None:
         """The engine's threads end with its last call. A later call makes a new engine."""
-        self._handle = None
+        vars(self._owner).pop("handle", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _shared_engine, (self.settings,)
