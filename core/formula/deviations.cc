@@ -308,14 +308,6 @@ HWY_EXPORT(SumKernel);
 HWY_EXPORT(LargestKernel);
 HWY_EXPORT(AddProductKernel);
 
-// SplitMix64, which takes no time to seed.
-uint64_t NextWord(uint64_t& state) {
-  uint64_t word = state += 0x9e3779b97f4a7c15;
-  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
-  word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
-  return word ^ (word >> 31);
-}
-
 }  // namespace
 
 Deviations Deviations::All(float value) {

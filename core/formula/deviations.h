@@ -10,6 +10,14 @@ namespace tensorwell::formula {
 
 inline constexpr size_t kSamples = 16;
 
+// SplitMix64, which takes no time to seed.
+inline uint64_t NextWord(uint64_t& state) {
+  uint64_t word = state += 0x9e3779b97f4a7c15;
+  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
+  word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
+  return word ^ (word >> 31);
+}
+
 // How far one element is from its true value in each of kSamples imagined runs
 // of a correct kernel. One that is not finite means that the element could be
 // anything, and makes the same true of all that is computed from it.

@@ -24,6 +24,10 @@ namespace {
 
 using Options = v1::CheckOptions;
 
+// Further results that fail get one line and no remedy, which keeps the work
+// and the response in bounds.
+constexpr int kMostExplained = 32;
+
 // An option that allows more, and the note that names it.
 struct Remedy {
   v1::CheckNote::Kind note;
@@ -77,11 +81,16 @@ v1::CheckResponse Summary(std::vector<v1::CheckResponse> verdicts) {
   summary.set_checked(0);
   summary.set_wrong(0);
   std::string text;
+  int explained = 0;
   for (v1::CheckResponse& verdict : verdicts) {
     summary.set_total(summary.total() + verdict.total());
     summary.set_checked(summary.checked() + verdict.checked());
     summary.set_wrong(summary.wrong() + verdict.wrong());
     summary.set_weak(summary.weak() && verdict.weak());
+    if (!verdict.passed() && ++explained > kMostExplained) {
+      verdict.set_text(verdict.text().substr(0, verdict.text().find('\n')));
+      verdict.clear_map();
+    }
     // Of a result that passes, the first line is enough.
     const absl::string_view lines = verdict.text();
     absl::StrAppend(
@@ -99,32 +108,40 @@ class PlannedCheck final : public FormulaCheck {
       : formula_(formula),
         options_(std::move(options)),
         limits_(std::move(limits)) {
+    CheckCounts(formula);
     for (v1::Formula::Input& input : *formula.mutable_inputs()) Open(input);
-    lowered_ = Lower(formula, inputs_, options_);
+    lowered_ = Lower(formula, inputs_, options_, limits_);
+    double work = 0;
     for (const Target& target : lowered_.targets) {
       const Tiling& tiling =
-          tilings_.emplace_back(Plan(lowered_, target, limits_));
+          tilings_.emplace_back(Plan(lowered_, target, work));
+      work += tiling.work;
       working_bytes_ = std::max(working_bytes_,
                                 tiling.BytesFor(ThreadsFor(tiling, limits_)));
       Hold(tiling.PlanBytes());
     }
-    // A remedy gives deviations to more values, and gets room for them.
+    // A remedy has more primitives and more deviations, and gets room for them.
+    const double with_remedy = std::max(
+        3 * working_bytes_, 8 * static_cast<double>(lowered_.program_bytes));
     limits_.working_memory = static_cast<int64_t>(std::min(
-        static_cast<double>(limits_.working_memory), 3 * working_bytes_ + 8e6));
+        static_cast<double>(limits_.working_memory), with_remedy + 8e6));
   }
 
   int64_t WorkingBytes() const override {
-    constexpr int64_t kBytesOfPrimitive = 1024;  // With a remedy's.
     return limits_.working_memory + static_cast<int64_t>(held_bytes_) +
-           kBytesOfPrimitive * std::ssize(lowered_.program);
+           std::min(5 * lowered_.program_bytes, limits_.working_memory);
   }
 
   absl::StatusOr<v1::CheckResponse> Run() const override {
     return Guarded([this] {
       std::vector<check::Report> reports;
+      int explained = 0;
       for (size_t k = 0; k < tilings_.size(); ++k) {
         reports.push_back(Judge(lowered_, k, tilings_[k], false));
-        NoteRemedy(k, reports.back());
+        const v1::CheckResponse verdict = reports.back().Finish(true);
+        if (verdict.wrong() > 0 && ++explained <= kMostExplained) {
+          NoteRemedy(k, verdict, reports.back());
+        }
       }
       const bool allow_weak =
           options_.allow_weak() ||
@@ -140,6 +157,7 @@ class PlannedCheck final : public FormulaCheck {
 
  private:
   void Open(v1::Formula::Input& input) {
+    Poll(limits_.cancelled);
     auto opened = Operand::Open(OperandField::AllIn(input)[0], input, limits_);
     const std::string name = absl::StrCat("input ", Quote(input.name()));
     if (!opened.ok()) throw Refusal{InContext(name, opened.status())};
@@ -157,11 +175,11 @@ class PlannedCheck final : public FormulaCheck {
   }
 
   Tiling Plan(const Lowered& lowered, const Target& target,
-              const CompileOptions& limits) const {
+              double earlier_work) const {
     return PlanTiles(lowered.program, target.expected,
                      SampledIndices(lowered.program[target.expected]->shape,
                                     options_.sample()),
-                     limits);
+                     limits_, earlier_work);
   }
 
   // As many as there is work and memory for.
@@ -207,9 +225,8 @@ class PlannedCheck final : public FormulaCheck {
   }
 
   // Tells `report` of the first option under which its result would pass.
-  void NoteRemedy(size_t result, check::Report& report) const {
-    const v1::CheckResponse verdict = report.Finish(true);
-    if (verdict.wrong() == 0) return;
+  void NoteRemedy(size_t result, const v1::CheckResponse& verdict,
+                  check::Report& report) const {
     const Shape strides =
         Strides(lowered_.program[lowered_.targets[result].actual]->shape);
     const int64_t worst =
@@ -229,7 +246,7 @@ class PlannedCheck final : public FormulaCheck {
   // The worst element is tried first, which is enough for most real faults.
   bool Passes(const Options& options, size_t result, int64_t worst) const {
     try {
-      const Lowered lowered = Lower(formula_, inputs_, options);
+      const Lowered lowered = Lower(formula_, inputs_, options, limits_);
       const Target& target = lowered.targets[result];
       const auto passes = [&](const Tiling& tiling, bool allow_weak) {
         return Judge(lowered, result, tiling, true).Finish(allow_weak).passed();
@@ -237,7 +254,7 @@ class PlannedCheck final : public FormulaCheck {
       return passes(
                  PlanTiles(lowered.program, target.expected, {worst}, limits_),
                  true) &&
-             passes(Plan(lowered, target, limits_), false);
+             passes(Plan(lowered, target, 0), false);
     } catch (const Refusal& refusal) {
       if (absl::IsCancelled(refusal.status)) throw;
       return false;  // It is past a limit, and the verdict stands without it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/details.h"
 #include "core/formula/refusal.h"
 #include "core/tensor/element.h"
 
@@ -21,6 +22,26 @@ const DTypeInfo& Promoted(const Traits& a, const Traits& b) {
     return order(a) < order(b) ? *b.type : *a.type;
   }
   return InfoOf(a.type->is_float() ? v1::FLOAT32 : v1::INT64);
+}
+
+void SetSeeds(Primitive& primitive, absl::Span<const Expr> operands) {
+  if (operands.empty()) return;
+  const Primitive& first = operands.front().primitive();
+  const Primitive& last = operands.back().primitive();
+  primitive.signed_operand = first.chain < last.chain ? 0 : 1;
+  primitive.seed_of_signs =
+      primitive.signed_operand == 0 ? first.seed : last.seed;
+  if (primitive.is_view) {
+    primitive.seed = first.seed;
+    primitive.chain = first.chain;
+    return;
+  }
+  for (const Expr& operand : operands) {
+    uint64_t state = primitive.seed * 3 + operand.primitive().seed;
+    primitive.seed = NextWord(state);
+    primitive.chain = std::max(primitive.chain, operand.primitive().chain);
+  }
+  if (primitive.rounded) ++primitive.chain;
 }
 
 class Constant final : public Primitive {
@@ -121,16 +142,26 @@ Expr Graph::Add(std::unique_ptr<Primitive> primitive, Shape shape,
     throw Refusal{OverLimit("the formula comes to more than ", kMostPrimitives,
                             " operations; check a smaller part of it")};
   }
+  // A view has a number for each pair of its own and its operand's axes.
+  bytes_ += 384;
+  for (const Expr& operand : operands) {
+    bytes_ += 128 + 8 * (std::ssize(shape) + 3) * operand.rank();
+  }
+  if (bytes_ > most_bytes_) {
+    throw Refusal{PastLimit("--max-memory-bytes",
+                            "the formula takes too much memory to prepare; "
+                            "check a smaller part of it, or ")};
+  }
   if (Box::Whole(shape).size() == 0) {
     primitive = std::make_unique<Constant>(0);
     operands = {};
   }
   primitive->shape = std::move(shape);
-  primitive->seed = program_.size();
   for (const Expr& operand : operands) {
     primitive->operands.push_back(operand.place);
     primitive->rounded |= operand.primitive().rounded;
   }
+  SetSeeds(*primitive, operands);
   program_.push_back(std::move(primitive));
   return {this, static_cast<int>(program_.size()) - 1, traits};
 }

@@ -62,7 +62,8 @@ class Graph {
   static constexpr int64_t kMostElements = int64_t{1} << 40;
   static constexpr int kMostPrimitives = 1 << 20;
 
-  explicit Graph(const Precision& precision) : precision_(precision) {}
+  Graph(const Precision& precision, int64_t most_bytes)
+      : precision_(precision), most_bytes_(most_bytes) {}
 
   const Precision& precision() const { return precision_; }
 
@@ -79,6 +80,8 @@ class Graph {
   Expr Number(double value);
 
   const Program& program() const { return program_; }
+  // About the memory of the program.
+  int64_t bytes() const { return bytes_; }
   Program Finish() && { return std::move(program_); }
 
   // The 16-bit format that every operation may round to, or null.
@@ -86,6 +89,8 @@ class Graph {
 
  private:
   Precision precision_;
+  int64_t most_bytes_;
+  int64_t bytes_ = 0;
   Program program_;
 };
 

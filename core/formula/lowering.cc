@@ -63,10 +63,6 @@ class Wiring {
  public:
   Wiring(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs)
       : formula_(formula), inputs_(inputs) {
-    if (formula.nodes_size() > kMostNodes) {
-      throw Refusal{OverLimit("it has ", formula.nodes_size(),
-                              " nodes, past the limit of ", kMostNodes)};
-    }
     if (formula.results().empty()) {
       Refuse(R"(it needs results, such as [{"actual":"got","expected":"y"}])");
     }
@@ -215,14 +211,28 @@ bool MayBeNarrow(const DTypeInfo& type,
 
 }  // namespace
 
+void CheckCounts(const v1::Formula& formula) {
+  const auto check = [](int64_t count, absl::string_view what, int64_t most) {
+    if (count <= most) return;
+    throw Refusal{
+        OverLimit("it has ", count, " ", what, ", past the limit of ", most)};
+  };
+  check(formula.inputs_size(), "inputs", 1 << 18);
+  check(formula.nodes_size(), "nodes", 1 << 18);
+  check(formula.results_size(), "results", 1 << 12);
+  int64_t args = 0;
+  for (const v1::FormulaNode& node : formula.nodes()) args += node.args_size();
+  check(args, "args in all", 1 << 20);
+}
+
 Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
-              const v1::CheckOptions& options) {
+              const v1::CheckOptions& options, const CompileOptions& limits) {
   const Wiring wiring(formula, inputs);
   const std::vector<const DTypeInfo*> types = wiring.InputTypes();
   const std::vector<const Format*> final_formats = wiring.FinalFormats();
   const Precision precision =
       Precision::Of(options, types, wiring.IsAllFloat64());
-  Graph graph(precision);
+  Graph graph(precision, limits.working_memory / 2);
 
   // An input enters where it is first read, so that it is not held before.
   std::vector<std::optional<Expr>> values(inputs.size());
@@ -237,6 +247,7 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
     return *values[number];
   };
   for (int k = 0; k < formula.nodes_size(); ++k) {
+    Poll(limits.cancelled);
     Call call = {graph, formula.nodes(k), {}};
     values.emplace_back(Within(call.node, [&] {
       for (const int arg : wiring.args[k]) call.args.push_back(value_of(arg));
@@ -264,7 +275,8 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
          .expected_type = expected.traits.type,
          .may_be_narrow = MayBeNarrow(*actual.traits.type, types)});
   }
-  return {precision, std::move(graph).Finish(), std::move(targets)};
+  const int64_t bytes = graph.bytes();
+  return {precision, std::move(graph).Finish(), bytes, std::move(targets)};
 }
 
 }  // namespace tensorwell::formula

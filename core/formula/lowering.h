@@ -13,8 +13,6 @@
 
 namespace tensorwell::formula {
 
-inline constexpr int kMostNodes = 1 << 18;
-
 // A result of a formula, as places in its program.
 struct Target {
   int actual;
@@ -29,12 +27,16 @@ struct Target {
 struct Lowered {
   Precision precision;
   Program program;
+  int64_t program_bytes = 0;
   std::vector<Target> targets;  // One for each result.
 };
 
+// Refuses a formula that has too many inputs, nodes, arguments or results.
+void CheckCounts(const v1::Formula& formula);
+
 // `inputs` are the tensors of the formula's inputs, and outlive the program.
 Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
-              const v1::CheckOptions& options);
+              const v1::CheckOptions& options, const CompileOptions& limits);
 
 }  // namespace tensorwell::formula
 

@@ -44,8 +44,19 @@ class Primitive {
   bool is_view = false;
   // If not -1, every box that it computes spans this axis.
   int whole_axis = -1;
-  // Makes its noise unlike that of the others.
+  // Picks its noise. It follows from the operands' seeds, so a value that a
+  // loop computes again errs as it did before.
   uint64_t seed = 0;
+  // The longest chain of rounded primitives that ends in it.
+  int chain = 0;
+
+  // Where two operands' deviations meet, one takes random signs. Otherwise
+  // errors would cancel where the formula subtracts related terms, and a kernel
+  // with another algebra would fail. It is the one with the shorter chain, and
+  // its own seed picks them, so the error of a decay that a loop applies over
+  // and over adds up in the state.
+  int signed_operand = 1;
+  uint64_t seed_of_signs = 0;
 
  protected:
   double WorkOn(int64_t elements) const {

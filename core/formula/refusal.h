@@ -1,6 +1,8 @@
 #ifndef TENSORWELL_CORE_FORMULA_REFUSAL_H_
 #define TENSORWELL_CORE_FORMULA_REFUSAL_H_
 
+#include <functional>
+
 #include "core/base/status.h"
 
 namespace tensorwell::formula {
@@ -14,6 +16,11 @@ struct Refusal {
 template <typename... Parts>
 [[noreturn]] void Refuse(const Parts&... parts) {
   throw Refusal{Invalid(parts...)};
+}
+
+// Throws once the call is cancelled.
+inline void Poll(const std::function<bool()>& cancelled) {
+  if (cancelled && cancelled()) throw Refusal{absl::CancelledError()};
 }
 
 template <typename T>

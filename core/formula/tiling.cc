@@ -66,7 +66,7 @@ class Tiler {
         shared_budget_(static_cast<double>(options.working_memory) / 2),
         workspace_(options.cancelled) {}
 
-  // Nothing if it takes more than `most_work`, or too many tiles.
+  // Nothing if it takes more than `most_work`, or the plan grows too large.
   std::optional<Tiling> Plan(int place, std::vector<int64_t> sampled,
                              double most_work) && {
     const Shape& shape = program_[place]->shape;
@@ -82,7 +82,8 @@ class Tiler {
       const std::function<void()> step = std::move(steps_.back());
       steps_.pop_back();
       step();
-      if (tiling_.work > most_work || tiling_.tiles.size() > kMostTiles) {
+      if (tiling_.work > most_work || tiling_.tiles.size() > kMostTiles ||
+          tiling_.PlanBytes() > shared_budget_) {
         return std::nullopt;
       }
     }
@@ -137,6 +138,7 @@ class Tiler {
       ++tiling_.shared[demand.shared].readers;
     }
     if (tile.into != kNotShared) ++tiling_.shared[tile.into].writers;
+    tiling_.reads += std::ssize(tile.reads);
     tiling_.tiles.push_back(std::move(tile));
     tiling_.work += cost.work;
     tiling_.tile_bytes = std::max(tiling_.tile_bytes, cost.peak);
@@ -326,12 +328,9 @@ double Tiling::SharedBudget() const {
 }
 
 double Tiling::PlanBytes() const {
-  size_t bytes = 2 * shared.size() * sizeof(SharedValue) +
-                 sampled.size() * sizeof(int64_t);
-  for (const Tile& tile : tiles) {
-    bytes += sizeof(Tile) + tile.reads.size() * sizeof(int);
-  }
-  return static_cast<double>(bytes);
+  return static_cast<double>(2 * shared.size() * sizeof(SharedValue) +
+                             sampled.size() * sizeof(int64_t) +
+                             tiles.size() * sizeof(Tile) + reads * sizeof(int));
 }
 
 double Tiling::BytesFor(int threads) const {
@@ -339,7 +338,8 @@ double Tiling::BytesFor(int threads) const {
 }
 
 Tiling PlanTiles(const Program& program, int place,
-                 std::vector<int64_t> sampled, const CompileOptions& options) {
+                 std::vector<int64_t> sampled, const CompileOptions& options,
+                 double earlier_work) {
   const Box whole = Box::Whole(program[place]->shape);
   if (whole.size() == 0) return {};
   const double least_work =
@@ -347,7 +347,8 @@ Tiling PlanTiles(const Program& program, int place,
                                   [](int, const Box&) { return kNotShared; }))
           .work;
   const double allowed_work =
-      static_cast<double>(options.max_terms) / kTermsPerNanosecond;
+      static_cast<double>(options.max_terms) / kTermsPerNanosecond -
+      earlier_work;
 
   // Small tiles may have to compute values more than once, above all in a deep
   // formula. Larger ones do that less, and need more memory.
@@ -368,10 +369,11 @@ Tiling PlanTiles(const Program& program, int place,
   }
   if (best) return *std::move(best);
   if (std::isinf(least_bytes)) {
-    throw Refusal{PastLimit(
-        "--max-terms", "it takes as long as ", least_work * kTermsPerNanosecond,
-        " multiplications, past the limit of ", options.max_terms,
-        "; take a smaller case or a sample, or ")};
+    throw Refusal{PastLimit("--max-terms", "it takes as long as ",
+                            (earlier_work + least_work) * kTermsPerNanosecond,
+                            " multiplications, past the limit of ",
+                            options.max_terms,
+                            "; take a smaller case or a sample, or ")};
   }
   throw Refusal{PastLimit(
       "--max-memory-bytes", "it needs ", std::ceil(least_bytes / 0x1p20),

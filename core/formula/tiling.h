@@ -53,15 +53,18 @@ struct Tiling {
   // Row-major indices, which ascend within a tile. Empty if all are wanted.
   std::vector<int64_t> sampled;
 
-  double work = 0;  // In nanoseconds.
+  int64_t reads = 0;  // Of all tiles.
+  double work = 0;    // In nanoseconds.
   double shared_bytes = 0;
   double tile_bytes = 0;
 };
 
 // For the primitive at `place`, or for its elements `sampled` if there are any.
-// Refuses what is past `max_terms`, or needs more than `working_memory`.
+// Refuses what needs more than `working_memory`, or is past `max_terms` when it
+// comes on top of `earlier_work`.
 Tiling PlanTiles(const Program& program, int place,
-                 std::vector<int64_t> sampled, const CompileOptions& options);
+                 std::vector<int64_t> sampled, const CompileOptions& options,
+                 double earlier_work = 0);
 
 }  // namespace tensorwell::formula
 

@@ -4,8 +4,6 @@
 #include <new>
 #include <utility>
 
-#include "core/formula/refusal.h"
-
 namespace tensorwell::formula {
 namespace {
 
@@ -104,10 +102,6 @@ Value Workspace::New(const Box& box, bool rounded) {
   spares_.reserve(64);
   const auto loan = std::make_shared<Loan>(spares_, std::move(taken));
   return DenseIn({loan, loan->spare.memory.get()}, box, rounded);
-}
-
-void Workspace::Poll() const {
-  if (cancelled_ && cancelled_()) throw Refusal{absl::CancelledError()};
 }
 
 }  // namespace tensorwell::formula

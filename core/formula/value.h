@@ -11,6 +11,7 @@
 
 #include "core/formula/box.h"
 #include "core/formula/deviations.h"
+#include "core/formula/refusal.h"
 
 namespace tensorwell::formula {
 
@@ -63,7 +64,14 @@ class Workspace {
   Value Doubles(int64_t count) { return New({{0}, {count}}, false); }
 
   // Throws a Refusal once the call is cancelled.
-  void Poll() const;
+  void Poll() const { formula::Poll(cancelled_); }
+  // The same for an inner loop: it looks only once in many steps. A broadcast
+  // takes no memory, so nothing else bounds a loop over one.
+  void Tick(int64_t steps = 1) {
+    if ((steps_ += steps) < 1 << 16) return;
+    steps_ = 0;
+    Poll();
+  }
 
  private:
   // Spares go back to the system before new memory is taken beside more.
@@ -75,6 +83,7 @@ class Workspace {
   };
 
   std::function<bool()> cancelled_;
+  int64_t steps_ = 0;
   std::vector<Spare> spares_;  // The latest last.
 };
 

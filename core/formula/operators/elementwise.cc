@@ -27,11 +27,10 @@ class Elementwise final : public Primitive {
     const Value& a = values.front();
     const Value& b = values.back();
     const Noise noise(seed);
-    // Otherwise errors would cancel where the formula subtracts related terms,
-    // and a kernel with another algebra would fail.
-    const Deviations signs = operands.front() == operands.back()
-                                 ? Deviations::All(1)
-                                 : Deviations::Signs(seed);
+    const Deviations signs =
+        operands.front() == operands.back()
+            ? Deviations::All(1)
+            : Deviations::Signs(seed_of_signs + function_.course);
     Block block = {};
     int64_t done = 0;
     const auto flush = [&] {
@@ -93,8 +92,8 @@ class Elementwise final : public Primitive {
               Block& block, Deviations* out) const {
     Influence influences[2];
     int count = 0;
-    for (int n = 0; n < function_.arity; ++n) {
-      if (values[n].deviations == nullptr) continue;
+    for (const int n : {1 - signed_operand, signed_operand}) {
+      if (n == function_.arity || values[n].deviations == nullptr) continue;
       influences[count++] = {block.deviations[n], block.rise[n],
                              Slope(n, block), &signs};
     }
@@ -248,6 +247,38 @@ Expr Wrapped(const Expr& whole, const DTypeInfo& type) {
   return Map(Exactly(Function::kSum, wrap), {whole}, Traits::Of(type));
 }
 
+// The same bits, as another dtype of the same width.
+Expr BitCast(const Expr& x, const DTypeInfo* to) {
+  const DTypeInfo& from = *x.traits.type;
+  if (to == nullptr || !to->is_real() || to->bits != from.bits ||
+      to->bits > 32 || to->is_float() == from.is_float()) {
+    Refuse(
+        "it turns a float of up to 32 bits into an integer dtype of as "
+        "many, or back");
+  }
+  if (from.is_float()) {
+    const auto encode = [&from](double value) {
+      return static_cast<double>(EncodeFloat(value, from));
+    };
+    return Cast(Map(Exactly(Function::kStepped, encode), {x},
+                    Traits::Of(InfoOf(v1::INT64))),
+                *to);
+  }
+  const auto decode = [to](double whole) {
+    if (!(std::abs(whole) < 0x1p53)) return double{NAN};
+    const auto bits = static_cast<uint64_t>(std::llround(whole));
+    return DecodeFloat(bits & ((uint64_t{1} << to->bits) - 1), *to);
+  };
+  return Map(Exactly(Function::kStepped, decode), {x}, Traits::Of(*to));
+}
+
+// For a value that a kernel may compute in either of two ways.
+Expr WithErrorsOf(const Expr& x, const Expr& other) {
+  Function first = Exactly(Function::kSum, std::identity());
+  first.arity = 2;
+  return Map(first, {x, other}, x.traits);
+}
+
 Expr Power(const Expr& base, const Expr& exponent) {
   if (exponent.traits.literal == 2) return base * base;
   if (base.is_float() || exponent.is_float()) {
@@ -315,7 +346,9 @@ Expr Cast(const Expr& x, const DTypeInfo& type) {
   if (!type.is_real()) Refuse("a formula has no ", type.name);
   if (type.kind == DTypeInfo::kBool) return TruthOf(x);
   if (type.is_integer()) {
-    return Wrapped(x.traits.is_whole ? x : Apply("trunc", x), type);
+    if (!x.is_float()) return Wrapped(x, type);
+    // Rounding clears floor(x) + 1 of the slight error that any sum is given.
+    return Wrapped(Apply(x.traits.is_whole ? "round" : "trunc", x), type);
   }
   if (type.bits <= 8) {
     const auto round = [&type](double value) {
@@ -347,6 +380,14 @@ std::vector<Operator> ElementwiseOperators() {
          return c[0];
        },
        true},
+      {"bitcast",
+       {1},
+       "",
+       [](const Call& c) { return BitCast(c[0], FindDType(c.node.dtype())); }},
+      {"with_errors_of",
+       {2},
+       "",
+       [](const Call& c) { return WithErrorsOf(c[0], c[1]); }},
       {"pow", {2}, "", [](const Call& c) { return Power(c[0], c[1]); }},
       {"equal", {2}, "", [](const Call& c) { return Equal(c[0], c[1]); }},
       {"not_equal",

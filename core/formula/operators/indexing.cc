@@ -151,6 +151,7 @@ class Scatter final : public Primitive {
         box, whole_axis, {out.strides, indices.strides, updates.strides},
         [&](auto at) {
           for (int64_t k = 0; k < count_; ++k) {
+            workspace.Tick();
             const int64_t index = at[1] + k * indices.strides[whole_axis];
             const int64_t from = at[2] + k * updates.strides[whole_axis];
             const int64_t position =

@@ -119,7 +119,8 @@ class MatrixProduct final : public Primitive {
   }
 
   void FinishProfiles(const Lines& lines, bool with_spread,
-                      std::vector<LineProfile>& profiles) const {
+                      std::vector<LineProfile>& profiles,
+                      const Workspace& workspace) const {
     const auto depth = static_cast<double>(depth_);
     double spreads[kBlock];
     for (int64_t line = 0; line < lines.count; ++line) {
@@ -127,6 +128,7 @@ class MatrixProduct final : public Primitive {
       profile.repeated /= std::max(depth - 1, 1.0);
       profile.imbalance = std::abs(profile.imbalance) / depth;
       for (int64_t k = 0; with_spread && k < depth_; k += kBlock) {
+        workspace.Poll();
         const int64_t count = std::min<int64_t>(kBlock, depth_ - k);
         StandardDeviations(&lines.deviations.at(line, k),
                            lines.deviations.column_step, count, spreads);
@@ -164,12 +166,11 @@ class MatrixProduct final : public Primitive {
       const Strided<Deviations> out = {deviations, columns, 1};
       if (a.deviations.data != nullptr) {
         AddProduct(From(a.deviations, first), {right.data, columns, 1},
-                   Deviations::All(1), rows, length, columns, out);
+                   SignsOf(0), rows, length, columns, out);
       }
       if (b.deviations.data != nullptr) {
         AddProduct(From(b.deviations, first), {left.data, 1, length},
-                   Deviations::Signs(seed), columns, length, rows,
-                   out.Transposed());
+                   SignsOf(1), columns, length, rows, out.Transposed());
       }
       if (!errors_.rounds) continue;
       for (int64_t k = 0; k < size; ++k) {
@@ -184,8 +185,8 @@ class MatrixProduct final : public Primitive {
     // The product of the two operands' deviations is bounded, not sampled. It
     // matters only where both are 0 but for their errors.
     const bool both = a.deviations.data && b.deviations.data;
-    FinishProfiles(a, both, of_rows);
-    FinishProfiles(b, both, of_columns);
+    FinishProfiles(a, both, of_rows, workspace);
+    FinishProfiles(b, both, of_columns, workspace);
     int64_t k = 0;
     for (const LineProfile& row : of_rows) {
       for (const LineProfile& column : of_columns) {
@@ -199,6 +200,11 @@ class MatrixProduct final : public Primitive {
         ++k;
       }
     }
+  }
+
+  Deviations SignsOf(int operand) const {
+    return operand == signed_operand ? Deviations::Signs(seed_of_signs)
+                                     : Deviations::All(1);
   }
 
   static Strided<const Deviations> From(Strided<const Deviations> lines,

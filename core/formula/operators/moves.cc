@@ -144,9 +144,24 @@ class Collage final : public Primitive {
     const Value out = workspace.New(box, rounded);
     for (size_t k = 0; k < values.size(); ++k) {
       if (values[k].exact == nullptr) continue;
+      workspace.Poll();
       out.Part(*box.Intersection(places_[k])).CopyFrom(values[k]);
     }
     return out;
+  }
+
+  double Work(const Box& box) const override {
+    constexpr double kWorkOfPiece = 50;
+    double work = 0;
+    for (int k = 0; k < std::ssize(places_); ++k) {
+      const std::optional<Box> part = Needs(box, k);
+      work += kWorkOfPiece + (part ? WorkOn(part->size()) : 0);
+    }
+    return work;
+  }
+
+  double ScratchBytes(const Box&) const override {
+    return static_cast<double>(places_.size() * sizeof(Value));
   }
 
  private:

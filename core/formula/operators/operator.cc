@@ -27,7 +27,7 @@ std::vector<int> Call::axes() const {
   return found;
 }
 
-const Operator& FindOperator(absl::string_view name) {
+const std::map<absl::string_view, Operator>& AllOperators() {
   static const auto* const kOperators = [] {
     auto* all = new std::map<absl::string_view, Operator>;
     for (const auto family :
@@ -38,10 +38,14 @@ const Operator& FindOperator(absl::string_view name) {
     }
     return all;
   }();
-  const auto found = kOperators->find(name);
-  if (found != kOperators->end()) return found->second;
+  return *kOperators;
+}
+
+const Operator& FindOperator(absl::string_view name) {
+  const auto found = AllOperators().find(name);
+  if (found != AllOperators().end()) return found->second;
   std::vector<absl::string_view> names;
-  for (const auto& [known, row] : *kOperators) names.push_back(known);
+  for (const auto& [known, row] : AllOperators()) names.push_back(known);
   Refuse("there is no operator ", Quote(name), "; there are ",
          absl::StrJoin(names, " "));
 }

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -42,6 +43,8 @@ struct Operator {
   // Its elements are those of its arguments, in other places.
   bool only_moves = false;
 };
+
+const std::map<absl::string_view, Operator>& AllOperators();
 
 // Refuses a name that no row has.
 const Operator& FindOperator(absl::string_view name);

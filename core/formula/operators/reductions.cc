@@ -49,6 +49,7 @@ class LineSum final : public Reduction {
     const auto length = static_cast<double>(length_);
     std::vector<double> gathered(step == 1 ? 0 : length_);
     ForEachElement<2>(box.extent, {out.strides, x.strides}, [&](auto at) {
+      workspace.Tick(length_);
       const double* const line = x.exact + at[1];
       for (int64_t k = 0; k < std::ssize(gathered); ++k) {
         gathered[k] = line[k * step];
@@ -107,6 +108,7 @@ class LineMax final : public Reduction {
     const int64_t step = x.strides[axis_];
     std::vector<float> behind(rounded ? length_ : 0);
     ForEachElement<2>(box.extent, {out.strides, x.strides}, [&](auto at) {
+      workspace.Tick(length_);
       const double* const line = x.exact + at[1];
       double largest = line[0];
       for (int64_t k = 1; k < length_; ++k) {
@@ -171,7 +173,7 @@ class Scan final : public Primitive {
 
   double ScratchBytes(const Box&) const override {
     return static_cast<double>(shape[whole_axis]) *
-           Value::BytesPerElement(rounded);
+           (Value::BytesPerElement(rounded) + sizeof(double));
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/check/sum_model.h"
+#include "core/formula/operators/elementwise.h"
 #include "core/formula/operators/moves.h"
 #include "core/formula/operators/operator.h"
 #include "core/formula/operators/reductions.h"
@@ -44,6 +45,7 @@ class Sort final : public Primitive {
     std::vector<double> spreads(length_);
     std::vector<Entry> entries;
     ForEachLine<2>(box, whole_axis, {out.strides, x.strides}, [&](auto at) {
+      workspace.Tick(length_);
       if (x.deviations != nullptr) {
         StandardDeviations(x.deviations + at[1], step, length_, spreads.data());
       }
@@ -176,13 +178,14 @@ std::vector<Operator> SortingOperators() {
             }};
   };
   const auto extreme = [](absl::string_view name, bool largest) -> Operator {
-    return {
-        name,
-        {1},
-        "axes keep_dims stable",
-        Reducing([=](const Call& c, const Axes&) {
-          return Sorted(c[0], c.axis(), 1, {largest, c.node.stable(), true});
-        })};
+    return {name,
+            {1},
+            "axes keep_dims stable",
+            Reducing([=](const Call& c, const Axes&) {
+              // Both pick a NaN, as max and min do.
+              return Sorted(largest ? c[0] : -c[0], c.axis(), 1,
+                            {true, c.node.stable(), true});
+            })};
   };
   return {sort("sort", false), sort("argsort", true), extreme("argmax", true),
           extreme("argmin", false)};

@@ -63,9 +63,12 @@ class SumErrors {
   // sign.
   void Add(const check::SumProfile& sum, double more = 0, double lean = 0) {
     double deviation = check::RandomError(sum, summation_.adder) + more;
-    if (summation_.of_partial_sums != nullptr) {
-      deviation +=
-          check::SplitSumError(sum, summation_.of_partial_sums->rounding());
+    if (const Format* format = summation_.of_partial_sums) {
+      check::SumProfile split =
+          sum;  // A subnormal errs as the least normal does.
+      if (sum.squares > 0)
+        split.peak = std::max(sum.peak, std::ldexp(1, format->min_exponent));
+      deviation += check::SplitSumError(split, format->rounding());
     }
     values_[count_] = *exact_++;
     most_[count_] = std::numbers::sqrt3 * deviation;

@@ -11,6 +11,7 @@ import pytest
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
 ROUNDS = 4
+pytestmark = pytest.mark.filterwarnings("ignore:index_reduce")
 
 
 class Draw:
@@ -153,6 +154,22 @@ def experts(x, router, w):
     return out
 
 
+def triangular_system(d):
+    options = {name: d.of(False, True) for name in ("upper", "left", "unitriangular")}
+    return (
+        lambda a, b: torch.linalg.solve_triangular(a / 4 + torch.eye(5), b, **options),
+        d.x(5, 5),
+        d.x(2, 5, 5),
+    )
+
+
+def lstm(x, *weights):
+    state = [x.new_zeros(1, 2, 2)] * 2
+    return torch.lstm(x, state, [w.contiguous() for w in weights], False, 1, 0, True, False, False)[
+        0
+    ]
+
+
 SMOOTH = "abs neg exp exp2 expm1 sin cos tan atan sinh cosh tanh asinh erf erfc sigmoid square"
 ACTIVATIONS = "relu gelu silu softplus elu leaky_relu hardswish mish logsigmoid softsign selu"
 BINARY = "add sub mul div maximum minimum atan2 logaddexp hypot"
@@ -225,6 +242,11 @@ DIFFERENTIABLE = {
     "index_put": indexed(lambda x, i, v: x.index_put((i[:, 0, 0], i[:, 1, 0]), v[:, 0], True)),
     "cross_entropy": indexed(lambda x, i, _: F.cross_entropy(x[0], i[:, 0, 0], ignore_index=7)),
     "experts": on(experts, (9, 4), (4, 5), (5, 4, 4)),
+    "masked_scatter": indexed(lambda x, i, v: v.masked_scatter(i > 0, x * 3)),
+    "adaptive_max_pool": on(lambda x: F.adaptive_max_pool2d(x * 3, (3, 4)), (1, 2, 7, 6)),
+    "addbmm": on(lambda *x: torch.addbmm(*x, beta=0.5, alpha=2), (5,), (2, 3, 4), (2, 4, 5)),
+    "solve_triangular": triangular_system,
+    "lstm": on(lstm, (4, 2, 3), (8, 3), (8, 2)),
 }
 CASES = DIFFERENTIABLE | {
     **{
@@ -251,6 +273,30 @@ CASES = DIFFERENTIABLE | {
         )
         for how in ("amax", "amin", "mean")
     },
+    "cummin": along(lambda x, dim: (x * 3).cummin(dim).values),
+    "extremes of NaN": binary(
+        lambda a, b: (
+            (a.log().fmax(b) + a.fmin(b.log()) + a.log().argmin(-1, True))
+            .nan_to_num()
+            .masked_fill((a < 0).sum(-1, True) > 1, 0)
+        )
+    ),
+    "frexp": unary(lambda x: torch.add(*(x * 30).frexp()) + (x * 3).signbit()),
+    "searchsorted": on(
+        lambda a, b: 1.0 + torch.searchsorted(a.contiguous().sort()[0] * 3, b.contiguous() * 3),
+        (3, 7),
+        (3, 5),
+    ),
+    "computed index": on(lambda x, t: t[((x.sigmoid() * 4).floor() + 1).long()], (20,), (6,)),
+    "histc": on(lambda x: (x * 3).histc(7, -4, 5), (50,)),
+    "index_reduce": indexed(lambda x, i, v: x[:, :2].index_reduce(0, i[:, 0, 0], v * 3, "amax")),
+    **{
+        f"embedding_bag {mode}": indexed(
+            lambda x, i, _, mode=mode: F.embedding_bag(i[0], x[0] * 3, mode=mode, padding_idx=1)
+        )
+        for mode in ("sum", "mean", "max")
+    },
+    "distances": on(lambda a, b: torch.cdist(a, b, 1) + F.pdist(b), (5, 4), (3, 4)),
     "scalars": unary(lambda x: x.sum().softmax(0) + x.max() * x.mean().cumsum(-1)),
     "empty": on(lambda x: x[:0].sum(0) + x[:, :0] @ x[:0] + torch.cat([x[:0], x * 3]), (3, 3)),
     "writes in place": on(writes_in_place, (5, 6), (5, 6)),

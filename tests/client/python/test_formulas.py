@@ -191,12 +191,50 @@ def test_a_quantiser_to_float8(local):
     assert local.compare(((x * (440 / top)).to(torch.float8_e4m3fn), None), quantise, x).wrong
 
 
+def test_a_quantiser_that_works_on_the_bits_of_its_scales(local):
+    x = normal(16, 4, 32) * 100
+
+    def quantise(x):
+        scales = x.abs().amax(-1, keepdim=True) / 448
+        scales.view(torch.int32).add_(0x7FFFFF).bitwise_and_(0x7F800000)
+        exponents = (scales.view(torch.int32) >> 23).to(torch.uint8)
+        return (x / scales).to(torch.float8_e4m3fn).view(torch.uint8), exponents.view(-1).view(
+            torch.int32
+        )
+
+    def kernel(rounded):
+        powers = rounded((x.abs().amax(-1, keepdim=True) / 448).log2())
+        codes = (x / powers.exp2()).to(torch.float8_e4m3fn)
+        return codes.view(torch.uint8), (powers + 127).byte().view(-1).view(torch.int32)
+
+    assert not local.check(kernel(torch.ceil), quantise, x).notes
+    assert all(result.wrong for result in local.compare(kernel(torch.round), quantise, x).results)
+
+
+def test_the_bytes_of_a_rounded_value(local):
+    x = normal(200)
+    local.check((x * 3).view(torch.int8)[3::4], lambda x: (x * 3).view(torch.int8)[3::4], x)
+    assert local.compare(
+        x.view(torch.int8)[3::4], lambda x: (x * 3).view(torch.int8)[3::4], x
+    ).wrong
+
+
+def test_a_grouped_product_and_an_lstm_in_float32(local):
+    x, w, ends = normal(10, 16), normal(3, 16, 8, seed=1), torch.tensor([4, 4, 10]).int()
+    y = torch.cat([x[:4] @ w[0], x[4:] @ w[2]])
+    local.check(y, lambda x: torch._grouped_mm(x, w, ends), x)
+    assert local.compare(x @ w[2], lambda x: torch._grouped_mm(x, w, ends), x).wrong == 32
+    torch.manual_seed(0)
+    lstm = torch.nn.LSTM(16, 8)
+    local.check(lstm(x[:, None]), lstm, x[:, None])
+
+
 @pytest.mark.parametrize(
     ("reference", "named"),
     [
         (lambda x: torch.linalg.eigvalsh(x) * 2, "eigh"),
         (lambda x: torch.from_numpy(np.exp(x.numpy())), "NumPy"),
-        (lambda x: (x * 3).view(torch.int32) + 1, "bits"),
+        (lambda x: (x * 3).view(torch.int64) + 1, "bits"),
         (lambda x: (x * 3).cummax(0).indices, "cummax"),
     ],
 )

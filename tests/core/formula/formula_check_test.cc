@@ -56,12 +56,19 @@ class Case {
     return *this;
   }
 
+  Case& Repeated(int results) {
+    results_ = results;
+    return *this;
+  }
+
   absl::StatusOr<std::unique_ptr<FormulaCheck>> Prepare(
       const std::string& options = "{}", const CompileOptions& limits = {}) {
     prepared_ = formula_;
-    v1::Formula::Result& result = *prepared_.add_results();
-    result.set_actual("got");
-    result.set_expected(formula_.nodes().rbegin()->name());
+    for (int k = 0; k < results_; ++k) {
+      v1::Formula::Result& result = *prepared_.add_results();
+      result.set_actual("got");
+      result.set_expected(formula_.nodes().rbegin()->name());
+    }
     return FormulaCheck::Prepare(prepared_, FromJson<v1::CheckOptions>(options),
                                  limits);
   }
@@ -74,6 +81,7 @@ class Case {
  private:
   v1::Formula formula_;
   v1::Formula prepared_;
+  int results_ = 1;
 };
 
 std::vector<float> Normals(int64_t count, unsigned seed) {
@@ -258,6 +266,70 @@ TEST(FormulaCheck, GivesUpWhenCancelled) {
       large.Prepare("{}", {.cancelled = [&] { return --polls_left < 0; }}));
   polls_left = 20;
   EXPECT_TRUE(absl::IsCancelled(check->Run().status()));
+}
+
+// A broadcast takes no memory, so one tile can hold billions of steps.
+TEST(FormulaCheck, GivesUpInTheMiddleOfOneLongOperation) {
+  Case scatter;
+  scatter.Normal("x", {1})
+      .Normal("got", {1})
+      .Input<int>("i", {1}, {0})
+      .Node("many", "broadcast", {"i"}, R"("shape":[68719476736])")
+      .Node("y", "scatter_add", {"x", "many", "x"}, R"("axes":[0])");
+  std::atomic<int> polls_left = 1 << 30;
+  const auto check = Must(
+      scatter.Prepare("{}", {.cancelled = [&] { return --polls_left < 0; }}));
+  polls_left = 20;
+  EXPECT_TRUE(absl::IsCancelled(check->Run().status()));
+}
+
+TEST(FormulaCheck, CountsTheWorkOfEveryResultAndEveryPiece) {
+  const auto limit = [](Case& large) {
+    return DetailOf(large.Prepare("{}", {.max_terms = 1 << 26}).status(),
+                    kLimitDetail);
+  };
+  Case copies;
+  copies.Normal("x", {1 << 16})
+      .Normal("got", {1 << 16})
+      .Node("y", "neg", {"x"});
+  EXPECT_TRUE(copies.Prepare("{}", {.max_terms = 1 << 26}).ok());
+  EXPECT_EQ(limit(copies.Repeated(1000)), "--max-terms");
+
+  std::vector<std::string> pieces(1000, "x");
+  pieces.emplace_back("one");
+  copies.Repeated(1)
+      .Normal("one", {1})
+      .Node("z", "overwrite", pieces,
+            absl::StrCat(R"("starts":)", FormatShape(Shape(1000, 0))));
+  EXPECT_EQ(limit(copies), "--max-terms");
+}
+
+TEST(FormulaCheck, RefusesAFormulaThatIsTooLongToPrepare) {
+  const auto small = [] {
+    return Case().Normal("x", {1}).Normal("got", {1}).Node("y", "neg", {"x"});
+  };
+  EXPECT_TRUE(Refused(small().Repeated(4097).Prepare().status(),
+                      {"4097 results"}, kExhausted));
+  const auto concat = [&](int pieces) {
+    return small()
+        .Node("z", "concat", std::vector<std::string>(pieces, "x"),
+              R"("axes":[0])")
+        .Prepare("{}", {.working_memory = 1 << 20})
+        .status();
+  };
+  EXPECT_TRUE(Refused(concat(1 << 20), {"args in all"}, kExhausted));
+  EXPECT_EQ(DetailOf(concat(1 << 14), kLimitDetail), "--max-memory-bytes");
+}
+
+TEST(FormulaCheck, KeepsTheResponseSmallWhenThousandsOfResultsFail) {
+  const v1::CheckResponse verdict = Case()
+                                        .Normal("x", {20, 20})
+                                        .Normal("got", {20, 20})
+                                        .Node("y", "neg", {"x"})
+                                        .Repeated(4096)
+                                        .Verdict();
+  EXPECT_EQ(verdict.results_size(), 4096);
+  EXPECT_LT(verdict.ByteSizeLong(), 1 << 20);
 }
 
 // x = x / max(x), again and again: each step needs all of the one before.

@@ -1,5 +1,6 @@
 // Takes arbitrary requests through parsing, validation and a short run. The
-// first byte of an input picks the RPC; the rest is the request.
+// first byte of an input picks the RPC; the rest is the request. Checks of
+// formulas count as an RPC of their own, since they need other limits.
 //
 //   request_fuzzer -max_total_time=300 -max_len=512 CORPUS_FOLDER
 #include <google/protobuf/util/json_util.h>
@@ -20,6 +21,7 @@
 #include "tensorwell/v1/check.pb.h"
 #include "tensorwell/v1/fill.pb.h"
 #include "tensorwell/v1/plan.pb.h"
+#include "tests/fuzz/server/formula_mutator.h"
 #include "tests/server/support/local_call.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
@@ -28,9 +30,17 @@ namespace tensorwell::server {
 namespace {
 
 constexpr decltype(&NewFillHandler) kHandlers[] = {
-    NewFillHandler,      NewDescribeHandler, NewDetHandler,
-    NewStreamDetHandler, NewPlanHandler,     NewCheckHandler};
-enum Rpc : uint8_t { kFill, kDescribe, kDet, kStreamDet, kPlan, kCheck };
+    NewFillHandler, NewDescribeHandler, NewDetHandler,  NewStreamDetHandler,
+    NewPlanHandler, NewCheckHandler,    NewCheckHandler};
+enum Rpc : uint8_t {
+  kFill,
+  kDescribe,
+  kDet,
+  kStreamDet,
+  kPlan,
+  kCheck,
+  kFormula
+};
 
 // Low enough that whatever is accepted ends quickly.
 constexpr Limits kLimits = {.max_call_bytes = 4096,
@@ -40,6 +50,13 @@ constexpr Limits kLimits = {.max_call_bytes = 4096,
                             .max_order = 16,
                             .max_generated_order = 24,
                             .max_exact_seconds = 1};
+// Room for a formula of some tiles.
+constexpr Limits kFormulaLimits = [] {
+  Limits limits = kLimits;
+  limits.max_call_bytes = 1 << 24;
+  limits.max_terms = 1 << 25;
+  return limits;
+}();
 constexpr int kMaxReplies = 3;
 
 void Require(bool condition, absl::string_view what) {
@@ -54,7 +71,9 @@ struct Outcome {
 };
 
 Outcome Run(uint8_t rpc, std::vector<std::string> requests) {
-  static Resources resources(1, kLimits);
+  static Resources usual(1, kLimits);
+  static Resources for_formulas(2, kFormulaLimits);
+  Resources& resources = rpc == kFormula ? for_formulas : usual;
   LocalCall call(resources, kHandlers[rpc](resources), std::move(requests));
   Outcome outcome;
   while (std::optional<std::string> reply = call.Receive()) {
@@ -147,7 +166,7 @@ std::vector<v1::TensorSpec> ExampleSpecs() {
 
 // Random bytes seldom make a valid spec, so mutation starts from these too.
 std::vector<std::string> ExampleInputs() {
-  std::vector<std::string> inputs;
+  std::vector<std::string> inputs = {{static_cast<char>(kFormula)}};
   for (const v1::TensorSpec& spec : ExampleSpecs()) {
     v1::FillRequest request;
     *request.mutable_spec() = spec;
@@ -213,6 +232,13 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
       request.ParseFromArray(data + 1, static_cast<int>(size - 1))) {
     std::minstd_rand random(seed);
     MutateNested(*request.mutable_spec(), random);
+    return 1 + request.SerializeAsString().copy(
+                   reinterpret_cast<char*>(data + 1), max_size - 1);
+  }
+  if (v1::CheckRequest request;
+      seed % 8 != 0 && size > 0 && data[0] == kFormula &&
+      request.ParseFromArray(data + 1, static_cast<int>(size - 1))) {
+    formula::Mutate(request, seed);
     return 1 + request.SerializeAsString().copy(
                    reinterpret_cast<char*>(data + 1), max_size - 1);
   }

@@ -16,7 +16,7 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from . import nodes
-from .nodes import Node, UntraceableError
+from .nodes import Node, UntraceableError, dense_strides
 
 
 class Layout(NamedTuple):
@@ -43,7 +43,7 @@ class Layout(NamedTuple):
 
     def is_dense(self) -> bool:
         axes = self.axes()
-        dense = _dense_strides([self.shape[axis] for axis in axes])
+        dense = dense_strides([self.shape[axis] for axis in axes])
         return [self.strides[axis] for axis in axes] == dense
 
 
@@ -55,7 +55,7 @@ class _Write(NamedTuple):
         axes, shape = self.layout.axes(), self.layout.shape
         if axes == sorted(axes):
             return self.node
-        dense = _dense_strides(shape)
+        dense = dense_strides(shape)
         return nodes.view(self.node, [shape[axis] for axis in axes], [dense[axis] for axis in axes])
 
 
@@ -91,7 +91,8 @@ class Memory:
         if any(write.layout.dtype != layout.dtype for write in storage.writes):
             if self.is_exact(tensor):
                 return _input(storage, tensor, layout)
-            raise UntraceableError(f"reading the bits of a rounded value as {layout.dtype}")
+            whole = _merged_as(storage.writes, layout.dtype)
+            return nodes.view(whole, layout.shape, layout.strides, layout.offset)
         end = layout.end
         latest = next(
             write
@@ -149,10 +150,6 @@ class Memory:
         return self._storages[storage._cdata]
 
 
-def _dense_strides(shape: Sequence[int]) -> list[int]:
-    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-
-
 def _whole(tensor: torch.Tensor, dtype: Any) -> torch.Tensor:
     return torch.empty(0, dtype=dtype, device=tensor.device).set_(tensor.untyped_storage())
 
@@ -168,7 +165,7 @@ def _input(storage: _Storage, tensor: torch.Tensor, layout: Layout) -> Node:
     node = storage.inputs.setdefault(Layout.of(data), nodes.given(data))
     if is_plain:
         return node
-    dense = dict(zip(axes, _dense_strides(shape), strict=True))
+    dense = dict(zip(axes, dense_strides(shape), strict=True))
     return nodes.view(node, layout.shape, [dense.get(axis, 0) for axis in range(tensor.dim())])
 
 
@@ -215,6 +212,21 @@ def _merged(writes: Sequence[_Write]) -> _Write:
     return _Write(Layout(0, (size,), (1,), dtype), nodes.reshape(with_pieces(), [size]))
 
 
+def _merged_as(writes: Sequence[_Write], dtype: Any) -> Node:
+    """The bytes that the writes leave, as a line of `dtype`."""
+    whole = writes[0]
+    for _, run in itertools.groupby(writes[1:], lambda write: write.layout.dtype):
+        later = list(run)
+        whole = _merged([_reinterpreted(whole, later[0].layout.dtype), *later])
+    return _reinterpreted(whole, dtype).node
+
+
+def _reinterpreted(whole: _Write, dtype: Any) -> _Write:
+    size = math.prod(whole.layout.shape)
+    node = nodes.bitcast(nodes.reshape(whole.in_memory_order(), [size]), dtype)
+    return _Write(Layout(0, node.shape, (1,), dtype), node)
+
+
 class _Frame(NamedTuple):
     """A shape for a whole storage, in which a write is a rectangular box."""
 
@@ -235,7 +247,7 @@ class _Frame(NamedTuple):
         axes = {layout.strides[axis]: axis for axis in layout.axes()}
         if len(axes) < len(layout.axes()) or not axes.keys() <= set(self.strides):
             return None
-        dense = _dense_strides(layout.shape)
+        dense = dense_strides(layout.shape)
         extents = [layout.shape[axes[s]] if s in axes else 1 for s in self.strides]
         starts = [layout.offset // s % n for n, s in zip(self.shape, self.strides, strict=True)]
         if any(a + n > room for a, n, room in zip(starts, extents, self.shape, strict=True)):

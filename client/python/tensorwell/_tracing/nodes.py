@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ _MOVES = {"view", "reshape", "slice", "concat", "overwrite", "pad", "where", "ga
 _MOVES |= {"take", "constant", "depending_on"}
 # Those that compute, and give a correct kernel no choice.
 _EXACT = {"abs", "neg", "max", "min", "maximum", "minimum", "relu", "cummax"}
+_UNSIGNED = {1: torch.uint8, 2: torch.uint16, 4: torch.uint32}
 _LIBRARIES = tuple(
     f"{Path(path).parent}{os.sep}" for path in (torch.__file__, Path(__file__).parent)
 )
@@ -79,6 +81,10 @@ def lacking(what: str) -> Node:
     return Node("", fields={"lacking": f"{what}, at {users_line()}"}, is_data=False, is_exact=False)
 
 
+def dense_strides(shape: Sequence[int]) -> list[int]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
 def view(x: Node, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Node:
     return _shaped(apply("view", x, shape=shape, strides=strides, offset=offset), shape, x.dtype)
 
@@ -94,6 +100,30 @@ def cast(x: Node, dtype: Any) -> Node:
     if x.dtype is not None and dtype in (torch.float32, torch.float64):
         node.is_exact = x.is_exact and x.dtype.itemsize < dtype.itemsize
     return node
+
+
+def bitcast(line: Node, dtype: Any) -> Node:
+    """The same bytes as another dtype, which may have another width."""
+    if line.dtype == dtype:
+        return line
+    old, new = line.dtype.itemsize, dtype.itemsize
+    if max(old, new) > 4 or line.shape[0] * old % new:
+        raise UntraceableError(f"reading the bits of a rounded {line.dtype} as {dtype}")
+    words = _same_bits(line, _UNSIGNED[old])
+    ratio = max(old, new) // min(old, new)
+    places = given(256 ** (min(old, new) * torch.arange(ratio, device="cpu")))
+    if old > new:
+        words = apply("floor_divide", reshape(words, [-1, 1]), places)
+    elif old < new:
+        words = apply("sum", apply("mul", reshape(words, [-1, ratio]), places), axes=[1])
+    words = reshape(cast(words, _UNSIGNED[new]), [line.shape[0] * old // new])
+    return _same_bits(words, dtype)
+
+
+def _same_bits(x: Node, dtype: Any) -> Node:
+    if x.dtype.is_floating_point or dtype.is_floating_point:
+        return _shaped(apply("bitcast", x), x.shape, dtype)
+    return cast(x, dtype)
 
 
 def _shaped(node: Node, shape: Sequence[int], dtype: Any) -> Node:

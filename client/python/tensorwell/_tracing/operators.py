@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import torch
 
-from .nodes import Node, Operand, apply, cast, constant, lacking, reshape, view
+from .nodes import Node, Operand, apply, cast, constant, dense_strides, lacking, reshape, view
 
 Dims: TypeAlias = int | Sequence[int] | None
 Row: TypeAlias = Callable[..., Node | tuple[Node, ...] | None]
@@ -140,6 +140,44 @@ def _safe_softmax(x: Node, dim: int, dtype: Any = None) -> Node:
     return apply("where", masked, 0, _along("softmax")(x, dim, dtype=dtype))
 
 
+def _softmax_gradient(grad: Node, y: Node, dim: int, _dtype: Any) -> Node:
+    weighted = apply("mul", _wide(grad), y)
+    total = apply("sum", weighted, axes=[dim], keep_dims=True) if y.shape else weighted
+    product = _product_behind(grad)
+    if product is not None and dim in (-1, len(y.shape) - 1) and product.shape[-1] == y.shape[-1]:
+        # Attention kernels get this sum from their stored result, as (y @ v) . d_result.
+        d_result, v = product.args[0], _transposed(product.args[1])
+        result = apply("matmul", reshape(y, product.shape), v)
+        rows, depth = y.shape[:-1], d_result.shape[-1]
+        dots = apply(
+            "matmul", reshape(result, [*rows, 1, depth]), reshape(d_result, [*rows, depth, 1])
+        )
+        total = apply("with_errors_of", total, reshape(dots, [*rows, 1]))
+    return apply("sub", weighted, apply("mul", y, total))
+
+
+def _product_behind(x: Node) -> Node | None:
+    """The matrix product that `x` is, but for its shape, its dtype, masks and dropout."""
+    size = math.prod(x.shape)
+    while x.op != "matmul":
+        is_reshape = x.op == "view" and _is_row_major(x.shape, x.fields["strides"])
+        rounded = [arg for arg in x.args if not arg.is_exact and math.prod(arg.shape) == size]
+        if len(rounded) != 1 or not (is_reshape or x.op in ("reshape", "cast", "where", "mul")):
+            return None
+        x = rounded[0]
+    return x if all(len(node.shape) > 1 for node in (x, *x.args)) else None
+
+
+def _is_row_major(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    axes = zip(shape, strides, dense_strides(shape), strict=True)
+    return all(extent == 1 or stride == dense for extent, stride, dense in axes)
+
+
+def _transposed(x: Node) -> Node:
+    rank = len(x.shape)
+    return apply("transpose", x, axes=[*range(rank - 2), rank - 1, rank - 2])
+
+
 def _layer_norm(
     x: Node, shape: Sequence[int], weight: Node | None, bias: Node | None, eps: float
 ) -> tuple[Node, ...]:
@@ -233,7 +271,7 @@ def _flip(x: Node, dims: Sequence[int]) -> Node:
 
 
 def _corner(x: Node, shape: Sequence[int]) -> Node:
-    return view(x, shape, [math.prod(x.shape[axis + 1 :]) for axis in range(len(shape))])
+    return view(x, shape, dense_strides(x.shape))
 
 
 def _reach(x: Node, dim: int, index: Node) -> Node:
@@ -328,10 +366,15 @@ ROWS: dict[str, Row] = {
     "cumsum": _along("cumsum"),
     "cumprod": _along("cumprod"),
     "cummax": lambda x, dim: (_along("cummax")(x, dim), lacking("the indices of cummax")),
+    "cummin": lambda x, dim: (
+        apply("neg", apply("cummax", apply("neg", _line(x)), axes=[dim])),
+        lacking("the indices of cummin"),
+    ),
     "sort": _sort,
     "topk": _top_k,
     "_softmax": _along("softmax"),
     "_log_softmax": _along("log_softmax"),
+    "_softmax_backward_data": _softmax_gradient,
     "_safe_softmax": _safe_softmax,
     "native_layer_norm": _layer_norm,
     **dict.fromkeys(["mm", "bmm", "mv", "dot", "vdot", "_int_mm"], _product),

@@ -6,6 +6,7 @@ A rewrite is called as the operator is, and what it does is traced in the operat
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,6 +18,10 @@ from torch._decomp import decomposition_table
 from . import windows
 
 aten = torch.ops.aten
+
+
+def _wide(x: Tensor) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 def _flat_index(x: Tensor, indices: Sequence[Tensor | None]) -> tuple[list[int], int, Tensor]:
@@ -46,6 +51,12 @@ def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Tensor:
 def _masked_select(x: Tensor, mask: Tensor) -> Tensor:
     x, mask = torch.broadcast_tensors(x, mask)
     return _index(x.flatten(), [mask.flatten()])
+
+
+def _masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    x, mask = torch.broadcast_tensors(x, mask)
+    ranks = mask.flatten().cumsum(0).view(mask.shape)
+    return torch.where(mask, torch.cat([source.new_zeros(1), source.flatten()])[ranks], x)
 
 
 def _repeat(x: Tensor, times: Sequence[int]) -> Tensor:
@@ -92,6 +103,51 @@ def _scatter_reduce(
     return x.scatter_add(dim, index, updates).div(counts.clamp(min=1), rounding_mode=rounding)
 
 
+def _index_reduce(
+    x: Tensor, dim: int, index: Tensor, updates: Tensor, reduce: str, include_self: bool = True
+) -> Tensor:
+    x, updates = (torch.atleast_1d(t).movedim(dim, -1) for t in (x, updates))
+    reduced = x.scatter_reduce(
+        -1, index.long().expand(updates.shape), updates, reduce, include_self=include_self
+    )
+    return reduced.movedim(-1, dim)
+
+
+def _embedding_bag(
+    table: Tensor,
+    ids: Tensor,
+    offsets: Tensor,
+    _scales_gradient: bool = False,
+    mode: int = 0,
+    _is_sparse: bool = False,
+    weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_id: int = -1,
+) -> tuple[Tensor | None, ...]:
+    bags = torch.searchsorted(offsets, torch.arange(len(ids), device=ids.device), right=True) - 1
+    count = len(offsets) - include_last_offset
+    rows = _wide(table[ids]) if weights is None else _wide(table[ids]) * weights[:, None]
+    kept = (ids != padding_id) & (bags < count)
+    zeros, reduce = rows.new_zeros(count, table.shape[1]), ("sum", "mean", "amax")[mode]
+    return _index_reduce(zeros, 0, bags[kept], rows[kept], reduce, False), None, None, None
+
+
+def _search_sorted(
+    edges: Tensor, x: Any, right: bool = False, side: Any = None, **_: Any
+) -> Tensor:
+    x = torch.as_tensor(x, device=edges.device)[..., None]
+    edges = edges[..., None, :] if edges.dim() > 1 else edges
+    return (edges <= x if right or side == "right" else edges < x).sum(-1)
+
+
+def _histogram(x: Tensor, bins: int = 100, low: float = 0, high: float = 0) -> Tensor:
+    if low == high:
+        return NotImplemented
+    x = x.flatten()
+    places = ((_wide(x) - low) * bins / (high - low)).nan_to_num().clamp(0, bins - 1).long()
+    return places.new_zeros(bins).scatter_add(0, places, ((x >= low) & (x <= high)).long())
+
+
 def _into_view(view: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def scatter(x: Tensor, values: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         result = x.clone()
@@ -102,19 +158,19 @@ def _into_view(view: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _kth(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, ...]:
-    picked = (part.narrow(dim, k - 1, 1) for part in x.sort(dim))
+    picked = (part.narrow(dim, k - 1, 1) for part in torch.atleast_1d(x).sort(dim))
     return tuple(part if keepdim else part.squeeze(dim) for part in picked)
 
 
 def _median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     if dim is None:
         return _median(x.flatten(), 0)[0]
-    return _kth(x, (x.shape[dim] + 1) // 2, dim, keepdim)
+    return _kth(x, (torch.atleast_1d(x).shape[dim] + 1) // 2, dim, keepdim)
 
 
 def _log_cumsum_exp(x: Tensor, dim: int) -> Tensor:
     """A scan that doubles its reach, so that no term underflows beside a later, larger one."""
-    x, reach = x.to(torch.promote_types(x.dtype, torch.float32)), 1
+    x, reach = _wide(torch.atleast_1d(x)), 1
     while reach < (length := x.shape[dim]):
         later = torch.logaddexp(*(x.narrow(dim, start, length - reach) for start in (0, reach)))
         x, reach = torch.cat([x.narrow(dim, 0, reach), later], dim), 2 * reach
@@ -132,6 +188,44 @@ def _scaled_product(
         return NotImplemented
     product = (a.float() @ b.float()) * scale_a * scale_b
     return product if bias is None else product + bias
+
+
+def _grouped_product(a: Tensor, b: Tensor, ends: Tensor | None = None, *_: Any) -> Tensor:
+    if ends is None:
+        return a @ b
+    parts = [slice(*pair) for pair in itertools.pairwise([0, *ends.tolist()])]
+    if a.dim() == b.dim():
+        return torch.stack([a[:, part] @ b[part] for part in parts])
+    if a.dim() == 3:
+        return _grouped_product(b.mT, a.mT, ends).mT
+    unused = a.new_zeros(len(a) - parts[-1].stop, b.shape[-1])
+    return torch.cat([*(a[part] @ each for part, each in zip(parts, b, strict=True)), unused])
+
+
+def _solve_triangular(
+    a: Tensor, b: Tensor, upper: bool, left: bool = True, unitriangular: bool = False
+) -> Tensor:
+    """Substitution by halves, which keeps the formula short."""
+    if not left:
+        return _solve_triangular(a.mT, b.mT, not upper, True, unitriangular).mT
+    if a.shape[-1] == 1:
+        return torch.broadcast_tensors(b, a)[0] if unitriangular else b / a
+    half = a.shape[-1] // 2
+    first, second = (slice(half), slice(half, None))[:: -1 if upper else 1]
+    x = _solve_triangular(a[..., first, first], b[..., first, :], upper, True, unitriangular)
+    rest = b[..., second, :] - a[..., second, first] @ x
+    y = _solve_triangular(a[..., second, second], rest, upper, True, unitriangular)
+    return torch.cat([y, x] if upper else [x, y], -2)
+
+
+def _distances(a: Tensor, b: Tensor, p: float, _mode: Any = None) -> Tensor:
+    return torch.linalg.vector_norm(a[..., :, None, :] - b[..., None, :, :], p, -1)
+
+
+def _fraction_and_exponent(x: Tensor) -> tuple[Tensor, Tensor]:
+    is_plain = x.isfinite() & (x != 0)
+    exponent = torch.where(is_plain, _wide(x).abs(), 0.75).log2().floor().int() + 1
+    return x / exponent.to(_wide(x).dtype).exp2(), exponent
 
 
 def _gradient_of(forward: Callable[..., Tensor], grad: Tensor, shape: Sequence[int]) -> Tensor:
@@ -185,7 +279,9 @@ def _complex_sum(x: Any, y: Any, alpha: float = 1) -> Tensor:
 
 
 def _complex_copy(z: Tensor, **_: Any) -> Tensor:
-    return _complex(*_parts(z)) if z.is_complex() else _complex(z, torch.zeros_like(z))
+    return (
+        _complex(*_parts(z)) if z.is_complex() else _complex(_wide(z), _wide(torch.zeros_like(z)))
+    )
 
 
 # Enough for rotary embeddings, which is where references have complex numbers.
@@ -208,7 +304,16 @@ REWRITES: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["index", "_unsafe_index"], _index),
     **dict.fromkeys(["index_put", "_unsafe_index_put", "_index_put_impl"], _index_put),
     "masked_select": _masked_select,
+    "masked_scatter": _masked_scatter,
+    "masked_scatter_backward": lambda grad, mask, shape: aten.constant_pad_nd(
+        picked := _masked_select(grad, mask), [0, math.prod(shape) - len(picked)]
+    ).view(shape),
     "repeat": _repeat,
+    "copy": _into_view(lambda x, *_: x),
+    "index_reduce": _index_reduce,
+    **dict.fromkeys(["_embedding_bag", "_embedding_bag_forward_only"], _embedding_bag),
+    "searchsorted": _search_sorted,
+    "histc": _histogram,
     "scatter_reduce": _scatter_reduce,
     "slice_scatter": _into_view(aten.slice),
     "select_scatter": _into_view(aten.select),
@@ -224,7 +329,20 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "hypot": lambda a, b: torch.stack(torch.broadcast_tensors(a, b)).norm(dim=0),
     "logaddexp": _log_add_exp,
     "logcumsumexp": _log_cumsum_exp,
+    "fmax": lambda a, b: torch.where(a.isnan(), b, torch.where(b.isnan(), a, a.maximum(b))),
+    "fmin": lambda a, b: -torch.fmax(-a, -b),
+    "signbit": lambda x: torch.ones_like(x).copysign(x) < 0,
+    "frexp": _fraction_and_exponent,
+    "addbmm": lambda x, a, b, **factors: torch.addmm(
+        x, a.transpose(0, 1).flatten(1), b.flatten(0, 1), **factors
+    ),
     "_scaled_mm": _scaled_product,
+    "_grouped_mm": _grouped_product,
+    "linalg_solve_triangular": _solve_triangular,
+    "_cdist_forward": _distances,
+    "_pdist_forward": lambda x, p=2: _distances(x, x, p)[
+        tuple(torch.triu_indices(len(x), len(x), 1))
+    ],
     "convolution_backward": windows.convolution_gradients,
     "_adaptive_avg_pool2d": windows.adaptive_average,
     "_adaptive_avg_pool3d": windows.adaptive_average,
@@ -233,6 +351,8 @@ REWRITES: dict[str, Callable[..., Any]] = {
 }
 for _rank in (2, 3):
     REWRITES |= {
+        f"adaptive_max_pool{_rank}d": windows.adaptive_max,
+        f"adaptive_max_pool{_rank}d_backward": functools.partial(windows.max_pool_gradient, _rank),
         f"avg_pool{_rank}d": functools.partial(windows.average_pool, _rank),
         f"avg_pool{_rank}d_backward": _average_pool_gradient(_rank),
         f"max_pool{_rank}d_with_indices": functools.partial(windows.max_pool, _rank),

@@ -108,7 +108,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
             if gives_floats or any(x.is_floating_point() for x in inputs):
                 raise
             for counted in inputs:  # Such as bincount, on choices that rounding has reached.
-                self.memory.read(counted)  # This refuses the bits of a float.
+                self.memory.read(counted)  # This refuses the bits of a float64.
                 self.note_escape(counted)
             return
         for output, node in zip(tree_leaves(result), values, strict=True):
@@ -235,6 +235,9 @@ class Exits(TorchFunctionMode):  # type: ignore[misc]
         for x in _tensors((args, kwargs)):
             if x.requires_grad and x.is_leaf:
                 self._gradients.setdefault(id(x), (x, x.grad))
+        if func is torch.lstm:  # oneDNN's is a single operator, which hides its steps.
+            with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+                return func(*args, **(kwargs or {}))
         if func is torch.Tensor.tolist:
             self._tracer.note_escape(args[0])
         elif func in (torch.Tensor.numpy, torch.Tensor.__array__):

@@ -70,10 +70,31 @@ def average_pool(
 def adaptive_average(x: Tensor, size: Sequence[int]) -> Tensor:
     x = x.to(torch.promote_types(x.dtype, torch.float32))
     for axis, count in enumerate(size, -len(size)):
-        extent = x.shape[axis]
-        ranges = [(k * extent // count, -(-(k + 1) * extent // count)) for k in range(count)]
+        ranges = _ranges(x.shape[axis], count)
         x = torch.stack([x.narrow(axis, a, b - a).mean(axis) for a, b in ranges], axis)
     return x
+
+
+def adaptive_max(x: Tensor, size: Sequence[int]) -> tuple[Tensor, Tensor]:
+    rank = len(size)
+    plane = torch.arange(math.prod(x.shape[-rank:]), device=x.device).view(x.shape[-rank:])
+    for axis, count in enumerate(size, -rank):
+        # A shorter window repeats its last element. The windows' own axes gather at the front.
+        starts, ends = torch.tensor(_ranges(plane.shape[axis], count), device=x.device).T
+        places = starts + torch.arange(int((ends - starts).max()), device=x.device)[:, None]
+        plane = plane.movedim(axis, 0)[places.minimum(ends - 1)].movedim(1, axis)
+    plane = plane.permute(*range(rank, 2 * rank), *reversed(range(rank))).flatten(rank)
+    return _largest(x.flatten(-rank)[..., plane], plane)
+
+
+def _ranges(extent: int, count: int) -> list[tuple[int, int]]:
+    return [(k * extent // count, -(-(k + 1) * extent // count)) for k in range(count)]
+
+
+def _largest(elements: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    """Of each window, the largest element and the first place that has it."""
+    first = elements.sort(dim=-1, descending=True, stable=True).indices[..., :1]
+    return elements.amax(-1), places.expand(elements.shape).gather(-1, first)[..., 0]
 
 
 def max_pool(
@@ -92,9 +113,7 @@ def max_pool(
     least = -math.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
     elements = _windows(x, axes, positions, least)
     plane = torch.arange(math.prod(x.shape[-rank:]), device=x.device).view(x.shape[-rank:])
-    first = elements.sort(dim=-1, descending=True, stable=True).indices[..., :1]
-    indices = _windows(plane, axes, positions, 0).expand(elements.shape).gather(-1, first)
-    return elements.amax(-1), indices[..., 0]
+    return _largest(elements, _windows(plane, axes, positions, 0))
 
 
 def max_pool_gradient(rank: int, grad: Tensor, x: Tensor, *options: Any) -> Tensor:
