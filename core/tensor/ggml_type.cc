@@ -32,6 +32,12 @@ constexpr double MeanSquare(std::initializer_list<double> values) {
 constexpr double kIq4MeanSquare = MeanSquare(
     {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113});
 constexpr double kFp4MeanSquare = MeanSquare({0, 0.5, 1, 1.5, 2, 3, 4, 6});
+// The codes of the IQ1 to IQ3 types pick rows of a grid. `grid` is the mean
+// square of that, and a sub-block of scale s multiplies it by (s + 1/2) * step.
+constexpr double GridMeanSquare(double grid, int top_scale, double step) {
+  return grid * MeanSquare(0, top_scale, -0.5) * step * step;
+}
+constexpr double kIq1MeanSquare = GridMeanSquare(0.6098, 7, 2);
 
 // clang-format off
 constexpr BlockField kQ1_0[] = {{kScale, 2}, {kAnyBits, 16}};
@@ -55,6 +61,14 @@ constexpr BlockField kQ8_K[] = {{kScale, 4}, {kBalancedInt8, 256, 16}, {kZero, 3
 constexpr BlockField kIq4Nl[] = {{kSignedScale, 2}, {kAnyBits, 16}};
 constexpr BlockField kIq4Xs[] = {{kSignedScale, 2}, {kAnyBits, 6}, {kAnyBits, 128}};
 constexpr BlockField kMxfp4[] = {{kScale, 1}, {kAnyBits, 16}};
+constexpr BlockField kNvfp4[] = {{kFloat8Scales, 4}, {kAnyBits, 32}};
+constexpr BlockField kQ2_0[] = {{kScale, 2}, {kTernary, 16}};
+constexpr BlockField kTq1_0[] = {{kAnyBits, 52}, {kSignedScale, 2}};
+constexpr BlockField kTq2_0[] = {{kTernary, 64}, {kScale, 2}};
+template <int kBytes>
+constexpr BlockField kGridCodes[] = {{kScale, 2}, {kAnyBits, kBytes - 2}};
+constexpr BlockField kIq1M[] = {{kAnyBits, 48}, {kScaleNibble, 2, 0}, {kScaleNibble, 2, 1},
+                                {kScaleNibble, 2, 2}, {kScaleNibble, 2, 3}};
 
 constexpr GgmlType kTypes[] = {
     {0,  "F32",  v1::FLOAT32},
@@ -82,24 +96,24 @@ constexpr GgmlType kTypes[] = {
     {20, "IQ4_NL",  {}, 32,  18,  kIq4Nl, kIq4MeanSquare},
     {23, "IQ4_XS",  {}, 256, 136, kIq4Xs, MeanSquare(-32, 31) * kIq4MeanSquare},
     {39, "MXFP4",   {}, 32,  17,  kMxfp4, kFp4MeanSquare},
-    // These can be compared and kept, but not filled.
-    {19, "IQ1_S",   {}, 256, 50},
-    {29, "IQ1_M",   {}, 256, 56},
-    {16, "IQ2_XXS", {}, 256, 66},
-    {17, "IQ2_XS",  {}, 256, 74},
-    {22, "IQ2_S",   {}, 256, 82},
-    {18, "IQ3_XXS", {}, 256, 98},
-    {21, "IQ3_S",   {}, 256, 110},
-    {34, "TQ1_0",   {}, 256, 54},
-    {35, "TQ2_0",   {}, 256, 66},
-    {40, "NVFP4",   {}, 64,  36},
+    {40, "NVFP4",   {}, 64,  36,  kNvfp4, kFp4MeanSquare},
+    {42, "Q2_0",    {}, 64,  18,  kQ2_0,  MeanSquare(-1, 1)},
+    {34, "TQ1_0",   {}, 256, 54,  kTq1_0, MeanSquare(-1, 1)},
+    {35, "TQ2_0",   {}, 256, 66,  kTq2_0, MeanSquare(-1, 1)},
+    {29, "IQ1_M",   {}, 256, 56,  kIq1M,  kIq1MeanSquare},
+    {19, "IQ1_S",   {}, 256, 50,  kGridCodes<50>,  kIq1MeanSquare},
+    {16, "IQ2_XXS", {}, 256, 66,  kGridCodes<66>,  GridMeanSquare(534.4, 15, 0.25)},
+    {17, "IQ2_XS",  {}, 256, 74,  kGridCodes<74>,  GridMeanSquare(586.5, 15, 0.25)},
+    {22, "IQ2_S",   {}, 256, 82,  kGridCodes<82>,  GridMeanSquare(596.8, 15, 0.25)},
+    {18, "IQ3_XXS", {}, 256, 98,  kGridCodes<98>,  GridMeanSquare(951.6, 15, 0.5)},
+    {21, "IQ3_S",   {}, 256, 110, kGridCodes<110>, GridMeanSquare(57.67, 15, 2)},
 };
 // clang-format on
 
 static_assert(std::ranges::all_of(kTypes, [](const GgmlType& type) {
   int bytes = 0;
   for (const BlockField& field : type.fields) bytes += field.bytes;
-  return type.fields.empty() || bytes == type.block_bytes;
+  return bytes == type.block_bytes;
 }));
 
 template <typename Value>

@@ -22,10 +22,18 @@ struct BlockField {
     kScale,
     // The same with either sign, for codes whose own mean is not 0.
     kSignedScale,
+    // A float8_e4m3fn above 0 for each sub-block, with no scale of the block.
+    kFloat8Scales,
+    // A word whose top 4 bits are nibble `parameter` of a float16 scale,
+    // counted
+    // from the low end. Any other bits are valid.
+    kScaleNibble,
     // The block's scale times `parameter`, which centres unsigned codes.
     kOffset,
     // Codes, or scales of sub-blocks, of which any bits are valid.
     kAnyBits,
+    // Codes of 2 bits, from 0 to 2.
+    kTernary,
     // The bytes of the field before it, again.
     kRepeat,
     // Bytes whose two halves are equal.
@@ -53,7 +61,7 @@ struct GgmlType {
   // Block types only.
   int block_elements = 0;
   int block_bytes = 0;
-  // All its bytes, in order. Empty for a type that cannot be filled.
+  // All its bytes, in order.
   absl::Span<const BlockField> fields = {};
   // The mean square of the values that those fields give under a scale of 1.
   double mean_square = 0;

@@ -42,6 +42,9 @@ MIXTURES = [
     "IQ4_NL",
     "IQ4_XS",
     "Q1_0",
+    "TQ1_0",
+    "TQ2_0",
+    "IQ3_M",
 ]
 Shapes = dict[str, tuple[int, ...]]
 
@@ -194,10 +197,6 @@ def check_block_types() -> None:
         header += struct.pack("<Q8sI2QIQ", 8, b"a.weight", 2, columns, rows, number, 0)
         Path("type.gguf").write_bytes(header.ljust(96, b"\0") + bytes(size))
         # A file whose size is not that of its tensors would be refused.
-        reinit("type.gguf", "--rule=*=keep", "-o", "kept.gguf")
-        if not re.fullmatch(r"q\d_\w|iq4_\w+|mxfp4", name):
-            print(f"{name}: the size agrees")
-            continue
         reinit("type.gguf", "-o", "type.gguf")
         if name == "q8_1":
             print(f"{name}: the size agrees; ggml has no reader for it")

@@ -26,7 +26,9 @@ DEQUANTISED = [
     "Q6_K",
     "IQ4_NL",
     "IQ4_XS",
+    *(kind.name for kind in Type if kind.name[:3] in ("IQ1", "IQ2", "IQ3", "TQ1", "TQ2")),
 ]
+E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])
 REALISTIC = "--preset=realistic"
 SPLITS = [f"-0000{k}-of-00004.gguf" for k in range(1, 5)]
 LAYER = {
@@ -38,9 +40,11 @@ LAYER = {
 }
 
 
-def save(path, tensors=LAYER, alignment=None, **options):
+def save(path, tensors=LAYER, alignment=None, family="llama", factors=None, **options):
     """A model whose data is all 0x55, with metadata of every type."""
-    writer = gguf.GGUFWriter(path, "llama", **options)
+    writer = gguf.GGUFWriter(path, family, **options)
+    for key, factor in (factors or {}).items():
+        writer.add_float32(f"{family}.{key}", factor)
     if alignment:
         writer.add_custom_alignment(alignment)
     writer.add_block_count(8)
@@ -114,7 +118,7 @@ def test_a_type_stands_for_the_matrix_that_floats_would(cli, kind):
     assert_like_a_matrix(query, 1 / 64)
     assert_like_a_matrix(down, 1 / 64 / (2 * 8) ** 0.5)
     assert abs(np.corrcoef(query.ravel(), down.ravel())[0, 1]) < 0.01
-    if "Q" in kind:
+    if "Q" in kind and kind != "IQ1_M":  # Only its sub-blocks have scales of their own.
         by_block = query.reshape(-1, gguf.GGML_QUANT_SIZES[Type[kind]][0]).std(1)
         assert np.quantile(by_block, 0.9) > 2 * np.quantile(by_block, 0.1)
 
@@ -122,9 +126,8 @@ def test_a_type_stands_for_the_matrix_that_floats_would(cli, kind):
 def test_mxfp4(cli):
     blocks = blocks_of(cli, 39, (128, 4096))
     assert blocks.shape == (128, 128, 17)
-    levels = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
     codes = np.concatenate([blocks[..., 1:] & 15, blocks[..., 1:] >> 4], -1)
-    weight = np.append(levels, -levels)[codes] * 2 ** (blocks[..., :1] - 127.0)
+    weight = E2M1[codes] * 2 ** (blocks[..., :1] - 127.0)
     # Scales are rounded to powers of two.
     assert_like_a_matrix(weight, 1 / 64, tolerance=0.15)
 
@@ -158,15 +161,59 @@ def test_the_scales_of_a_huge_model_do_not_vanish(cli):
     assert_like_a_matrix(*values_of("dummy.gguf"), (16 * fan_in) ** -0.5)
 
 
-@pytest.mark.parametrize(
-    "kind", [t.name for t in Type if t.name[:3] in ("IQ1", "IQ2", "IQ3", "TQ1", "TQ2")]
-)
-def test_another_type_is_refused_by_name_and_can_be_kept(cli, kind):
-    real = save("real.gguf", {"w.weight": (kind, (32, 256))})
-    assert kind in cli.refuses("reinit", real, REALISTIC, "-o", "dummy.gguf")
-    assert not Path("dummy.gguf").exists()
-    cli.ok("reinit", real, REALISTIC, "--rule=w*=keep", "-o", "dummy.gguf")
-    assert Path("dummy.gguf").read_bytes() == real.read_bytes()
+def test_q2_0_is_ternary(cli):
+    blocks = blocks_of(cli, 42, (128, 4096)).view([("d", "<f2", (1,)), ("q", "u1", 16)])[..., 0]
+    codes = (blocks["q"][..., None] >> np.arange(0, 8, 2) & 3).reshape(128, -1, 64)
+    assert codes.max() == 2
+    assert_like_a_matrix((codes - 1.0) * blocks["d"], 1 / 64)
+
+
+def nvfp4_values(blocks):
+    exponents, fractions = blocks[..., :4].astype(int) >> 3, (blocks[..., :4] & 7) / 8
+    scales = np.where(exponents, 1 + fractions, 2 * fractions) * 2.0 ** (exponents - 7)
+    codes = blocks[..., 4:].reshape(*blocks.shape[:-1], 4, 8)
+    return E2M1[np.concatenate([codes & 15, codes >> 4], -1)] * scales[..., None]
+
+
+@pytest.mark.parametrize("shape", [(512, 1024), (4, 2**20)])
+def test_nvfp4_also_below_its_least_scale(cli, shape):
+    assert_like_a_matrix(nvfp4_values(blocks_of(cli, 40, shape)), shape[1] ** -0.5)
+
+
+def test_nvfp4_under_a_global_scale(cli):
+    header = struct.pack("<4sIQQ", b"GGUF", 3, 2, 0)
+    header += struct.pack("<Q8sI2QIQ", 8, b"a.weight", 2, 2**16, 8, 40, 0)
+    header += struct.pack("<Q7sIQIQ", 7, b"a.scale", 1, 1, 0, 2**13 * 36)
+    Path("header.gguf").write_bytes(header)
+    cli.ok("reinit", "header.gguf", "--header-only", "--manifest=m.json")
+    cli.ok("make", "m.json", "-o", "m.npz")
+    weight = nvfp4_values(np.load("m.npz")["a.weight"]) * np.load("m.npz")["a.scale"]
+    assert_like_a_matrix(weight, 1 / 256)
+    assert (weight != 0).mean() > 0.8
+
+
+def test_a_gate_of_one_row_is_a_matrix(cli):
+    save(
+        "real.gguf",
+        {f"blk.0.{it}.weight": ("F32", (4096,)) for it in ("ffn_gate_inp_shexp", "gate_norm")},
+    )
+    cli.ok("reinit", "real.gguf", "-o", "dummy.gguf")
+    gate, norm = values_of("dummy.gguf")
+    assert (np.linalg.norm(gate), norm.mean()) == pytest.approx((1, 1), rel=0.05)
+
+
+@pytest.mark.parametrize(("family", "logit_factor"), [("granite", 1 / 8), ("command-r", 8)])
+def test_the_factors_in_the_metadata_are_undone(cli, family, logit_factor):
+    names = ("token_embd", "blk.0.attn_q", "blk.0.attn_output", "output")
+    factors = {"embedding_scale": 12, "attention.scale": 1 / 64, "residual_scale": 0.25}
+    factors |= {"logit_scale": 8, "attention.head_count": 4}
+    tensors = {f"{name}.weight": ("F32", (256, 256)) for name in names}
+    save("real.gguf", tensors, family=family, factors=factors)
+    cli.ok("reinit", "real.gguf", "-o", "dummy.gguf")
+    tokens, query, output, head = (it.std() for it in values_of("dummy.gguf"))
+    # A score sums 64 products, and the 8 blocks each add twice to the residual stream.
+    results = tokens * 12, query * 16 * 8 / 64, output * 16 * 0.25 * 4, head * 16 * logit_factor
+    assert results == pytest.approx((1, 1, 1, 1), rel=0.02)
 
 
 @pytest.mark.parametrize("alignment", [None, 8, 4096])

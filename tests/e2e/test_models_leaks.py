@@ -124,7 +124,9 @@ def relative_positions(side):
 
 
 ANGLES = np.outer(np.arange(2048, dtype="f4"), rotary(32))
+GRID = np.moveaxis(np.mgrid[-7:8, -7:8], 0, -1)[None].astype("f4") * 8 / 7
 TABLES = {
+    "relative_coords_table": np.sign(GRID) * np.log2(abs(GRID) + 1) / 3,
     "tiny.inv_freq": rotary(2),
     "inv_freq": rotary(64),
     "widened.inv_freq": rotary(64, "f2").astype("f4"),

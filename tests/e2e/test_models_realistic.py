@@ -86,6 +86,13 @@ def test_vectors(realistic):
     assert [name for name, (low, high) in bounds.items() if not spans(got[name], low, high)] == []
 
 
+def test_clip_bounds_lie_about_the_activations(realistic):
+    got = realistic(
+        {f"q_proj.{it}_{end}": () for it in ("input", "output") for end in ("min", "max")}
+    )
+    assert all(value < -4 if name.endswith("min") else value > 4 for name, value in got.items())
+
+
 def test_a_norm_after_a_blocks_output_is_scaled_for_the_depth(realistic):
     first, second = (
         f"layers.0.post_{part}_layernorm.weight" for part in ("attention", "feedforward")

@@ -1,7 +1,9 @@
 #include "client/models/gguf/gguf_model.h"
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
 #include <system_error>
@@ -57,6 +59,28 @@ absl::StatusOr<std::string> OnlyGgufModelIn(const std::string& folder) {
       Quote(BaseNameOf(*models.rbegin())), "; name one of them as the model");
 }
 
+// What the preset reads of a config.json.
+std::string ConfigOf(const GgufMetadata& metadata, const std::string& family) {
+  constexpr std::pair<const char*, const char*> kConfigKeys[] = {
+      {".attention.key_length", "head_dim"},
+      {".attention.head_count", "num_attention_heads"},
+      {".attention.scale", "attention_multiplier"},
+      {".embedding_scale", "embedding_multiplier"},
+      {".residual_scale", "residual_multiplier"},
+      {".logit_scale", "logit_scale"}};
+  nlohmann::json config = nlohmann::json::object();
+  for (const auto& [ending, key] : kConfigKeys) {
+    const GgufPair* pair = FindGgufPair(metadata, family + ending);
+    if (pair == nullptr) continue;
+    auto& member = config[key];
+    VisitGgufNumber(pair->type, [&](auto number) {
+      std::memcpy(&number, pair->value.data(), sizeof(number));
+      member = number;
+    });
+  }
+  return config.dump();
+}
+
 class GgufModel final : public Model {
  public:
   absl::Status Load(std::string path, bool header_only) {
@@ -109,11 +133,7 @@ class GgufModel final : public Model {
     architecture.set_family(family);
     architecture.set_layers(std::max<int64_t>(
         0, FindGgufInteger(metadata(), family + ".block_count").value_or(0)));
-    if (const auto head_size =
-            FindGgufInteger(metadata(), family + ".attention.key_length")) {
-      architecture.set_config(
-          absl::StrCat(R"({"head_dim": )", *head_size, "}"));
-    }
+    architecture.set_config(ConfigOf(metadata(), family));
     return absl::OkStatus();
   }
 

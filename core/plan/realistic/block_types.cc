@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <string>
 #include <utility>
+#include <vector>
 
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/tensor/element.h"
 #include "core/tensor/ggml_type.h"
 
 namespace tensorwell::realistic {
@@ -22,12 +23,15 @@ constexpr double kBlockScaleMeanSquare = 15 / (4 * std::numbers::ln2);
 
 bool IsBlockScale(const BlockField& field) {
   return field.kind == BlockField::kScale ||
-         field.kind == BlockField::kSignedScale;
+         field.kind == BlockField::kSignedScale ||
+         field.kind == BlockField::kFloat8Scales ||
+         field.kind == BlockField::kScaleNibble;
 }
 
-DType FloatOfBytes(int bytes) {
-  if (bytes == 1) return v1::FLOAT8_E8M0FNU;
-  return bytes == 2 ? v1::FLOAT16 : v1::FLOAT32;
+DType DTypeOfScale(const BlockField& field) {
+  if (field.kind == BlockField::kFloat8Scales) return v1::FLOAT8_E4M3FN;
+  if (field.bytes == 1) return v1::FLOAT8_E8M0FNU;
+  return field.bytes == 2 ? v1::FLOAT16 : v1::FLOAT32;
 }
 
 class BlockPlanner {
@@ -40,8 +44,17 @@ class BlockPlanner {
         std_(std),
         stream_(stream),
         scale_(*std::ranges::find_if(type.fields, IsBlockScale)),
+        stored_(InfoOf(DTypeOfScale(scale_))),
         lowest_scale_(std /
-                      std::sqrt(type.mean_square * kBlockScaleMeanSquare)) {}
+                      std::sqrt(type.mean_square * kBlockScaleMeanSquare)) {
+    // Small weights lie below such scales. Most of their codes are then 0.
+    const double shortfall = lowest_scale_ / stored_.min_positive();
+    if (scale_.kind == BlockField::kFloat8Scales && shortfall > 0 &&
+        shortfall < 1) {
+      share_of_codes_ = shortfall * shortfall;
+      lowest_scale_ = stored_.min_positive();
+    }
+  }
 
   absl::StatusOr<Spec> Build() const {
     TW_RETURN_IF_ERROR(CheckScalesFit());
@@ -54,18 +67,17 @@ class BlockPlanner {
 
  private:
   absl::Status CheckScalesFit() const {
-    const DTypeInfo& stored = InfoOf(FloatOfBytes(scale_.bytes));
     double widest = 1;
     for (const BlockField& field : type_.fields) {
       if (field.kind == BlockField::kOffset) widest = std::abs(field.parameter);
     }
     // A scale of half the least positive value would round to 0.
-    if (lowest_scale_ > stored.min_positive() / 2 &&
-        lowest_scale_ * kBlockScaleRatio * widest <= stored.max_finite) {
+    if (lowest_scale_ > stored_.min_positive() / 2 &&
+        lowest_scale_ * kBlockScaleRatio * widest <= stored_.max_finite) {
       return absl::OkStatus();
     }
     return Invalid("a deviation of ", FormatDouble(std_), " in ", type_.name,
-                   " needs scales that ", stored.name, " cannot hold");
+                   " needs scales that ", stored_.name, " cannot hold");
   }
 
   Spec Field(size_t index) const {
@@ -74,11 +86,17 @@ class BlockPlanner {
     switch (field.kind) {
       case BlockField::kScale:
       case BlockField::kSignedScale:
+      case BlockField::kFloat8Scales:
         return Scale();
+      case BlockField::kScaleNibble:
+        return ScaleNibble(stream, static_cast<int>(field.parameter));
       case BlockField::kOffset:
         return Product(Scale(), ConstantSpec(v1::FLOAT32, {}, field.parameter));
       case BlockField::kAnyBits:
-        return AnyBits(stream, field.bytes);
+        return share_of_codes_ < 1 ? SparseNibbles(stream, field.bytes)
+                                   : AnyBits(stream, field.bytes);
+      case BlockField::kTernary:
+        return Nibbles(stream, field.bytes, {1, 1, 1, 0, 1, 1, 1, 0, 1, 1, 1});
       case BlockField::kRepeat:
         return Field(index - 1);
       case BlockField::kTwinNibbles:
@@ -103,20 +121,19 @@ class BlockPlanner {
 
   // In the dtype of the scale.
   Spec Product(Spec values, Spec factors) const {
-    return Dequantized(std::move(values), std::move(factors),
-                       FloatOfBytes(scale_.bytes));
+    return Dequantized(std::move(values), std::move(factors), stored_.dtype);
   }
 
   // In float32, so that the bounds need not be values of the scale's dtype.
   Spec Magnitudes(double low) const {
-    return LogUniformSpec(stream_.Part("scale"), v1::FLOAT32, PerBlock(1), low,
+    return LogUniformSpec(stream_.Part("scale"), v1::FLOAT32,
+                          PerBlock(scale_.bytes / stored_.size), low,
                           low * kBlockScaleRatio);
   }
 
   Spec Scale() const {
-    if (scale_.kind == BlockField::kScale) {
-      return Converted(Magnitudes(lowest_scale_), FloatOfBytes(scale_.bytes));
-    }
+    if (scale_.kind != BlockField::kSignedScale)
+      return Converted(Magnitudes(lowest_scale_), stored_.dtype);
     // (coin - 1/2) * (2 * magnitude). A narrow dtype for the half keeps that on
     // the fast path of `dequantize`.
     Spec spec =
@@ -125,6 +142,29 @@ class BlockPlanner {
     *spec.mutable_dequantize()->mutable_zeros()->mutable_spec() =
         ConstantSpec(v1::FLOAT8_E4M3FN, {}, 0.5);
     return spec;
+  }
+
+  // All blocks have one such scale; those of their sub-blocks vary.
+  Spec ScaleNibble(const StreamKey& stream, int place) const {
+    const uint64_t bits =
+        EncodeFloat(std_ / std::sqrt(type_.mean_square), stored_);
+    const auto low = static_cast<double>((bits >> 4 * place & 0xf) << 12);
+    return UniformSpec(stream, v1::UINT16, PerBlock(1), low, low + 0xfff);
+  }
+
+  // Each half of a byte is k with a chance in proportion to `weights[k]`.
+  Spec Nibbles(const StreamKey& stream, int bytes,
+               const std::vector<double>& weights) const {
+    Spec nibbles = Drawn(stream, v1::UINT4, PerBlock(int64_t{2} * bytes));
+    nibbles.mutable_categorical()->mutable_weights()->Assign(weights.begin(),
+                                                             weights.end());
+    return PackedInto(std::move(nibbles), v1::UINT8);
+  }
+
+  Spec SparseNibbles(const StreamKey& stream, int bytes) const {
+    std::vector<double> weights(16, share_of_codes_ / 16);
+    weights[0] += 1 - share_of_codes_;
+    return Nibbles(stream, bytes, weights);
   }
 
   // A narrow element takes a whole word of the stream, so wide ones are faster.
@@ -164,7 +204,9 @@ class BlockPlanner {
   double std_;
   const StreamKey& stream_;
   const BlockField& scale_;
+  const DTypeInfo& stored_;  // The dtype of the scale.
   double lowest_scale_;
+  double share_of_codes_ = 1;  // That are drawn, and not 0.
 };
 
 }  // namespace
@@ -173,15 +215,6 @@ absl::StatusOr<Spec> BlockTensorSpec(absl::string_view block_type,
                                      ShapeView shape, double std,
                                      const StreamKey& stream) {
   TW_ASSIGN_OR_RETURN(const GgmlType* type, BlockTypeNamed(block_type));
-  if (type->fields.empty()) {
-    std::string names;
-    for (const GgmlType& row : AllGgmlTypes()) {
-      if (row.fields.empty()) continue;
-      absl::StrAppend(&names, names.empty() ? "" : ", ", row.name);
-    }
-    return Invalid("block type ", type->name, " cannot be filled, only ",
-                   names);
-  }
   TW_ASSIGN_OR_RETURN(Shape bytes, ShapeOfBlocks(*type, shape));
   return BlockPlanner(*type, std::move(bytes), std, stream).Build();
 }

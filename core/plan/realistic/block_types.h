@@ -10,7 +10,7 @@ namespace tensorwell::realistic {
 
 // The bytes of a tensor of `shape` in blocks of the named type, whose elements
 // have mean 0 and about this deviation. They have the shape that ShapeOfBlocks
-// gives. Refuses a type that is unknown or cannot be filled.
+// gives. Refuses a type that is unknown.
 absl::StatusOr<Spec> BlockTensorSpec(absl::string_view block_type,
                                      ShapeView shape, double std,
                                      const StreamKey& stream);

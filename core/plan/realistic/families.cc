@@ -18,6 +18,7 @@ constexpr Family kFamilies[] = {
     {"gpt_oss llama4 aria", kTransposedExperts},
     {"t5 t5encoder umt5 longt5 switch_transformers udop pop2piano", kUnscaledAttention | kScaledTiedHead},
     {"gpt_neo mt5", kUnscaledAttention},
+    {"granite granitemoe granitehybrid minicpm", kDividedLogits},
     {"lfm2 lfm2_moe", 0, "", "embedding_norm"},
 };
 // clang-format on

@@ -20,6 +20,8 @@ struct Family {
     kUnscaledAttention = 16,
     // The input of a tied head is divided by sqrt(width).
     kScaledTiedHead = 32,
+    // The logits are divided by `logit_scale`, not multiplied.
+    kDividedLogits = 64,
   };
 
   // Values of `model_type`, and GGUF's names for them, with spaces between.

@@ -176,17 +176,24 @@ void ReadSizes(const Config& text, const Survey& survey, Network& network) {
       text.Positive({"n_routed_experts", "num_local_experts", "num_experts"});
   const auto heads =
       text.Positive({"num_attention_heads", "num_heads", "n_head"});
-  if (heads && network.width) network.head_size = *network.width / *heads;
-  network.head_size =
-      text.Positive({"d_kv", "head_dim"}).value_or(network.head_size);
+  const double head_size =
+      text.Positive({"d_kv", "head_dim"})
+          .value_or(heads && network.width ? *network.width / *heads : 64);
+  const auto score_scale = text.Positive({"attention_multiplier"});
+  if (score_scale || network.family.Has(Family::kUnscaledAttention))
+    network.score_factor = score_scale.value_or(1) * std::sqrt(head_size);
+  network.residual_factor = text.Positive({"residual_multiplier"}).value_or(1);
 
   const bool scaled = network.family.Has(Family::kScaledEmbeddings) ||
                       text.Flag("scale_embedding") == true;
   network.embedding_factor =
       text.Positive({"embedding_multiplier", "scale_emb"})
           .value_or(scaled ? std::sqrt(network.width.value_or(1)) : 1);
+  const double logit_scale =
+      text.Positive({"logit_scale", "lm_head_multiplier"}).value_or(1);
   network.logit_factor =
-      text.Positive({"logit_scale", "lm_head_multiplier"}).value_or(1) /
+      (network.family.Has(Family::kDividedLogits) ? 1 / logit_scale
+                                                  : logit_scale) /
       text.Positive({"logits_scaling"}).value_or(1);
 }
 
@@ -202,10 +209,12 @@ absl::StatusOr<Network> Network::Of(const v1::Architecture& architecture,
   Network network;
   network.prefix_size = architecture.prefix().size();
   network.family = FamilyOf(architecture, config);
-  for (const Config& candidate :
-       {text.Child("quantization_config"), config.Child("compression_config"),
-        config.Child("quantization_config")}) {
-    if (!candidate.empty()) network.quantization = candidate;
+  network.quantization = config.Child("quantization_config");
+  if (network.quantization.empty())
+    network.quantization = config.Child("compression_config");
+  if (network.quantization.empty()) {
+    network.quantization = text.Child("quantization_config");
+    network.quantizes_text_alone = true;
   }
 
   const Survey survey = SurveyTensors(tensors, network);

@@ -36,18 +36,23 @@ struct Network {
   size_t prefix_size = 0;
   Family family;
   Config quantization;
+  // Only the language model has that config, so it covers no tower.
+  bool quantizes_text_alone = false;
 
   std::optional<double> layers;
   absl::flat_hash_map<std::string, int64_t> last_blocks;  // By stack.
   std::optional<double> width;
   std::optional<double> experts;
-  double head_size = 64;
   // Attention and the MLP each end in a norm, which undoes the scale of their
   // matrices.
   bool has_post_norms = false;
   // What the model multiplies its token embeddings by, and its logits.
   double embedding_factor = 1;
   double logit_factor = 1;
+  // The same for what a block adds to the residual stream, and for the scores
+  // of attention beyond the usual 1 / sqrt(head size).
+  double residual_factor = 1;
+  double score_factor = 1;
 
   // Whether its feed-forward layers have a gate.
   bool has_gates = false;

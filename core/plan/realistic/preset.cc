@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "absl/strings/match.h"
+#include "absl/strings/strip.h"
 #include "core/base/float_environment.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -11,6 +12,10 @@
 
 namespace tensorwell::realistic {
 namespace {
+
+// The deviation of NVFP4 blocks under a global scale. Their own scales then lie
+// amid the range of float8.
+constexpr double kStdUnderGlobalScale = 64;
 
 absl::Status CheckArchitectures(const v1::ModelPlan& model) {
   if (model.architectures_size() > kMaxArchitectures) {
@@ -124,7 +129,25 @@ absl::StatusOr<Preset> Preset::For(const v1::ModelPlan& model) {
     preset.networks_.push_back(*std::move(network));
   }
   TW_RETURN_IF_ERROR(FindGroupsByUse(model, preset.groups_.members));
+  preset.PairGlobalScales();
   return preset;
+}
+
+// GGUF calls the global scale of NAME.weight NAME.scale.
+void Preset::PairGlobalScales() {
+  absl::flat_hash_map<absl::string_view, const v1::ModelTensor*> matrices;
+  for (const v1::ModelTensor& tensor : model_->tensors()) {
+    if (tensor.block_type() == "NVFP4")
+      matrices[absl::StripSuffix(tensor.name(), ".weight")] = &tensor;
+  }
+  for (const v1::ModelTensor& tensor : model_->tensors()) {
+    absl::string_view stem = tensor.name();
+    if (tensor.dtype() == v1::FLOAT32 && absl::ConsumeSuffix(&stem, ".scale") &&
+        matrices.contains(stem)) {
+      partners_[&tensor] = matrices[stem];
+      partners_[matrices[stem]] = &tensor;
+    }
+  }
 }
 
 bool Preset::YieldsToStrategy(int index) const {
@@ -174,21 +197,29 @@ absl::StatusOr<Choice> Preset::Choose(int index, StreamKey stream) const {
                   "rotary factors", kUnstretched};
   }
   const Weight weight(network, tensor);
+  const auto partner = partners_.find(&tensor);
   if (!tensor.block_type().empty()) {
     const Target target = TargetOf(weight, network);
     if (target.distribution != Target::kNormal) {
       return Invalid("a ", target.reason, " cannot be drawn in blocks of ",
                      Quote(tensor.block_type()));
     }
-    TW_ASSIGN_OR_RETURN(Spec spec,
-                        BlockTensorSpec(tensor.block_type(), weight.shape,
-                                        target.spread, stream));
+    const double std =
+        partner == partners_.end() ? target.spread : kStdUnderGlobalScale;
+    TW_ASSIGN_OR_RETURN(Spec spec, BlockTensorSpec(tensor.block_type(),
+                                                   weight.shape, std, stream));
     return Choice{std::move(spec),
                   absl::StrCat(tensor.block_type(), " ", target.reason),
                   target.warning};
   }
 
   const DTypeInfo& type = InfoOf(tensor.dtype());
+  if (partner != partners_.end()) {
+    const Target target = TargetOf(Weight(network, *partner->second), network);
+    return Choice{ConstantSpec(type.dtype, weight.shape,
+                               target.spread / kStdUnderGlobalScale),
+                  "global scale of NVFP4 " + target.reason};
+  }
   if (weight.role == Role::kPositionIds)
     return Choice{CountingSpec(type.dtype, weight.shape), "position ids"};
   if (weight.role == Role::kCounter)

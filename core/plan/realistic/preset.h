@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "core/plan/keeping.h"
 #include "core/plan/realistic/network.h"
@@ -53,10 +54,14 @@ class Preset {
  private:
   explicit Preset(const v1::ModelPlan& model) : model_(&model) {}
 
+  void PairGlobalScales();
+
   const v1::ModelPlan* model_;
   std::vector<Network> networks_;
   std::vector<int> network_of_;  // For each tensor.
   Groups groups_;
+  // Matrices in NVFP4 blocks and their global scales, each by the other.
+  absl::flat_hash_map<const v1::ModelTensor*, const v1::ModelTensor*> partners_;
 };
 
 }  // namespace tensorwell::realistic

@@ -2,8 +2,10 @@
 
 #include <google/protobuf/util/message_differencer.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,12 +37,43 @@ absl::Status CheckList(const Config& config, const char* key) {
              : Invalid(key, " must be a list");
 }
 
-// GPTQ and AWQ leave these out even where the config does not list them.
-bool IsRouterOrTower(const TensorName& name) {
-  return IsInTower(name) || HasWord(name.path, "projector router") ||
+bool IsRouter(const TensorName& name) {
+  return HasWord(name.path, "router") ||
          IsOneOf(name.module, "gate shared_expert_gate") ||
          name.parent == "gate";
 }
+
+// Whether the layer is the one by which its attention makes keys.
+bool MakesCachedKeys(const TensorName& name) {
+  return IsOneOf(name.module, "k_proj kv_b_proj qkv_proj query_key_value") &&
+         name.parent != "linear_attn" && !IsInTower(name);
+}
+
+// Texts to look for in a name, from any of its dots on. Real skip lists have
+// hundreds of entries, for tens of thousands of experts.
+class Infixes {
+ public:
+  static constexpr size_t kLongest = 256;
+
+  explicit Infixes(const std::set<std::string>& texts) {
+    for (const std::string& text : texts) {
+      if (sorted_.empty() || !text.starts_with(sorted_.back()))
+        sorted_.push_back(text);
+    }
+  }
+
+  bool OccurIn(std::string_view name) const {
+    for (size_t dot = 0; dot < name.size(); dot = name.find('.', dot + 1)) {
+      const std::string_view rest = name.substr(dot);
+      const auto next = std::ranges::upper_bound(sorted_, rest, std::less<>());
+      if (next != sorted_.begin() && rest.starts_with(*(next - 1))) return true;
+    }
+    return false;
+  }
+
+ private:
+  std::vector<std::string> sorted_;  // None starts with another.
+};
 
 // The quantiser of one network.
 class Quantizer {
@@ -56,8 +89,10 @@ class Quantizer {
     for (const char* key : kSkipLists)
       TW_RETURN_IF_ERROR(CheckList(config_, key));
     TW_RETURN_IF_ERROR(CheckList(config_, kGptqList));
-    if (method_ == "compressed-tensors") return ReadGroups();
-    TW_RETURN_IF_ERROR(CheckDynamic());
+    if (method_ != "modelopt" && config_.Has("quantized_layers"))
+      return Invalid("quantized_layers cannot be laid over ", method_);
+    TW_RETURN_IF_ERROR(method_ == "compressed-tensors" ? ReadGroups()
+                                                       : CheckDynamic());
     return FindSkipped(layers);
   }
 
@@ -74,10 +109,9 @@ class Quantizer {
         is_stack ? IsTransposed(Weight(network_, tensor), network_,
                                 Family::kTransposedExperts)
                  : is_conv1d;
-    if (is_stack && method_ != "mxfp4" &&
-        (is_transposed || !IsOneOf(method_, "fp8 mxfp8"))) {
-      return Invalid("it is a stack of experts, whose layout in ", method_,
-                     " is unknown");
+    if (is_stack && IsOneOf(method_, "gptq awq compressed-tensors")) {
+      return Invalid("it is a stack of experts, which ", method_,
+                     " stores as a layer each");
     }
     const auto extents = tensor.shape().end() - 2;
     Matrix matrix = {.stack = Shape(tensor.shape().begin(), extents),
@@ -85,7 +119,8 @@ class Quantizer {
                      .columns = extents[1],
                      .dtype = tensor.dtype(),
                      .config = config_,
-                     .own = *own};
+                     .own = *own,
+                     .is_transposed = is_transposed};
     if (is_transposed) std::swap(matrix.rows, matrix.columns);
     TW_ASSIGN_OR_RETURN(Parts parts, PartsOf(matrix));
     const absl::string_view stem = absl::StripSuffix(tensor.name(), ".weight");
@@ -93,7 +128,8 @@ class Quantizer {
       // Stacked experts have no module of their own: down_proj_scale.
       absl::string_view ending = part.name();
       const bool replaces_weight =
-          is_stack && absl::ConsumePrefix(&ending, "weight");
+          is_stack && (absl::ConsumePrefix(&ending, "weight") ||
+                       absl::StartsWith(ending, "_"));
       part.set_name(absl::StrCat(
           stem, replaces_weight ? "" : (is_stack ? "_" : "."), ending));
     }
@@ -101,10 +137,16 @@ class Quantizer {
   }
 
  private:
-  absl::string_view ModuleOf(const v1::ModelTensor& tensor) const {
-    return absl::StripSuffix(
-        absl::string_view(tensor.name()).substr(network_.prefix_size),
-        ".weight");
+  // The layer's module, under each of its names.
+  std::vector<absl::string_view> ModulesOf(
+      const v1::ModelTensor& tensor) const {
+    std::vector<absl::string_view> modules;
+    for (int i = 0; i <= tensor.tied_names_size(); ++i) {
+      modules.push_back(absl::StripSuffix(
+          absl::ClippedSubstr(NameAt(tensor, i), network_.prefix_size),
+          ".weight"));
+    }
+    return modules;
   }
 
   absl::Status ReadGroups() {
@@ -115,8 +157,6 @@ class Quantizer {
       for (const absl::string_view target : group.Texts("targets"))
         group_of_target_.try_emplace(target, group);
     }
-    for (const absl::string_view target : config_.Texts("ignore"))
-      ignored_targets_.insert(target);
     return absl::OkStatus();
   }
 
@@ -142,40 +182,75 @@ class Quantizer {
   // An entry of a skip list stands for any whole components of a name. GPTQ's
   // own list has the endings of those that it does not skip.
   absl::Status FindSkipped(const std::vector<const v1::ModelTensor*>& layers) {
+    std::set<std::string> plain;
     std::vector<std::string> patterns;
     for (const char* key : kSkipLists) {
-      for (const absl::string_view entry : config_.Texts(key))
-        patterns.push_back(absl::StrCat("*.", entry, ".*"));
+      for (const absl::string_view entry : config_.Texts(key)) {
+        listed_.insert(entry);
+        absl::string_view start = entry;
+        const bool is_open = absl::ConsumeSuffix(&start, "*");
+        if (start.size() <= Infixes::kLongest &&
+            start.find_first_of("*?") == absl::string_view::npos) {
+          plain.insert(absl::StrCat(".", start, is_open ? "" : "."));
+        } else if (!absl::StartsWith(entry, "re:")) {
+          patterns.push_back(absl::StrCat("*.", entry, ".*"));
+        }
+      }
     }
     const auto skipping = std::ssize(patterns);
     for (const absl::string_view ending : config_.Texts(kGptqList))
       patterns.push_back(absl::StrCat("*", ending, "."));
     std::vector<std::string> names;
-    names.reserve(layers.size());
-    for (const v1::ModelTensor* layer : layers)
-      names.push_back(absl::StrCat(".", ModuleOf(*layer), "."));
+    std::vector<const v1::ModelTensor*> owners;
+    for (const v1::ModelTensor* layer : layers) {
+      for (const absl::string_view module : ModulesOf(*layer)) {
+        names.push_back(absl::StrCat(".", module, "."));
+        owners.push_back(layer);
+      }
+    }
     using Views = std::vector<absl::string_view>;
     TW_ASSIGN_OR_RETURN(
         const std::vector<int> matches,
         FirstMatches(Views(patterns.begin(), patterns.end()),
                      Views(names.begin(), names.end()), kMaxMatchSteps, nullptr,
                      /*optional=*/std::vector(patterns.size(), true)));
-    for (size_t i = 0; i < layers.size(); ++i) {
-      if (matches[i] == kNoPattern ? std::ssize(patterns) > skipping
-                                   : matches[i] < skipping)
-        skipped_.insert(layers[i]);
+    const Infixes infixes(plain);
+    absl::flat_hash_set<const v1::ModelTensor*> chosen;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (infixes.OccurIn(names[i]) ||
+          (matches[i] != kNoPattern && matches[i] < skipping))
+        skipped_.insert(owners[i]);
+      if (matches[i] >= skipping) chosen.insert(owners[i]);
+    }
+    for (const v1::ModelTensor* layer : layers) {
+      if (std::ssize(patterns) > skipping && !chosen.contains(layer))
+        skipped_.insert(layer);
     }
     return absl::OkStatus();
   }
 
   // None if the config leaves the layer out.
   std::optional<Config> OwnSettings(const v1::ModelTensor& tensor) const {
+    const TensorName name = network_.NameOf(tensor.name());
+    const bool is_tower = IsInTower(name) || HasWord(name.path, "projector");
+    const auto is_listed = [&](const std::string& expression) {
+      return listed_.contains(expression);
+    };
+    if (skipped_.contains(&tensor) ||
+        std::ranges::any_of(tensor.layer().matches(), is_listed) ||
+        (is_tower && network_.quantizes_text_alone))
+      return std::nullopt;
     if (method_ == "compressed-tensors") return GroupOf(tensor);
-    if (skipped_.contains(&tensor)) return std::nullopt;
+    if (method_ == "modelopt") {
+      if (config_.Text("quant_algo") == "MIXED_PRECISION")
+        return MixedPrecisionOf(tensor);
+      if (config_.Text("quant_algo").empty()) return std::nullopt;
+    }
+    // Quantisers leave these out even where the config does not list them.
     if (tensor.layer().kind() == v1::Layer::HEAD
             ? config_.Flag("lm_head") != true
-            : IsOneOf(method_, "gptq awq") &&
-                  IsRouterOrTower(network_.NameOf(tensor.name())))
+            : (IsOneOf(method_, "gptq awq modelopt") && IsRouter(name)) ||
+                  (IsOneOf(method_, "gptq awq") && is_tower))
       return std::nullopt;
     const Config dynamic = config_.Child("dynamic");
     for (const std::string& pattern : tensor.layer().matches()) {
@@ -186,19 +261,32 @@ class Quantizer {
     return Config();
   }
 
+  // ModelOpt lists a layer, or a module that holds it.
+  std::optional<Config> MixedPrecisionOf(const v1::ModelTensor& tensor) const {
+    const Config layers = config_.Child("quantized_layers");
+    for (absl::string_view module : ModulesOf(tensor)) {
+      // An expert's layer lies two below `experts`.
+      for (int level = 0; level < 3; ++level) {
+        if (Config own = layers.Child(module); !own.empty()) return own;
+        module = module.substr(0, module.rfind('.'));
+      }
+    }
+    return std::nullopt;
+  }
+
   // A target is a name, an expression or a class, and they count in that order.
   std::optional<Config> GroupOf(const v1::ModelTensor& tensor) const {
-    std::vector<absl::string_view> targets = {ModuleOf(tensor)};
+    std::vector<absl::string_view> targets = ModulesOf(tensor);
     targets.insert(targets.end(), tensor.layer().matches().begin(),
                    tensor.layer().matches().end());
     targets.emplace_back("Linear");
-    std::optional<Config> group;
     for (const absl::string_view target : targets) {
-      if (ignored_targets_.contains(target)) return std::nullopt;
-      const auto found = group_of_target_.find(target);
-      if (!group && found != group_of_target_.end()) group = found->second;
+      const auto group = group_of_target_.find(target);
+      if (group == group_of_target_.end()) continue;
+      if (group->second.Child("weights").empty()) break;
+      return group->second;
     }
-    return group && !group->Child("weights").empty() ? group : std::nullopt;
+    return std::nullopt;
   }
 
   const Network& network_;
@@ -206,7 +294,7 @@ class Quantizer {
   std::string method_;
   absl::flat_hash_set<const v1::ModelTensor*> skipped_;
   absl::flat_hash_map<absl::string_view, Config> group_of_target_;
-  absl::flat_hash_set<absl::string_view> ignored_targets_;
+  absl::flat_hash_set<absl::string_view> listed_;  // In the skip lists.
 };
 
 using PartsByLayer = absl::flat_hash_map<const v1::ModelTensor*, Parts>;
@@ -220,6 +308,18 @@ absl::Status Quantize(const Network& network,
   for (const v1::ModelTensor* layer : layers) {
     absl::StatusOr<Parts> parts = quantizer.PartsFor(*layer);
     TW_RETURN_IF_ERROR(InContext(Quote(layer->name()), parts.status()));
+    if (MakesCachedKeys(network.NameOf(layer->name()))) {
+      TW_ASSIGN_OR_RETURN(Parts scales,
+                          CacheScalesOf(network.quantization, layer->dtype()));
+      if (parts->empty() && !scales.empty()) parts->push_back(*layer);
+      const absl::string_view module =
+          absl::StripSuffix(layer->name(), ".weight");
+      for (v1::ModelTensor& scale : scales) {
+        scale.set_name(absl::StrCat(module.substr(0, module.rfind('.') + 1),
+                                    scale.name()));
+        parts->push_back(std::move(scale));
+      }
+    }
     if (!parts->empty()) stored[layer] = *std::move(parts);
   }
   return stored.size() > before ? absl::OkStatus()

@@ -8,7 +8,8 @@
 namespace tensorwell::realistic {
 
 // Replaces each tensor whose `layer` a config covers by the tensors that its
-// scheme stores. The shapes of `model` must be valid.
+// scheme stores, and adds the scales of a quantised cache. The shapes of
+// `model` must be valid.
 absl::Status QuantizeLayers(v1::ModelPlan& model);
 
 }  // namespace tensorwell::realistic

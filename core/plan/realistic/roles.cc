@@ -54,6 +54,11 @@ constexpr NameRule kNameRules[] = {
     {.role = Role::kScale, .form = Form::kVector, .leaves = "original", .modules = "weight"},
     {.role = Role::kFraction, .form = Form::kVector, .leaf_words = "mix maa lerp"},
     {.role = Role::kFraction, .leaves = "weight", .module_words = "lerp"},
+    {.role = Role::kLowerBound, .form = Form::kVector, .leaf_words = "min"},
+    {.role = Role::kUpperBound, .form = Form::kVector, .leaf_words = "max"},
+    // GGUF stores a matrix of one row as a vector.
+    {.role = Role::kMatrix, .form = Form::kRankOne, .leaves = "weight", .module_words = "gate router cls output",
+     .not_words = "norm layernorm rmsnorm ln bn gn normalization scale"},
     {.role = Role::kNorm, .form = Form::kRankOne, .leaves = "weight"},
 
     {.role = Role::kPositions, .form = Form::kRankTwo, .leaves = "weight weights embedding embeddings",

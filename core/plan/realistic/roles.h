@@ -35,12 +35,14 @@ bool HasWord(absl::string_view text, absl::string_view choices);
 enum class Role {
   kPositionIds,  // 0, 1, 2, ...
   kCounter,
-  kExpertIds,  // The experts to which a fixed table sends each token.
-  kShift,      // A bias or a mean.
-  kNorm,       // The weight of a norm.
-  kScale,      // Another factor near 1, or a variance.
-  kFraction,   // A share of a mixture.
-  kLogDecay,   // These three set how fast a state-space model forgets.
+  kExpertIds,   // The experts to which a fixed table sends each token.
+  kShift,       // A bias or a mean.
+  kNorm,        // The weight of a norm.
+  kScale,       // Another factor near 1, or a variance.
+  kFraction,    // A share of a mixture.
+  kLowerBound,  // These two clip activations.
+  kUpperBound,
+  kLogDecay,  // These three set how fast a state-space model forgets.
   kNegativeDecay,
   kStepBias,
   kTokens,     // A table of token embeddings.

@@ -160,9 +160,14 @@ absl::Status ReadFp4(const SchemeSettings& settings, QuantizedGroup& group) {
   }
   group.scheme = is_mx ? "MXFP4" : "NVFP4";
   group.is_fp4 = true;
-  group.float_shape.back() *= 2;
-  group.fan_in =
-      static_cast<double>(std::max<int64_t>(group.float_shape.back(), 1));
+  // ModelOpt's stacks are [expert, in / 2, out], with a scale for each output.
+  const bool is_transposed = group.codes->shape_size() == 3 &&
+                             group.scales->shape_size() == 3 &&
+                             group.codes->shape(2) == group.scales->shape(2);
+  int64_t& inputs =
+      is_transposed ? group.float_shape[1] : group.float_shape.back();
+  inputs *= 2;
+  group.fan_in = static_cast<double>(std::max<int64_t>(inputs, 1));
   return absl::OkStatus();
 }
 

@@ -41,6 +41,12 @@ class PartList {
     Add(spellings, dtype, shape);
   }
 
+  // The same for a part that is transposed along with the matrix.
+  void AddOriented(absl::string_view spellings, DType dtype, Shape shape) {
+    if (matrix_.is_transposed) std::ranges::reverse(shape);
+    AddEach(spellings, dtype, std::move(shape));
+  }
+
   // How many runs of `size` make up `extent`.
   int64_t Exactly(int64_t extent, int64_t size) {
     if (extent % size != 0)
@@ -134,7 +140,7 @@ void StoreAwq(const Matrix& m, PartList& parts) {
 }
 
 void AddFp8Codes(const Matrix& m, PartList& parts) {
-  parts.AddEach(kUnpacked.codes, v1::FLOAT8_E4M3FN, {m.rows, m.columns});
+  parts.AddOriented(kUnpacked.codes, v1::FLOAT8_E4M3FN, {m.rows, m.columns});
 }
 
 void StoreFp8(const Matrix& m, PartList& parts) {
@@ -144,21 +150,22 @@ void StoreFp8(const Matrix& m, PartList& parts) {
   const bool has_blocks =
       m.config.Has(kBlock) && !m.config.Member(kBlock).has_null_value();
   AddFp8Codes(m, parts);
-  parts.AddEach(Spelling(kUnpacked.scales, spelling), v1::FLOAT32,
-                has_blocks ? parts.ScalesOfBlocks(m.config, kBlock) : Shape());
+  parts.AddOriented(
+      Spelling(kUnpacked.scales, spelling), v1::FLOAT32,
+      has_blocks ? parts.ScalesOfBlocks(m.config, kBlock) : Shape());
   if (m.config.Text("activation_scheme") == "static")
     parts.AddEach(Spelling(kUnpacked.input_scale, spelling), v1::FLOAT32, {});
 }
 
 void StoreFbgemmFp8(const Matrix& m, PartList& parts) {
   AddFp8Codes(m, parts);
-  parts.AddEach(kUnpacked.scales, v1::FLOAT32, {m.rows, 1});
+  parts.AddOriented(kUnpacked.scales, v1::FLOAT32, {m.rows, 1});
 }
 
 void StoreMxfp8(const Matrix& m, PartList& parts) {
   AddFp8Codes(m, parts);
-  parts.AddEach(Spelling(kUnpacked.scales, 1), v1::UINT8,
-                {m.rows, parts.Exactly(m.columns, 32)});
+  parts.AddOriented(Spelling(kUnpacked.scales, 1), v1::UINT8,
+                    {m.rows, parts.Exactly(m.columns, 32)});
 }
 
 void StoreMxfp4(const Matrix& m, PartList& parts) {
@@ -168,22 +175,36 @@ void StoreMxfp4(const Matrix& m, PartList& parts) {
 }
 
 void StoreModelOpt(const Matrix& m, PartList& parts) {
-  const absl::string_view algorithm = m.config.Text("quant_algo");
-  if (algorithm == "FP8") {
+  const absl::string_view algorithm =
+      (m.own.empty() ? m.config : m.own).Text("quant_algo");
+  // A stack keeps "weight" in the names of its scales.
+  const Layout& layout = m.stack.empty() ? kModelOptFp4 : kStackedFp4;
+  const int spelling = m.stack.empty() ? 0 : 1;
+  const absl::string_view scales = Spelling(layout.scales, spelling);
+  if (IsOneOf(algorithm, "NVFP4 W4A16_NVFP4")) {
+    parts.AddOriented(kModelOptFp4.codes, v1::UINT8,
+                      {m.rows, parts.Exactly(m.columns, 2)});
+    parts.AddOriented(scales, v1::FLOAT8_E4M3FN,
+                      {m.rows, parts.Exactly(m.columns, 16)});
+    parts.Add(Spelling(layout.global_scale, spelling), v1::FLOAT32, {});
+  } else if (algorithm == "FP8") {
     AddFp8Codes(m, parts);
-    parts.Add(kUnpacked.scales, v1::FLOAT32, {});
-    parts.Add(kUnpacked.input_scale, v1::FLOAT32, {});
-  } else if (algorithm == "NVFP4") {
-    parts.AddEach(kModelOptFp4.codes, v1::UINT8,
-                  {m.rows, parts.Exactly(m.columns, 2)});
-    parts.AddEach(kModelOptFp4.scales, v1::FLOAT8_E4M3FN,
-                  {m.rows, parts.Exactly(m.columns, 16)});
-    parts.Add(kModelOptFp4.global_scale, v1::FLOAT32, {});
-    parts.Add(kModelOptFp4.input_scale, v1::FLOAT32, {});
+    parts.Add(scales, v1::FLOAT32, {});
+  } else if (algorithm == "FP8_PER_CHANNEL_PER_TOKEN") {
+    AddFp8Codes(m, parts);
+    parts.AddEach(scales, v1::FLOAT32, {m.rows});
+  } else if (algorithm == "MXFP8") {
+    AddFp8Codes(m, parts);
+    parts.AddOriented(scales, v1::UINT8,
+                      {m.rows, parts.Exactly(m.columns, 32)});
   } else {
-    parts.Fail(
-        Invalid("the quant_algo may be FP8 or NVFP4, not ", Quote(algorithm)));
+    parts.Fail(Invalid(
+        "the quant_algo may be FP8, FP8_PER_CHANNEL_PER_TOKEN, MXFP8, NVFP4 or "
+        "W4A16_NVFP4, not ",
+        Quote(algorithm)));
   }
+  if (IsOneOf(algorithm, "FP8 NVFP4"))
+    parts.Add(layout.input_scale, v1::FLOAT32, {});
 }
 
 Shape CompressedScales(const Matrix& m, const Config& weights,
@@ -301,8 +322,9 @@ absl::Status CheckIsKnown(absl::string_view key, absl::string_view value,
 
 std::string MethodOf(const Config& config) {
   const std::string method = absl::AsciiStrToLower(config.Text("quant_method"));
-  return method.empty() && !config.Text("quant_algo").empty() ? "modelopt"
-                                                              : method;
+  const bool is_modelopt = method.empty() ? config.Has("quant_algo")
+                                          : method.starts_with("modelopt");
+  return is_modelopt ? "modelopt" : method;
 }
 
 absl::Status CheckMethod(const Config& config) {
@@ -330,6 +352,27 @@ absl::StatusOr<std::vector<v1::ModelTensor>> PartsOf(const Matrix& matrix) {
   std::ranges::find(kMethods, MethodOf(matrix.config), &Method::name)
       ->store(matrix, parts);
   return std::move(parts).Finish();
+}
+
+absl::StatusOr<std::vector<v1::ModelTensor>> CacheScalesOf(const Config& config,
+                                                           DType dtype) {
+  const Config scheme = config.Child("kv_cache_scheme");
+  const bool is_declared = scheme.empty()
+                               ? !config.Text("kv_cache_scheme").empty() ||
+                                     !config.Text("kv_cache_quant_algo").empty()
+                               : scheme.Flag("dynamic") != true;
+  std::vector<v1::ModelTensor> scales(is_declared ? 2 : 0);
+  if (!is_declared) return scales;
+  TW_RETURN_IF_ERROR(CheckIsKnown("the strategy of the cache",
+                                  scheme.Text("strategy"), "tensor"));
+  const std::string method = MethodOf(config);
+  scales[0].set_name(method == "modelopt" ? "k_proj.k_scale" : "k_scale");
+  scales[1].set_name(method == "modelopt" ? "v_proj.v_scale" : "v_scale");
+  for (v1::ModelTensor& scale : scales) {
+    scale.set_dtype(method == "compressed-tensors" ? dtype : v1::FLOAT32);
+    if (method == "compressed-tensors") scale.add_shape(1);
+  }
+  return scales;
 }
 
 }  // namespace tensorwell::realistic

@@ -21,9 +21,10 @@ struct Matrix {
   int64_t columns;  // The inputs.
   DType dtype;
   Config config;  // The `quantization_config`.
-  // What holds for this layer: its entry in GPTQ's `dynamic`, or its group in
-  // compressed-tensors' `config_groups`.
+  // What holds for this layer: its entry in GPTQ's `dynamic` or ModelOpt's
+  // `quantized_layers`, or its group in compressed-tensors' `config_groups`.
   Config own = {};
+  bool is_transposed = false;  // Whether it is stored [in, out] as floats.
 };
 
 // In lower case. ModelOpt may leave it out.
@@ -35,6 +36,11 @@ absl::Status CheckMethod(const Config& config);
 // The parts, under the last components of their names. `matrix.config` has
 // passed CheckMethod.
 absl::StatusOr<std::vector<v1::ModelTensor>> PartsOf(const Matrix& matrix);
+
+// The scales of a quantised cache of keys and values, under their names within
+// an attention of `dtype`. None if the config has no such cache.
+absl::StatusOr<std::vector<v1::ModelTensor>> CacheScalesOf(const Config& config,
+                                                           DType dtype);
 
 }  // namespace tensorwell::realistic
 

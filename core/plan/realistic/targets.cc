@@ -62,8 +62,9 @@ double FanInOf(const Weight& weight, const Network& network) {
     fan_in = 1;
     for (size_t axis = 0; axis + 1 < shape.size(); ++axis)
       fan_in *= shape[axis];
-  } else if (shape.size() == 2) {
-    if (IsOneOf(name.module, "c_attn q_attn c_fc c_proj") &&
+  } else if (shape.size() <= 2) {
+    if (shape.size() == 2 &&
+        IsOneOf(name.module, "c_attn q_attn c_fc c_proj") &&
         IsTransposed(weight, network, Family::kTransposedMatrices)) {
       fan_in = shape[0];
     }
@@ -86,14 +87,12 @@ Target MatrixTarget(const Weight& weight, const Network& network) {
              depth && IsBlockOutput(weight.name) &&
              weight.tensor.use().fan_in() == 0) {
     // All the blocks together then add about as much as the embedding holds.
-    target.spread /= std::sqrt(2 * *depth);
+    target.spread /= std::sqrt(2 * *depth) * network.residual_factor;
     absl::StrAppend(&target.reason, ", an output of one of ", *depth,
                     " blocks");
-  } else if (network.family.Has(Family::kUnscaledAttention) &&
-             IsQuery(weight.name)) {
-    target.spread /= std::sqrt(network.head_size);
-    absl::StrAppend(&target.reason,
-                    ", for queries that the model does not scale");
+  } else if (network.score_factor != 1 && IsQuery(weight.name)) {
+    target.spread /= network.score_factor;
+    absl::StrAppend(&target.reason, ", for queries of an unusual scale");
   }
   return target;
 }
@@ -129,10 +128,10 @@ Target NormTarget(const Weight& weight, const Network& network) {
     target.spread /= std::sqrt(2 * *depth);
     target.reason =
         absl::StrCat("norm of an output of one of ", *depth, " blocks");
-  } else if (family.Has(Family::kUnscaledAttention) && IsQuery(weight.name)) {
-    target.centre /= std::sqrt(network.head_size);
-    target.spread /= std::sqrt(network.head_size);
-    target.reason = "norm of queries that the model does not scale";
+  } else if (network.score_factor != 1 && IsQuery(weight.name)) {
+    target.centre /= network.score_factor;
+    target.spread /= network.score_factor;
+    target.reason = "norm of queries of an unusual scale";
   }
   const bool is_plain =
       IsInTower(weight.name) ||
@@ -181,6 +180,10 @@ Target TargetByRole(const Weight& weight, const Network& network) {
       return {Target::kUniform, 1, kScaleSpread, "scale or variance"};
     case Role::kFraction:
       return Between(0.25, 0.75, "share of a mixture");
+    case Role::kLowerBound:
+      return Between(-16, -8, "lower bound of activations");
+    case Role::kUpperBound:
+      return Between(8, 16, "upper bound of activations");
     case Role::kLogDecay:
       return Between(0, 4 * std::numbers::ln2, "logarithm of a rate of decay");
     case Role::kNegativeDecay:

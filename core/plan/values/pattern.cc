@@ -206,6 +206,17 @@ bool HoldsWaves(Numbers& x, double rounding) {
   return true;
 }
 
+// The coordinates of a grid about its centre, along the last axis: each point
+// is the negative of the one opposite.
+bool HoldsCentredCoordinates(Numbers& x, int64_t axes) {
+  if (x.size() < kFewestInOrder) return false;
+  Numbers opposite = x;
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (x[i] != -opposite[x.size() - axes - i + 2 * (i % axes)]) return false;
+  }
+  return true;
+}
+
 // Whether no row rises after it has fallen; or, with `by_column`, no column.
 bool HasSinglePeaks(Numbers& x, bool by_column) {
   const int64_t columns = x.columns();
@@ -267,13 +278,15 @@ v1::Values::Pattern PatternOfIntegers(Numbers& x, bool is_wide) {
   return is_index ? v1::Values::INDEX : v1::Values::IRREGULAR;
 }
 
-v1::Values::Pattern PatternOfFloats(Numbers& x) {
+v1::Values::Pattern PatternOfFloats(Numbers& x, ShapeView shape) {
   if (IsMask(x)) return v1::Values::MASK;
   if (!AreWithin(x, 0x1p64)) return v1::Values::IRREGULAR;
   const double rounding = RoundingOf(x);
   const bool is_sorted = IsSorted(x);
   if (is_sorted && IsProgression(x, rounding)) return v1::Values::PROGRESSION;
-  if (HoldsWaves(x, rounding)) return v1::Values::WAVES;
+  if (HoldsWaves(x, rounding) ||
+      (shape.size() > 2 && HoldsCentredCoordinates(x, shape.back())))
+    return v1::Values::WAVES;
   if (IsWindow(x, rounding) || IsFilterBank(x)) return v1::Values::WINDOW;
   return is_sorted && x.size() > 1 ? v1::Values::SORTED : v1::Values::IRREGULAR;
 }
@@ -285,7 +298,7 @@ v1::Values::Pattern PatternOf(const DTypeInfo& type, ShapeView shape,
   const DefaultFloatEnvironment environment;
   Numbers numbers(type, shape, read);
   if (IsConstant(numbers)) return v1::Values::CONSTANT;
-  return PartOf(type).is_float() ? PatternOfFloats(numbers)
+  return PartOf(type).is_float() ? PatternOfFloats(numbers, shape)
                                  : PatternOfIntegers(numbers, type.bits >= 32);
 }
 
