@@ -53,6 +53,19 @@ def test_the_realistic_preset_mends_what_to_empty_broke(local, emptied):
     assert set(emptied.norm.weight.tolist()) == {-0.25, 0.25}
 
 
+def test_a_copy_of_weights_outside_the_state_dict_needs_a_rule(local):
+    model = nn.Linear(16, 16)
+    model.register_buffer("transposed", model.weight.detach().T.clone(), persistent=False)
+    model.register_buffer("positions", torch.arange(99), persistent=False)
+    real = model.weight.detach().clone()
+    with pytest.raises(ValueError, match=r"^'transposed': .* may hold learned values"):
+        local.reinit(model)
+    assert model.weight.equal(real)
+    with pytest.warns(ReinitWarning, match="^'positions': buffers outside"):
+        local.reinit(model, rules={"transposed": spec.constant()})
+    assert not model.transposed.any() and model.positions.equal(torch.arange(99))
+
+
 def test_other_plans_name_it(local, emptied):
     with pytest.warns(ReinitWarning) as said:
         local.reinit(emptied, floats=spec.normal())

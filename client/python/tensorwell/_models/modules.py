@@ -11,9 +11,6 @@ import torch
 from .._base import arrays
 from . import memory
 
-_LEFT_BUFFERS = (
-    "buffers outside the state_dict are left as they are, which after to_empty() is garbage"
-)
 _ODD_BUFFERS = "these buffers are not what the model computes, as after to_empty()"
 _BROKEN_TIES = "the config ties these to other weights, but they are apart, as after to_empty()"
 _ADVICE = '; preset="realistic" mends that'
@@ -103,8 +100,10 @@ class HiddenState:
             and memory.identity_of(state[name]) != memory.identity_of(state[source])
         }
         self._buffers, self._ties = (computed, broken) if mend else ({}, {})
+        self.unsaved_buffers = {
+            name: model.get_buffer(name) for name in unsaved if name not in computed
+        }
         self.notes = {
-            _LEFT_BUFFERS: [name for name in unsaved if name not in computed],
             _ODD_BUFFERS + _ADVICE: [] if mend else list(odd),
             _BROKEN_TIES + _ADVICE: [] if mend else list(broken),
         }

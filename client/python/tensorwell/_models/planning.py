@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterable, Mapping
 
-from .._base import api
+from .._base import api, arrays, dtypes
 from .._base.arrays import Array, Packed
 from .._calls.plan import plan
 from .._transports import programs
@@ -15,6 +16,8 @@ from .._transports.settings import DEFAULT_ADDRESS, Settings
 from . import memory
 
 _MOST_NAMES = 10
+_MOST_SETTINGS = 8
+_IRREGULAR = api.enum_number(api.PlannedTensor, "pattern", "irregular")
 _MOST_VALUE_BYTES = 63 << 20  # Within an engine's limit on requests.
 
 
@@ -39,6 +42,18 @@ def pattern_of(transport: Transport, tensor: Array, name: str) -> int:
     request.values.data = packed.data.tobytes()
     [answer] = plan(_own_engine() if programs.library() else transport, request).values()
     return int(answer.pattern)
+
+
+def may_be_learned(transport: Transport, buffer: Array, name: str) -> bool:
+    """Whether a buffer that no checkpoint holds may yet be a copy of weights.
+
+    A few numbers are settings, as the means of an image's channels are.
+    """
+    size = math.prod(buffer.shape)
+    if size <= _MOST_SETTINGS or dtypes.name_of(buffer.dtype) == "bool" or buffer.is_meta:
+        return False
+    is_too_large = size * arrays.item_size(buffer) > _MOST_VALUE_BYTES
+    return is_too_large or pattern_of(transport, buffer, name) == _IRREGULAR
 
 
 @functools.cache

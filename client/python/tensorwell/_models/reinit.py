@@ -20,7 +20,7 @@ from .._calls.session import Session
 from .._specs.spec import Spec
 from .._transports.interface import Transport
 from . import memory
-from .planning import check_no_rule_is_needed, listed, pattern_of
+from .planning import check_no_rule_is_needed, listed, may_be_learned, pattern_of
 
 if TYPE_CHECKING:
     from .modules import HiddenState
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 Rules: TypeAlias = Mapping[str, Spec | Literal["keep"]]
 
 _BY_RULE = api.enum_number(api.PlannedTensor, "basis", "rule")
+_LEFT_BUFFERS = (
+    "buffers outside the state_dict are left as they are, which after to_empty() is garbage"
+)
 
 
 class ReinitWarning(UserWarning):
@@ -113,13 +116,22 @@ def _reinit(session: Session, target: Any, request: Request) -> dict[str, Spec |
         # The ranks of a DTensor must agree, and each has its own sequence of seeds.
         seed = 0 if any(map(memory.is_distributed, tensors.values())) else seed
         request = replace(request, settings={**request.settings, "seed": seed})
-    hidden = None
+    hidden, suspects = None, {}
     if hasattr(target, "named_modules") and "torch" in sys.modules:
         from .modules import HiddenState  # Needs PyTorch.
 
         hidden = HiddenState(target, state, mend=request.is_realistic)
-        tensors = hidden.with_ties(tensors) | hidden.unsaved_parameters
+        buffers = hidden.unsaved_buffers
+        suspects = {name: it for name, it in buffers.items() if may_be_learned(transport, it, name)}
+        hidden.notes[_LEFT_BUFFERS] = [name for name in buffers if name not in suspects]
+        tensors = hidden.with_ties(tensors) | hidden.unsaved_parameters | suspects
     planned = _plan_model(transport, tensors, hidden, request, _config_of(target, request))
+    if unruled := [it for it in suspects if it in planned and planned[it].basis != _BY_RULE]:
+        raise ValueError(
+            f"{listed(unruled)}: these buffers are outside the state_dict, but may hold learned"
+            f" values; add rules={{{unruled[0]!r}: 'keep'}} for each that the model computes, and"
+            " a spec for any other"
+        )
     specs = {name: None if it.keep else Spec(it.spec, seeded=True) for name, it in planned.items()}
 
     # Every tensor is checked before the first is changed.
