@@ -24,3 +24,4 @@ dependencies:
   - safetensors
   - scikit-build-core
   - scipy
+  - transformers

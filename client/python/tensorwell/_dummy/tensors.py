@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
+import math
 import re
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -15,6 +15,7 @@ from .._client.default import DefaultSource
 from .._models.planning import listed
 from .._specs.build import build_spec
 from .._specs.spec import Spec
+from . import configs
 from .configs import Config, quantization_of
 
 
@@ -23,6 +24,42 @@ class Tensor(NamedTuple):
     shape: tuple[int, ...]
     layer: Literal["linear", "conv1d", "head", None] = None
     """The kind of layer whose matrix it is, if that can be quantised."""
+    own_name: str = ""
+    """What the model calls it in memory. A config may use either name."""
+    is_learned: bool = False
+
+
+def as_quantizer_saves(tensors: dict[str, Tensor], config: Config) -> dict[str, Tensor]:
+    """Most quantisers know only linear layers, and so give each expert its own."""
+    settings = quantization_of(config)
+    if settings and config.get("expert_dtype", "fp8") != "fp8":
+        raise ValueError(
+            "the layout for this expert_dtype is unknown; put the real headers beside it"
+        )
+    is_modelopt = "quant_algo" in settings and not config.get("model_type", "").startswith(
+        ("llama4", "gpt_oss")
+    )
+    if is_modelopt or settings.get("quant_method") in ("gptq", "awq", "compressed-tensors"):
+        return unstacked(tensors, configs.width_of(configs.text_part(config)) or 0)
+    return tensors
+
+
+def unstacked(tensors: Mapping[str, Tensor], width: int) -> dict[str, Tensor]:
+    """With a linear layer for each expert in a stack, which reads or writes `width` values."""
+    result = {}
+    for name, tensor in tensors.items():
+        match = re.fullmatch(r"(.*experts)\.(gate_up|gate|up|down)_proj(_bias)?", name)
+        if not match or not width:
+            result[name] = tensor
+            continue
+        stack, roles = match[1], match[2].split("_")
+        size = math.prod(tensor.shape[1:]) // len(roles)
+        matrix = (width, size // width) if roles == ["down"] else (size // width, width)
+        leaf, piece = ("bias", (size,)) if match[3] else ("weight", matrix)
+        for expert in range(tensor.shape[0]):
+            for role in roles:
+                result[f"{stack}.{expert}.{role}_proj.{leaf}"] = tensor._replace(shape=piece)
+    return result
 
 
 def plan(
@@ -30,6 +67,7 @@ def plan(
     compute: Callable[[list[str]], Mapping[str, Array]],
     config: Config,
     seed: int,
+    notes: list[str],
 ) -> dict[str, Spec]:
     """What the checkpoint stores. `compute` gives the values of tables, which are never drawn."""
     request = api.PlanRequest()
@@ -40,10 +78,15 @@ def plan(
         added = request.model.tensors.add(
             name=name, shape=tensor.shape, dtype=dtypes.code_of(tensor.dtype)
         )
+        if tensor.is_learned:
+            set_fields(added, {"pattern": "irregular"})
         if tensor.layer:
             set_fields(added.layer, {"kind": tensor.layer})
-            module = name.removesuffix(".weight")
-            added.layer.matches.extend(key for key, it in expressions.items() if it.match(module))
+            added.tied_names.extend({tensor.own_name} - {name, ""})
+            modules = [it.removesuffix(".weight") for it in (name, *added.tied_names)]
+            added.layer.matches.extend(
+                key for key, it in expressions.items() if any(map(it.match, modules))
+            )
     planned = DefaultSource().plan(request)
 
     warned: dict[str, list[str]] = {}
@@ -53,8 +96,7 @@ def plan(
         if it.warning:
             warned.setdefault(it.warning, []).append(name)
     tables = compute([name for name, it in planned.items() if not it.HasField("spec")])
-    for warning, names in warned.items():
-        print(f"tensorwell: warning: {listed(names)}: {warning}", file=sys.stderr)
+    notes += [f"warning: {listed(names)}: {warning}" for warning, names in warned.items()]
     return {
         name: _literal(tables[name]) if name in tables else Spec(it.spec)
         for name, it in planned.items()
