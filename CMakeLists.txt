@@ -26,10 +26,9 @@ if(TENSORWELL_BUILD_TESTS)
   enable_testing()
 endif()
 
-tensorwell_add_subdirectories(proto core server/engine client/c client/python/compiled)
+tensorwell_add_subdirectories(proto core server/engine client/json client/c client/python/compiled)
 if(NOT TENSORWELL_CORE_ONLY)
-  tensorwell_add_subdirectories(server client/io client/json client/cpp client/formats
-                                client/models client/cli)
+  tensorwell_add_subdirectories(server client/io client/cpp client/formats client/models client/cli)
   if(SKBUILD)
     include(cmake/Wheel.cmake)
   else()

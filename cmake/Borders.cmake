@@ -26,17 +26,17 @@ set(rows
   "server/engine          ${common} core/simd core/digest core/fill core/det core/check core/formula core/plan core/stats"
   "server                 core/base core/simd core/pem server/engine grpc"
   "client/io              core/base"
-  "client/json            core/base"
+  "client/json            ${common}"
   "client/formats         ${common} client/io client/json"
   "client/cpp             ${common} client/json client/cpp/internal"
   "client/cpp/internal    ${common} client/cpp"
   "client/cpp/remote      ${common} client/cpp client/cpp/internal core/pem grpc"
   "client/cpp/in_process  ${common} client/cpp client/cpp/internal server/engine"
   "client/cpp/gtest       ${common} client/cpp client/cpp/in_process client/json core/digest"
-  "client/c               ${common} core/simd server/engine"
+  "client/c               ${common} core/simd server/engine client/json"
   "client/python/compiled client/c"
   "client/models          ${common} ${files} client/cpp core/digest core/plan/values"
-  "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd")
+  "client/cli             ${common} ${files} client/cpp client/cpp/in_process client/models core/simd core/digest core/stats")
 
 foreach(row IN LISTS rows)
   separate_arguments(row)

@@ -10,6 +10,7 @@ find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL MODULE REQUIRED)
 
 # Debian 12's Protobuf ships no CMake package; newer ones need theirs for their Abseil links.
@@ -21,5 +22,4 @@ endif()
 if(NOT TENSORWELL_CORE_ONLY)
   find_package(gRPC CONFIG REQUIRED)
   find_package(CLI11 CONFIG REQUIRED)
-  find_package(nlohmann_json CONFIG REQUIRED)
 endif()

@@ -1,5 +1,8 @@
 # What `cmake --install` and CPack deliver: the programs, the protos and the CMake package.
 
+add_custom_target(tensorwell_installable)
+add_dependencies(tensorwell_installable tensorwell tensorwell-server tensorwell_c tensorwell_gtest)
+
 option(TENSORWELL_INSTALL "Generate install rules" ${PROJECT_IS_TOP_LEVEL})
 if(NOT TENSORWELL_INSTALL)
   return()
@@ -46,6 +49,14 @@ install(TARGETS tensorwell_c EXPORT tensorwell-c COMPONENT development
         INCLUDES DESTINATION ${header_dir})
 install(EXPORT tensorwell-c NAMESPACE tensorwell:: DESTINATION ${package_dir} COMPONENT development)
 install(FILES client/c/tensorwell.h DESTINATION ${header_dir}/client/c COMPONENT development)
+
+# Its paths start from its own place, since --prefix may choose another prefix.
+set(pc_dir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR BASE_DIRECTORY ${pc_dir}
+           OUTPUT_VARIABLE include_dir_from_pc)
+configure_file(cmake/tensorwell.pc.in tensorwell.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tensorwell.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+        COMPONENT development)
 
 install(DIRECTORY client/cpp DESTINATION ${header_dir}/client COMPONENT development
         FILES_MATCHING PATTERN *.h PATTERN internal EXCLUDE PATTERN remote EXCLUDE)

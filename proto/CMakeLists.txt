@@ -27,6 +27,27 @@ function(tensorwell_generate target generator root)
   target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
 endfunction()
 
+# Gives tensorwell_PART the function tensorwell::PART::CommentedProtos(): the descriptors of each
+# NAME.proto after `part`, with the comments that compiled messages lack.
+function(tensorwell_embed_protos part)
+  set(roots ${PROJECT_SOURCE_DIR}/proto ${PROJECT_SOURCE_DIR}/server/standard)
+  list(TRANSFORM roots APPEND /*.proto OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE imports ${patterns})
+  list(TRANSFORM roots PREPEND -I)
+  list(TRANSFORM ARGN APPEND .proto OUTPUT_VARIABLE names)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/commented_protos)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedProtos.cmake)
+  add_custom_command(
+    OUTPUT ${stem}.cc
+    COMMAND protobuf::protoc ${roots} --include_imports --include_source_info
+            --descriptor_set_out=${stem}.pb ${names}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${stem}.pb -DOUTPUT=${stem}.cc -DNAMESPACE=tensorwell::${part}
+            -P ${script}
+    DEPENDS ${imports} ${script}
+    VERBATIM)
+  target_sources(tensorwell_${part} PRIVATE ${stem}.cc)
+endfunction()
+
 tensorwell_library(proto SOURCES *.cc PUBLIC protobuf::libprotobuf)
 list(TRANSFORM protos REPLACE ".*/(.*)\\.proto" "tensorwell/v1/\\1" OUTPUT_VARIABLE names)
 tensorwell_generate(tensorwell_proto cpp ${CMAKE_CURRENT_SOURCE_DIR} ${names})

@@ -11,7 +11,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 (
   flock 9
   "$root/scripts/setup.sh" build
-  cmake --build "$root/build" --target tensorwell tensorwell-server |
+  cmake --build "$root/build" --target tensorwell_installable |
     sed -u '/^ninja: no work to do/d; /Re-checking globbed directories/d'
 ) </dev/null >&2 9<"$root/CMakeLists.txt"
 

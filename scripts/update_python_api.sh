@@ -4,5 +4,5 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-protoc -I proto --include_imports --descriptor_set_out=client/python/tensorwell/api.binpb \
-  tensorwell/v1/service.proto
+protoc -I proto --include_imports --include_source_info \
+  --descriptor_set_out=client/python/tensorwell/api.binpb tensorwell/v1/service.proto

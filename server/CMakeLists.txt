@@ -3,9 +3,13 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 
 tensorwell_library(server SOURCES server.cc telemetry/*.cc transport/*.cc
   PUBLIC tensorwell::engine tensorwell::grpc
-  PRIVATE tensorwell::pem gRPC::grpc++_reflection OpenSSL::Crypto nlohmann_json::nlohmann_json
+  PRIVATE tensorwell::pem OpenSSL::Crypto nlohmann_json::nlohmann_json
           prometheus-cpp::pull spdlog::spdlog)
-tensorwell_generate(tensorwell_server cpp ${CMAKE_CURRENT_SOURCE_DIR}/health grpc/health/v1/health)
+set(standard ${CMAKE_CURRENT_SOURCE_DIR}/standard)
+set(reflection grpc/reflection/v1/reflection grpc/reflection/v1alpha/reflection)
+tensorwell_generate(tensorwell_server cpp ${standard} ${reflection})
+tensorwell_generate(tensorwell_server grpc ${standard} ${reflection})
+tensorwell_embed_protos(server tensorwell/v1/service grpc/health/v1/health ${reflection})
 
 tensorwell_program(tensorwell-server SOURCES program/*.cc
   PRIVATE tensorwell::server tensorwell::simd CLI11::CLI11)

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/status.h"
+#include "core/base/variables.h"
 #include "core/base/version.h"
 #include "server/engine/machine.h"
 #include "server/engine/resources.h"
@@ -52,6 +53,9 @@ class Server::Parts {
             options.threads > 0 ? options.threads : server::AvailableCpus(),
             options.limits),
         open_calls(std::chrono::seconds(options.limits.max_stall_seconds)) {
+    for (const std::string& warning : UnknownVariableWarnings()) {
+      log.Warn(warning);
+    }
     resources.workers();  // A lack of threads should show now, not in a call.
   }
 

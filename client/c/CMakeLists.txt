@@ -1,6 +1,7 @@
 add_library(tensorwell_c SHARED)
 add_library(tensorwell::c ALIAS tensorwell_c)
-tensorwell_configure_target(tensorwell_c SOURCES *.cc PRIVATE tensorwell::engine tensorwell::simd)
+tensorwell_configure_target(tensorwell_c SOURCES *.cc
+  PRIVATE tensorwell::engine tensorwell::json tensorwell::simd)
 set_target_properties(tensorwell_c PROPERTIES
   OUTPUT_NAME tensorwell EXPORT_NAME c SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

@@ -1,6 +1,7 @@
 /* libtensorwell: the engine in your own process, for any language that can call
- * C. Requests and replies are the serialised messages of tensorwell.v1, so this
- * interface does not change when the API grows. See docs/c.md.
+ * C. Requests and replies are the messages of tensorwell.v1, as JSON or
+ * serialised, so this interface does not change when the API grows. See
+ * docs/c.md.
  *
  * An engine is safe on many threads, and in the child of a fork. A call is for
  * one thread at a time. */
@@ -23,9 +24,37 @@ tensorwell_engine* tensorwell_engine_new(void);
 /* Its calls may outlive it. Takes NULL. */
 void tensorwell_engine_free(tensorwell_engine* engine);
 
-/* Writes the raw elements of a FillRequest to `out`, whose size must be theirs,
+/* Writes the raw elements of a TensorSpec to `out`, whose size must be theirs,
  * and blocks until they are there. Returns a gRPC status code, 0 for OK. On an
- * error, as much of its message as fits goes to `error`, which may be NULL. */
+ * error, as much of its message as fits goes to `error`, which may be NULL. All
+ * texts end in a NUL. */
+int tensorwell_fill_json(tensorwell_engine* engine, const char* spec, void* out,
+                         size_t out_size, char* error, size_t error_size);
+
+/* The raw elements of a tensor. */
+typedef struct tensorwell_bytes {
+  const void* data;
+  size_t size;
+} tensorwell_bytes;
+
+enum { TENSORWELL_NOT_PASSED = -1 };
+
+/* Judges a kernel by a CheckRequest whose tensors have only a shape and a
+ * dtype. `tensors` has their elements: those of operands, in the order of field
+ * numbers and depth first, and then those of `actual` if there is one. Returns
+ * 0 if it passes, TENSORWELL_NOT_PASSED, or the status code of a refusal.
+ * `text` gets the report or the error. */
+int tensorwell_check_json(tensorwell_engine* engine, const char* request,
+                          const tensorwell_bytes* tensors, size_t count,
+                          char* text, size_t text_size);
+
+/* Calls any RPC, such as "Det", with one request. Returns a status code.
+ * `reply` gets a line of JSON for each reply, or else the error, which is
+ * OUT_OF_RANGE if they do not fit. */
+int tensorwell_call_json(tensorwell_engine* engine, const char* method,
+                         const char* request, char* reply, size_t reply_size);
+
+/* As tensorwell_fill_json, but for a serialised FillRequest. */
 int tensorwell_fill(tensorwell_engine* engine, const void* request,
                     size_t request_size, void* out, size_t out_size,
                     char* error, size_t error_size);

@@ -4,18 +4,26 @@
 
 #include <string>
 
+#include "absl/types/span.h"
 #include "tensorwell/v1/service.pb.h"
 
 namespace tensorwell::cli {
 
-// For people, with a histogram that fits `columns`.
-std::string DescriptionText(const v1::DescribeResponse& description,
-                            int columns);
+// Of a spec's tensor, or of a stored one, which has no spec.
+struct Description {
+  std::string name = {};
+  std::string dtype;  // A name: one of ours, one of ggml's, or "unknown".
+  v1::DescribeResponse facts = {};
+};
+
+// For people. One tensor has a histogram that fits `columns`, and several have
+// a line each.
+std::string DescriptionText(absl::Span<const Description> tensors, int columns);
 std::string InfoText(const v1::GetInfoResponse& info);
 
 // One object each. Unlike Protocol Buffers' JSON it keeps counts that are 0,
 // and writes integers as numbers.
-std::string DescriptionJson(const v1::DescribeResponse& description);
+std::string DescriptionJson(absl::Span<const Description> tensors);
 std::string InfoJson(const v1::GetInfoResponse& info);
 
 // On one line, as --spec takes it.

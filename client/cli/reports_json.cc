@@ -1,12 +1,10 @@
-#include <google/protobuf/util/json_util.h>
-
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_cat.h"
 #include "client/cli/reports.h"
 #include "client/formats/element_text.h"
-#include "core/tensor/dtype.h"
+#include "client/json/message_json.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -37,26 +35,17 @@ Json StatisticsJson(const v1::Statistics& statistics) {
           {"negative_infinity_count", statistics.negative_infinity_count()}};
 }
 
-}  // namespace
-
-std::string SpecJson(const v1::TensorSpec& spec) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  const auto status =
-      google::protobuf::util::MessageToJsonString(spec, &json, options);
-  return status.ok() ? json : "null";
-}
-
-std::string DescriptionJson(const v1::DescribeResponse& description) {
+Json TensorJson(const Description& tensor) {
+  const v1::DescribeResponse& description = tensor.facts;
   Json json = {
       {"summary", description.summary()},
       {"notes", List(description.notes())},
       {"shape", List(description.shape())},
-      {"dtype", std::string(InfoOf(description.spec().dtype()).name)},
+      {"dtype", tensor.dtype},
       {"elements", description.elements()},
       {"byte_size",
        description.has_byte_size() ? Json(description.byte_size()) : Json()}};
+  if (!description.has_spec()) json["name"] = tensor.name;
   if (!description.determinant().empty()) {
     json["determinant"] = description.determinant();
   }
@@ -65,12 +54,31 @@ std::string DescriptionJson(const v1::DescribeResponse& description) {
     json["statistics"] = StatisticsJson(description.statistics());
   }
   if (description.has_histogram()) {
-    json["histogram"] = {{"edges", List(description.histogram().edges())},
-                         {"counts", List(description.histogram().counts())}};
+    json["histogram"] = {
+        {"edges", List(description.histogram().edges())},
+        {"counts", List(description.histogram().counts())},
+        {"logarithmic", description.histogram().logarithmic()}};
   }
+  return json;
+}
+
+}  // namespace
+
+std::string SpecJson(const v1::TensorSpec& spec) {
+  return MessageJson(spec).value_or("null");
+}
+
+std::string DescriptionJson(absl::Span<const Description> tensors) {
+  Json list = Json::array();
+  for (const Description& tensor : tensors) list.push_back(TensorJson(tensor));
+  // A stored name need not be UTF-8.
+  const std::string json =
+      (list.size() == 1 ? list[0] : Json{{"tensors", list}})
+          .dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (list.size() != 1 || !tensors[0].facts.has_spec()) return json + "\n";
   // The spec goes in as text: parsing it here would turn a "-0" into 0.
-  return absl::StrCat(R"({"spec":)", SpecJson(description.spec()), ",",
-                      json.dump().substr(1), "\n");
+  return absl::StrCat(R"({"spec":)", SpecJson(tensors[0].facts.spec()), ",",
+                      json.substr(1), "\n");
 }
 
 std::string InfoJson(const v1::GetInfoResponse& info) {

@@ -9,6 +9,7 @@
 #include "client/cli/reports.h"
 #include "client/cli/terminal.h"
 #include "client/formats/element_text.h"
+#include "core/base/printable.h"
 #include "core/base/text.h"
 #include "core/tensor/dtype.h"
 #include "core/tensor/element.h"
@@ -62,6 +63,9 @@ std::string BinLabel(const v1::Histogram& histogram, int bin,
     return first >= last ? absl::StrFormat("%.0f", first)
                          : absl::StrFormat("%.0f to %.0f", first, last);
   }
+  if (histogram.logarithmic()) {
+    return absl::StrFormat("%.3g to %9.3g", low, high);
+  }
   const double width = histogram.edges(1) - histogram.edges(0);
   const auto digits = [](double ratio) {
     return static_cast<int>(
@@ -105,30 +109,78 @@ void AppendHistogram(std::string& text, const v1::Histogram& histogram,
   }
 }
 
+// A line for each tensor, in columns.
+std::string TableText(absl::Span<const Description> tensors) {
+  std::vector<std::vector<std::string>> rows = {{"name", "dtype", "shape"}};
+  double bytes = 0;
+  for (const auto& [name, dtype, facts] : tensors) {
+    bytes += static_cast<double>(facts.byte_size());
+    std::vector<std::string> row = {Printable(name), dtype,
+                                    FormatShape(facts.shape())};
+    if (const v1::Statistics& found = facts.statistics();
+        facts.has_statistics()) {
+      rows[0] = {"name", "dtype", "shape", "min",
+                 "max",  "mean",  "std",   "non-finite"};
+      for (const double value :
+           {found.min(), found.max(), found.mean(), found.std()}) {
+        row.push_back(found.has_min() ? absl::StrFormat("%.4g", value) : "");
+      }
+      row.push_back(absl::StrCat(found.nan_count() +
+                                 found.positive_infinity_count() +
+                                 found.negative_infinity_count()));
+    }
+    rows.push_back(std::move(row));
+  }
+  // Beside statistics, digests would make the lines too long.
+  for (size_t k = 0; rows[0].size() == 3 && k < tensors.size(); ++k) {
+    rows[k + 1].push_back(tensors[k].facts.sha256());
+  }
+  std::vector<int> widths(8);
+  for (const auto& row : rows) {
+    for (size_t k = 0; k < row.size(); ++k) {
+      widths[k] = std::clamp(static_cast<int>(row[k].size()), widths[k], 100);
+    }
+  }
+  std::string text;
+  for (const auto& row : rows) {
+    for (size_t k = 0; k < row.size(); ++k) {
+      absl::StrAppendFormat(&text, "%-*s  ", widths[k], row[k]);
+    }
+    absl::StripTrailingAsciiWhitespace(&text);
+    text += '\n';
+  }
+  return absl::StrCat(text, "\n", tensors.size(), " tensors, ",
+                      FormatBytes(bytes), "\n");
+}
+
 }  // namespace
 
-std::string DescriptionText(const v1::DescribeResponse& description,
+std::string DescriptionText(absl::Span<const Description> tensors,
                             int columns) {
-  const DTypeInfo& type = InfoOf(description.spec().dtype());
-  std::string text = description.summary() + "\n\n";
-  for (const std::string& note : description.notes())
-    AppendRow(text, "note", note);
-  AppendRow(text, "spec", SpecJson(description.spec()));
-  AppendRow(text, "shape", FormatShape(description.shape()));
-  AppendRow(text, "dtype", type.name);
-  AppendRow(text, "elements", absl::StrCat(description.elements()));
-  AppendRow(
-      text, "size",
-      FormatBytes(static_cast<double>(description.elements()) * type.size));
-  if (!description.determinant().empty()) {
-    AppendRow(text, "determinant", description.determinant());
+  if (tensors.size() != 1) return TableText(tensors);
+  const auto& [name, dtype, facts] = tensors[0];
+  std::string text = facts.summary() + "\n\n";
+  for (const std::string& note : facts.notes()) AppendRow(text, "note", note);
+  if (facts.has_spec()) AppendRow(text, "spec", SpecJson(facts.spec()));
+  if (!name.empty()) AppendRow(text, "name", Printable(name));
+  AppendRow(text, "shape", FormatShape(facts.shape()));
+  AppendRow(text, "dtype", dtype);
+  AppendRow(text, "elements", absl::StrCat(facts.elements()));
+  const absl::StatusOr<DType> known = ParseDType(dtype);
+  if (known.ok() || facts.has_byte_size()) {
+    AppendRow(text, "size",
+              FormatBytes(known.ok() ? static_cast<double>(facts.elements()) *
+                                           InfoOf(*known).size
+                                     : static_cast<double>(facts.byte_size())));
   }
-  if (!description.sha256().empty())
-    AppendRow(text, "sha256", description.sha256());
-  if (description.has_statistics()) {
-    AppendStatistics(text, description.statistics(), PartOf(type));
+  if (!facts.determinant().empty()) {
+    AppendRow(text, "determinant", facts.determinant());
   }
-  AppendHistogram(text, description.histogram(), PartOf(type), columns);
+  if (!facts.sha256().empty()) AppendRow(text, "sha256", facts.sha256());
+  if (!known.ok()) return text;
+  const DTypeInfo& part = PartOf(InfoOf(*known));
+  if (facts.has_statistics()) AppendStatistics(text, facts.statistics(), part);
+  AppendHistogram(text, facts.histogram(), part, columns);
   return text;
 }
 

@@ -152,6 +152,15 @@ absl::StatusOr<v1::DescribeResponse> Client::Describe(
   return Ask<v1::DescribeResponse>(*connection_, "Describe", request);
 }
 
+absl::StatusOr<v1::DescribeResponse> Client::Describe(
+    const v1::DescribeRequest& request,
+    absl::FunctionRef<void(const v1::DescribeProgress&)> observe) const {
+  Question<v1::DescribeProgress> question({"StreamDescribe"}, request, observe);
+  TW_RETURN_IF_ERROR(connection_->Run(question, connection_->Deadline()));
+  if (!question.answer().has_answer()) return BadAnswer("it ends too soon");
+  return question.answer().answer();
+}
+
 absl::StatusOr<v1::DetResponse> Client::Det(const TensorView& matrices,
                                             const DetOptions& options) const {
   TW_ASSIGN_OR_RETURN(const TensorSource source, TensorSource::Of(matrices));

@@ -149,6 +149,10 @@ class Client {
 
   absl::StatusOr<v1::DescribeResponse> Describe(
       const v1::DescribeRequest& request) const;
+  // The same, and tells how far the measuring has come.
+  absl::StatusOr<v1::DescribeResponse> Describe(
+      const v1::DescribeRequest& request,
+      absl::FunctionRef<void(const v1::DescribeProgress&)> observe) const;
 
   // The determinants of matrices [..., M, M] of any size, in one answer.
   absl::StatusOr<v1::DetResponse> Det(const TensorView& matrices,

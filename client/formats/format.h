@@ -75,6 +75,7 @@ struct Codec {
   ArchiveReader read_header = nullptr;
 
   bool is_archive() const { return read_archive != nullptr; }
+  bool stores_dtype() const { return !needs_dtype && !shape_in_text; }
   bool leaves_elements_out() const { return write_excerpt != nullptr; }
 };
 

@@ -71,18 +71,44 @@ absl::StatusOr<TensorReader> ReadAnyFormat(
 
 }  // namespace
 
-absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
-                                        const ReadOptions& options) {
-  TW_ASSIGN_OR_RETURN(const SharedSource source, OpenDecompressed(path));
-  ReadOptions resolved = options;
-  if (!resolved.format) resolved.format = FormatOfPath(path);
+absl::StatusOr<TensorFile> TensorFile::Open(const std::string& path,
+                                            std::optional<Format> format) {
+  TensorFile file;
+  file.path_ = path;
+  file.named_ = format ? format : FormatOfPath(path);
+  TW_ASSIGN_OR_RETURN(file.source_, OpenDecompressed(path));
+  TW_ASSIGN_OR_RETURN(
+      file.format_,
+      NamingInput(path, ChooseInputFormat(file.named_, *file.source_)));
+  return file;
+}
+
+absl::StatusOr<TensorReader> TensorFile::Read(ReadOptions options) const {
+  options.format = named_;
   absl::StatusOr<TensorReader> tensor = ReadAnyFormat(
-      source, resolved, path == "-" ? std::nullopt : std::optional(path));
+      source_, options, path_ == "-" ? std::nullopt : std::optional(path_));
   if (!tensor.ok()) {
-    if (absl::Status foreign = CheckNotForeignFile(*source); !foreign.ok())
+    if (absl::Status foreign = CheckNotForeignFile(*source_); !foreign.ok())
       tensor = foreign;
   }
-  return NamingInput(path, std::move(tensor));
+  return NamingInput(path_, std::move(tensor));
+}
+
+absl::StatusOr<std::unique_ptr<Archive>> TensorFile::ReadArchive() const {
+  absl::StatusOr<std::unique_ptr<Archive>> archive =
+      codec().read_archive(source_);
+  const absl::Status foreign =
+      archive.ok() ? CheckNotForeignArchive((*archive)->tensors())
+                   : CheckNotForeignFile(*source_);
+  if (!foreign.ok()) archive = foreign;
+  return NamingInput(path_, std::move(archive));
+}
+
+absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
+                                        const ReadOptions& options) {
+  TW_ASSIGN_OR_RETURN(const TensorFile file,
+                      TensorFile::Open(path, options.format));
+  return file.Read(options);
 }
 
 absl::StatusOr<TensorReader> ReadTensor(const SharedSource& source,

@@ -3,6 +3,7 @@
 #ifndef TENSORWELL_CLIENT_FORMATS_TENSOR_FILE_H_
 #define TENSORWELL_CLIENT_FORMATS_TENSOR_FILE_H_
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -32,7 +33,32 @@ struct ReadOptions {
   bool reshape_text = false;
 };
 
-// "-" is standard input, and a .gz file is decompressed. Errors name the file.
+// A file whose format is known. It can be read again, even if it was a pipe.
+class TensorFile {
+ public:
+  // "-" is standard input, and a .gz file is decompressed. Errors name the
+  // file. `format` is as in ReadOptions.
+  static absl::StatusOr<TensorFile> Open(const std::string& path,
+                                         std::optional<Format> format);
+
+  const Codec& codec() const { return CodecOf(format_); }
+
+  // `options.format` is not used.
+  absl::StatusOr<TensorReader> Read(ReadOptions options) const;
+
+  // For a codec that is an archive.
+  absl::StatusOr<std::unique_ptr<Archive>> ReadArchive() const;
+
+ private:
+  TensorFile() = default;
+
+  std::string path_;
+  SharedSource source_;
+  std::optional<Format> named_;
+  Format format_ = {};
+};
+
+// Opens a TensorFile and reads it.
 absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
                                         const ReadOptions& options = {});
 

@@ -1,2 +1,2 @@
 tensorwell_library(json SOURCES *.cc
-  PUBLIC tensorwell::base $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  PUBLIC tensorwell::tensor $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

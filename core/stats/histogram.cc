@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cfloat>
 #include <cmath>
 
 #include "absl/numeric/int128.h"
@@ -34,11 +36,79 @@ std::vector<double> FloatEdges(double min, double max, int most) {
   return edges;
 }
 
+// Evenly spaced powers of two from 2^least on, of either sign, and 0: those
+// between `min` and `max`. Empty if they cannot be as few as `most` bins allow.
+std::vector<double> LogarithmicEdges(double min, double max, int most,
+                                     int least, int greatest) {
+  for (int step = 1; step <= greatest - least; ++step) {
+    std::vector<double> edges = {0};
+    for (int exponent = least; exponent <= greatest; exponent += step) {
+      edges.push_back(std::ldexp(1, exponent));
+      edges.push_back(-edges.back());
+    }
+    std::erase_if(edges,
+                  [&](double edge) { return edge <= min || edge >= max; });
+    if (std::ssize(edges) >= most) continue;
+    edges.insert(edges.end(), {min, max});
+    std::ranges::sort(edges);
+    return edges;
+  }
+  return {};
+}
+
+// Calls `use` with runs of doubles. `type` is real.
+template <typename Use>
+void ForEachRunOfDoubles(const std::byte* elements, int64_t count,
+                         const DTypeInfo& type, Use use) {
+  const DefaultFloatEnvironment environment;
+  std::array<double, 1024> storage;
+  for (int64_t first = 0; first < count; first += std::ssize(storage)) {
+    const auto values = absl::MakeSpan(storage).subspan(0, count - first);
+    LoadDoubles(elements + first * type.size, type, values);
+    use(values);
+  }
+}
+
 }  // namespace
 
-Bins::Bins(double min, double max, int most, const DTypeInfo& type)
+void Magnitudes::Add(const std::byte* elements, int64_t size,
+                     const DTypeInfo& type) {
+  const auto add = [this](absl::Span<const double> values) {
+    int seen = 0;
+    int sum = 0;
+    int least = INT_MAX;
+    for (const double value : values) {
+      const uint64_t unsigned_bits = std::bit_cast<uint64_t>(value) << 1;
+      const int exponent = static_cast<int>(unsigned_bits >> 53) - 1023;
+      if (unsigned_bits == 0 || exponent == 1024) continue;
+      ++seen;
+      sum += exponent;
+      least = std::min(least, exponent);
+    }
+    Add({seen, sum, least});
+  };
+  ForEachRunOfDoubles(elements, size * type.parts(), PartOf(type), add);
+}
+
+void Magnitudes::Add(const Magnitudes& more) {
+  count += more.count;
+  exponent_sum += more.exponent_sum;
+  least_exponent = std::min(least_exponent, more.least_exponent);
+}
+
+Bins::Bins(double min, double max, int most, const DTypeInfo& type,
+           const Magnitudes& magnitudes)
     : type_(PartOf(type)), parts_(type.parts()) {
   const DefaultFloatEnvironment environment;
+  constexpr int kCrowdedOctaves = 6;
+  const int greatest = std::ilogb(std::max({-min, max, DBL_MIN}));
+  if (magnitudes.exponent_sum <
+      magnitudes.count * (greatest - kCrowdedOctaves)) {
+    edges_ = LogarithmicEdges(min, type_.is_float() ? max : max + 1, most,
+                              magnitudes.least_exponent, greatest);
+    is_logarithmic_ = !edges_.empty();
+    if (is_logarithmic_) return;
+  }
   edges_ = type_.is_float() ? FloatEdges(min, max, most)
                             : IntegerEdges(min, max, most);
   edges_.erase(std::unique(edges_.begin(), edges_.end()), edges_.end());
@@ -63,16 +133,21 @@ std::vector<int64_t> Bins::Count(const std::byte* elements,
   };
 
   std::vector<int64_t> counts(size());
-  count *= parts_;
-  std::array<double, 1024> storage;
-  for (int64_t first = 0; first < count; first += std::ssize(storage)) {
-    const auto values = absl::MakeSpan(storage).subspan(0, count - first);
-    LoadDoubles(elements + first * type_.size, type_, values);
-    for (const double value : values) {
-      if (std::isfinite(value)) ++counts[bin_of(value)];
-    }
-  }
+  ForEachRunOfDoubles(elements, count * parts_, type_,
+                      [&](absl::Span<const double> values) {
+                        for (const double value : values) {
+                          if (std::isfinite(value)) ++counts[bin_of(value)];
+                        }
+                      });
   return counts;
+}
+
+v1::Histogram Bins::ToProto(const std::vector<int64_t>& counts) const {
+  v1::Histogram histogram;
+  histogram.mutable_edges()->Add(edges_.begin(), edges_.end());
+  histogram.mutable_counts()->Add(counts.begin(), counts.end());
+  histogram.set_logarithmic(is_logarithmic_);
+  return histogram;
 }
 
 }  // namespace tensorwell

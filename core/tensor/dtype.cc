@@ -3,6 +3,7 @@
 #include <cfloat>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "core/base/status.h"
@@ -39,6 +40,20 @@ constexpr DTypeInfo kDTypes[] = {
     {v1::BOOL,            "bool",            kBool,     8,   "b1",  "BOOL"},
     {v1::COMPLEX64,       "complex64",       kComplex,  64,  "c8",  "C64",         0,  0,     0,          kNone, v1::FLOAT32},
     {v1::COMPLEX128,      "complex128",      kComplex,  128, "c16", "",            0,  0,     0,          kNone, v1::FLOAT64},
+};
+
+// There is no i8, u8 or f8, which NumPy takes for 8 bytes and Rust for 8 bits.
+constexpr std::pair<absl::string_view, DType> kShortNames[] = {
+    {"bf16", v1::BFLOAT16},
+    {"fp16", v1::FLOAT16},           {"f16", v1::FLOAT16},        {"half", v1::FLOAT16},
+    {"fp32", v1::FLOAT32},           {"f32", v1::FLOAT32},
+    {"fp64", v1::FLOAT64},           {"f64", v1::FLOAT64},        {"double", v1::FLOAT64},
+    {"fp8_e4m3", v1::FLOAT8_E4M3FN}, {"e4m3", v1::FLOAT8_E4M3FN},
+    {"fp8_e5m2", v1::FLOAT8_E5M2},   {"e5m2", v1::FLOAT8_E5M2},
+    {"e8m0", v1::FLOAT8_E8M0FNU},
+    {"fp4", v1::FLOAT4_E2M1FN},      {"e2m1", v1::FLOAT4_E2M1FN},
+    {"i16", v1::INT16},              {"i32", v1::INT32},          {"i64", v1::INT64},
+    {"u16", v1::UINT16},             {"u32", v1::UINT32},         {"u64", v1::UINT64},
 };
 // clang-format on
 
@@ -88,6 +103,9 @@ std::string DTypeNames() {
 absl::StatusOr<DType> ParseDType(absl::string_view name) {
   for (const DTypeInfo& info : kDTypes) {
     if (absl::EqualsIgnoreCase(name, info.name)) return info.dtype;
+  }
+  for (const auto& [short_name, dtype] : kShortNames) {
+    if (absl::EqualsIgnoreCase(name, short_name)) return dtype;
   }
   return Invalid("dtype ", Quote(name), " is unknown; use one of ",
                  DTypeNames());

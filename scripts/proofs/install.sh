@@ -2,7 +2,7 @@
 # Installs Tensorwell in each supported way, outside the checkout, and runs a fill and a
 # determinant through it.
 #
-#   scripts/proofs/install.sh [deb] [find-package] [fetch-content] [wheel] [pip] [pip-git] [pip-pure] [node]
+#   scripts/proofs/install.sh [deb] [find-package] [fetch-content] [wheel] [pip] [pip-git] [pip-pure] [node] [rust]
 #
 # With no argument, all of them. It takes the build from ${TENSORWELL_BIN:-build/bin}/.., and
 # fetch-content, pip-git and pip-pure take the last commit.
@@ -10,7 +10,7 @@
 #   fetch-content   compiles the service once more, unoptimised
 #   wheel, pip*     need a Python, ${PYTHON:-python3}, that has the package's dependencies, pytest,
 #                   pip, setuptools and scikit-build-core; wheel also needs auditwheel and patchelf
-#   node            needs npm
+#   node, rust      need npm, and rustc
 # shellcheck source=scripts/proofs/outside.sh
 source "$(dirname "$0")/outside.sh"
 
@@ -79,7 +79,7 @@ project(direct LANGUAGES C CXX)
 find_package(tensorwell REQUIRED)
 find_package(GTest REQUIRED)
 add_executable(fixture fixture.cc)
-target_link_libraries(fixture PRIVATE tensorwell::gtest GTest::gtest_main)
+target_link_libraries(fixture PRIVATE tensorwell::gtest GTest::gmock_main)
 add_executable(plain plain.c)
 target_link_libraries(plain PRIVATE tensorwell::c)
 END
@@ -181,7 +181,19 @@ prove_node() {
   check_example Node node node/main.js "$address" protos/share/tensorwell/proto
 }
 
-(($#)) || set -- deb find-package fetch-content wheel pip pip-git pip-pure node
+prove_rust() {
+  need rustc pkg-config
+  cmake --install "$build" --prefix library --component development >/dev/null
+  local flags folder
+  folder=$(dirname "$(find "$work/library" -name tensorwell.pc)")
+  read -ra flags < <(PKG_CONFIG_PATH=$folder pkg-config --libs tensorwell)
+  rustc --edition 2021 -D warnings "$repo/examples/rust/main.rs" "${flags[@]}" -o rust
+  [[ $(LD_LIBRARY_PATH=$folder/.. ./rust) == "the kernel passes"*"pattern: row 7"* ]] ||
+    fail "the Rust example printed something else"
+  echo "ok: Rust, with pkg-config"
+}
+
+(($#)) || set -- deb find-package fetch-content wheel pip pip-git pip-pure node rust
 for way; do
   declare -F "prove_${way//-/_}" >/dev/null || fail "no proof is called $way"
 done

@@ -1,7 +1,6 @@
 #include "server/transport/listener.h"
 
 #include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
 
@@ -11,7 +10,7 @@
 #include <utility>
 
 #include "core/base/status.h"
-#include "grpc/health/v1/health.pb.h"
+#include "server/transport/reflection.h"
 #include "server/transport/service.h"
 
 namespace tensorwell::server {
@@ -53,13 +52,16 @@ void Configure(const ListenerOptions& options, grpc::ServerBuilder& builder) {
 absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
     const ListenerOptions& options) {
   grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  // Links the descriptor by which reflection describes the health service.
-  grpc::health::v1::HealthCheckRequest::descriptor();
   TW_ASSIGN_OR_RETURN(auto acceptor, Acceptor::Bind(options.address));
   grpc::ServerBuilder builder;
   Configure(options, builder);
-  if (options.service != nullptr) builder.RegisterService(options.service);
+  std::vector<std::string> names = {"grpc.health.v1.Health"};
+  if (options.service != nullptr) {
+    builder.RegisterService(options.service);
+    names.emplace_back(kServiceName);
+  }
+  auto reflection = NewReflectionServices(std::move(names));
+  for (const auto& service : reflection) builder.RegisterService(service.get());
   using Experimental = grpc::ServerBuilder::experimental_type;
   const std::shared_ptr intake =
       builder.experimental().AddExternalConnectionAcceptor(
@@ -70,8 +72,8 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
   if (server == nullptr) return absl::InternalError("gRPC did not start");
   server->GetHealthCheckService()->SetServingStatus(kServiceName, true);
 
-  auto listener =
-      std::make_unique<Listener>(std::move(server), std::move(acceptor));
+  auto listener = std::make_unique<Listener>(
+      std::move(reflection), std::move(server), std::move(acceptor));
   const auto connected = [intake](int listening, int connection) {
     grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters
         parameters;
@@ -89,9 +91,11 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Start(
   return listener;
 }
 
-Listener::Listener(std::unique_ptr<grpc::Server> server,
+Listener::Listener(std::vector<std::unique_ptr<grpc::Service>> reflection,
+                   std::unique_ptr<grpc::Server> server,
                    std::unique_ptr<Acceptor> acceptor)
-    : server_(std::move(server)),
+    : reflection_(std::move(reflection)),
+      server_(std::move(server)),
       acceptor_(std::move(acceptor)),
       address_(acceptor_->address()) {}
 

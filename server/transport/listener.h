@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -38,7 +39,8 @@ class Listener {
   static absl::StatusOr<std::unique_ptr<Listener>> Start(
       const ListenerOptions& options);
 
-  Listener(std::unique_ptr<grpc::Server> server,
+  Listener(std::vector<std::unique_ptr<grpc::Service>> reflection,
+           std::unique_ptr<grpc::Server> server,
            std::unique_ptr<Acceptor> acceptor);
   // Cancels all calls and waits for their reactors.
   ~Listener();
@@ -56,6 +58,7 @@ class Listener {
              absl::FunctionRef<void()> wait_for_calls);
 
  private:
+  const std::vector<std::unique_ptr<grpc::Service>> reflection_;
   const std::unique_ptr<grpc::Server> server_;
   std::unique_ptr<Acceptor> acceptor_;
   const std::string address_;

@@ -20,7 +20,8 @@ using RawService = Generated::WithRawCallbackMethod_Fill<
                 Generated::WithRawCallbackMethod_Plan<
                     Generated::WithRawCallbackMethod_GetInfo<
                         Generated::WithRawCallbackMethod_Check<
-                            Generated::Service>>>>>>>;
+                            Generated::WithRawCallbackMethod_StreamDescribe<
+                                Generated::Service>>>>>>>>;
 
 class Service final : public RawService {
  public:
@@ -42,6 +43,12 @@ class Service final : public RawService {
                                      ByteBuffer* response) override {
     return StartUnary(For(context, "Describe", NewDescribeHandler), *request,
                       *response);
+  }
+
+  grpc::ServerWriteReactor<ByteBuffer>* StreamDescribe(
+      CallbackServerContext* context, const ByteBuffer* request) override {
+    return StartServerStream(
+        For(context, "StreamDescribe", NewStreamDescribeHandler), *request);
   }
 
   grpc::ServerUnaryReactor* Det(CallbackServerContext* context,

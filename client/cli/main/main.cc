@@ -8,11 +8,13 @@
 
 #include "client/cli/commands.h"
 #include "client/cli/connection.h"
+#include "client/cli/help_commands.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/selftest/selftest.h"
 #include "client/cli/terminal.h"
 #include "client/io/output.h"
 #include "client/io/staging.h"
+#include "core/base/variables.h"
 #include "core/simd/target.h"
 
 namespace tensorwell::cli {
@@ -22,6 +24,7 @@ absl::Status Run(const std::vector<std::string>& words) {
   RemoveUnfinishedOutputsOnSignal();
   // Whatever gRPC would log comes back in a status too.
   setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
+  for (const std::string& warning : UnknownVariableWarnings()) Report(warning);
   TW_RETURN_IF_ERROR(CapSimdTargetFromEnvironment());
   std::vector<Command> commands = {FillCommand(), DescribeCommand(),
                                    DetCommand()};
@@ -29,8 +32,9 @@ absl::Status Run(const std::vector<std::string>& words) {
   commands.push_back(InfoCommand());
   commands.push_back(HealthCommand());
   commands.push_back(SelftestCommand());
-  return WithCredentialsHint(
-      RunCommandLine(commands, ConnectionFlags(), words));
+  const std::vector<Flag> common_flags = ConnectionFlags();
+  AddHelpCommands(commands, common_flags);
+  return WithCredentialsHint(RunCommandLine(commands, common_flags, words));
 }
 
 int ExitStatusOf(const absl::Status& status) {

@@ -1,7 +1,5 @@
 #include "client/cpp/gtest/draws.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <utility>
@@ -11,12 +9,13 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "client/cpp/in_process/in_process.h"
+#include "client/json/message_json.h"
 #include "client/json/strict_json.h"
 #include "core/base/printable.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/digest/sha256.h"
-#include "core/tensor/operand_field.h"
+#include "core/tensor/spec_defaults.h"
 
 namespace tensorwell {
 namespace {
@@ -28,14 +27,6 @@ constexpr size_t kReportedAtEachEnd = 10;
 absl::string_view ExtensionFor(const DTypeInfo& type) {
   if (!type.npy_code.empty()) return ".npy";
   return type.bits == 4 ? ".pb" : ".safetensors";
-}
-
-// Whether the spec's shape follows from its operands. One that takes windows is
-// broadcast to any shape instead.
-bool IsDerived(const v1::TensorSpec& spec) {
-  const google::protobuf::Message* params = StrategyParams(spec);
-  return params != nullptr && !OperandField::AllIn(*params).empty() &&
-         !OperandField::WindowedIn(spec).has_value();
 }
 
 bool SelectsStream(const nlohmann::json& spec) {
@@ -71,14 +62,10 @@ void SeedOpenSpecs(const nlohmann::json& fields,
 }
 
 std::string CommandFor(const v1::TensorSpec& spec, int64_t number) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  if (!google::protobuf::util::MessageToJsonString(spec, &json, options).ok()) {
-    return "# This spec has no form in JSON.";
-  }
+  const absl::StatusOr<std::string> json = MessageJson(spec);
+  if (!json.ok()) return "# This spec has no form in JSON.";
   return absl::StrCat(
-      "tensorwell fill --spec '", absl::StrReplaceAll(json, {{"'", "'\\''"}}),
+      "tensorwell fill --spec '", absl::StrReplaceAll(*json, {{"'", "'\\''"}}),
       "' -o tensor", number, ExtensionFor(InfoOf(spec.dtype())));
 }
 
@@ -128,9 +115,7 @@ absl::StatusOr<DType> TestDraws::Fill(v1::TensorSpec spec, ShapeView shape,
                                       std::string source) {
   TW_RETURN_IF_ERROR(SharedClient().status());
   const bool takes_any_dtype = dtype == kDTypeOf<std::byte>;
-  if (spec.dtype() == v1::DTYPE_UNSPECIFIED) {
-    spec.set_dtype(takes_any_dtype ? v1::UINT8 : dtype);
-  }
+  DefaultTo(shape, takes_any_dtype ? v1::UINT8 : dtype, spec);
   if (!takes_any_dtype) {
     TW_RETURN_IF_ERROR(CheckElementType(spec.dtype(), dtype));
   }
@@ -140,8 +125,6 @@ absl::StatusOr<DType> TestDraws::Fill(v1::TensorSpec spec, ShapeView shape,
     TW_ASSIGN_OR_RETURN(const v1::DescribeResponse described,
                         SharedClient()->Describe(request));
     *spec.mutable_shape() = described.spec().shape();
-  } else if (spec.shape().empty()) {
-    spec.mutable_shape()->Add(shape.begin(), shape.end());
   }
   // A flat buffer takes any shape of its size.
   if (shape.size() != 1 && ShapeView(spec.shape()) != shape) {

@@ -3,6 +3,9 @@
 
 #include <google/protobuf/message.h>
 
+#include <functional>
+#include <utility>
+
 #include "client/cpp/internal/conversation.h"
 #include "core/base/status.h"
 
@@ -12,8 +15,12 @@ namespace tensorwell {
 template <typename Response>
 class Question final : public Conversation {
  public:
-  Question(Method method, const google::protobuf::Message& request)
-      : method_(method), request_(request) {}
+  using Observer = std::function<void(const Response&)>;
+
+  // `observe`, if set, sees each response as it comes.
+  Question(Method method, const google::protobuf::Message& request,
+           Observer observe = nullptr)
+      : method_(method), request_(request), observe_(std::move(observe)) {}
 
   Method Begin() override {
     answer_.Clear();
@@ -25,6 +32,7 @@ class Question final : public Conversation {
   absl::Status Receive(WireMessage& wire) override {
     Response part;
     TW_RETURN_IF_ERROR(ParseResponse(wire, part));
+    if (observe_) observe_(part);
     answer_.MergeFrom(part);
     return absl::OkStatus();
   }
@@ -34,6 +42,7 @@ class Question final : public Conversation {
  private:
   const Method method_;
   const google::protobuf::Message& request_;
+  const Observer observe_;
   Response answer_;
 };
 

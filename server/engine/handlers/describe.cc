@@ -1,5 +1,7 @@
-// Describe: one pass over the slice for the digest and the statistics, and a
-// second for the histogram, whose bins depend on the extremes.
+// Describe and StreamDescribe: one pass over the slice for the digest and the
+// statistics, and a second for the histogram, whose bins depend on the
+// extremes.
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -81,8 +83,8 @@ v1::DescribeResponse Resolve(const SliceReader& slice) {
 
 class DescribeHandler final : public Handler {
  public:
-  explicit DescribeHandler(const Resources& resources)
-      : resources_(resources) {}
+  DescribeHandler(const Resources& resources, bool streams)
+      : resources_(resources), streams_(streams) {}
 
   absl::StatusOr<Footprint> Accept(Request& bytes) override {
     v1::DescribeRequest request;
@@ -151,11 +153,14 @@ class DescribeHandler final : public Handler {
     if (NeedsMoments()) {
       blocks = Moments::OfBlocks(elements.get() + head * size, whole, type());
     }
+    Magnitudes magnitudes;
+    if (bins_ > 0) magnitudes.Add(elements.get(), portion.count, type());
     return [=, this, blocks = std::move(blocks)] {
       const absl::Span<const std::byte> bytes(elements.get(),
                                               portion.count * size);
       if (digest_) digest_->Add(bytes);
       delivered_ += portion.count;
+      magnitudes_.Add(magnitudes);
       if (NeedsMoments()) {
         ExtendSplitBlock(bytes.first(head * size),
                          /*ends=*/portion.offset + head == end_);
@@ -163,7 +168,7 @@ class DescribeHandler final : public Handler {
         ExtendSplitBlock(bytes.subspan((head + whole) * size),
                          /*ends=*/delivered_ == end_);
       }
-      return Replies{};
+      return ReportProgress(portion);
     };
   }
 
@@ -178,7 +183,8 @@ class DescribeHandler final : public Handler {
 
   bool StartHistogram() {
     if (bins_ == 0 || bin_edges_ || moments_.finite_count() == 0) return false;
-    bin_edges_.emplace(moments_.min(), moments_.max(), bins_, type());
+    bin_edges_.emplace(moments_.min(), moments_.max(), bins_, type(),
+                       magnitudes_);
     counts_.assign(bin_edges_->size(), 0);
     next_ = 0;
     delivered_ = 0;
@@ -194,8 +200,22 @@ class DescribeHandler final : public Handler {
         counts_[bin] += counts[bin];
       }
       delivered_ += portion.count;
-      return Replies{};
+      return ReportProgress(portion);
     };
+  }
+
+  // After `portion` is delivered. A pass reports about a thousand times at
+  // most.
+  Replies ReportProgress(const Portion& portion) const {
+    const int64_t step = std::max<int64_t>(end_ / 1000, 1 << 20);
+    if (!streams_ || portion.offset / step == delivered_ / step) return {};
+    const auto bytes = [&](int64_t count) {
+      return static_cast<double>(count) * type().size;
+    };
+    v1::DescribeProgress progress;
+    progress.set_done_bytes(bytes(bin_edges_ ? end_ : 0) + bytes(delivered_));
+    progress.set_total_bytes(bytes(end_) * (bins_ > 0 ? 2 : 1));
+    return {{progress.SerializeAsString()}};
   }
 
   Task Answer() {
@@ -209,17 +229,17 @@ class DescribeHandler final : public Handler {
     }
     if (wants_statistics_) *response_.mutable_statistics() = moments_.ToProto();
     if (bins_ > 0) {
-      v1::Histogram& histogram = *response_.mutable_histogram();
-      if (bin_edges_) {
-        histogram.mutable_edges()->Add(bin_edges_->edges().begin(),
-                                       bin_edges_->edges().end());
-      }
-      histogram.mutable_counts()->Add(counts_.begin(), counts_.end());
+      *response_.mutable_histogram() =
+          bin_edges_ ? bin_edges_->ToProto(counts_) : v1::Histogram();
     }
-    return SendTask(response_);
+    if (!streams_) return SendTask(response_);
+    v1::DescribeProgress last;
+    *last.mutable_answer() = response_;
+    return SendTask(last);
   }
 
   const Resources& resources_;
+  const bool streams_;
   std::unique_ptr<const SliceReader> slice_;
   bool wants_statistics_ = false;
   int bins_ = 0;
@@ -231,6 +251,7 @@ class DescribeHandler final : public Handler {
 
   std::optional<Sha256> digest_;
   Moments moments_;
+  Magnitudes magnitudes_;
   std::vector<std::byte> split_block_;  // The start of one that portions share.
   std::optional<Bins> bin_edges_;       // Set for the second pass.
   std::vector<int64_t> counts_;
@@ -241,7 +262,11 @@ class DescribeHandler final : public Handler {
 }  // namespace
 
 std::unique_ptr<Handler> NewDescribeHandler(const Resources& resources) {
-  return std::make_unique<DescribeHandler>(resources);
+  return std::make_unique<DescribeHandler>(resources, /*streams=*/false);
+}
+
+std::unique_ptr<Handler> NewStreamDescribeHandler(const Resources& resources) {
+  return std::make_unique<DescribeHandler>(resources, /*streams=*/true);
 }
 
 }  // namespace tensorwell::server

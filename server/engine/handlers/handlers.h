@@ -18,6 +18,7 @@ namespace tensorwell::server {
 
 std::unique_ptr<Handler> NewFillHandler(const Resources& resources);
 std::unique_ptr<Handler> NewDescribeHandler(const Resources& resources);
+std::unique_ptr<Handler> NewStreamDescribeHandler(const Resources& resources);
 std::unique_ptr<Handler> NewDetHandler(const Resources& resources);
 std::unique_ptr<Handler> NewStreamDetHandler(const Resources& resources);
 std::unique_ptr<Handler> NewCheckHandler(const Resources& resources);

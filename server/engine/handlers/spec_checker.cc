@@ -9,6 +9,7 @@
 #include "core/check/det_judge.h"
 #include "core/check/judge.h"
 #include "core/check/report.h"
+#include "core/tensor/spec_defaults.h"
 #include "core/tensor/wire.h"
 #include "server/engine/handlers/checker.h"
 #include "server/engine/handlers/messages.h"
@@ -120,6 +121,13 @@ class SpecChecker final : public Checker {
       v1::CheckRequest& request, const Shape& shape, const DTypeInfo& type,
       const check::Sample& sample) {
     if (!request.has_spec()) return MissingInput();
+    if (!expects_dets_) {
+      // With an accumulator, the sum is judged before it has any dtype.
+      const bool accumulates =
+          request.options().accumulate() != v1::DTYPE_UNSPECIFIED;
+      DefaultTo(shape, accumulates ? v1::DTYPE_UNSPECIFIED : type.dtype,
+                *request.mutable_spec());
+    }
     TW_ASSIGN_OR_RETURN(expected_,
                         Compile(std::move(*request.mutable_spec()), options_));
     const CompiledSpec& spec = expected_;

@@ -62,6 +62,62 @@ TEST(CInterface, FillsABufferOfAnySize) {
   }
 }
 
+TEST(CInterface, FillsFromJson) {
+  int16_t values[3] = {};
+  char error[200] = "";
+  const auto fill = [&](const char* spec) {
+    return tensorwell_fill_json(NewEngine().get(), spec, values, sizeof values,
+                                error, sizeof error);
+  };
+  EXPECT_EQ(fill(R"({"shape": [3], "dtype": "i16", "range": {}})"), 0);
+  EXPECT_THAT(values, testing::ElementsAre(0, 1, 2));
+  EXPECT_EQ(fill(R"({"shape": [3], "rnage": {}})"), 3);
+  EXPECT_THAT(error, HasSubstr("rnage"));
+  EXPECT_EQ(fill(R"({"seed": 1, "seed": 2})"), 3);
+}
+
+TEST(CInterface, ChecksByJsonAndASpecTakesTheShapeAndDTypeThatItLacks) {
+  std::vector<int64_t> values(300'000);
+  std::iota(values.begin(), values.end(), 0);
+  const std::vector<int32_t> narrow(values.begin(), values.end());
+  const tensorwell_bytes tensors[] = {{narrow.data(), 4 * narrow.size()},
+                                      {values.data(), 8 * values.size()}};
+  char text[2000];
+  const auto check = [&](const std::string& spec, int first, int count) {
+    const std::string request =
+        R"({"actual": {"shape": [3, 100000], "dtype": "int64"}, "spec": )" +
+        spec + "}";
+    return tensorwell_check_json(NewEngine().get(), request.c_str(),
+                                 tensors + first, count, text, sizeof text);
+  };
+  const std::string converted = R"({"convert": {"of":
+      {"tensor": {"shape": [3, 100000], "dtype": "int32"}}}})";
+  EXPECT_EQ(check(R"({"range": {}})", 1, 1), 0) << text;
+  EXPECT_EQ(check(converted, 0, 2), 0) << text;
+  EXPECT_EQ(check(converted, 1, 1), 3) << text;
+  EXPECT_EQ(check(R"({"range": {}})", 0, 2), 3) << text;
+  ++values.back();
+  EXPECT_EQ(check(converted, 0, 2), TENSORWELL_NOT_PASSED);
+  EXPECT_THAT(text, HasSubstr("[2, 99999]"));
+}
+
+TEST(CInterface, CallsAnyMethodByJson) {
+  const char* matrix =
+      R"({"matrices": {"shape": [2, 2], "ints": [1, 2, 3, 4]}})";
+  char reply[300];
+  const auto call = [&](const char* method, size_t size) {
+    return tensorwell_call_json(NewEngine().get(), method, matrix, reply, size);
+  };
+  for (const char* method : {"Det", "StreamDet"}) {
+    EXPECT_EQ(call(method, sizeof reply), 0);
+    EXPECT_THAT(reply, HasSubstr(R"("exact":["-2"])"));
+  }
+  EXPECT_EQ(call("Det", 40), 11);
+  EXPECT_THAT(reply, HasSubstr("needs at least"));
+  EXPECT_EQ(call("Describe", sizeof reply), 3);
+  EXPECT_EQ(call("Invert", sizeof reply), 12);
+}
+
 TEST(CInterface, RefusesABufferOfAnotherSizeAndCutsTheMessageToFit) {
   const std::string request = Counting(3);
   int32_t values[2] = {7, 7};

@@ -340,7 +340,7 @@ def test_a_sample_has_the_edges_and_no_pattern_of_its_own(tw):
             {},
             r"shape \[3, 2\], but the spec has \[2, 3\]",
         ),
-        (np.zeros(2), spec.normal(2), {}, "is float64, but the spec is float32"),
+        (np.zeros(2), spec.normal(2, dtype="f4"), {}, "is float64, but the spec is float32"),
         (np.zeros(2, "f4"), spec.normal(2), F32, "spec of a product"),
         (np.zeros(2, "f4"), spec.normal(2), {"proven": True}, "need accumulate"),
         (np.zeros(2, "f4"), spec.normal(2), {"rounding": "fused"}, "need accumulate"),

@@ -11,12 +11,28 @@ from tensorwell._base import api, dtypes
 from tensorwell._specs import operands
 
 
+def api_in(path):
+    """The descriptors and their comments, without the positions that vary with protoc."""
+    files = descriptor_pb2.FileDescriptorSet.FromString(path.read_bytes()).file
+    comments = []
+    for file in files:
+        comments += filter(None, (at.leading_comments for at in file.source_code_info.location))
+        file.ClearField("source_code_info")
+    return list(files), comments
+
+
 def test_descriptor_set_matches_the_protos(repo, tmp_path):
     fresh = tmp_path / "api.binpb"
-    command = ["protoc", "--include_imports", f"--descriptor_set_out={fresh}"]
+    command = ["protoc", "--include_imports", "--include_source_info", f"-o{fresh}"]
     subprocess.run([*command, "tensorwell/v1/service.proto"], cwd=repo / "proto", check=True)
-    expected = descriptor_pb2.FileDescriptorSet.FromString(fresh.read_bytes())
-    assert expected == api._FILES, "run scripts/update_python_api.sh"
+    shipped = repo / "client/python/tensorwell/api.binpb"
+    assert api_in(fresh) == api_in(shipped), "run scripts/update_python_api.sh"
+
+
+def test_short_names_of_dtypes_are_the_engines(repo):
+    rows = re.findall(r'\{"(\w+)", v1::(\w+)\}', (repo / "core/tensor/dtype.cc").read_text())
+    assert {short: name.lower() for short, name in rows} == dtypes.SHORT_NAMES
+    assert tensorwell.Client.in_process().range(2, dtype="FP16").dtype == "float16"
 
 
 def test_versions_agree(repo):

@@ -48,13 +48,26 @@ _TABLE = {
 CODES = {name: api.enum_number(api.Tensor, "dtype", name) for name in _TABLE}
 NAMES = {code: name for name, code in CODES.items()}
 
+SHORT_NAMES = {
+    "bf16": "bfloat16",
+    **dict.fromkeys(["fp16", "f16", "half"], "float16"),
+    **dict.fromkeys(["fp32", "f32"], "float32"),
+    **dict.fromkeys(["fp64", "f64", "double"], "float64"),
+    **dict.fromkeys(["fp8_e4m3", "e4m3"], "float8_e4m3fn"),
+    **dict.fromkeys(["fp8_e5m2", "e5m2"], "float8_e5m2"),
+    "e8m0": "float8_e8m0fnu",
+    **dict.fromkeys(["fp4", "e2m1"], "float4_e2m1fn"),
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (16, 32, 64)},
+}
+_SPELLINGS = SHORT_NAMES | {name: name for name in _TABLE}
+
 
 def name_of(dtype: object) -> str:
     """The name of a NumPy or PyTorch dtype, or of what NumPy reads as one."""
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
-    if isinstance(dtype, str) and dtype.lower() in CODES:
-        return dtype.lower()
+    if isinstance(dtype, str) and dtype.lower() in _SPELLINGS:
+        return _SPELLINGS[dtype.lower()]
     try:
         return _numpy_name(np.dtype(dtype))  # type: ignore[call-overload]
     except TypeError:

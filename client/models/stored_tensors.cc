@@ -1,0 +1,90 @@
+#include "client/models/stored_tensors.h"
+
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include "client/io/gzip.h"
+#include "client/models/file_names.h"
+#include "client/models/model.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell {
+namespace {
+
+using StoredTensors = std::vector<StoredTensor>;
+
+StoredTensors MembersOf(const std::shared_ptr<Collection>& collection) {
+  StoredTensors members;
+  for (const TensorInfo& info : collection->tensors()) {
+    members.push_back({info, [collection, k = members.size()] {
+                         return collection->Open(k);
+                       }});
+  }
+  return members;
+}
+
+// The files below `folder` that each describe one tensor, by their paths.
+absl::StatusOr<StoredTensors> TensorFilesIn(const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::set<fs::path> files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    const std::optional<Format> format = FormatOfPath(entry->path().string());
+    if (format && CodecOf(*format).stores_dtype() &&
+        !CodecOf(*format).is_archive()) {
+      files.insert(entry->path());
+    }
+  }
+  if (error) return Invalid(Quote(folder), ": ", error.message());
+  StoredTensors tensors;
+  for (const fs::path& file : files) {
+    const auto open = [file] { return OpenTensor(file); };
+    TW_ASSIGN_OR_RETURN(const TensorReader reader, open());
+    tensors.push_back({reader.info(), open});
+    tensors.back().info.name =
+        fs::path(WithoutGzipSuffix(file.lexically_relative(folder).string()))
+            .replace_extension();
+  }
+  return tensors;
+}
+
+absl::StatusOr<StoredTensors> AllTensorsAt(const std::string& path,
+                                           const ReadOptions& options) {
+  if (IsFolder(path) || IsOnnxModel(path) || IsShardIndex(path)) {
+    absl::StatusOr<std::unique_ptr<Model>> model = OpenModel(path);
+    if (model.ok()) return MembersOf(*std::move(model));
+    if (!IsFolder(path)) return model.status();
+    TW_ASSIGN_OR_RETURN(StoredTensors files, TensorFilesIn(path));
+    if (files.empty()) return model.status();
+    return files;
+  }
+  TW_ASSIGN_OR_RETURN(const TensorFile file,
+                      TensorFile::Open(path, options.format));
+  if (file.codec().is_archive() && !options.name &&
+      options.dtype == v1::DTYPE_UNSPECIFIED) {
+    TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
+    return MembersOf(std::move(archive));
+  }
+  TW_ASSIGN_OR_RETURN(const TensorReader reader, file.Read(options));
+  return StoredTensors{{reader.info(), [reader] { return reader; }}};
+}
+
+}  // namespace
+
+absl::StatusOr<StoredTensors> ListStoredTensors(const std::string& path,
+                                                const ReadOptions& options) {
+  TW_ASSIGN_OR_RETURN(StoredTensors tensors, AllTensorsAt(path, options));
+  if (!options.name) return tensors;
+  std::erase_if(tensors, [&](const StoredTensor& tensor) {
+    return tensor.info.name != *options.name;
+  });
+  if (!tensors.empty()) return tensors;
+  return Invalid(Quote(path), " has no tensor ", Quote(*options.name));
+}
+
+}  // namespace tensorwell
