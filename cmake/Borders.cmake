@@ -20,7 +20,7 @@ set(rows
   "core/fill              ${common} core/simd core/random core/dense"
   "core/det               ${common} core/simd core/random core/dense"
   "core/check             ${common} core/random core/dense core/fill core/det"
-  "core/formula           ${common} core/simd core/random core/dense core/fill core/check"
+  "core/formula           ${common} core/simd core/random core/dense core/fill core/det core/check"
   "core/plan              ${common} core/fill core/plan/values"
   "core/plan/values       ${common}"
   "server/engine          ${common} core/simd core/digest core/fill core/det core/check core/formula core/plan core/stats"

@@ -20,7 +20,7 @@ export PATH=$PWD/build/bin:$PATH
 
 names=("$@")
 (($#)) || names=(fills laws fixed_sum det det_threads product formulas quantized python_client small_tensors
-  sizes reinit dummy engine wire latency)
+  sizes reinit onnx_verify dummy engine wire latency)
 status=0
 for name in "${names[@]}"; do
   if [[ $name == sizes ]]; then

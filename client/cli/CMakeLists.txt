@@ -8,5 +8,5 @@ tensorwell_embed_protos(cli tensorwell/v1/plan)
 set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O1)
 
 tensorwell_program(tensorwell SOURCES main/*.cc models/*.cc
-  PRIVATE tensorwell::cli tensorwell::simd tensorwell::models)
+  PRIVATE tensorwell::cli tensorwell::simd tensorwell::models tensorwell::json)
 add_subdirectory(selftest)

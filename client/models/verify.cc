@@ -1,5 +1,6 @@
 #include "client/models/verify.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -28,6 +29,14 @@
 
 namespace tensorwell {
 namespace {
+
+Finding Failure(const std::string& name, const std::string& text) {
+  Finding finding;
+  finding.set_result(name);
+  finding.set_passed(false);
+  finding.set_text(text);
+  return finding;
+}
 
 // The line for a tensor whose bits differ. The verdict's own numbers are
 // doubles, which hide the bits of a NaN or of a large integer.
@@ -96,9 +105,10 @@ absl::StatusOr<Finding> Compare(const TensorReader& stored,
                                 std::mutex& reading) {
   const ManifestTensor& tensor = expected.manifest.tensors[index];
   const CheckOptions& options = expected.options;
-  if (std::string text = TypeDifference(stored.info(), expected.infos[index]);
+  if (const std::string text =
+          TypeDifference(stored.info(), expected.infos[index]);
       options.bit_exact && !text.empty()) {
-    return Finding{tensor.name, false, std::move(text)};
+    return Failure(tensor.name, text);
   }
   const bool is_pinned =
       !tensor.sha256.empty() && options.bit_exact && options.sample == 0;
@@ -116,7 +126,7 @@ absl::StatusOr<Finding> Compare(const TensorReader& stored,
                                  if (is_pinned) hash.Add(out);
                                  return absl::OkStatus();
                                }};
-  TW_ASSIGN_OR_RETURN(const v1::CheckResponse verdict,
+  TW_ASSIGN_OR_RETURN(Finding verdict,
                       expected.client.Check(source, *tensor.spec, options));
   if (is_pinned) {
     // What has the spec's bytes has its digest.
@@ -126,16 +136,16 @@ absl::StatusOr<Finding> Compare(const TensorReader& stored,
                             : DigestOf(expected.client, *tensor.spec));
     TW_RETURN_IF_ERROR(CheckPinnedDigest(tensor, digest));
   }
-  Finding finding = {tensor.name, verdict.passed(), ""};
-  if (!options.bit_exact) {
-    finding.text = verdict.text();
-  } else if (!verdict.passed()) {
+  verdict.set_result(tensor.name);
+  if (options.bit_exact) {
     // An operand too large for Fill leaves the engine's own words.
-    finding.text =
-        DescribeDifference(verdict, source, *tensor.spec, expected.client)
-            .value_or(verdict.text());
+    verdict.set_text(
+        verdict.passed()
+            ? ""
+            : DescribeDifference(verdict, source, *tensor.spec, expected.client)
+                  .value_or(verdict.text()));
   }
-  return finding;
+  return verdict;
 }
 
 // A stored tensor, or why there is none to compare.
@@ -155,7 +165,7 @@ absl::StatusOr<Verdict> CompareEach(
     lock.unlock();
     absl::StatusOr<Finding> finding =
         std::holds_alternative<std::string>(opened)
-            ? Finding{name, false, std::get<std::string>(opened)}
+            ? Failure(name, std::get<std::string>(opened))
             : Compare(std::get<TensorReader>(opened), expected, indices[k],
                       reading);
     if (!finding.ok()) return InTensor(name, finding.status());
@@ -216,6 +226,29 @@ absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
 }
 
 }  // namespace
+
+v1::CheckResponse Summary(std::vector<Finding> findings) {
+  // One that is weak counts only if all are.
+  const bool is_weak = std::ranges::all_of(findings, &Finding::weak);
+  const auto failure = std::ranges::find_if(findings, [&](const Finding& each) {
+    return !each.passed() && each.weak() == is_weak;
+  });
+  v1::CheckResponse summary;
+  if (failure != findings.end()) summary = *failure;
+  if (findings.size() == 1) summary = findings[0];
+  summary.set_passed(failure == findings.end());
+  summary.set_weak(is_weak);
+  summary.set_total(0);
+  summary.set_checked(0);
+  summary.set_wrong(0);
+  for (Finding& each : findings) {
+    summary.set_total(summary.total() + each.total());
+    summary.set_checked(summary.checked() + each.checked());
+    summary.set_wrong(summary.wrong() + each.wrong());
+    *summary.add_results() = std::move(each);
+  }
+  return summary;
+}
 
 absl::StatusOr<Finding> VerifyTensor(const TensorReader& stored,
                                      const Expectation& expected,

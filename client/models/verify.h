@@ -24,18 +24,17 @@ struct Expectation {
   std::function<void(size_t)> advance;  // Told of the bytes that are read.
 };
 
-// The verdict on one tensor.
-struct Finding {
-  std::string name;
-  bool passed = false;
-  // Under `bit_exact`, one line on how it differs, or nothing. Otherwise the
-  // engine's explanation.
-  std::string text;
-};
+// The verdict on one tensor, whose name is its `result`. Under `bit_exact`, the
+// text is one line on how it differs, or nothing.
+using Finding = v1::CheckResponse;
 
 // Compares `stored` with tensor `index` of the manifest.
 absl::StatusOr<Finding> VerifyTensor(const TensorReader& stored,
                                      const Expectation& expected, size_t index);
+
+// One verdict for several, which become its `results`. It has their sums, and
+// otherwise is the first that fails, or the only one.
+v1::CheckResponse Summary(std::vector<Finding> findings);
 
 struct Verdict {
   std::vector<Finding> findings;

@@ -14,23 +14,26 @@ namespace {
 
 std::vector<Flag> CheckFlags() {
   const auto flag = [](const char* name, const char* value, const char* help) {
-    return Flag{.name = name,
-                .value = value,
-                .help = help,
-                .group = "Tolerance (default: bit for bit)"};
+    return Flag{
+        .name = name,
+        .value = value,
+        .help = help,
+        .group = "Tolerance (default: bit for bit, unless there is a --model)"};
   };
   return {
       flag("--accumulate", "DTYPE",
            "For a product: allow for the rounding of a kernel that adds in "
-           "this dtype."),
+           "this dtype. For a model, the default is float32."),
       flag("--proven", "", "With it: allow for the worst case of rounding."),
       flag("--input-precision", "NAME",
-           "With it: the kernel cuts its inputs to tf32, float16 or bfloat16."),
+           "With it or a model: the kernel cuts its inputs to tf32, float16 or "
+           "bfloat16."),
       flag("--rounding", "LEVEL",
-           "With it: where a 16-bit kernel may round: fused, reference (the "
+           "Likewise: where a 16-bit kernel may round: fused, reference (the "
            "default), or everywhere, which includes partial sums."),
       flag("--flush-to-zero", "",
-           "With it: the kernel may flush subnormals. The default for "
+           "Likewise: the kernel may flush subnormals. The default for a "
+           "product of "
            "bfloat16, unless it is given as =false."),
       flag("--ulps", "N", "Allow an element to be this many values away."),
       flag("--sample", "N", "Judge only about this many elements."),

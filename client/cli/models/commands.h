@@ -10,6 +10,7 @@ namespace tensorwell::cli {
 
 Command ReinitCommand();
 Command InputsCommand();
+Command ExposeCommand();
 Command SparseCommand();
 Command QuantizedCommand();
 Command MakeCommand();
@@ -19,8 +20,8 @@ Command VerifyCommand();
 inline void AddModelCommands(std::vector<Command>& commands) {
   commands.insert(
       commands.end(),
-      {ReinitCommand(), InputsCommand(), SparseCommand(), QuantizedCommand(),
-       MakeCommand(), PinCommand(), VerifyCommand()});
+      {ReinitCommand(), InputsCommand(), ExposeCommand(), SparseCommand(),
+       QuantizedCommand(), MakeCommand(), PinCommand(), VerifyCommand()});
 }
 
 }  // namespace tensorwell::cli

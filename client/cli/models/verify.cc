@@ -4,12 +4,14 @@
 #include <set>
 #include <string>
 
+#include "absl/strings/strip.h"
 #include "client/cli/connection.h"
 #include "client/cli/input.h"
 #include "client/cli/models/check_flags.h"
 #include "client/cli/models/commands.h"
 #include "client/cli/models/det_check.h"
 #include "client/cli/models/plan_text.h"
+#include "client/cli/models/verdict_json.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/formats/tensor_file.h"
@@ -100,31 +102,65 @@ absl::StatusOr<Verdict> Compare(const Arguments& arguments, Manifest& manifest,
   return Verdict{.findings = {finding}, .unlisted = {}};
 }
 
+absl::Status Outcome(bool passed, const std::string& path) {
+  if (passed) return absl::OkStatus();
+  return absl::DataLossError(absl::StrCat(Quote(path), " fails the check"));
+}
+
 // Prints what is wrong. With a tolerance, a tensor that is alone gets its
 // verdict in any case.
-absl::Status PrintVerdict(const Arguments& arguments, const Verdict& verdict) {
-  const std::vector<Finding>& findings = verdict.findings;
+absl::Status PrintVerdict(const Arguments& arguments,
+                          const std::vector<Finding>& findings) {
   const std::string path = arguments.Get("FILE");
   const bool is_alone = !arguments.Has("--manifest") && !IsFolderOrModel(path);
-  size_t differing = 0;
-  for (const auto& [name, passed, text] : findings) {
-    differing += passed ? 0 : 1;
-    if (passed && (!is_alone || text.empty())) continue;
-    TW_RETURN_IF_ERROR(
-        Print(absl::StrCat(is_alone ? "" : Quote(name) + ": ", text, "\n")));
-  }
+  const bool has_tolerance =
+      is_alone && GivesCheckFlags(arguments) && !arguments.Has("--bit-exact");
   const bool is_one = findings.size() == 1;
-  if (is_alone && GivesCheckFlags(arguments) && !arguments.Has("--bit-exact")) {
-    if (differing == 0) return absl::OkStatus();
-    return absl::DataLossError(absl::StrCat(Quote(path), " fails the check"));
+  size_t differing = 0;
+  std::string text;
+  for (const Finding& finding : findings) {
+    differing += finding.passed() ? 0 : 1;
+    if (finding.passed() && (!is_alone || finding.text().empty())) continue;
+    absl::StrAppend(&text, is_alone ? "" : Quote(finding.result()) + ": ",
+                    finding.text(), "\n");
   }
-  if (differing == 0) {
-    return Print(absl::StrCat(
-        findings.size(), is_one ? " tensor matches\n" : " tensors match\n"));
+  if (differing == 0 && !has_tolerance) {
+    absl::StrAppend(&text, findings.size(),
+                    is_one ? " tensor matches\n" : " tensors match\n");
   }
+  if (arguments.Has("--json")) {
+    v1::CheckResponse summary = Summary(findings);
+    summary.set_passed(differing == 0);
+    summary.set_text(std::string(absl::StripSuffix(text, "\n")));
+    text = VerdictJson(summary);
+  }
+  TW_RETURN_IF_ERROR(Print(text));
+  if (differing == 0 || has_tolerance) return Outcome(differing == 0, path);
   return absl::DataLossError(absl::StrCat(Quote(path), " differs in ",
                                           differing, " of ", findings.size(),
                                           is_one ? " tensor" : " tensors"));
+}
+
+absl::Status RunModelCheck(const Arguments& arguments) {
+  if (arguments.Has("--manifest") || arguments.Has("--tensor") ||
+      GivesSpec(arguments) || GivesDetOfFlags(arguments)) {
+    return Invalid(
+        "--model says what all results should be, so it takes no "
+        "spec, --manifest, --det-of or --tensor");
+  }
+  ModelRun run = {.model = arguments.Get("--model"),
+                  .inputs = std::nullopt,
+                  .results = arguments.Get("FILE"),
+                  .format_name = arguments.Get("--format")};
+  if (arguments.Has("--inputs")) run.inputs = arguments.Get("--inputs");
+  TW_ASSIGN_OR_RETURN(const CheckOptions options, ReadCheckFlags(arguments));
+  TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  TW_ASSIGN_OR_RETURN(const ModelVerdict answer,
+                      VerifyResults(client, run, options));
+  TW_RETURN_IF_ERROR(Print(arguments.Has("--json")
+                               ? VerdictJson(answer)
+                               : answer.verdict.text() + "\n"));
+  return Outcome(answer.verdict.passed(), run.results);
 }
 
 absl::Status RunDetCheck(const Arguments& arguments) {
@@ -141,17 +177,17 @@ absl::Status RunDetCheck(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(
       const auto verdict,
       client.CheckDet(SourceOf(stored), std::move(expected.matrices), options));
-  return PrintVerdict(
-      arguments,
-      {.findings = {{"", verdict.passed(), verdict.text()}}, .unlisted = {}});
+  return PrintVerdict(arguments, {verdict});
 }
 
 absl::Status RunVerify(const Arguments& arguments) {
+  if (arguments.Has("--model")) return RunModelCheck(arguments);
+  if (arguments.Has("--inputs")) return Invalid("--inputs needs --model");
   if (GivesDetOfFlags(arguments)) return RunDetCheck(arguments);
   if (arguments.Has("--manifest") == GivesSpec(arguments)) {
     return Invalid(
-        "compare with either --manifest or a spec (a strategy, or "
-        "--spec)");
+        "compare with either --manifest or a spec (a strategy, or --spec), or "
+        "give --model");
   }
   TW_ASSIGN_OR_RETURN(CheckOptions options, ReadCheckFlags(arguments));
   if (!GivesCheckFlags(arguments)) options.bit_exact = true;
@@ -166,7 +202,7 @@ absl::Status RunVerify(const Arguments& arguments) {
   if (!verdict.unlisted.empty() && arguments.Has("--manifest")) {
     Report("the manifest does not list " + ListTensors(verdict.unlisted));
   }
-  return PrintVerdict(arguments, verdict);
+  return PrintVerdict(arguments, verdict.findings);
 }
 
 }  // namespace
@@ -174,22 +210,34 @@ absl::Status RunVerify(const Arguments& arguments) {
 Command VerifyCommand() {
   Command command{
       .name = "verify",
-      .summary = "Compare stored tensors with a spec or a manifest",
-      .flags = {{.name = "FILE",
-                 .help = "A tensor file, a model or a folder",
-                 .required = true},
-                {.name = "--manifest",
-                 .value = "FILE",
-                 .help = "The manifest to compare with"},
-                {.name = "--tensor",
-                 .value = "NAME",
-                 .help = "Compare only this tensor",
-                 .repeated = true},
-                LayoutFlag()},
+      .summary =
+          "Compare stored tensors with a spec, a manifest or an ONNX model",
+      .flags =
+          {{.name = "FILE",
+            .help = "A tensor file, a model or a folder",
+            .required = true},
+           {.name = "--manifest",
+            .value = "FILE",
+            .help = "The manifest to compare with"},
+           {.name = "--tensor",
+            .value = "NAME",
+            .help = "Compare only this tensor",
+            .repeated = true},
+           {.name = "--model",
+            .value = "FILE",
+            .help = "The ONNX model whose results these are"},
+           {.name = "--inputs",
+            .value = "PATH",
+            .help =
+                "That model's inputs. Default: those in the folder of results"},
+           {.name = "--json", .help = "Print the verdict as JSON"},
+           LayoutFlag()},
       .examples =
           {"tensorwell verify fixtures.safetensors --manifest tensors.json",
            "tensorwell verify w.npy normal --shape 2,3 --seed 42",
-           "tensorwell verify c.npy --spec product.json --accumulate float32"},
+           "tensorwell verify c.npy --spec product.json --accumulate float32",
+           "tensorwell verify results.npz --model model.onnx --inputs "
+           "inputs.npz"},
       .run = RunVerify};
   AddCheckFlags(command);
   AddDetOfFlags(command);

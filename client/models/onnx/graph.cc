@@ -60,6 +60,10 @@ class Graph::Walk {
       functions_[{function.domain(), function.name()}] = &function;
       ReadDefaults(function);
     }
+    for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
+      if (set.domain().empty() || set.domain() == "ai.onnx")
+        graph_.opset_ = set.version();
+    }
     const Call none;
     Scope main{.call = none};
     TW_RETURN_IF_ERROR(VisitGraph(*model.mutable_graph(), main));
@@ -124,9 +128,11 @@ class Graph::Walk {
     for (Value* output : added.outputs) output->producer = &added;
   }
 
-  void Link(absl::string_view type, Value* from, Value* to) {
+  void Link(absl::string_view type, Value* from, Value* to,
+            const onnx::NodeProto* call = nullptr) {
     Add({.type = type,
          .op = FindOperator("", type),
+         .call = call,
          .inputs = {from},
          .outputs = {to}});
   }
@@ -390,7 +396,8 @@ class Graph::Walk {
     TW_RETURN_IF_ERROR(VisitNodes(*function.mutable_node(), scope));
     for (int i = 0;
          i < function.output_size() && i < std::ssize(caller.outputs); ++i) {
-      Link("Identity", Resolve(scope, function.output(i)), caller.outputs[i]);
+      Link("Identity", Resolve(scope, function.output(i)), caller.outputs[i],
+           caller.proto);
     }
     // Those that the body does not refer to are in the file all the same.
     for (onnx::AttributeProto* attribute : defaults) {
@@ -525,20 +532,27 @@ bool PassesElements(const Node& node, int index) {
          !(node.type == "CastLike" && index == 1);
 }
 
-absl::StatusOr<std::unique_ptr<const Graph>> Graph::Of(
-    onnx::ModelProto& model, std::optional<std::string> path,
-    const std::vector<TensorInfo>& inputs) {
+absl::StatusOr<std::unique_ptr<Graph>> Graph::Read(
+    onnx::ModelProto& model, std::optional<std::string> path) {
   std::unique_ptr<Graph> graph(new Graph);
   graph->path_ = std::move(path);
   TW_RETURN_IF_ERROR(Walk(*graph).Visit(model));
+  const Inference inference(*graph);
+  for (const StoredTensor& stored : graph->stored_)
+    inference.SetStored(*stored.tensor, *stored.value);
+  return graph;
+}
 
+absl::StatusOr<std::unique_ptr<const Graph>> Graph::Of(
+    onnx::ModelProto& model, std::optional<std::string> path,
+    const std::vector<TensorInfo>& inputs) {
+  TW_ASSIGN_OR_RETURN(std::unique_ptr<Graph> graph,
+                      Read(model, std::move(path)));
   Inference inference(*graph);
   for (const TensorInfo& input : inputs) {
     if (input.dtype != v1::DTYPE_UNSPECIFIED)
       inference.SetInput(input.shape, *graph->main_.at(input.name));
   }
-  for (const StoredTensor& stored : graph->stored_)
-    inference.SetStored(*stored.tensor, *stored.value);
   for (Value& value : graph->values_) {
     if (value.producer == nullptr) inference.AddDeclared(value);
   }
@@ -546,16 +560,24 @@ absl::StatusOr<std::unique_ptr<const Graph>> Graph::Of(
   return graph;
 }
 
-std::vector<double> Graph::Sample(const onnx::TensorProto& tensor) const {
+std::vector<double> SampleOf(const TensorReader& reader) {
   constexpr int64_t kMostSampled = int64_t{1} << 16;
-  const absl::StatusOr<TensorReader> reader = ReadOnnxTensor(tensor, path_);
-  if (!reader.ok() || !reader->type().is_real()) return {};
-  std::vector<double> numbers(std::min(reader->size(), kMostSampled));
-  std::vector<std::byte> bytes(numbers.size() * reader->type().size);
-  if (numbers.empty() || !reader->Read(0, absl::MakeSpan(bytes)).ok())
-    return {};
-  LoadDoubles(bytes.data(), reader->type(), absl::MakeSpan(numbers));
+  if (!reader.type().is_real()) return {};
+  std::vector<double> numbers(std::min(reader.size(), kMostSampled));
+  std::vector<std::byte> bytes(numbers.size() * reader.type().size);
+  if (numbers.empty() || !reader.Read(0, absl::MakeSpan(bytes)).ok()) return {};
+  LoadDoubles(bytes.data(), reader.type(), absl::MakeSpan(numbers));
   return numbers;
+}
+
+absl::StatusOr<TensorReader> Graph::Open(
+    const onnx::TensorProto& tensor) const {
+  return ReadOnnxTensor(tensor, path_);
+}
+
+std::vector<double> Graph::Sample(const onnx::TensorProto& tensor) const {
+  const absl::StatusOr<TensorReader> reader = Open(tensor);
+  return reader.ok() ? SampleOf(*reader) : std::vector<double>();
 }
 
 Marks<bool> Graph::ValuesAt(Passes is_wanted) const {

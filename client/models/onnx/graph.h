@@ -76,6 +76,7 @@ struct Node {
   const Operator* op;  // An empty row if the table has none.
   // Null for a node that only hands a value out of a function or into a loop.
   const onnx::NodeProto* proto = nullptr;
+  const onnx::NodeProto* call = nullptr;  // Of that function.
   std::vector<Value*> inputs = {};
   std::vector<Value*> outputs = {};
   absl::flat_hash_map<absl::string_view, const onnx::AttributeProto*>
@@ -105,6 +106,9 @@ struct StoredTensor {
   onnx::AttributeProto* attribute = nullptr;
   const onnx::NodeProto* node = nullptr;
 };
+
+// The first elements of a tensor; none if it cannot be read.
+std::vector<double> SampleOf(const TensorReader& reader);
 
 // Whether a string holds something other than text.
 bool IsBinary(absl::string_view bytes);
@@ -140,6 +144,13 @@ class Graph {
       onnx::ModelProto& model, std::optional<std::string> path,
       const std::vector<TensorInfo>& inputs = {});
 
+  // The same, but nothing is inferred beyond the stored values.
+  static absl::StatusOr<std::unique_ptr<Graph>> Read(
+      onnx::ModelProto& model, std::optional<std::string> path);
+
+  // The version of ONNX's own operators.
+  int64_t opset() const { return opset_; }
+
   const std::vector<Node*>& nodes() const { return order_; }
 
   // Each once, in a fixed order, also those of functions that nothing calls and
@@ -148,6 +159,13 @@ class Graph {
 
   // A value of the main graph, which must have one of that name.
   const Value& Find(absl::string_view name) const { return *main_.at(name); }
+
+  // All of them.
+  const absl::flat_hash_map<absl::string_view, Value*>& named() const {
+    return main_;
+  }
+
+  absl::StatusOr<TensorReader> Open(const onnx::TensorProto& tensor) const;
 
   // The first elements of a tensor; none if it cannot be read.
   std::vector<double> Sample(const onnx::TensorProto& tensor) const;
@@ -190,6 +208,7 @@ class Graph {
   Graph() = default;
 
   std::optional<std::string> path_;
+  int64_t opset_ = 1;
   std::deque<Value> values_;
   std::deque<Node> nodes_;
   std::vector<Node*> order_;

@@ -304,6 +304,8 @@ Extents OutputExtents(const Node& node, int output) {
   switch (node.op->shape) {
     case kOfInput1:
       return ExtentsOf(node.In(1));
+    case kSize:
+      return Numbers();
     case kFromInput0:
       return ListOf(node, 0);
     case kReshape:
@@ -322,7 +324,7 @@ Extents OutputExtents(const Node& node, int output) {
 }
 
 // The `count` elements of a node's output; none if they cannot be known. Beyond
-// one axis, only what keeps the order of the elements is followed.
+// one axis, that follows only what exporters do to a list of pads.
 Numbers Folded(const Node& node, size_t count) {
   const Operator& op = *node.op;
   // Of an input that has as many elements as the output, or repeats one.
@@ -333,17 +335,21 @@ Numbers Folded(const Node& node, size_t count) {
   };
   const Numbers& x = node.In(0).numbers;
   const auto length = static_cast<double>(x.size());
-  const auto take = [&](double at) {
-    const bool is_vector = node.In(0).shape && node.In(0).shape->size() == 1;
-    return is_vector && at >= 0 && at < length ? x[static_cast<size_t>(at)]
-                                               : kOpen;
+  const Shape in = x.empty() ? Shape() : *node.In(0).shape;
+  const auto flat = [&](double at) {
+    return at >= 0 && at < length ? x[static_cast<size_t>(at)] : kOpen;
   };
+  const bool slices_rows =
+      op.shape == ShapeRule::kSlice && !in.empty() &&
+      (in.size() == 1 || ListOf(node, 3, "axes") == Numbers{0});
   Numbers result;
   if (op.shape == ShapeRule::kShape) {
     if (const Extents extents = ExtentsOf(node.In(0)))
       result = Measured(node, *extents);
     return result;
   }
+  if (op.shape == ShapeRule::kSize)
+    return {Product(ExtentsOf(node.In(0)).value_or(Numbers{kOpen}))};
   if (op.shape == ShapeRule::kConcat && node.Out().shape->size() == 1) {
     for (int i = 0; i < std::ssize(node.inputs) && result.size() <= count;
          ++i) {
@@ -357,11 +363,21 @@ Numbers Folded(const Node& node, size_t count) {
     if (op.elements == Elements::kConverted ||
         op.elements == Elements::kReshaped || op.shape == ShapeRule::kExpand) {
       y = element(0, i);
-    } else if (op.shape == ShapeRule::kGather) {
-      y = take(element(1, i) < 0 ? element(1, i) + length : element(1, i));
-    } else if (op.shape == ShapeRule::kSlice) {
-      const SlicedAxis axis(node, 0, length);
-      y = take(axis.first + axis.step * static_cast<double>(i));
+    } else if (op.shape == ShapeRule::kGather && in.size() == 1) {
+      y = flat(element(1, i) < 0 ? element(1, i) + length : element(1, i));
+    } else if (op.shape == ShapeRule::kRange) {
+      y = element(0, i) + element(2, i) * static_cast<double>(i);
+    } else if (slices_rows) {
+      const SlicedAxis rows(node, 0, static_cast<double>(in[0]));
+      const auto width = static_cast<size_t>(length) / in[0];
+      const size_t row = i / width;
+      y = flat((rows.first + rows.step * static_cast<double>(row)) *
+                   static_cast<double>(width) +
+               static_cast<double>(i % width));
+    } else if (op.shape == ShapeRule::kTranspose && in.size() == 2 &&
+               ListOf(node, -1, "perm") != Numbers{0, 1}) {
+      const size_t column = i / in[0];
+      y = flat(static_cast<double>(i % in[0] * in[1] + column));
     } else if (op.elements == Elements::kChosen && !IsOpen(element(0, i)) &&
                op.shape == ShapeRule::kBroadcast) {
       y = element(element(0, i) != 0 ? 1 : 2, i);
@@ -388,7 +404,8 @@ bool GivesWholeNumbers(const Node& node) {
   if (const DTypeInfo* type = node.CastType()) return !type->is_float();
   if (node.type == "CastLike" || node.op->elements == Elements::kChosen)
     return node.In(1).is_whole;
-  return node.op->shape == ShapeRule::kShape || node.In(0).is_whole;
+  return node.op->shape == ShapeRule::kShape ||
+         node.op->shape == ShapeRule::kSize || node.In(0).is_whole;
 }
 
 void SetNumbers(Numbers numbers, Value& value) {
@@ -449,6 +466,14 @@ void Inference::SetStored(const onnx::TensorProto& tensor, Value& value) const {
   value.is_whole = type != nullptr && !type->is_float();
   if (ElementCount(tensor.dims()).value_or(0) <= kMostNumbers)
     SetNumbers(graph_.Sample(tensor), value);
+}
+
+void Inference::SetGiven(const TensorReader& tensor, Value& value) {
+  value.shape = tensor.info().shape;
+  value.is_whole = !tensor.type().is_float();
+  value.numbers.clear();
+  value.only_number.reset();
+  if (tensor.size() <= kMostNumbers) SetNumbers(SampleOf(tensor), value);
 }
 
 void Inference::AddDeclared(Value& value) const {

@@ -21,6 +21,9 @@ class Inference {
 
   void SetStored(const onnx::TensorProto& tensor, Value& value) const;
 
+  // Replaces what is known of a value with what a runtime had there.
+  static void SetGiven(const TensorReader& tensor, Value& value);
+
   // Takes from the declared shape what is not known yet.
   void AddDeclared(Value& value) const;
 

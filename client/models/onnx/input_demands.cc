@@ -276,7 +276,7 @@ std::optional<Reach> ReachAfter(const Node& node, const Marks<Reach>& reaches) {
     if (!std::isnan(bound(2, 0))) range = Spanning({clip(low), clip(high)});
   } else if (const std::optional<Reach> b = reach_of(1);
              b && op.binary != nullptr && node.inputs.size() == 2 &&
-             op.elements != Elements::kCompared &&
+             op.elements != Elements::kCompared && node.type != "Mod" &&
              (node.type != "Pow" || low >= 0)) {
     if (std::ranges::find_first_of(a->inputs, b->inputs) != a->inputs.end() ||
         (node.type == "Div" &&

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/formats/packing.h"
 #include "client/io/errors.h"
@@ -22,6 +23,14 @@ namespace {
 
 class OnnxModel final : public Model {
  public:
+  static absl::StatusOr<std::unique_ptr<OnnxModel>> At(
+      const std::string& path) {
+    TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
+    auto model = std::make_unique<OnnxModel>();
+    TW_RETURN_IF_ERROR(InContext(Quote(path), model->Load(*file, path)));
+    return model;
+  }
+
   absl::Status Load(ByteSource& file, const std::string& path) {
     path_ = path;
     TW_ASSIGN_OR_RETURN(model_, ParseModel(file));
@@ -101,6 +110,21 @@ class OnnxModel final : public Model {
     return folder->Commit();
   }
 
+  void MakeEveryValueAnOutput() {
+    onnx::GraphProto& main = *model_.mutable_graph();
+    absl::flat_hash_set<std::string> listed = {""};
+    for (const auto& output : main.output()) listed.insert(output.name());
+    for (const onnx::NodeProto& node : main.node()) {
+      for (const std::string& name : node.output()) {
+        if (!listed.insert(name).second) continue;
+        const onnx::ValueInfoProto* declared = graph_->Find(name).declared;
+        onnx::ValueInfoProto& output = *main.add_output();
+        if (declared != nullptr) output = *declared;
+        output.set_name(name);
+      }
+    }
+  }
+
  private:
   absl::Status WriteMessage(ByteSink& out) const {
     if (model_.ByteSizeLong() > INT_MAX) {
@@ -125,10 +149,16 @@ class OnnxModel final : public Model {
 namespace tensorwell {
 
 absl::StatusOr<std::unique_ptr<Model>> OpenOnnxModel(const std::string& path) {
-  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
-  auto model = std::make_unique<onnx_graph::OnnxModel>();
-  TW_RETURN_IF_ERROR(InContext(Quote(path), model->Load(*file, path)));
-  return model;
+  return onnx_graph::OnnxModel::At(path);
+}
+
+absl::Status ExposeValues(const std::string& path, const std::string& output) {
+  TW_ASSIGN_OR_RETURN(const auto model, onnx_graph::OnnxModel::At(path));
+  model->MakeEveryValueAnOutput();
+  Notes none;
+  return model->Save(
+      output, std::vector<bool>(model->tensors().size()),
+      [](size_t, ByteSink&) { return absl::OkStatus(); }, none);
 }
 
 }  // namespace tensorwell

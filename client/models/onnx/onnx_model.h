@@ -13,6 +13,10 @@ namespace tensorwell {
 // memory; external data is streamed.
 absl::StatusOr<std::unique_ptr<Model>> OpenOnnxModel(const std::string& path);
 
+// Writes a copy of the model in which each value of the main graph is an
+// output. The model's own outputs stay the first.
+absl::Status ExposeValues(const std::string& path, const std::string& output);
+
 }  // namespace tensorwell
 
 #endif  // TENSORWELL_CLIENT_MODELS_ONNX_ONNX_MODEL_H_

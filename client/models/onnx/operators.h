@@ -3,6 +3,7 @@
 #define TENSORWELL_CLIENT_MODELS_ONNX_OPERATORS_H_
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <vector>
 
@@ -97,6 +98,7 @@ enum class ShapeRule {
   kReduce,
   kReshape,
   kShape,
+  kSize,
   kSlice,
   kSplit,
   kSqueeze,
@@ -168,6 +170,10 @@ struct LearnedAttribute {
   Role role;
 };
 
+// Gives a node's outputs as terms of a formula: see formula/translator.h.
+class Translator;
+using Translation = std::function<void(Translator&)>;
+
 struct Operator {
   // Those that are not listed are data, or the parts of `quantized`.
   std::vector<Input> inputs = {};
@@ -186,6 +192,8 @@ struct Operator {
   Summed summed = Summed::kAllButFirst;
   Quantization quantized = {};
   bool adds_residual = false;  // It adds inputs 0 and 1, then normalises.
+
+  Translation translation = nullptr;
 };
 
 // An operator's name in the table is its type, after "ms." for ONNX Runtime's

@@ -33,7 +33,8 @@ const std::map<absl::string_view, Operator>& AllOperators() {
     for (const auto family :
          {ElementwiseOperators, MoveOperators, IndexingOperators,
           ReductionOperators, SortingOperators, ProductOperators,
-          WindowOperators, LayerOperators}) {
+          WindowOperators, LayerOperators, EinsumOperators,
+          DeterminantOperators, InterpolationOperators, DrawOperators}) {
       for (const Operator& row : family()) all->emplace(row.name, row);
     }
     return all;

@@ -57,6 +57,10 @@ std::vector<Operator> SortingOperators();
 std::vector<Operator> ProductOperators();
 std::vector<Operator> WindowOperators();
 std::vector<Operator> LayerOperators();
+std::vector<Operator> EinsumOperators();
+std::vector<Operator> DeterminantOperators();
+std::vector<Operator> InterpolationOperators();
+std::vector<Operator> DrawOperators();
 
 }  // namespace tensorwell::formula
 

@@ -27,6 +27,7 @@ OPTIONAL = {
     "fp8": "ml_dtypes",
     "torch": "torch",
     "dask": "dask.array",
+    "onnxruntime": "onnxruntime",
 }
 # For each recipe of the guide to inputs: a piece of its kernel, and that piece with a bug.
 PLANTED_BUGS = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -14,12 +15,13 @@ from .._specs.operands import Operand
 from .._specs.spec import Spec, set_operand
 from .._transports import direct
 from .._transports.interface import Transport
+from . import onnx_check
 from .session import Session
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Expected: TypeAlias = Spec | Callable[..., Any]
+Expected: TypeAlias = Spec | Callable[..., Any] | str | os.PathLike[str]
 
 
 class Tolerance(TypedDict, total=False):
@@ -94,9 +96,9 @@ class CheckMethods:
             actual: An array, or a PyTorch tensor on any device. For a reference, it may be a tuple
                 or a dict of them.
             expected: A reference: a function or module in plain PyTorch, from whose result each
-                element may be off by what rounding explains. Or a spec, which every element must
-                equal unless `accumulate` or `ulps` is given.
-            inputs: The arguments of the reference.
+                element may be off by what rounding explains, or the path of an ONNX model. Or a
+                spec, which every element must equal unless `accumulate` or `ulps` is given.
+            inputs: The arguments of the reference. For a model, they may be one dict.
             accumulate: The dtype in which the kernel adds. For the spec of a product, it allows
                 what rounding in that dtype, and to the result's own, explains.
             proven: For a product: allows for the worst case of rounding.
@@ -121,13 +123,18 @@ class CheckMethods:
         """The verdict of `check`, whether the tensor passes or not."""
         if callable(expected):
             return judge_by_reference(self._session, actual, expected, inputs, tolerance)
+        if isinstance(expected, str | os.PathLike):
+            _set_options(api.CheckRequest(), tolerance)  # It refuses what is no option.
+            return _verdict_in(
+                onnx_check.verify(self._session, actual, expected, inputs, tolerance)
+            )
         if inputs:
             raise TypeError("only a reference takes inputs; give options by keyword")
         spec = getattr(expected, "spec", expected)  # A lazy tensor stays unfetched.
         if not isinstance(spec, Spec):
             hint = "; tensorwell.spec.convert(array, dtype=...) makes one" if is_array(spec) else ""
             raise TypeError(
-                f"expected must be a function or a Spec, not {type(spec).__name__}{hint}"
+                f"expected must be a function, a path or a Spec, not {type(spec).__name__}{hint}"
             )
         message, detached = spec._apart()
         request = api.CheckRequest(spec=message)
@@ -287,4 +294,15 @@ def _verdict_of(response: api.Message) -> Verdict:
         weak=response.weak,
         result=response.result,
         results=tuple(map(_verdict_of, response.results)),
+    )
+
+
+def _verdict_in(fields: dict[str, Any]) -> Verdict:
+    """From the JSON of `verify`, which has the same names."""
+    if worst := fields["worst"]:
+        index = tuple(worst.pop("index"))
+        worst = CheckedElement(index, **{name: float(x) for name, x in worst.items()})
+    known = {name: fields[name] for name in Verdict.__dataclass_fields__}
+    return Verdict(
+        **known | {"worst": worst, "results": tuple(map(_verdict_in, fields["results"]))}
     )

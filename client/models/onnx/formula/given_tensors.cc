@@ -1,0 +1,167 @@
+#include "client/models/onnx/formula/given_tensors.h"
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
+#include "client/formats/tensor_file.h"
+#include "client/io/errors.h"
+#include "client/io/folder_merge.h"
+#include "client/io/gzip.h"
+#include "client/models/file_arrangement.h"
+#include "client/models/file_names.h"
+#include "client/models/model.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+namespace tensorwell::onnx_graph {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool Exists(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable);
+}
+
+// The N of a name that is PREFIX N SUFFIX.
+std::optional<size_t> NumberIn(absl::string_view name, absl::string_view prefix,
+                               absl::string_view suffix) {
+  size_t number = 0;
+  const bool matches = absl::ConsumePrefix(&name, prefix) &&
+                       absl::ConsumeSuffix(&name, suffix) &&
+                       absl::SimpleAtoi(name, &number);
+  return matches ? std::optional(number) : std::nullopt;
+}
+
+GivenTensors::Opener FileOpener(const fs::path& file, Format format) {
+  return [=](const ReadHints& hints) {
+    return OpenTensor(
+        file, {.format = format, .dtype = hints.dtype, .shape = hints.shape});
+  };
+}
+
+class Finder {
+ public:
+  Finder(const Graph& graph, absl::string_view kind,
+         const std::vector<std::string>& in_order)
+      : graph_(graph), kind_(kind), in_order_(in_order) {}
+
+  absl::Status AddAllAt(const std::string& path,
+                        absl::string_view format_name) {
+    if (!IsFolder(path)) return AddFile(path, format_name);
+    TW_RETURN_IF_ERROR(CheckFolderIsFinished(path));
+    const fs::path folder = path;
+    if (Exists(folder / "test_data_set_1"))
+      return Invalid(Quote(path), " has several data sets; name one of them");
+    if (Exists(folder / "test_data_set_0"))
+      return AddTestFolder(folder / "test_data_set_0");
+    if (Exists(folder / absl::StrCat(kind_, "_0.pb")))
+      return AddTestFolder(folder);
+    TW_ASSIGN_OR_RETURN(const Layout layout,
+                        ChooseLayout(path, format_name, {}));
+    if (layout.kind == Layout::kOnnxTest) return AddTestFolder(folder);
+    for (const auto& [name, value] : graph_.named()) {
+      const fs::path file = folder / layout.FileName(0, name);
+      if (Exists(file) && !IsFolder(file))
+        given.by_name.emplace(name, FileOpener(file, layout.format));
+    }
+    if (!given.by_name.empty()) return absl::OkStatus();
+    absl::StatusOr<std::unique_ptr<Model>> shards = OpenModel(path);
+    return shards.ok() ? AddAll(*std::move(shards)) : absl::OkStatus();
+  }
+
+  GivenTensors given;
+
+ private:
+  // By its name if the model has that, and else by its position.
+  absl::Status Add(const std::string& name, std::optional<size_t> position,
+                   GivenTensors::Opener open) {
+    const bool is_named = graph_.named().contains(name);
+    if (!is_named && position.value_or(in_order_.size()) >= in_order_.size()) {
+      given.unknown.push_back(name);
+      return absl::OkStatus();
+    }
+    const std::string& value = is_named ? name : in_order_[*position];
+    if (given.by_name.emplace(value, std::move(open)).second)
+      return absl::OkStatus();
+    return Invalid("two tensors stand for ", Quote(value));
+  }
+
+  absl::Status AddAll(const std::shared_ptr<Collection>& tensors) {
+    for (size_t i = 0; i < tensors->tensors().size(); ++i) {
+      const std::string& name = tensors->tensors()[i].name;
+      TW_RETURN_IF_ERROR(
+          Add(name, NumberIn(name, "arr_", ""), [=](const ReadHints& hints) {
+            return tensors->OpenAs(i, hints.dtype);
+          }));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status AddFile(const std::string& path, absl::string_view format_name) {
+    if (IsShardIndex(path)) {
+      TW_ASSIGN_OR_RETURN(std::unique_ptr<Model> shards, OpenModel(path));
+      return AddAll(std::move(shards));
+    }
+    TW_ASSIGN_OR_RETURN(const SharedSource file, OpenDecompressed(path));
+    std::optional<Format> named = FormatOfPath(path);
+    if (!named && !format_name.empty()) {
+      TW_ASSIGN_OR_RETURN(named, ParseFormat(format_name));
+    }
+    TW_ASSIGN_OR_RETURN(const Format format, ChooseInputFormat(named, *file));
+    if (CodecOf(format).is_archive()) {
+      TW_ASSIGN_OR_RETURN(
+          std::unique_ptr<Archive> archive,
+          NamingInput(path, CodecOf(format).read_archive(file)));
+      return AddAll(std::move(archive));
+    }
+    if (in_order_.size() != 1) {
+      return Invalid(Quote(path), " holds one tensor, but the model has ",
+                     in_order_.size(), " ", kind_,
+                     "s; give an .npz or .safetensors file, or a folder");
+    }
+    return Add("", 0, [=](const ReadHints& hints) {
+      return NamingInput(path, ReadTensor(file, {.format = format,
+                                                 .dtype = hints.dtype,
+                                                 .shape = hints.shape}));
+    });
+  }
+
+  absl::Status AddTestFolder(const fs::path& folder) {
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end;
+         !error && entry != end; entry.increment(error)) {
+      const std::string file = entry->path().filename();
+      const auto position = NumberIn(file, absl::StrCat(kind_, "_"), ".pb");
+      if (!position) continue;
+      const auto open = FileOpener(entry->path(), Format::kOnnxTensor);
+      const absl::StatusOr<TensorReader> tensor = open({});
+      const bool has_name = tensor.ok() && !tensor->info().name.empty();
+      TW_RETURN_IF_ERROR(
+          Add(has_name ? tensor->info().name : file, position, open));
+    }
+    if (!error) return absl::OkStatus();
+    return Invalid(Quote(folder.string()), ": ", error.message());
+  }
+
+  const Graph& graph_;
+  absl::string_view kind_;
+  const std::vector<std::string>& in_order_;
+};
+
+}  // namespace
+
+absl::StatusOr<GivenTensors> FindGivenTensors(
+    const Graph& graph, const std::string& path, absl::string_view format_name,
+    absl::string_view kind, const std::vector<std::string>& in_order) {
+  Finder finder(graph, kind, in_order);
+  TW_RETURN_IF_ERROR(finder.AddAllAt(path, format_name));
+  return std::move(finder.given);
+}
+
+}  // namespace tensorwell::onnx_graph
