@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import grpc
+import numpy as np
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -77,6 +78,35 @@ def test_the_variables_of_flags_the_manual_and_kubernetes_are_known(cli):
     assert len(names) > 30
     names |= {"KUBERNETES_SERVICE_HOST", "TENSORWELL_SERVICE_HOST", "TENSORWELL_PORT_50051_TCP"}
     assert cli.run("--version", env=dict.fromkeys(names, "")).stderr == b""
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.safetensors", "x.pb"])
+def test_verify_takes_the_shape_and_dtype_that_a_file_stores(cli, name):
+    cli.ok("fill", "normal", "--shape=3,5", "--dtype=float64", "-o", name)
+    cli.ok("verify", name, "normal")
+    cli.ok("verify", name, "normal", "--ulps=1", "--shape=3,5")
+    assert cli.run("verify", name, "normal", "--seed=1").returncode == 1
+    assert b"found float64" in cli.run("verify", name, "normal", "--dtype=float32").stdout
+
+
+def test_verify_takes_them_from_a_folder_and_precisions_have_short_names(cli):
+    Path("folder").mkdir()
+    np.save("folder/w.npy", np.arange(6, dtype=np.int8).reshape(2, 3))
+    cli.ok("verify", "folder", "--tensor=w", "range")
+    np.save("c.npy", np.float32([[1.003]]))
+    one = {"spec": {"shape": [1, 1], "constant": {"value": 1.003}}}
+    identity = {"spec": {"shape": [1, 1], "constant": {"value": 1}}}
+    spec = json.dumps({"product": {"a": one, "b": identity}})
+    words = ["verify", "c.npy", "--spec", spec, "--accumulate=fp32", "--input-precision=bf16"]
+    assert "bfloat16" in cli.text(*words)
+
+
+def test_verify_reads_text_and_raw_bytes_in_the_default_dtype(cli):
+    for strategy in (["normal"], ["zipf", "--n=99"]):
+        table = cli.ok("fill", *strategy, "--shape=3,5", "--format=csv")
+        cli.ok("verify", "-", *strategy, input=table)
+    np.arange(4, dtype=np.float32).tofile("x.bin")
+    cli.ok("verify", "x.bin", "range", "--shape=4")
 
 
 def test_reflection_has_the_comments(server):

@@ -43,10 +43,13 @@ std::vector<Flag> CheckFlags() {
       flag("--allow-weak", "", "Pass a check that could not have failed.")};
 }
 
-// Reads the name of any value of an enum but its 0, in any letter case.
+// Reads the name of any value of an enum but its 0, in any letter case. One
+// that is a dtype has its short names too.
 template <typename Enum>
 absl::StatusOr<Enum> ParseChoice(absl::string_view text) {
   const auto& choices = *google::protobuf::GetEnumDescriptor<Enum>();
+  if (const auto dtype = ParseDType(text); dtype.ok())
+    text = InfoOf(*dtype).name;
   std::vector<std::string> names;
   for (int k = 1; k < choices.value_count(); ++k) {
     names.push_back(absl::AsciiStrToLower(choices.value(k)->name()));

@@ -1,6 +1,7 @@
 #include "client/models/verify.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -17,7 +18,9 @@
 #include "client/formats/tensor_file.h"
 #include "client/models/file_names.h"
 #include "client/models/generator.h"
+#include "client/models/stored_tensors.h"
 #include "core/base/text.h"
+#include "core/tensor/spec_defaults.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -61,43 +64,80 @@ bool IsFolderOrModel(const std::string& path) {
   return IsFolder(path) || IsOnnxModel(path) || IsShardIndex(path);
 }
 
-// The one tensor of FILE that should be like `info`.
-absl::StatusOr<TensorReader> OpenStored(const Arguments& arguments,
-                                        const TensorInfo& info) {
+absl::StatusOr<TensorFile> OpenFileArgument(const Arguments& arguments) {
   const std::string path = arguments.Get("FILE");
   if (IsFolderOrModel(path)) {
     return Invalid(Quote(path),
                    " is no tensor file; name the tensor's own file");
   }
-  ReadOptions options{.dtype = info.dtype, .shape = info.shape};
+  std::optional<Format> format;
   if (arguments.Has("--format")) {
-    TW_ASSIGN_OR_RETURN(options.format,
-                        arguments.Parse("--format", ParseFormat));
+    TW_ASSIGN_OR_RETURN(format, arguments.Parse("--format", ParseFormat));
   }
-  if (!info.name.empty()) options.name = info.name;
-  absl::StatusOr<TensorReader> stored = OpenTensor(path, options);
+  return TensorFile::Open(path, format);
+}
+
+// The one tensor of `file` that should be called `name`.
+absl::StatusOr<TensorReader> ReadStored(const Arguments& arguments,
+                                        const TensorFile& file,
+                                        const std::string& name,
+                                        ReadOptions options) {
+  if (!name.empty()) options.name = name;
+  absl::StatusOr<TensorReader> stored = file.Read(options);
   // The spec's name picks a stream; an only tensor may be stored under another.
   if (!stored.ok() && options.name && !arguments.Has("--tensor")) {
     options.name.reset();
-    stored = OpenTensor(path, options);
+    stored = file.Read(options);
   }
   return stored;
 }
 
+// Gives the tensor's spec the shape and dtype that it lacks and that are
+// stored, in `file` or else in a folder or model. Comparing will report what is
+// amiss.
+void TakeStoredDefaults(const Arguments& arguments,
+                        const std::optional<TensorFile>& file,
+                        ManifestTensor& tensor) {
+  v1::TensorSpec& spec = *tensor.spec;
+  const bool takes_dtype = spec.dtype() == v1::DTYPE_UNSPECIFIED &&
+                           (!file || file->codec().stores_dtype());
+  const bool takes_shape = spec.shape().empty() && !IsDerived(spec);
+  if (!takes_dtype && !takes_shape) return;
+  const auto take = [&](const TensorInfo& info) {
+    DefaultTo(info.shape, takes_dtype ? info.dtype : spec.dtype(), spec);
+  };
+  if (file) {
+    const auto stored =
+        ReadStored(arguments, *file, tensor.name, {.dtype = spec.dtype()});
+    if (stored.ok()) take(stored->info());
+  } else if (const auto listed = ListStoredTensors(arguments.Get("FILE"),
+                                                   {.name = tensor.name});
+             listed.ok()) {
+    take(listed->front().info);
+  }
+}
+
 absl::StatusOr<Verdict> Compare(const Arguments& arguments, Manifest& manifest,
                                 const CheckOptions& options) {
+  const std::string path = arguments.Get("FILE");
+  std::optional<TensorFile> file;
+  if (!arguments.Has("--manifest")) {
+    if (!IsFolderOrModel(path)) {
+      TW_ASSIGN_OR_RETURN(file, OpenFileArgument(arguments));
+    }
+    TakeStoredDefaults(arguments, file, manifest.tensors.front());
+  }
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(const Generator generator,
                       Generator::Create(client, manifest));
   Progress progress(generator.total_bytes());
   const Expectation expected = {client, manifest, generator.infos(), options,
                                 [&](size_t bytes) { progress.Advance(bytes); }};
-  const std::string path = arguments.Get("FILE");
-  if (arguments.Has("--manifest") || IsFolderOrModel(path)) {
-    return VerifyTensors(path, arguments.Get("--format"), expected);
-  }
+  if (!file) return VerifyTensors(path, arguments.Get("--format"), expected);
+  const TensorInfo& info = expected.infos.front();
   TW_ASSIGN_OR_RETURN(const TensorReader stored,
-                      OpenStored(arguments, expected.infos.front()));
+                      ReadStored(arguments, *file, info.name,
+                                 {.dtype = info.dtype, .shape = info.shape}));
   TW_ASSIGN_OR_RETURN(const Finding finding, VerifyTensor(stored, expected, 0));
   return Verdict{.findings = {finding}, .unlisted = {}};
 }
@@ -171,9 +211,11 @@ absl::Status RunDetCheck(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const CheckOptions options, ReadCheckFlags(arguments));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(DetOf expected, ReadDetOfFlags(arguments, client));
-  expected.determinants.name = arguments.Get("--tensor");
+  const TensorInfo& info = expected.determinants;
+  TW_ASSIGN_OR_RETURN(const TensorFile file, OpenFileArgument(arguments));
   TW_ASSIGN_OR_RETURN(const TensorReader stored,
-                      OpenStored(arguments, expected.determinants));
+                      ReadStored(arguments, file, arguments.Get("--tensor"),
+                                 {.dtype = info.dtype, .shape = info.shape}));
   TW_ASSIGN_OR_RETURN(
       const auto verdict,
       client.CheckDet(SourceOf(stored), std::move(expected.matrices), options));

@@ -196,6 +196,8 @@ def _set_options(request: api.Message, tolerance: Tolerance) -> None:
     options: dict[str, Any] = dict(tolerance)
     if (accumulate := options.pop("accumulate", None)) is not None:
         request.options.accumulate = dtypes.code_of(accumulate)
+    if (precision := options.get("input_precision")) is not None:
+        options["input_precision"] = dtypes.name_of(precision)
     set_fields(request.options, options)
 
 

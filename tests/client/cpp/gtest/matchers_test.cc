@@ -34,6 +34,8 @@ TEST_F(AgreesWithTest, TakesTensorsAndFlatContainers) {
   EXPECT_THAT(Eigen::Vector4f(0, 1, 2, 3), AgreesWith(spec));
   EXPECT_THAT((std::vector<float>{2, 3, 6, 11}),
               AgreesWith(ProductOf(spec, spec)));
+  EXPECT_THAT((std::vector<int8_t>{0, 1, 2}),
+              AgreesWith(FromJson<v1::TensorSpec>(R"({"range":{}})")));
   const std::vector<float> close = {0, 1, 2, std::nextafter(3.0F, 4.0F)};
   EXPECT_THAT(close, testing::Not(AgreesWith(spec)));
   EXPECT_THAT(close, AgreesWith(spec, {.ulps = 1}));
