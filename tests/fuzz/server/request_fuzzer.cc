@@ -54,7 +54,7 @@ constexpr Limits kLimits = {.max_call_bytes = 4096,
 constexpr Limits kFormulaLimits = [] {
   Limits limits = kLimits;
   limits.max_call_bytes = 1 << 24;
-  limits.max_terms = 1 << 25;
+  limits.max_terms = 1 << 23;
   return limits;
 }();
 constexpr int kMaxReplies = 3;
