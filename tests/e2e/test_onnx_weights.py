@@ -175,6 +175,31 @@ def test_a_trained_scalar_is_told_from_a_constant(graph):
     assert [name for name in old if got[name] != old[name]] == ["logit_scale"]
 
 
+@pytest.mark.parametrize("flags", [[], ["--float=normal"]], ids=str)
+def test_a_lone_number_of_no_known_origin_keeps_only_its_size(graph, flags):
+    trained = {"Mul": 14.285714 * 1.0123, "Add": -0.3712345, "Pow": 3.0123457, "Min": 5.8123456}
+    nodes = [node(op_type, f"x {op_type}", f"y{op_type}") for op_type in trained]
+    nodes += [node("Clip", "x  Min", "c"), node("QuantizeLinear", "x calibrated", "q")]
+    old = {name: np.float32(x) for name, x in (trained | {"calibrated": 0.018658447}).items()}
+    got = graph.save(nodes, X, old).reinit(*flags)
+    assert got == {"Mul": 16, "Add": -0.5, "Pow": 4, "Min": 8, "calibrated": 1 / 32}
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_the_constants_that_models_are_built_with_stay(graph, dtype):
+    roots = [2**0.5, 3072**0.5, 80**-0.5, 128**-0.25, (2 / np.pi) ** 0.5, (2 * np.pi) ** -0.5]
+    others = [1e-5, 1e-6, 0.044715, 1.702, 1 / 6, 1 / 255, -1e4, np.log(10), np.finfo(dtype).min]
+    old = {f"c{i}": np.array(x, dtype) for i, x in enumerate(roots + others)}
+    nodes = [node("Mul", f"x {name}", f"y{name}") for name in old]
+    assert graph.save(nodes, X, old).reinit() == old
+
+
+def test_a_number_from_which_positions_are_worked_out_stays(graph):
+    nodes = [node("Log", "x", "a"), node("Div", "a c", "b"), node("Cast", "b", "i", to=INT64)]
+    old = {"c": np.float32(np.log(128 / 7))}
+    assert graph.save(nodes, X, old).reinit() == old
+
+
 def test_nodes_may_come_in_any_order(graph):
     nodes = [node("MatMul", "x b"), node("Transpose", "a", "b")]
     nodes.append(node("Constant", "", "a", value=numpy_helper.from_array(learned(128, 16))))

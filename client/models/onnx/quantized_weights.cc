@@ -56,10 +56,6 @@ double SpanningScale(double magnitude, const DTypeInfo& codes,
   return kSpannedDeviations * magnitude / levels;
 }
 
-double NearestPowerOfTwo(double x) {
-  return std::exp2(std::round(std::log2(x)));
-}
-
 class QuantizedParts {
  public:
   QuantizedParts(const Graph& graph, std::vector<Weight>& weights)
@@ -223,6 +219,7 @@ class QuantizedParts {
   static bool Claim(Weight* part) {
     if (part == nullptr || std::exchange(part->is_quantized_part, true))
       return false;
+    part->is_rounded = false;
     part->advice.clear_fallback();
     part->advice.mutable_use()->clear_obstacle();
     part->advice.mutable_use()->clear_may_be_table();
@@ -230,11 +227,13 @@ class QuantizedParts {
   }
 
   // Leaves a scale or a zero point at the size that it has. One number is a
-  // setting, and stays. Several are statistics of the old weights, and give way
-  // to new ones near their mean.
+  // setting, and is at most rounded. Several are statistics of the old weights,
+  // and give way to new ones near their mean.
   void Retain(Weight* part) {
     if (!Claim(part)) return;
-    if (part->repeats_one_number) return part->advice.set_keep(true);
+    if (const std::optional<double> scale = part->RoundedScale())
+      return Pin(*part, ConstantSpec(*scale), *scale);
+    if (part->only_number) return part->advice.set_keep(true);
     const double mean = MeanOf(*part);
     if (!TypeOf(*part).is_float())
       return Pin(*part, ConstantSpec(std::round(mean)), std::round(mean));

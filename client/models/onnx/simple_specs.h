@@ -2,12 +2,18 @@
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_SIMPLE_SPECS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_SIMPLE_SPECS_H_
 
+#include <cmath>
 #include <cstdint>
 
 #include "core/tensor/number.h"
 #include "tensorwell/v1/spec.pb.h"
 
 namespace tensorwell::onnx_graph {
+
+// With the sign of `x`.
+inline double NearestPowerOfTwo(double x) {
+  return std::copysign(std::exp2(std::round(std::log2(std::abs(x)))), x);
+}
 
 inline v1::TensorSpec ConstantSpec(double value) {
   v1::TensorSpec spec;

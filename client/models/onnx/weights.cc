@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -13,6 +15,7 @@
 #include "client/models/onnx/input_names.h"
 #include "client/models/onnx/quantized_weights.h"
 #include "client/models/onnx/simple_specs.h"
+#include "client/models/onnx/written_numbers.h"
 #include "core/base/status.h"
 
 namespace tensorwell::onnx_graph {
@@ -24,22 +27,6 @@ constexpr int64_t kLargestSetting = 16;
 template <typename Test>
 bool AllAre(const std::vector<double>& numbers, Test test) {
   return !numbers.empty() && std::ranges::all_of(numbers, test);
-}
-
-// Whether a person might have written the number, as 0.485 or 640: it has four
-// digits at most, which training leaves to one float32 in five hundred.
-bool IsShortDecimal(double number) {
-  if (number == 0 || !std::isfinite(number)) return true;
-  const double unit =
-      std::pow(10, std::floor(std::log10(std::abs(number))) - 3);
-  return std::abs(std::round(number / unit) * unit - number) <=
-         0x1p-22 * std::abs(number);
-}
-
-// The same, or the root of such a number or of its reciprocal, as scales are.
-bool IsWritten(double number) {
-  return IsShortDecimal(number) || IsShortDecimal(number * number) ||
-         IsShortDecimal(1 / (number * number));
 }
 
 v1::TensorUse::Role PlanRoleOf(Role role) {
@@ -123,12 +110,17 @@ bool PassesArithmetic(const Node& node, int index) {
          node.op->elements == Elements::kClamped;
 }
 
+bool CastsToIntegers(const Node& node) {
+  return node.type == "Cast" && node.Out().is_whole && !node.In(0).is_whole;
+}
+
 // Decides what the preset does with a stored tensor, by what the operators
 // downstream need of it. Whether a table was learned is left to the engine,
 // which looks at its values.
 class Adviser {
  public:
-  explicit Adviser(const Graph& graph) : graph_(graph) {
+  Adviser(const Graph& graph, const std::vector<Weight>& weights)
+      : graph_(graph) {
     const auto upstream = [&](Passes is_start, Passes passes) {
       return graph.SpreadBack(graph.ValuesAt(is_start), passes);
     };
@@ -136,14 +128,23 @@ class Adviser {
     // search stops at variable values: behind them lie all the weights.
     settings_ = upstream(
         [](const Node& node, int i) {
-          return IsSetting(node.InputAt(i).role) ||
-                 (node.type == "Cast" && node.Out().is_whole &&
-                  !node.In(0).is_whole);
+          return IsSetting(node.InputAt(i).role) || CastsToIntegers(node);
         },
         [](const Node& node, int i) {
           return PassesElements(node, i) &&
                  (!node.Out().is_variable ||
                   (i == 0 && node.op->elements == Elements::kConverted));
+        });
+    const Marks<bool> activations = Activations(weights);
+    // An exponent or a bound is a setting too, but one that may be trained.
+    counts_ = upstream(
+        [](const Node& node, int i) {
+          return (IsSetting(node.InputAt(i).role) && node.type != "Pow" &&
+                  node.type != "Clip") ||
+                 CastsToIntegers(node);
+        },
+        [&](const Node& node, int i) {
+          return PassesElements(node, i) && !activations.contains(&node.Out());
         });
     indices_ = upstream(
         [](const Node& node, int i) {
@@ -179,9 +180,9 @@ class Adviser {
     const DTypeInfo* type = FindDType(weight.info.dtype);
     if (type != nullptr && weight.use.role != Role::kMatrix) {
       const std::vector<double> numbers = graph_.Sample(*stored.tensor);
-      weight.repeats_one_number =
-          std::ssize(numbers) == weight.count &&
-          AllAre(numbers, [&](double x) { return x == numbers.front(); });
+      if (std::ssize(numbers) == weight.count &&
+          AllAre(numbers, [&](double x) { return x == numbers.front(); }))
+        weight.only_number = numbers.front();
     }
     if (stored.place == StoredTensor::kAttribute && stored.node != nullptr) {
       if (const Operator* op =
@@ -203,6 +204,16 @@ class Adviser {
   }
 
  private:
+  // The values that depend on the elements of a sizeable weight.
+  Marks<bool> Activations(const std::vector<Weight>& weights) const {
+    Marks<bool> marks;
+    for (const Weight& weight : weights) {
+      if (weight.use.IsParameter() && weight.count > kLargestSetting)
+        marks[weight.stored->value] = true;
+    }
+    return graph_.SpreadForward(std::move(marks), PassesElements);
+  }
+
   // A matrix may be stored as indices into a few numbers, as in palettisation.
   void FindCodebooks() {
     for (const Node* node : graph_.nodes()) {
@@ -266,7 +277,7 @@ class Adviser {
   }
 
   // An epsilon, a term of GELU or the scales of Resize, but not a temperature
-  // that was trained: only its name and its digits tell that apart.
+  // whose name and digits tell that it was trained.
   bool IsFloatSetting(const Weight& weight) const {
     const StoredTensor& stored = *weight.stored;
     const bool is_written = AllAre(stored.value->numbers, IsWritten);
@@ -286,12 +297,28 @@ class Adviser {
     return is_written || (has_standard_reader && !is_named_as_trained);
   }
 
+  bool HoldsFamiliarNumbers(const Weight& weight) const {
+    const DTypeInfo& type = InfoOf(weight.info.dtype);
+    return weight.count == 0 ||
+           AllAre(graph_.Sample(*weight.stored->tensor),
+                  [&](double x) { return IsFamiliar(x, type); });
+  }
+
   void AdviseOnFloats(Weight& weight) const {
     const Value* value = weight.stored->value;
     const Role role = weight.use.role;
     v1::TensorUse& use = *weight.advice.mutable_use();
     if (role == Role::kRotaryTable) return;
-    if (IsFloatSetting(weight)) return weight.advice.set_keep(true);
+    if (IsFloatSetting(weight)) {
+      if (counts_.contains(value) || HoldsFamiliarNumbers(weight))
+        return weight.advice.set_keep(true);
+      if (weight.only_number) {
+        weight.is_rounded = true;
+        *weight.advice.mutable_fill()->mutable_spec() =
+            ConstantSpec(NearestPowerOfTwo(*weight.only_number));
+        return;
+      }
+    }
     const bool is_initializer =
         weight.stored->place == StoredTensor::kInitializer;
     if (!weight.use.IsParameter() || role == Role::kEmbedding) {
@@ -304,7 +331,7 @@ class Adviser {
         return use.set_obstacle(
             "it is subtracted under a root, a logarithm or a division");
       // An initializer of one number is a weight that was not trained yet.
-      use.set_may_be_table(!is_initializer || !weight.repeats_one_number);
+      use.set_may_be_table(!is_initializer || !weight.only_number);
     }
     if (angles_.contains(value)) use.set_may_be_table(true);
 
@@ -322,6 +349,7 @@ class Adviser {
   const Graph& graph_;
   // The values from which each of these is worked out.
   Marks<bool> settings_;
+  Marks<bool> counts_;      // Extents and positions, with no weight's help.
   Marks<bool> indices_;     // Ids and settings, also beside variable values.
   Marks<bool> signed_;      // The sign under a logarithm, a root or a division.
   Marks<bool> subtracted_;  // What is subtracted there, so its size counts too.
@@ -332,19 +360,34 @@ class Adviser {
 
 }  // namespace
 
+std::optional<double> Weight::RoundedScale() const {
+  const DTypeInfo& type = InfoOf(info.dtype);
+  if (!type.is_float() || !only_number) return std::nullopt;
+  // A constant or a fixed range that was quantised spans all the codes.
+  for (const double codes : {1, 127, 255}) {
+    if (IsFamiliar(*only_number * codes, type)) return std::nullopt;
+  }
+  return NearestPowerOfTwo(*only_number * std::numbers::sqrt2);
+}
+
 void Weight::AddTo(v1::ModelPlan& plan) const {
   v1::ModelTensor& tensor = AddTensor(info, plan);
   tensor.MergeFrom(advice);
   if (plan.preset() != v1::ModelPlan::REALISTIC) {
-    // The strategies replace all but settings, as a lone scale or zero point
-    // is.
-    if (tensor.has_fill()) tensor.clear_fill();
+    // The strategies replace all but settings. Those of one number, as a lone
+    // scale or zero point is, keep at least their size.
+    if (tensor.has_fill() && !is_rounded) tensor.clear_fill();
     if (!feeds_setting && info.dtype != v1::DTYPE_UNSPECIFIED)
       tensor.mutable_use()->clear_obstacle();
     const bool is_codes =
         advice.use().quantized().kind() == v1::QuantizedPart::CODES;
-    if (is_quantized_part && repeats_one_number && !is_codes)
-      tensor.set_keep(true);
+    if (is_quantized_part && only_number && !is_codes) {
+      if (const std::optional<double> scale = RoundedScale()) {
+        *tensor.mutable_fill()->mutable_spec() = ConstantSpec(*scale);
+      } else {
+        tensor.set_keep(true);
+      }
+    }
   } else if (advice.fill().spec().has_dequantize()) {
     // The scales of a bias draw those of its weights again, from their stream.
     v1::TensorSpec& scales = *tensor.mutable_fill()
@@ -370,7 +413,7 @@ absl::StatusOr<std::vector<Weight>> WeightsOf(const Graph& graph) {
     weights.push_back({&stored, *info, ElementCount(info->shape).value_or(0)});
   }
   StateUses(graph, weights);
-  const Adviser adviser(graph);
+  const Adviser adviser(graph, weights);
   for (Weight& weight : weights) adviser.Advise(weight);
   AdviseOnQuantized(graph, weights);
 

@@ -3,6 +3,7 @@
 #define TENSORWELL_CLIENT_MODELS_ONNX_WEIGHTS_H_
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -17,12 +18,19 @@ struct Weight {
   // Adds it to a plan whose seed, strategies and preset are already set.
   void AddTo(v1::ModelPlan& plan) const;
 
+  // For a scale of one number that was calibrated or trained: the next power of
+  // two, with which the codes still cover the old range.
+  std::optional<double> RoundedScale() const;
+
   const StoredTensor* stored;
   TensorInfo info;
   int64_t count;  // Of its elements.
   WeightUse use = {};
-  v1::ModelTensor advice = {};      // Its use and its fallback, for the preset.
-  bool repeats_one_number = false;  // Never set for a matrix.
+  v1::ModelTensor advice = {};  // Its use and its fallback, for the preset.
+  // What all its elements are. Never set for a matrix.
+  std::optional<double> only_number = {};
+  // It may be a constant or trained, so every plan keeps only its size.
+  bool is_rounded = false;
   bool feeds_setting = false;  // It is too large to be taken for one itself.
   bool is_quantized_part = false;
 };
