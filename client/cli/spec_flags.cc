@@ -113,6 +113,17 @@ absl::Status ReadStrategy(const Arguments& arguments, SpecInput& input) {
   return ReadSpecials(arguments, spec);
 }
 
+// Whether a fixed sum or one of its bounds is written as 1.0 is. A whole number
+// may be written 1.5e6.
+bool AsksForSumOfFloats(const Arguments& arguments) {
+  const auto is_float = [&](const char* flag) {
+    const std::string text = absl::AsciiStrToLower(arguments.Get(flag));
+    return absl::StrContains(text, '.') && !absl::StrContains(text, 'e');
+  };
+  return arguments.variant == "fixed-sum" &&
+         (is_float("--sum") || is_float("--min") || is_float("--max"));
+}
+
 }  // namespace
 
 void AddSpecFlags(Command& command) {
@@ -154,7 +165,9 @@ absl::StatusOr<SpecInput> ReadSpecInput(const Arguments& arguments) {
   spec.mutable_shape()->Assign(shape.begin(), shape.end());
   TW_ASSIGN_OR_RETURN(const DType dtype,
                       arguments.Parse("--dtype", ParseDType, spec.dtype()));
-  spec.set_dtype(dtype);
+  spec.set_dtype(dtype == v1::DTYPE_UNSPECIFIED && AsksForSumOfFloats(arguments)
+                     ? v1::FLOAT32
+                     : dtype);
   TW_ASSIGN_OR_RETURN(const uint64_t seed,
                       arguments.Parse("--seed", ParseUint64, spec.seed()));
   spec.set_seed(seed);

@@ -153,6 +153,21 @@ def test_help_comes_from_the_protos(cli):
     assert "low-rank" in text and "--shape" in text
 
 
+@pytest.mark.parametrize(
+    ("flags", "dtype"),
+    [
+        (["--sum=1.0"], "float32"),
+        (["--sum=1", "--min=.125"], "float32"),
+        (["--sum=1"], "int64"),
+        (["--sum=1.5e3"], "int64"),
+        (["--sum=1.0", "--dtype=int8"], "int8"),
+    ],
+)
+def test_a_sum_that_is_written_as_a_float_is_one_of_floats(cli, flags, dtype):
+    told = cli.run("describe", "fixed-sum", "--shape=4", "--format=json", *flags).stdout
+    assert json.loads(told)["dtype"] == dtype
+
+
 def test_a_rounded_sum_is_reported(cli):
     done = cli.run("fill", "fixed-sum", "--sum=1", "--max=inf", "--shape=4", "--dtype=float32")
     assert done.returncode == 0 and b"sum 1 was rounded to 0" in done.stderr

@@ -64,7 +64,8 @@ def test_warnings_count_matrices_across_responses(tw):
     # The relative error is about 2.2e-16 times the condition number.
     matrices[9], matrices[150_000] = [[1, 1], [1, 1 + 2.0**-35]], [[1, 1], [1, 1 + 2.0**-41]]
     matrices[11, 0, 0] = 1e-13  # A row in other units is no trouble.
-    assert tw.det(matrices)[[9, 150_000]].tolist() == [2.0**-35, 2.0**-41]
+    with pytest.warns(RuntimeWarning, match=r"1 of the matrices, first \[100000\]"):
+        assert tw.det(matrices)[[9, 150_000]].tolist() == [2.0**-35, 2.0**-41]
     assert sorted(tw.determinants(matrices, exact=False).warnings, key=lambda w: w.first) == [
         DetWarning("not_finite", first=7, count=2, digits=0),
         DetWarning("ill_conditioned", first=9, count=2, digits=2, condition=pytest.approx(2.0**43)),
@@ -87,6 +88,15 @@ def test_an_answer_that_may_lack_six_digits_is_exact_or_warned_of(tw, recwarn):
         tw.slogdet(large)
 
 
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_a_determinant_past_the_range_is_warned_of(tw, size, recwarn):
+    matrix = size * np.eye(3)
+    assert tw.slogdet(matrix).logabsdet == pytest.approx(3 * math.log(size))
+    assert tw.det(matrix, exact=False) in (0, np.inf) and not recwarn
+    with pytest.warns(RuntimeWarning, match="overflows or underflows; slogdet"):
+        tw.det(matrix)
+
+
 def test_condition_and_rounding(tw):
     assert tw.determinants([[1e-9, 2e-9], [3, 4]], condition=True).condition == pytest.approx(10)
     assert tw.determinants(np.eye(2)).condition is None
@@ -101,7 +111,7 @@ def test_complex_matrices(tw):
     sign, logabsdet = tw.slogdet(np.array([1e300j * np.eye(3), np.zeros((3, 3))]))
     assert sign.tolist() == [-1j, 0]
     assert logabsdet.tolist() == [pytest.approx(900 * math.log(10)), -math.inf]
-    assert tw.det(1e300j * np.eye(3)) == complex(0, -math.inf)
+    assert tw.determinants(1e300j * np.eye(3)).det == complex(0, -math.inf)
     unitary = spec.matrix((3, 9, 9), "orthogonal", dtype="complex128")
     assert np.abs(tw.det(unitary)) == pytest.approx([1, 1, 1], rel=1e-12)
     with pytest.raises(ValueError, match="complex128"):

@@ -98,6 +98,7 @@ class DetMethods:
             return _shaped(plain.det, matrices)
         answers = self.determinants(matrices, exact=exact, round_to=round_to)
         _warn_of_lost_digits(answers, exact)
+        _warn_of_lost_range(answers, exact)
         return answers.det
 
     def slogdet(self, matrices: ArrayLike | Spec, *, exact: bool | None = None) -> SlogdetResult:
@@ -165,22 +166,37 @@ def _shaped(numbers: Any, matrices: Any) -> Any:
     return np.array(numbers[:], np.float64).reshape(matrices.shape[:-2])
 
 
+def _which(answers: Determinants, warning: DetWarning) -> str:
+    if not (shape := np.shape(answers.det)):
+        return "the matrix is"
+    first = [int(k) for k in np.unravel_index(warning.first, shape)]
+    return f"{warning.count} of the matrices, first {first}, are"
+
+
+def _warn_of_lost_range(answers: Determinants, exact: bool | None) -> None:
+    for warning in answers.warnings:
+        if warning.kind == "out_of_range" and exact is not False:
+            warnings.warn(
+                f"det: {_which(answers, warning)} of such a size that the determinant overflows or"
+                " underflows; slogdet holds at any size.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+
+
 def _warn_of_lost_digits(answers: Determinants, exact: bool | None) -> None:
     for warning in answers.warnings:
         if warning.kind != "ill_conditioned" or exact is not None:
             continue
-        which = "the matrix is"
-        if shape := np.shape(answers.det):
-            first = [int(k) for k in np.unravel_index(warning.first, shape)]
-            which = f"{warning.count} of the matrices, first {first}, are"
         cause = (
             "complex matrices have no exact determinant"
             if np.iscomplexobj(answers.det)
             else "the exact determinant is past --max-exact-seconds or --max-memory-bytes"
         )
         warnings.warn(
-            f"det: {which} ill-conditioned (condition {warning.condition:.1e}), so perhaps only "
-            f"{warning.digits} digits are right; {cause}. Pass exact=False to accept that.",
+            f"det: {_which(answers, warning)} ill-conditioned (condition {warning.condition:.1e}),"
+            f" so perhaps only {warning.digits} digits are right; {cause}. Pass exact=False to"
+            " accept that.",
             RuntimeWarning,
             stacklevel=3,
         )
