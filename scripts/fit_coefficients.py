@@ -4,7 +4,7 @@
     scripts/fit_coefficients.py > core/random/coefficients.h
 
 The coefficients are part of the stream: a change to one changes the bytes of specs. They are
-published in docs/stream_constants.json, and a test checks that the header equals that file.
+published in docs/stream_constants.json, which the tests' reference implementation reads.
 """
 
 import sys

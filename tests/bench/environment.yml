@@ -3,7 +3,6 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - dask
   - grpcio
   - jax
   - matplotlib-base

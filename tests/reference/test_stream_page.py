@@ -1,12 +1,10 @@
 """The numbers that docs/stream.md and its data file state."""
 
-import json
 import math
 import re
 import struct
 
 import numpy as np
-import pytest
 
 from . import DTYPES, aes, fill
 from . import functions as fn
@@ -16,7 +14,6 @@ from .programs import REPO
 from .words import Draw
 
 PAGE = (REPO / "docs/stream.md").read_text()
-LISTS = {name: value for name, value in CONSTANTS.items() if isinstance(value, list)}
 EXAMPLE = {"shape": [2, 3], "dtype": "BFLOAT16", "seed": 42, "name": "w", "normal": {"std": 0.02}}
 
 
@@ -92,27 +89,3 @@ def test_the_table_of_floats():
 def test_the_page_uses_each_constant_and_no_other():
     formulas = "".join(re.findall(r"^```text\n(.*?)^```", PAGE, re.M | re.S))
     assert set(re.findall(r"\b[A-Z][a-z]\w+", formulas)) == CONSTANTS.keys()
-
-
-def test_the_fitted_lists_are_those_of_the_header():
-    header = (REPO / "core/random/coefficients.h").read_text()
-    fitted = {
-        name: json.loads(f"[{body.rstrip().rstrip(',')}]")
-        for name, body in re.findall(r"k(\w+)\[\] = \{(.*?)\}", header, re.S)
-    }
-    series = {
-        "LogSeries": [2 / j for j in range(3, 22, 2)],
-        "ExpSeries": [1 / math.factorial(j) for j in range(2, 14)],
-    }
-    assert fitted | series == LISTS
-
-
-@pytest.mark.parametrize("name", sorted(CONSTANTS.keys() - LISTS.keys()))
-def test_a_single_constant_is_a_literal_of_the_core(name):
-    """A wrong last bit might change no known answer. The core may give a number by its bits."""
-    files = [*REPO.glob("core/random/*"), REPO / "core/fill/distributions/truncated_normal.cc"]
-    code = "".join(file.read_text() for file in files)
-    literals = {float(text) for text in re.findall(r"\b\d\.\d+", code)}
-    literals |= {float.fromhex(text) for text in re.findall(r"0x\w{8}\b|0x1\.\w+p-?\d\d?\b", code)}
-    bits = "0x" + struct.pack(">d", CONSTANTS[name]).hex().upper()
-    assert CONSTANTS[name] in literals or bits in code

@@ -1,5 +1,8 @@
 """Right matrix products pass however hardware adds them, and a failure names what would pass."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -188,3 +191,9 @@ def test_nothing_is_named_that_explains_only_some_errors(local):
     c = cut(a, 13, True) @ cut(b, 13, True)
     c[0, 0] += 1
     assert local.compare(c, spec.product(a, b), **F32).notes == {}
+
+
+def test_real_kernels_pass_and_planted_bugs_fail_on_short_sums(repo):
+    pytest.importorskip("torch")
+    proof = repo / "scripts/proofs/matmul_verdicts.py"
+    subprocess.run([sys.executable, proof, "16", "256"], check=True, timeout=600)

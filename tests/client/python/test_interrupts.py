@@ -1,10 +1,11 @@
-"""Ctrl-C, fork and close. scripts/proofs/python_interrupts.py tries them at random moments."""
+"""Ctrl-C, fork and close."""
 
 import itertools
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -213,3 +214,8 @@ forked.set()
 def test_a_child_forked_during_a_call_says_so_and_exits_and_the_call_goes_on(server):
     printed = run_script(FORKING_DURING_A_CALL, server.address).split()
     assert printed == ["True", "True", "True", "0", str(2**23 - 1)]
+
+
+def test_nothing_hangs_after_interrupts_and_forks_at_random_moments():
+    program = Path(__file__).with_name("random_interrupts.py")
+    subprocess.run([sys.executable, program, "20", "4"], check=True, timeout=600)

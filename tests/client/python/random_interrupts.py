@@ -1,9 +1,9 @@
-"""The Python client never hangs after 500 Ctrl-Cs and 100 forks, all at random moments.
+"""A program that fails if the client hangs after Ctrl-Cs and forks at random moments.
 
-    python_interrupts.py [INTERRUPTS [FORKS]]
+    random_interrupts.py INTERRUPTS FORKS
 
-It tries the engine in process, and then a server. Needs the build of ${TENSORWELL_BIN:-build/bin}.
-A hang prints every thread's stack and fails.
+It tries the engine in process, and then a server. A hang prints every thread's stack.
+test_interrupts.py runs a few of each; 500 and 100 make a thorough trial.
 """
 
 import contextlib
@@ -18,14 +18,10 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import numpy as np
 
-REPO = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(REPO / "client/python"))
-
-import tensorwell  # noqa: E402
+import tensorwell
 
 HANG_SECONDS = 30
 WORKED, REFUSED = 0, 3
@@ -116,11 +112,8 @@ def prove(tw: tensorwell.Client, interrupts: int, forks: int) -> None:
     assert not statuses, f"children hung or crashed, by status: {statuses}"
 
 
-def main(interrupts: int = 500, forks: int = 100) -> None:
-    programs = os.environ.get("TENSORWELL_BIN", REPO / "build/bin")
-    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
+def main(interrupts: int, forks: int) -> None:
     warnings.filterwarnings("ignore", ".*use of fork", DeprecationWarning)
-    os.environ["TENSORWELL_LIBRARY"] = str(Path(programs).parent / "lib/libtensorwell.so")
     print("In process:")
     prove(tensorwell.Client.in_process(timeout=HANG_SECONDS), interrupts, forks)
     # No `with`, which the children would leave too. The server ends with this process.
