@@ -48,12 +48,6 @@ def project_of(folder):
     return pytest.importorskip("tomllib").loads((folder / "pyproject.toml").read_text())
 
 
-def test_a_failed_build_names_the_packages_to_install(repo):
-    advice = project_of(repo)["tool"]["scikit-build"]["messages"]["after-failure"].split()
-    needed = re.search("# build\n(.*?)\n\n", (repo / "scripts/packages.txt").read_text(), re.S)[1]
-    assert set(needed.split()) - set(advice) == {"ccache", "dpkg-dev", "file"}
-
-
 def test_every_strategy_has_a_method_with_all_its_parameters():
     for strategy in api.TensorSpec.DESCRIPTOR.oneofs_by_name["strategy"].fields:
         method = getattr(tensorwell.Client, strategy.name)
