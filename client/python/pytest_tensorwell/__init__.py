@@ -96,12 +96,12 @@ def tensorwell_client() -> Iterator[Client]:
 
 
 @pytest.fixture
-def tensorwell(request: pytest.FixtureRequest, tensorwell_client: Client) -> Client:
+def tensorwell(tensorwell_client: Client) -> Client:
     """A `tensorwell.Client` whose tensors differ by test and by call, and repeat in every run.
 
     A call that gives `seed` or `name` gets exactly that spec.
     """
-    item = request.node
+    item = Scopes.running  # Asking for `request` would take longer than all the rest.
     if not _torch_generators.is_followed():  # The test did not name the fixture as an argument.
         _torch_generators.follow(getattr(item, SCOPE))
     client: Client = testing().client_of_test(

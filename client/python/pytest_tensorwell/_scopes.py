@@ -15,13 +15,19 @@ from ._items import SCOPE, id_of, is_patched
 
 
 class Scopes:
+    running: Any = None
+    """The test that was last set up."""
+
     def __init__(self, config: pytest.Config) -> None:
         self._options = config.option
         self.drawn_fixtures: dict[Any, tuple[Any, int]] = {}
         """The request and the run seed of each wide fixture that has drawn, by its definition."""
+        # A test may itself run pytest.
+        self._outer_test = Scopes.running
         self._outer = self._enter("", self._options.tensorwell_patch_torch)
 
     def pytest_unconfigure(self) -> None:
+        Scopes.running = self._outer_test
         seeds.enter(self._outer)
         _torch_generators.follow(None)
 
@@ -32,6 +38,7 @@ class Scopes:
     # Before the fixtures, so that a `manual_seed` in one of them holds.
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        Scopes.running = item
         fixtures = getattr(item, "fixturenames", ())
         has_client = "tensorwell" in fixtures or "tensorwell_client" in fixtures
         self._enter(id_of(item), has_client or is_patched(item), item)

@@ -30,9 +30,11 @@ class DropIns:
 
     def __init__(self, sampler: Sampler) -> None:
         self._sampler = sampler
-        self._integers = functools.lru_cache(maxsize=256)(
-            functools.partial(distributions.integers, source=sampler.session)
-        )
+
+    @functools.cached_property
+    def _integers(self) -> Callable[..., distributions.Distribution]:
+        integers = functools.partial(distributions.integers, source=self._sampler.session)
+        return functools.lru_cache(maxsize=256)(integers)
 
     @staticmethod
     def manual_seed(seed: int) -> torch.Generator:

@@ -6,7 +6,6 @@ import ctypes
 import functools
 import math
 import time
-import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -24,15 +23,15 @@ _CODE_NAMES = {3: "INVALID_ARGUMENT", 8: "RESOURCE_EXHAUSTED", 10: "ABORTED", 13
 _memory_in_use: dict[object, list[Bytes]] = {}
 
 
-class _Handle:
-    """A `tensorwell_engine*`, which ctypes takes as an argument. It is freed with this object."""
+def _new_handle(library: ctypes.CDLL) -> object:
+    """A `tensorwell_engine*`, which ctypes takes as an argument. It is freed with the object."""
 
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self._as_parameter_ = _not_null(library.tensorwell_engine_new())
-        when_dropped: Any = weakref.finalize(
-            self, library.tensorwell_engine_free, self._as_parameter_
-        )
-        when_dropped.atexit = False
+    class Handle:
+        _as_parameter_ = _not_null(library.tensorwell_engine_new())
+        # Freeing waits for threads. A Ctrl-C meanwhile would be lost in a finalizer of Python code.
+        __del__ = staticmethod(functools.partial(library.tensorwell_engine_free, _as_parameter_))
+
+    return Handle()
 
 
 class _Owner:
@@ -41,11 +40,11 @@ class _Owner:
     def __init__(self, library: ctypes.CDLL, timeout: float | None) -> None:
         self.timed_out = functools.partial(interface.timed_out, timeout)
         self._library = library
-        self.handle = _Handle(library)
+        self.handle = _new_handle(library)
 
     @functools.cached_property
-    def handle(self) -> _Handle:
-        return _Handle(self._library)
+    def handle(self) -> object:
+        return _new_handle(self._library)
 
 
 class Engine:
@@ -63,7 +62,7 @@ class Engine:
         self.try_call = None if call is None else functools.partial(call, self._owner, timeout)
 
     @property
-    def handle(self) -> _Handle:
+    def handle(self) -> object:
         return self._owner.handle
 
     def __str__(self) -> str:
