@@ -338,8 +338,8 @@ double Tiling::BytesFor(int threads) const {
 }
 
 Tiling PlanTiles(const Program& program, int place,
-                 std::vector<int64_t> sampled, const CompileOptions& options,
-                 double earlier_work) {
+                 const std::vector<int64_t>& sampled,
+                 const CompileOptions& options, double earlier_work) {
   const Box whole = Box::Whole(program[place]->shape);
   if (whole.size() == 0) return {};
   const double least_work =

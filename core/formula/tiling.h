@@ -63,8 +63,8 @@ struct Tiling {
 // Refuses what needs more than `working_memory`, or is past `max_terms` when it
 // comes on top of `earlier_work`.
 Tiling PlanTiles(const Program& program, int place,
-                 std::vector<int64_t> sampled, const CompileOptions& options,
-                 double earlier_work = 0);
+                 const std::vector<int64_t>& sampled,
+                 const CompileOptions& options, double earlier_work = 0);
 
 }  // namespace tensorwell::formula
 

@@ -20,7 +20,8 @@ struct Value {
   static Value New(const Box& box, bool rounded);
 
   static double BytesPerElement(bool rounded) {
-    return sizeof(double) + (rounded ? sizeof(Deviations) : 0);
+    return static_cast<double>(sizeof(double) +
+                               (rounded ? sizeof(Deviations) : 0));
   }
 
   // The same memory, seen from a box inside this one.
@@ -68,7 +69,8 @@ class Workspace {
   // The same for an inner loop: it looks only once in many steps. A broadcast
   // takes no memory, so nothing else bounds a loop over one.
   void Tick(int64_t steps = 1) {
-    if ((steps_ += steps) < 1 << 16) return;
+    steps_ += steps;
+    if (steps_ < 1 << 16) return;
     steps_ = 0;
     Poll();
   }

@@ -51,7 +51,8 @@ class Elementwise final : public Primitive {
           row.first[n] += static_cast<int64_t>(count) * row.step[n];
         }
         row.length -= static_cast<int64_t>(count);
-        if ((block.count += count) == kBlock) flush();
+        block.count += count;
+        if (block.count == kBlock) flush();
       }
     });
     if (block.count > 0) flush();

@@ -102,10 +102,10 @@ class Sort final : public Primitive {
 
   Entry EntryOf(double value, double spread, int64_t index) const {
     const int sign = ordering_.descending ? -1 : 1;
-    const double key = sign * (std::isnan(value) ? INFINITY : value);
+    const double key = sign * (std::isnan(value) ? HUGE_VAL : value);
     const int nan_rank = std::isnan(value) ? sign : 0;
     if (!std::isfinite(spread)) {
-      return {key, nan_rank, index, -INFINITY, INFINITY};
+      return {key, nan_rank, index, -HUGE_VAL, HUGE_VAL};
     }
     return {key, nan_rank, index, key - reach_ * spread, key + reach_ * spread};
   }
@@ -127,11 +127,11 @@ class Sort final : public Primitive {
   template <typename Visit>
   void ForEachGroup(std::vector<Entry>& entries, Visit visit) const {
     const int64_t size = std::ssize(entries);
-    double lowest = INFINITY;
+    double lowest = HUGE_VAL;
     for (int64_t k = size; k-- > 0;) {
       entries[k].lowest_from_here = lowest = std::min(lowest, entries[k].low);
     }
-    double highest = -INFINITY;
+    double highest = -HUGE_VAL;
     const Entry* widest = nullptr;
     for (int64_t first = 0, k = 0; k < size; ++k) {
       const Entry& entry = entries[k];

@@ -203,7 +203,7 @@ class Pooling {
 };
 
 Expr MaxPool(const Call& c) {
-  return Pooling(c).Reduce(Max, c[0], -INFINITY, -INFINITY);
+  return Pooling(c).Reduce(Max, c[0], -HUGE_VAL, -HUGE_VAL);
 }
 
 Expr AveragePool(const Call& c) {
