@@ -30,11 +30,7 @@ class DropIns:
 
     def __init__(self, sampler: Sampler) -> None:
         self._sampler = sampler
-
-    @functools.cached_property
-    def _integers(self) -> Callable[..., distributions.Distribution]:
-        integers = functools.partial(distributions.integers, source=self._sampler.session)
-        return functools.lru_cache(maxsize=256)(integers)
+        self._integers = functools.partial(distributions.integers, source=sampler.session)
 
     @staticmethod
     def manual_seed(seed: int) -> torch.Generator:
