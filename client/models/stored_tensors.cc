@@ -20,9 +20,11 @@ using StoredTensors = std::vector<StoredTensor>;
 StoredTensors MembersOf(const std::shared_ptr<Collection>& collection) {
   StoredTensors members;
   for (const TensorInfo& info : collection->tensors()) {
-    members.push_back({info, [collection, k = members.size()] {
-                         return collection->Open(k);
-                       }});
+    // In their own dtype, quantised blocks are their bytes.
+    const auto open = [collection, k = members.size(), dtype = info.dtype] {
+      return collection->OpenAs(k, dtype);
+    };
+    members.push_back({info, open});
   }
   return members;
 }
@@ -65,8 +67,7 @@ absl::StatusOr<StoredTensors> AllTensorsAt(const std::string& path,
   }
   TW_ASSIGN_OR_RETURN(const TensorFile file,
                       TensorFile::Open(path, options.format));
-  if (file.codec().is_archive() && !options.name &&
-      options.dtype == v1::DTYPE_UNSPECIFIED) {
+  if (file.codec().is_archive() && options.dtype == v1::DTYPE_UNSPECIFIED) {
     TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
     return MembersOf(std::move(archive));
   }

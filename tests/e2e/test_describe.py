@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import re
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,15 @@ def test_several_tensors_get_a_line_each(cli, path):
     lines = cli.text("describe", path, "--stats").splitlines()
     assert re.split("  +", lines[1]) == ["a", "float32", "[2, 2]", "1", "6", "3", "2.16", "1"]
     assert '"c"' in cli.refuses("describe", path, "--tensor=c")
+
+
+def test_quantised_blocks_have_their_shape_and_a_digest_but_no_statistics(cli):
+    blocks = bytes(range(2 * 34))  # Of Q8_0, which is type 8.
+    header = struct.pack("<4sIQQQ1sI2QIQ", b"GGUF", 3, 1, 0, 1, b"q", 2, 32, 2, 8, 0)
+    Path("m.gguf").write_bytes(header.ljust(96, b"\0") + blocks.ljust(96, b"\0"))
+    found = measured(cli, "m.gguf", "--tensor=q")
+    assert (found["dtype"], found["shape"], found["byte_size"]) == ("Q8_0", [2, 32], 68)
+    assert found["sha256"] == hashlib.sha256(blocks).hexdigest() and "statistics" not in found
 
 
 def test_a_name_stays_text_on_its_line(cli):
