@@ -107,6 +107,19 @@ def test_sixteen_bits_may_round_between_nodes_unless_fused(cli, graph):
     assert "within_reference_rounding" in verdict(cli, "--rounding=fused", y=y)["notes"]
 
 
+def test_a_runtime_may_go_on_with_more_bits_than_it_hands_out(cli, graph):
+    x, w = X.astype("f2"), W.astype("f2")
+    nodes = [node("Tanh", "x", "t"), node("MatMul", "t w")]
+    graph.save(nodes, {"x": (onnx.TensorProto.FLOAT16, x.shape)}, {"w": w})
+    np.savez("in.npz", x=x)
+    t = np.tanh(x.astype("f4"))
+    results = {"t": t.astype("f2"), "y": (t @ w).astype("f2")}
+    assert verdict(cli, **results)["passed"]
+    assert verdict(cli, "--rounding=fused", **results)["operator"] == "MatMul"
+    spoiled = verdict(cli, **results | {"y": results["y"] * np.float16(1.01)})
+    assert "(MatMul)\n" in spoiled["text"]
+
+
 def test_a_verdict_is_weak_only_if_all_its_values_are(cli, graph):
     graph.save([node("Neg", "x", "n"), node("Sqrt", "n")], {"x": (FLOAT, [4])})
     np.savez("in.npz", x=np.ones(4, "f4"))
@@ -153,7 +166,7 @@ def test_files_that_do_not_suit_the_model_are_named(cli, values):
     assert 'outputs are "y"' in cli.refuses("verify", "out.npz", *MODEL)
     assert "add --inputs" in cli.refuses("verify", "out.npz", "--model=m.onnx")
     text = verdict(cli, hidden=values["hidden"], logits=values["y"])["text"]
-    assert 'lack the model\'s 1 output: "y"' in text and 'lacks 1 result: "logits"' in text
+    assert 'not among the results: "y"' in text and 'lacks: "logits"' in text
     np.savez("in.npz", x=X.astype("f8"))
     assert "the model takes float32" in cli.refuses("verify", "out.npz", *MODEL)
 

@@ -67,6 +67,15 @@ Term Terms::Apply(absl::string_view op, const std::vector<Term>& args,
   return {this, steps_.size() - 1, dtype};
 }
 
+// The engine lets each product be rounded, but takes a 1 for an exact mask, so
+// the way leads through another number. It stands for no node of the model.
+Term Terms::MayBeRounded(const Term& input) {
+  const size_t nodes = std::exchange(nodes_, 0);
+  const Term product = input * 3 / 3;
+  nodes_ = nodes;
+  return product;
+}
+
 absl::StatusOr<Terms::Extract> Terms::FormulaOf(const Term& actual,
                                                 const Term& expected) const {
   std::set<size_t> needed = {actual.place, expected.place};
@@ -86,7 +95,7 @@ absl::StatusOr<Terms::Extract> Terms::FormulaOf(const Term& actual,
       v1::FormulaNode& node = *formula.add_nodes() = step.node;
       node.set_name(name(place));
       for (const size_t arg : step.args) node.add_args(name(arg));
-      origins.insert(step.origin);
+      if (step.origin != 0) origins.insert(step.origin);
       continue;
     }
     TW_ASSIGN_OR_RETURN(const TensorReader reader, step.open());

@@ -59,6 +59,9 @@ class Terms {
   Term Apply(absl::string_view op, const std::vector<Term>& args,
              const Fields& fields);
 
+  // An input that may be the rounding of what the runtime went on with.
+  Term MayBeRounded(const Term& input);
+
   // The terms that follow stand for another node of the model.
   void StartNode() { ++nodes_; }
 
@@ -81,7 +84,7 @@ class Terms {
     Opener open = nullptr;  // Of an input.
     v1::FormulaNode node = {};
     std::vector<size_t> args = {};
-    size_t origin = 0;  // The number of the model's node.
+    size_t origin = 0;  // The number of the model's node, from 1.
   };
 
   std::deque<Step> steps_;

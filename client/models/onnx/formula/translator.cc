@@ -93,7 +93,7 @@ void Translator::RefuseUnknown(int input, absl::string_view what) {
   if (found == translated_.values.end())
     Refuse("nothing defines its input ", Quote(value.name));
   const absl::Status& cause = found->second.status();
-  if (!cause.ok() && value.producer != nullptr) throw cause;
+  if (!cause.ok() && value.producer != nullptr) throw absl::Status(cause);
   if (!cause.ok()) Refuse(cause.message());
   Refuse("it needs the ", what, " of ", Quote(value.name),
          " in advance; give that value among the results");

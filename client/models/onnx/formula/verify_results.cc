@@ -1,5 +1,7 @@
 #include "client/models/onnx/formula/verify_results.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -110,8 +112,8 @@ class Verification {
     std::erase_if(outputs, [&](const std::string& name) {
       return results.by_name.contains(name);
     });
-    Note("the results lack the model's ", "output", outputs);
-    Note("the model lacks ", "result", results.unknown);
+    Note("outputs that are not among the results", outputs);
+    Note("results that the model lacks", results.unknown);
     return std::move(answer_);
   }
 
@@ -168,6 +170,12 @@ class Verification {
     translated_.values[&value] = given.reader.type().is_real()
                                      ? absl::StatusOr<Term>(given.term)
                                      : NotReal(value);
+    // A runtime may hand out 16 bits and go on with more, as ONNX Runtime does
+    // on CPUs.
+    const DTypeInfo& type = given.reader.type();
+    if (value.producer != nullptr && type.is_float() && type.bits == 16 &&
+        options_.rounding != v1::CheckOptions::FUSED)
+      translated_.values[&value] = translated_.terms.MayBeRounded(given.term);
   }
 
   absl::Status AddInput(const GivenTensors::Opener& open, Value& value) {
@@ -273,6 +281,8 @@ class Verification {
     is_wrong_ = !verdict->passed() && !verdict->weak();
     verdicts_.push_back(*std::move(verdict));
     nodes_judged_ = extract.nodes;
+    // What is kept of each node would otherwise pin the pages of freed tensors.
+    if (verdicts_.size() % 8 == 0) malloc_trim(0);
     if (is_wrong_) Blame(value, source);
     return absl::OkStatus();
   }
@@ -320,11 +330,10 @@ class Verification {
     }
   }
 
-  void Note(absl::string_view words, absl::string_view noun,
-            const std::vector<std::string>& names) {
+  void Note(absl::string_view words, const std::vector<std::string>& names) {
     if (names.empty()) return;
-    absl::StrAppend(answer_.verdict.mutable_text(), "\nnote:    ", words,
-                    Counted(names.size(), noun), ": ", Listed(names));
+    absl::StrAppend(answer_.verdict.mutable_text(), "\nnote:    ", words, ": ",
+                    Listed(names));
   }
 
   const Client& client_;
