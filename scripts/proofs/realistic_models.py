@@ -286,7 +286,7 @@ def from_the_meta_device(folder: Path) -> str:
         said = "\n".join(str(warning.message) for warning in caught)
         assert "inv_freq" in said and "lm_head.weight" in said, said
         warnings.simplefilter("error", tensorwell.ReinitWarning)
-        tw.reinit(model, preset="realistic")
+        tw.reinit(model, seed=0)
     assert model.lm_head.weight is model.model.embed_tokens.weight
     assert model(TOKENS).logits.equal(expected(TOKENS).logits)
     return "the logits of the file"

@@ -245,6 +245,17 @@ def test_the_real_checkpoints_listing_decides(dummy, source, out, write):
         assert layout(out, "model.layers.0.self_attn.k_scale") and not layout(out, "model.layers.2")
 
 
+def test_an_index_may_have_experts_stacked(dummy, source, out):
+    config = EXPERTS | {"name": "DeepseekV3ForCausalLM", "num_hidden_layers": 4}
+    config["num_nextn_predict_layers"] = 1
+    assert dummy(**config) == 0
+    names = generating(out).state_dict().keys()
+    list_in_index(source, names)
+    assert dummy(**config) == 0
+    assert layout(out).keys() == names and config_in(out)["num_nextn_predict_layers"] == 0
+    generating(out)
+
+
 def test_headers_give_spellings_and_dtypes(dummy, source, out, capsys):
     config = {"name": "GPT2LMHeadModel", "sizes": {"n_embd": 24, "n_layer": 1, "vocab_size": 9}}
     assert dummy(**config) == 0
@@ -266,6 +277,13 @@ def test_a_listing_that_does_not_fit_is_refused(dummy, source, out, capsys, writ
     assert dummy() == 0
     write(source, {key: it for key, it in (layout(out) | {name: entry}).items() if it is not None})
     assert dummy() == 1 and repr(name) in capsys.readouterr().err
+
+
+def test_a_dummy_is_no_listing_for_the_next(dummy, out):
+    assert dummy() == 0
+    (out / "config.json").write_text(json.dumps(config_in(out) | {"vocab_size": 7}))
+    assert main(["dummy", str(out), "-o", str(out)]) == 0
+    assert layout(out)["lm_head.weight"][1] == [7, 256]
 
 
 def test_a_second_run_replaces_the_first_unless_shards_would_mix(dummy, capfd):
@@ -444,3 +462,8 @@ def test_stacked_experts(dummy, out, settings, parts):
     assert dummy(name="Llama4ForCausalLM", quantization_config=settings, **config) == 0
     experts = layout(out, "model.layers.0.feed_forward.experts.")
     assert {name: experts[name][1] for name in parts} == parts
+    # Both read the model's width, so their weights are of one size.
+    tensors, layer = stored(out), "model.layers.0."
+    assert tensors.get(layer + "feed_forward.experts.gate_up_proj_weight_scale_2") == tensors.get(
+        layer + "self_attn.q_proj.weight_scale_2"
+    )

@@ -103,7 +103,7 @@ def follow(
         notes.append(
             f"left out {listed(stale)}: the model computes such tables, and does not load them"
         )
-    analogues = _analogues(floats, width) if others else {}
+    analogues = _analogues(floats | unstacked(floats, width), width) if others else {}
     for name in (it for it in others if it not in stale):
         header = listing.get(name) if has_real_widths else None
         if tensor := loaded_as(name) or header or _inferred(name, analogues, config):
@@ -132,7 +132,9 @@ def _respelled(
     width: int,
 ) -> dict[str, Tensor]:
     """`saved`, with each tensor of the model under whichever of its spellings is in `names`."""
-    spellings = {it.own_name: name for name in names if (it := loaded_as(name))}
+    spellings = {
+        (it.own_name, _within_stack(name)): name for name in names if (it := loaded_as(name))
+    }
     pieces: dict[str, dict[str, Tensor]] = {}
     for name, tensor in saved.items():
         pieces.setdefault(tensor.own_name, {})[name] = tensor
@@ -140,10 +142,11 @@ def _respelled(
     missing = []
     for own_name, usual in pieces.items():
         choices = [usual, unstacked(usual, width)]
-        name = spellings.get(own_name, "")
-        if name and len(usual) == 1:
-            choices.append(dict.fromkeys([name], *usual.values()))
-        elif name and not re.search(r"experts\.\d", name) and (stack := loaded_as(name)):
+        renamed = {spellings.get((own_name, _within_stack(k)), k): it for k, it in usual.items()}
+        if len(renamed) == len(usual):
+            choices.append(renamed)
+        name = spellings.get((own_name, ""), "")
+        if all(map(_within_stack, usual)) and (stack := loaded_as(name)):
             choices.append({name: stack})
         if found := next((it for it in choices if all(name in names for name in it)), None):
             result |= found
@@ -152,6 +155,12 @@ def _respelled(
     if missing:
         raise mismatch(missing, "lack tensors of the model")
     return result
+
+
+def _within_stack(name: str) -> str:
+    """What follows `experts` in the name of one expert's tensor; else nothing."""
+    match = re.search(r"(?<=experts)\.\d.*", name)
+    return match[0] if match else ""
 
 
 def _was_cut(name: str, modules: Collection[str]) -> bool:

@@ -54,7 +54,8 @@ class Source:
         stated = configs.set_dtype(contents[CONFIG_FILE], None)
         dtype = configs.set_dtype(contents[CONFIG_FILE], options.dtype)
         source = cls(files, contents, {}, dtype, folder if options.trust_remote_code else None)
-        if is_own_folder:
+        # An earlier dummy says nothing of the real checkpoint.
+        if is_own_folder and not (folder / "tensorwell-manifest.json").exists():
             source.listing = {
                 name: it._replace(dtype=dtype) if it and it.dtype == stated else it
                 for name, it in listing.read(folder, source.stem).items()

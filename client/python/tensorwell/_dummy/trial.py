@@ -22,7 +22,7 @@ def can_load(config: Config) -> bool:
         quantizer.validate_environment(device_map=None)
     except Exception:  # It raises all kinds for a missing package or device.
         return False
-    return True
+    return bool(import_module("transformers.utils").is_accelerate_available())
 
 
 def run(folder: Path, model_class: Any, code: Path | None) -> None:

@@ -21,6 +21,7 @@ from .skeleton import Skeleton, with_defaults
 from .source import CONFIG_FILE, GENERATION_FILE, Source
 
 _MOST_TINY_ELEMENTS = 1 << 29
+_PREDICTION_PARTS = r"mtp|eh_proj"
 # The engine adds these where the config suggests them, but a real checkpoint may do without.
 _OPTIONAL_PARTS = r"[._](input_scale|g_idx)$"
 
@@ -31,7 +32,7 @@ def write_dummy(source: Source, options: argparse.Namespace) -> int:
         raise ValueError("--tiny runs what it writes, which it can only for transformers")
     notes = []
     is_whole = not options.tiny and not options.layers
-    if not (is_whole and source.listing):
+    if not (is_whole and any(re.search(_PREDICTION_PARTS, name) for name in source.listing)):
         notes += [
             f"set {key} to 0, since the dummy has no prediction layers"
             for key in configs.drop_prediction_layers(source.config)
