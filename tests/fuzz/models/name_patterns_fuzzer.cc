@@ -6,13 +6,11 @@
 
 #include "absl/strings/str_split.h"
 #include "core/plan/name_patterns.h"
-#include "core/plan/weight_role.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::vector<absl::string_view> lines = absl::StrSplit(
       absl::string_view(reinterpret_cast<const char*>(data), size), '\n');
   const absl::string_view name = lines.front();
-  tensorwell::RoleOf(name, 2);
   tensorwell::FirstMatches(absl::MakeSpan(lines).subspan(1), {name})
       .IgnoreError();
   const bool literal = name.find_first_of("*?") == absl::string_view::npos;
