@@ -173,6 +173,34 @@ def test_in_attributes_and_quantised_layers(check, flags, external):
     assert check(mark, model, flags, **(storage if external else {})) is None
 
 
+@pytest.mark.parametrize("flags", PLANS, ids=str)
+@pytest.mark.parametrize("dtype", ["u1", "i8"])
+def test_in_codes_of_embeddings_and_in_integer_biases(check, flags, dtype):
+    mark, model = Marker(), empty_model()
+    nodes = [
+        # Product quantisation: each token has codes, and each code a piece of a vector.
+        node("Gather", "codes x", "row"),
+        node("Cast", "row", "ids", to=INT64),
+        node("Gather", "pieces ids", "a"),
+        node("Cast", "indices", "wide", to=INT64),
+        node("Gather", "palette wide", "table"),
+        node("Gather", "table x", "b"),
+        node("MatMulInteger", "x q", "product"),
+        node("Add", "product bias", "c"),
+    ]
+    model.graph.node.extend(nodes)
+    model.graph.initializer.extend(
+        [
+            *(mark.tensor(name, (50, 8), dtype) for name in ("codes", "indices")),
+            mark.tensor("pieces", (120, 4)),
+            mark.tensor("palette", [120]),
+            mark.tensor("q", dtype="i1"),
+            mark.tensor("bias", [8], "i4"),
+        ]
+    )
+    assert check(mark, model, flags) is None
+
+
 def unknown_codes(mark, model):
     model.graph.initializer.append(mark.tensor("w", dtype="i1"))
     model.graph.node.append(node("Secret", "x w", domain="own"))

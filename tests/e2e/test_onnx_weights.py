@@ -200,6 +200,14 @@ def test_a_number_from_which_positions_are_worked_out_stays(graph):
     assert graph.save(nodes, X, old).reinit() == old
 
 
+@pytest.mark.parametrize("flags", [[], ["--all=normal"]], ids=str)
+def test_positions_in_a_learned_table_stay(graph, flags):
+    buckets = np.clip(np.arange(40) - np.arange(40)[:, None], -8, 8) + 8
+    weights = {"table": learned(17, 4), "buckets": buckets}
+    got = graph.save([node("Gather", "table buckets")], X, weights).reinit(*flags)
+    assert np.array_equal(got["buckets"], buckets)
+
+
 def test_nodes_may_come_in_any_order(graph):
     nodes = [node("MatMul", "x b"), node("Transpose", "a", "b")]
     nodes.append(node("Constant", "", "a", value=numpy_helper.from_array(learned(128, 16))))

@@ -114,6 +114,15 @@ bool CastsToIntegers(const Node& node) {
   return node.type == "Cast" && node.Out().is_whole && !node.In(0).is_whole;
 }
 
+// As the bias of MatMulInteger is.
+bool IsAddedToProduct(const WeightUse& use) {
+  return use.role == Role::kShift && use.in_arithmetic &&
+         std::ranges::any_of(use.node->inputs, [](const Value* term) {
+           return term->producer != nullptr &&
+                  term->producer->InputAt(1).role == Role::kMatrix;
+         });
+}
+
 // Decides what the preset does with a stored tensor, by what the operators
 // downstream need of it. Whether a table was learned is left to the engine,
 // which looks at its values.
@@ -217,13 +226,33 @@ class Adviser {
   // A matrix may be stored as indices into a few numbers, as in palettisation.
   void FindCodebooks() {
     for (const Node* node : graph_.nodes()) {
-      if (node->type != "Gather" || node->Out().is_variable) continue;
+      if (node->type != "Gather" || node->In(0).is_variable) continue;
       const int64_t entries = TableSize({node, 1});
-      if (entries > 0 && CountOf(node->In(1).shape) > entries &&
+      if (entries > 0 && !node->In(0).is_whole)
+        lookups_[&node->In(1)] = entries;
+      if (entries > 0 && !node->Out().is_variable &&
+          CountOf(node->In(1).shape) > entries &&
           TraceUse(node->Out()).role == Role::kMatrix)
         codebooks_[&node->In(1)] = entries;
     }
     codebooks_ = graph_.SpreadBack(std::move(codebooks_), PassesValues);
+    lookups_ = graph_.SpreadBack(std::move(lookups_), PassesValues);
+  }
+
+  // Any other weight may be stored so too, as an embedding is under product
+  // quantisation. A table of positions has the same use, but its neighbouring
+  // elements mostly differ by 1 at most.
+  bool LooksLikeCodes(const DTypeInfo& type, const Weight& weight,
+                      int64_t entries) const {
+    if (weight.count <= std::max(entries, kLargestSetting) ||
+        weight.only_number)
+      return false;
+    const std::vector<double> ids = graph_.Sample(*weight.stored->tensor);
+    size_t jumps = 0;
+    for (size_t i = 1; i < ids.size(); ++i) {
+      if (std::abs(ids[i] - ids[i - 1]) > 1) ++jumps;
+    }
+    return type.bits <= 8 || 2 * jumps > ids.size();
   }
 
   void AdviseOnAttribute(const Operator& op, Weight& weight) const {
@@ -265,7 +294,11 @@ class Adviser {
       if (type.bits < 32)
         *weight.advice.mutable_fill()->mutable_spec() =
             IntegersSpec(0, *entries);
-    } else if (weight.use.role == Role::kMatrix && weight.count > 1) {
+    } else if (const auto rows = MarkOf(lookups_, value);
+               rows && LooksLikeCodes(type, weight, *rows)) {
+      *weight.advice.mutable_fill()->mutable_spec() = IntegersSpec(0, *rows);
+    } else if (weight.count > 1 && (weight.use.role == Role::kMatrix ||
+                                    IsAddedToProduct(weight.use))) {
       DrawInOldRange(graph_.Sample(*weight.stored->tensor), weight);
     } else if (weight.count <= 1 || holds_extents ||
                indices_.contains(&value) ||
@@ -355,6 +388,7 @@ class Adviser {
   Marks<bool> subtracted_;  // What is subtracted there, so its size counts too.
   Marks<bool> exponents_;
   Marks<bool> angles_;
+  Marks<int64_t> lookups_;    // For ids into any stored table, its rows.
   Marks<int64_t> codebooks_;  // For codes, the entries of their codebook.
 };
 

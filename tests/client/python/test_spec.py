@@ -135,6 +135,8 @@ def test_collections_with_no_order_of_numbers_are_refused():
         ({"sum": 8}, "int64"),
         ({"sum": np.int8(8), "max": 2}, "int64"),
         ({"sum": 1.0, "dtype": "int8"}, "int8"),
+        ({"sum": 1.0, "max": np.inf}, "float32"),
+        ({"sum": 9, "max": np.inf}, "int64"),
     ],
     ids=str,
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -148,6 +149,8 @@ class Strategies(Derived[T]):
         With `per_row`, each run of the last axis has the sum. The default dtype is float32 if
         the sum or a bound is a float, and otherwise int64.
         """
+        if max == math.inf:  # The engine would take the dtype's largest value, and its coarse step.
+            max = None
         is_open = options.get("dtype") is None and options.get("out") is None
         if is_open and any(map(_is_float, (sum, min, max))):
             options["dtype"] = "float32"
