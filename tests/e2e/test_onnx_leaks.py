@@ -34,7 +34,9 @@ class Marker:
     def survivors(self, folder):
         """An attribute's list has a tag before each number, so floats are sought singly too."""
         data = b"".join(path.read_bytes() for path in folder.iterdir())
-        pieces = [array.tobytes()[i : i + 16] for array in self.planted for i in (0, 16)]
+        # Two small integers of 64 bits would turn up by chance.
+        sized = [(array, 64 if array.dtype == "i8" else 16) for array in self.planted]
+        pieces = [array.tobytes()[i : i + size] for array, size in sized for i in (0, size)]
         pieces += [x.tobytes() for array in self.planted if array.dtype == "f4" for x in array.flat]
         return [piece for piece in pieces if piece and piece in data]
 
