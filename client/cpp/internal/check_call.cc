@@ -13,19 +13,22 @@
 namespace tensorwell {
 namespace {
 
-// Takes the elements of all but small operands out of `request`.
+// Takes the elements of operands out of `request`, but for those of the first
+// few small ones.
 std::vector<std::string> DetachOperands(v1::CheckRequest& request) {
   constexpr size_t kSmallBytes = 4096;
+  size_t room = kUploadBytes;
   std::vector<std::string> detached;
   for (const GivenOperand& given : GivenOperandsIn(request)) {
     v1::Tensor& tensor = *given.tensor;
     const DTypeInfo* type = FindDType(tensor.dtype());
     // A tensor of the wrong size stays, for the engine to refuse.
-    if (tensor.data().size() > kSmallBytes && type != nullptr &&
+    if (tensor.data().size() > std::min(kSmallBytes, room) && type != nullptr &&
         ByteSize(tensor.shape(), type->size).value_or(0) ==
             std::ssize(tensor.data())) {
       detached.push_back(std::exchange(*tensor.mutable_data(), {}));
     }
+    room -= std::min(room, tensor.data().size());
   }
   return detached;
 }
