@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <optional>
+#include <string>
 #include <unordered_map>
 
 #include "absl/strings/str_cat.h"
@@ -28,9 +29,7 @@ struct Expr::Node {
 };
 
 Expr Expr::Constant(double value) {
-  v1::FormulaNode fields;
-  fields.set_value(value);
-  return Apply("constant", {}, std::move(fields));
+  return Apply("constant", {}, {.value = value});
 }
 
 Expr Expr::Input(derived::Operand operand) {
@@ -39,10 +38,9 @@ Expr Expr::Input(derived::Operand operand) {
   return Expr(std::move(node));
 }
 
-Expr Apply(std::string op, std::vector<Expr> args, v1::FormulaNode fields) {
+Expr Apply(absl::string_view op, std::vector<Expr> args, const Fields& fields) {
   auto node = std::make_shared<Expr::Node>();
-  node->fields = std::move(fields);
-  node->fields.set_op(std::move(op));
+  node->fields = fields.ToNode(op);
   node->args = std::move(args);
   return Expr(std::move(node));
 }

@@ -5,13 +5,14 @@
 
 #include <concepts>
 #include <memory>
-#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "absl/strings/string_view.h"
 #include "client/cpp/any_tensor.h"
 #include "client/cpp/derived.h"
+#include "client/cpp/node_fields.h"
 #include "tensorwell/v1/formula.pb.h"
 
 namespace tensorwell::ops {
@@ -31,7 +32,11 @@ class Expr {
   // A bare number, which takes the dtype of what it meets.
   template <typename Number>
   requires std::is_arithmetic_v<Number> Expr(Number number)
-      : Expr(Constant(static_cast<double>(number))) {}
+      : Expr(Constant(static_cast<double>(number))) {
+    static_assert(!std::same_as<Number, bool>,
+                  "C++ compares two containers as wholes, which gives one bool "
+                  "and no mask. Write Expr(a) < b or Equal(a, b).");
+  }
 
   // A spec, or a copy of a tensor's elements.
   template <TensorLike Value>
@@ -46,8 +51,8 @@ class Expr {
  private:
   struct Node;
 
-  friend Expr Apply(std::string op, std::vector<Expr> args,
-                    v1::FormulaNode fields);
+  friend Expr Apply(absl::string_view op, std::vector<Expr> args,
+                    const Fields& fields);
 
   explicit Expr(std::shared_ptr<Node> node) : node_(std::move(node)) {}
 
@@ -71,7 +76,8 @@ class Expr {
 };
 
 // Any operator of the engine, with those of its fields that it takes.
-Expr Apply(std::string op, std::vector<Expr> args, v1::FormulaNode fields = {});
+Expr Apply(absl::string_view op, std::vector<Expr> args,
+           const Fields& fields = {});
 
 }  // namespace tensorwell::ops
 

@@ -5,50 +5,32 @@
 namespace tensorwell::ops {
 namespace {
 
-v1::FormulaNode Along(const Axes& axes, bool keep_dims = false) {
-  v1::FormulaNode fields;
-  fields.mutable_axes()->Add(axes.list.begin(), axes.list.end());
-  fields.set_keep_dims(keep_dims);
-  return fields;
+Fields Along(const Axes& axes, bool keep_dims = false) {
+  return {.axes = axes.list, .keep_dims = keep_dims};
 }
 
-v1::FormulaNode Normalizing(const Axes& axes, double epsilon) {
-  v1::FormulaNode fields = Along(axes);
-  fields.set_epsilon(epsilon);
-  return fields;
+Fields Sorting(int64_t axis, const SortOptions& options) {
+  return {.axes = {axis},
+          .count = options.count,
+          .descending = options.descending,
+          .stable = options.stable};
 }
 
-v1::FormulaNode Sorting(int64_t axis, const SortOptions& options) {
-  v1::FormulaNode fields = Along(axis);
-  if (options.count) fields.set_count(*options.count);
-  fields.set_descending(options.descending);
-  fields.set_stable(options.stable);
-  return fields;
+Fields WithShape(ShapeView shape) {
+  return {.shape = Shape(shape.begin(), shape.end())};
 }
 
-v1::FormulaNode WithShape(ShapeView shape) {
-  v1::FormulaNode fields;
-  fields.mutable_shape()->Add(shape.begin(), shape.end());
-  return fields;
-}
-
-v1::FormulaNode Sliding(ShapeView window, const WindowOptions& options) {
-  const auto& [strides, pads, dilations, groups] = options;
-  v1::FormulaNode fields = WithShape(window);
-  fields.mutable_strides()->Add(strides.begin(), strides.end());
-  fields.mutable_pads()->Add(pads.begin(), pads.end());
-  fields.mutable_dilations()->Add(dilations.begin(), dilations.end());
-  fields.set_groups(groups);
-  return fields;
+Fields Sliding(ShapeView window, const WindowOptions& options) {
+  return {.shape = Shape(window.begin(), window.end()),
+          .strides = options.strides,
+          .pads = options.pads,
+          .dilations = options.dilations,
+          .groups = options.groups};
 }
 
 }  // namespace
 
-Expr Cast(Arg x, DType dtype) {
-  v1::FormulaNode fields;
-  fields.set_dtype(dtype);
-  return Apply("cast", {x}, std::move(fields));
-}
+Expr Cast(Arg x, DType dtype) { return Apply("cast", {x}, {.dtype = dtype}); }
 
 Expr Sum(Arg x, const Axes& axes, bool keep_dims) {
   return Apply("sum", {x}, Along(axes, keep_dims));
@@ -75,9 +57,9 @@ Expr LogSumExp(Arg x, const Axes& axes, bool keep_dims) {
 }
 
 Expr Var(Arg x, const Axes& axes, bool keep_dims, double correction) {
-  v1::FormulaNode fields = Along(axes, keep_dims);
-  fields.set_correction(correction);
-  return Apply("var", {x}, std::move(fields));
+  return Apply(
+      "var", {x},
+      {.axes = axes.list, .keep_dims = keep_dims, .correction = correction});
 }
 
 Expr ArgMax(Arg x, int64_t axis, bool keep_dims) {
@@ -101,11 +83,11 @@ Expr LogSoftmax(Arg x, const Axes& axes) {
 }
 
 Expr LayerNorm(Arg x, const Axes& axes, double epsilon) {
-  return Apply("layer_norm", {x}, Normalizing(axes, epsilon));
+  return Apply("layer_norm", {x}, {.axes = axes.list, .epsilon = epsilon});
 }
 
 Expr RmsNorm(Arg x, const Axes& axes, double epsilon) {
-  return Apply("rms_norm", {x}, Normalizing(axes, epsilon));
+  return Apply("rms_norm", {x}, {.axes = axes.list, .epsilon = epsilon});
 }
 
 Expr Sort(Arg x, int64_t axis, const SortOptions& options) {
@@ -141,11 +123,9 @@ Expr Transpose(Arg x, const Axes& axes) {
 }
 
 Expr Slice(Arg x, int64_t axis, int64_t start, int64_t stop, int64_t step) {
-  v1::FormulaNode fields = Along(axis);
-  fields.add_starts(start);
-  fields.add_stops(stop);
-  fields.add_strides(step);
-  return Apply("slice", {x}, std::move(fields));
+  return Apply(
+      "slice", {x},
+      {.axes = {axis}, .starts = {start}, .stops = {stop}, .strides = {step}});
 }
 
 Expr Concatenate(std::vector<Expr> parts, int64_t axis) {

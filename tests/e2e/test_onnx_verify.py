@@ -165,8 +165,15 @@ def test_files_that_do_not_suit_the_model_are_named(cli, values):
     np.savez("out.npz", logits=values["y"])
     assert 'outputs are "y"' in cli.refuses("verify", "out.npz", *MODEL)
     assert "add --inputs" in cli.refuses("verify", "out.npz", "--model=m.onnx")
-    text = verdict(cli, hidden=values["hidden"], logits=values["y"])["text"]
-    assert 'not among the results: "y"' in text and 'lacks: "logits"' in text
+    np.savez("out.npz", w=W)
+    assert "holds no result of the model" in cli.refuses("verify", "out.npz", *MODEL)
+    np.savez("out.npz", hidden=values["hidden"], logits=-values["y"])
+    assert 'lacks the outputs "y" and holds "logits"' in cli.refuses("verify", "out.npz", *MODEL)
+    assert 'not among the results: "y"' in verdict(cli, hidden=values["hidden"])["text"]
+    np.savez("in.npz", x=X, W=W)
+    text = verdict(cli, y=values["y"], seconds=1.0)["text"]
+    assert 'results that the model lacks: "seconds"' in text
+    assert 'inputs that the model lacks: "W"' in text
     np.savez("in.npz", x=X.astype("f8"))
     assert "the model takes float32" in cli.refuses("verify", "out.npz", *MODEL)
 
@@ -189,6 +196,38 @@ def test_the_end_of_int64_may_be_a_value(cli, graph):
     graph.save(nodes, {"x": (FLOAT, X.shape)}, weights)
     np.savez("in.npz", x=X)
     assert verdict(cli, ends=np.array([2**63 - 1]), y=X[1:])["passed"]
+    np.savez("out.npz", ends=np.array([2**60]))
+    assert "2^53" in cli.refuses("verify", "out.npz", *MODEL)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "f4"])
+def test_a_scatter_takes_the_least_also_at_the_end_of_a_dtype(cli, graph, dtype):
+    least = 0 if dtype == "u1" else -128
+    x, updates = np.array([5, 6, least], dtype), np.array([least, 9, 1], dtype)
+    scatter = node("ScatterElements", "x at updates", reduction="min")
+    graph.save([scatter], {"at": (INT64, [3])}, {"x": x, "updates": updates})
+    np.savez("in.npz", at=np.array([1, 1, 2]))
+    assert verdict(cli, y=np.array([5, least, least], dtype))["passed"]
+    assert not verdict(cli, y=np.array([5, 6, 1], dtype))["passed"]
+
+
+def test_a_clip_with_one_bound_may_make_an_infinity_finite(cli, graph):
+    graph.save([node("Clip", "x zero")], {"x": (FLOAT, [3])}, {"zero": np.float32(0)})
+    np.savez("in.npz", x=np.array([-np.inf, 1, np.inf], "f4"))
+    most = np.finfo("f4").max
+
+    def passes(*y):
+        return verdict(cli, y=np.array(y, "f4"))["passed"]
+
+    assert passes(0, 1, np.inf) and passes(0, 1, most)
+    assert not (passes(0, most, most) or passes(-most, 1, most) or passes(0, 1, -most))
+
+
+def test_a_cast_to_an_unsigned_dtype_cuts_a_negative_fraction_to_zero(cli, graph):
+    graph.save([node("Cast", "x", to=onnx.TensorProto.UINT8)], {"x": (FLOAT, [2])})
+    np.savez("in.npz", x=np.array([-0.5, 255.5], "f4"))
+    assert verdict(cli, y=np.array([0, 255], "u1"))["passed"]
+    assert not verdict(cli, y=np.array([255, 255], "u1"))["passed"]
 
 
 def test_what_a_cast_makes_of_an_infinity_is_open(cli, graph):
@@ -247,6 +286,18 @@ def test_a_server_judges_too_and_its_absence_is_no_verdict(cli, values, server):
     assert verdict(cli, "--server", server.address, **values)["passed"]
     server.kill()
     cli.fails(3, "verify", "out.npz", *MODEL, "--json", "--server", server.address)
+
+
+@pytest.mark.parametrize(("count", "size"), [(2, 700_000), (700, 1024)])
+def test_a_server_takes_tensors_that_no_request_holds(cli, graph, start_server, count, size):
+    remote = "--server", start_server("--max-request-bytes", 2 << 20).address
+    parts = {f"part{k}": part for k, part in enumerate(learned(count, size))}
+    graph.save([node("Concat", f"x {' '.join(parts)}", axis=0)], {"x": (FLOAT, [64])}, parts)
+    np.savez("in.npz", x=X[0])
+    y = np.concatenate([X[0], *parts.values()])
+    assert verdict(cli, *remote, y=y)["passed"]
+    y[-1] += 1
+    assert verdict(cli, *remote, y=y)["wrong"] == 1
 
 
 def test_a_verdict_on_a_spec_is_had_as_json(cli):

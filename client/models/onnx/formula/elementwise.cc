@@ -80,8 +80,18 @@ void Clip(Translator& t) {
   const auto bound = [&](int input, absl::string_view name, double none) {
     return t.Has(input) ? TermOrNumber(t.In(input)) : t.Float(name, none);
   };
-  t.Give(
-      Clamp(t.In(0), bound(1, "min", -kInfinity), bound(2, "max", kInfinity)));
+  const Term y =
+      Clamp(t.In(0), bound(1, "min", -kInfinity), bound(2, "max", kInfinity));
+  const DTypeInfo& type = InfoOf(y.dtype);
+  const std::optional<Term> own = type.is_float() && !(t.Has(1) && t.Has(2))
+                                      ? t.Own(y.dtype)
+                                      : std::nullopt;
+  if (!own) return t.Give(y);
+  // A bound that is left out is the largest finite number in ONNX's text, and
+  // none in its function body. So an infinity may stay or not.
+  const Term finite = Clamp(y, -type.max_finite, type.max_finite);
+  const Term is_cut = Equal(Op("abs", {*own}), type.max_finite);
+  t.Give(onnx_graph::Where(is_cut, finite, y));
 }
 
 // Also CastLike.
@@ -102,8 +112,8 @@ void Cast(Translator& t) {
   if (!own) return t.Give(Op("cast", {x}, {.dtype = to.dtype}));
   const Term fits =
       Binary("and",
-             Binary("greater_equal", x, static_cast<double>(to.min_integer()),
-                    v1::BOOL),
+             Binary("greater_equal", Op("trunc", {x}),
+                    static_cast<double>(to.min_integer()), v1::BOOL),
              Less(x, static_cast<double>(to.max_integer() + 1)));
   t.Give(onnx_graph::Where(
       fits, CastTo(onnx_graph::Where(fits, x, 0), to.dtype), *own));

@@ -9,9 +9,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
 #include "client/formats/tensor_file.h"
-#include "client/io/errors.h"
 #include "client/io/folder_merge.h"
-#include "client/io/gzip.h"
 #include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
 #include "client/models/model.h"
@@ -108,16 +106,13 @@ class Finder {
       TW_ASSIGN_OR_RETURN(std::unique_ptr<Model> shards, OpenModel(path));
       return AddAll(std::move(shards));
     }
-    TW_ASSIGN_OR_RETURN(const SharedSource file, OpenDecompressed(path));
     std::optional<Format> named = FormatOfPath(path);
     if (!named && !format_name.empty()) {
       TW_ASSIGN_OR_RETURN(named, ParseFormat(format_name));
     }
-    TW_ASSIGN_OR_RETURN(const Format format, ChooseInputFormat(named, *file));
-    if (CodecOf(format).is_archive()) {
-      TW_ASSIGN_OR_RETURN(
-          std::unique_ptr<Archive> archive,
-          NamingInput(path, CodecOf(format).read_archive(file)));
+    TW_ASSIGN_OR_RETURN(const TensorFile file, TensorFile::Open(path, named));
+    if (file.codec().is_archive()) {
+      TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
       return AddAll(std::move(archive));
     }
     if (in_order_.size() != 1) {
@@ -126,9 +121,7 @@ class Finder {
                      "s; give an .npz or .safetensors file, or a folder");
     }
     return Add("", 0, [=](const ReadHints& hints) {
-      return NamingInput(path, ReadTensor(file, {.format = format,
-                                                 .dtype = hints.dtype,
-                                                 .shape = hints.shape}));
+      return file.Read({.dtype = hints.dtype, .shape = hints.shape});
     });
   }
 

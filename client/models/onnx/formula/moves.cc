@@ -29,9 +29,12 @@ Term Scattered(Translator& t, const Term& x, const Term& indices,
   const std::string reduction = t.Choice("reduction", "none add max min");
   const Fields along = {.axes = {axis}};
   if (reduction == "min") {
-    return Op("neg",
-              {Op("scatter_max",
-                  {Op("neg", {x}), indices, Op("neg", {updates})}, along)});
+    // To negate an integer would not turn the order at the ends of its range.
+    const auto turned = [](const Term& term) {
+      return InfoOf(term.dtype).is_float() ? Op("neg", {term}) : -1 - term;
+    };
+    return turned(
+        Op("scatter_max", {turned(x), indices, turned(updates)}, along));
   }
   return Op(reduction == "none" ? "scatter" : "scatter_" + reduction,
             {x, indices, updates}, along);

@@ -21,7 +21,7 @@ Terms::Reach ClampIntegers(std::string& elements) {
     const int64_t clamped = std::clamp(number, -kMost, kMost);
     if (clamped == number) continue;
     const bool is_end = number == INT64_MAX || number <= -INT64_MAX;
-    reach = is_end && reach != Terms::kBeyond ? Terms::kEnds : Terms::kBeyond;
+    reach = std::max(reach, is_end ? Terms::kEnds : Terms::kBeyond);
     std::memcpy(&elements[at], &clamped, sizeof(clamped));
   }
   return reach;
@@ -42,28 +42,8 @@ Term Terms::Apply(absl::string_view op, const std::vector<Term>& args,
     step.args.push_back(arg.place);
     if (dtype == v1::DTYPE_UNSPECIFIED) dtype = arg.dtype;
   }
-  v1::FormulaNode& node = step.node;
-  node.set_op(std::string(op));
-  node.set_dtype(dtype);
-  for (const auto& [list, field] :
-       {std::pair{&fields.axes, node.mutable_axes()},
-        {&fields.shape, node.mutable_shape()},
-        {&fields.starts, node.mutable_starts()},
-        {&fields.stops, node.mutable_stops()},
-        {&fields.strides, node.mutable_strides()},
-        {&fields.pads, node.mutable_pads()},
-        {&fields.dilations, node.mutable_dilations()}}) {
-    field->Add(list->begin(), list->end());
-  }
-  node.set_keep_dims(fields.keep_dims);
-  node.set_groups(fields.groups);
-  node.set_ceil_mode(fields.ceil_mode);
-  node.set_count_pads(fields.count_pads);
-  node.set_value(fields.value);
-  node.set_epsilon(fields.epsilon);
-  if (fields.count) node.set_count(*fields.count);
-  node.set_descending(fields.descending);
-  node.set_stable(fields.stable);
+  step.node = fields.ToNode(op);
+  step.node.set_dtype(dtype);
   return {this, steps_.size() - 1, dtype};
 }
 
@@ -89,6 +69,7 @@ absl::StatusOr<Terms::Extract> Terms::FormulaOf(const Term& actual,
   v1::Formula formula;
   std::set<size_t> origins;
   Reach reach = kWithin;
+  Reach of_actual = kWithin;
   for (const size_t place : needed) {
     const Step& step = steps_[place];
     if (!step.open) {
@@ -110,9 +91,11 @@ absl::StatusOr<Terms::Extract> Terms::FormulaOf(const Term& actual,
         reader.elements().ReadString(0, reader.elements().size()));
     if (info.dtype != v1::INT64) continue;
     const Reach own = ClampIntegers(*tensor.mutable_data());
-    if (place != actual.place && own != kWithin && reach != kBeyond)
-      reach = own;
+    Reach& farthest = place == actual.place ? of_actual : reach;
+    farthest = std::max(farthest, own);
   }
+  // Clamped, any large result would pass for an end of the range.
+  if (reach == kEnds) reach = std::max(reach, of_actual);
   v1::Formula::Result& result = *formula.add_results();
   result.set_actual(name(actual.place));
   result.set_expected(name(expected.place));

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "client/cpp/node_fields.h"
 #include "client/formats/tensor.h"
 #include "tensorwell/v1/formula.pb.h"
 
@@ -28,27 +29,7 @@ struct Term {
   std::optional<Shape> shape = std::nullopt;  // Known for a node's inputs.
 };
 
-// Those of a FormulaNode. The dtype is by default the first that an argument
-// has.
-struct Fields {
-  DType dtype = v1::DTYPE_UNSPECIFIED;
-  Shape axes = {};
-  bool keep_dims = false;
-  Shape shape = {};
-  Shape starts = {};
-  Shape stops = {};
-  Shape strides = {};
-  Shape pads = {};
-  Shape dilations = {};
-  int64_t groups = 0;
-  bool ceil_mode = false;
-  bool count_pads = false;
-  double value = 0;
-  double epsilon = 0;
-  std::optional<int64_t> count = {};
-  bool descending = false;
-  bool stable = false;
-};
+using ops::Fields;
 
 // All terms of one model. It holds no tensor, but opens each when it is needed.
 class Terms {
@@ -56,6 +37,8 @@ class Terms {
   using Opener = std::function<absl::StatusOr<TensorReader>()>;
 
   Term Input(const TensorInfo& info, Opener open);
+
+  // The dtype is by default the first that an argument has.
   Term Apply(absl::string_view op, const std::vector<Term>& args,
              const Fields& fields);
 

@@ -32,6 +32,14 @@ std::string Listed(absl::Span<const std::string> names) {
                       names.size() > kMostListed ? ", ..." : "");
 }
 
+std::vector<std::string> Absent(std::vector<std::string> names,
+                                const GivenTensors& given) {
+  std::erase_if(names, [&](const std::string& name) {
+    return given.by_name.contains(name);
+  });
+  return names;
+}
+
 // What the model declares of a value. A shape that is open counts as none.
 ReadHints Declared(const Value& value) {
   if (value.declared == nullptr) return {};
@@ -100,24 +108,40 @@ class Verification {
                                   : " is not given; add --inputs");
       }
     }
-    if (results_.empty()) {
-      return Invalid(Quote(run.results), " holds no value of the model, whose ",
-                     "outputs are ", Listed(outputs));
-    }
+    TW_RETURN_IF_ERROR(CheckCoverage(run.results, results, outputs));
     TW_RETURN_IF_ERROR(JudgeAll(results));
     if (!answer_.unjudged.empty() &&
         (verdicts_.empty() || (!has_inner_values_ && !is_wrong_)))
       return Invalid(answer_.unjudged[0].reason);
     Summarize();
-    std::erase_if(outputs, [&](const std::string& name) {
-      return results.by_name.contains(name);
-    });
-    Note("outputs that are not among the results", outputs);
+    Note("outputs that are not among the results", Absent(outputs, results));
     Note("results that the model lacks", results.unknown);
+    if (fed_path != run.results)
+      Note("inputs that the model lacks", fed.unknown);
     return std::move(answer_);
   }
 
  private:
+  // Results may be partial, but not so that a slip would pass unjudged.
+  absl::Status CheckCoverage(const std::string& path,
+                             const GivenTensors& results,
+                             const std::vector<std::string>& outputs) const {
+    const std::vector<std::string> absent = Absent(outputs, results);
+    const auto is_computed = [](const auto& result) {
+      return result.first->producer != nullptr;
+    };
+    if (absent.size() == outputs.size() &&
+        std::ranges::none_of(results_, is_computed)) {
+      return Invalid(Quote(path), " holds no result of the model, whose ",
+                     "outputs are ", Listed(outputs));
+    }
+    if (absent.empty() || results.unknown.empty()) return absl::OkStatus();
+    return Invalid(Quote(path), " lacks the outputs ", Listed(absent),
+                   " and holds ", Listed(results.unknown),
+                   ", which the model lacks; give these the model's names, or "
+                   "leave them out");
+  }
+
   void AddStored() {
     const Value* previous = nullptr;
     for (const StoredTensor& stored : graph_.stored()) {
