@@ -1,5 +1,6 @@
 """`tw.torch.randn` and its like, against PyTorch's own calls and the documented specs."""
 
+import functools
 import math
 import pickle
 import subprocess
@@ -204,7 +205,7 @@ def test_a_nested_tensor_is_filled_as_its_values(local, layout):
     [
         torch.func.functionalize,
         lambda f: torch.func.grad(lambda x: f(x).sum()),
-        lambda f: lambda x: torch.vmap(f)(x.expand(2, -1))[1],
+        lambda f: lambda x: torch.vmap(f, randomness="same")(x.expand(2, -1))[1],
         lambda f: torch.compile(f, backend="eager"),
     ],
     ids=["functionalize", "grad", "vmap", "compile"],
@@ -215,6 +216,33 @@ def test_transformed_code_draws_as_other_code_does(local, transform):
     for first in (0, 2):
         want = t.normal(9, seed=SEEDS[first]) * t.integers(9, 1, 9, seed=SEEDS[first + 1])
         assert transformed(torch.ones(9)).equal(want)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda t, x: t.randn(5),
+        lambda t, x: t.rand_like(x),
+        lambda t, x: t.randperm(5),
+        lambda t, x: t.make_tensor(5),
+        lambda t, x: torch.func.grad(lambda y: (y * t.randn_like(y)).sum())(x),
+    ],
+    ids=["randn", "rand_like", "randperm", "make_tensor", "grad"],
+)
+def test_vmap_draws_as_its_randomness_says(local, draw):
+    one, batch = functools.partial(draw, local.torch), torch.ones(2, 3, 5)
+    torch.manual_seed(0)
+    in_a_loop = torch.stack([one(x) for x in batch.view(6, 5)])
+
+    def mapped(outer, inner):
+        torch.manual_seed(0)
+        return torch.vmap(torch.vmap(one, randomness=inner), randomness=outer)(batch)
+
+    assert mapped("different", "different").equal(in_a_loop.view(2, 3, 5))
+    assert mapped("same", "different").equal(in_a_loop[:3].expand(2, 3, 5))
+    assert mapped("different", "same").equal(in_a_loop[:2, None].expand(2, 3, 5))
+    with pytest.raises(RuntimeError, match="randomness"):
+        torch.vmap(one)(batch[0])
 
 
 def test_a_failure_reports_a_complex_tensor_as_complex(run_pytest):

@@ -13,7 +13,7 @@ from torch.compiler import is_dynamo_compiling
 
 from .._base import arrays
 from .._models import memory
-from . import distributions, guards
+from . import batching, distributions, guards
 from .generators import next_seed
 from .sampler import Sampler
 
@@ -112,12 +112,12 @@ class DropIns:
             raise ValueError(f"requires_grad needs a float or complex dtype, not {tensor.dtype}")
         if noncontiguous and tensor.numel() > 1:
             tensor = guards.poisoned(tensor, tuple(2 * stride for stride in tensor.stride()))
-        self._sample(tensor, None, _distribution_of_make_tensor, low, high)
+        tensor = self._sample(tensor, None, _distribution_of_make_tensor, low, high)
         if exclude_zero:
             tiny = 1 if is_integral else torch.finfo(tensor.dtype).tiny
             nonzero = tensor.new_full((), complex(tiny, tiny) if tensor.is_complex() else tiny)
             tensor.copy_(torch.where(tensor == 0, nonzero, tensor))
-        return tensor.requires_grad_(requires_grad)
+        return tensor.requires_grad_() if requires_grad else tensor
 
     @staticmethod
     def guarded(tensor: torch.Tensor, band: int = 256) -> torch.Tensor:
@@ -147,9 +147,25 @@ class DropIns:
                 tensor, generator, distribution_for, *parameters
             )
         distribution = distribution_for(tensor.dtype, *parameters)
-        if not tensor.is_meta:  # As in PyTorch, that leaves the generator alone.
+        if tensor.is_meta:  # As in PyTorch, that leaves the generator alone.
+            return tensor
+        return self._fill(tensor, distribution, generator, batching.members())
+
+    def _fill(
+        self,
+        tensor: torch.Tensor,
+        distribution: distributions.Distribution,
+        generator: torch.Generator | None,
+        batches: list[tuple[int, torch.Tensor]],
+    ) -> torch.Tensor:
+        """Each member of `batches` gets a draw of its own, as it would in a loop."""
+        if not batches:
             self._sampler.fill(tensor, distribution, next_seed(generator))
-        return tensor
+            return tensor
+        (size, number), *inner = batches
+        blanks = torch.empty(size, *tensor.shape, dtype=tensor.dtype, device=tensor.device)
+        draws = [self._fill(blank.clone(), distribution, generator, inner) for blank in blanks]
+        return torch.stack(draws).index_select(0, number.to(tensor.device)[None])[0]
 
 
 def _empty(*size: Any, **keywords: Any) -> torch.Tensor:
