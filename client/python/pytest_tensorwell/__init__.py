@@ -126,4 +126,6 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
         if draws.is_patched:
             add_section(report, "Tensorwell's patch", _PATCHED)
     if report.when == "teardown":
+        if draws.is_patched or draws.has_drop_ins:  # Also if it put PyTorch's generator back.
+            getattr(item, SCOPE).is_used = True
         delattr(item, DRAWS)

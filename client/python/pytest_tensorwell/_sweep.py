@@ -23,16 +23,18 @@ class Sweep:
         self._count: int = config.option.tensorwell_seeds
         self._scopes = scopes
         self._failing: dict[str, list[int]] = {}
+        self._has_failed = False  # In the last run.
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         reports = self._run(item, nextitem, 0)
         if self._has_drawn(item):
-            failing = [0] if _has_failed(reports) else []
+            failing = [0] if self._has_failed else []
             for seed in range(1, self._count):
                 _reset(item)
-                if _has_failed(rerun := self._run(item, nextitem, seed)):
+                rerun = self._run(item, nextitem, seed)
+                if self._has_failed:
                     reports = reports if failing else rerun
                     failing.append(seed)
             setattr(reports[-1], _FAILING, failing)
@@ -53,6 +55,7 @@ class Sweep:
                 definition.finish(request)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self._has_failed |= report.failed  # A subtest is reported while its test runs.
         if (failing := getattr(report, _FAILING, None)) is not None:
             self._failing[report.nodeid] = failing
 
@@ -70,7 +73,10 @@ class Sweep:
 
     def _run(self, item: pytest.Item, nextitem: pytest.Item | None, seed: int) -> list[Any]:
         self._options.tensorwell_seed = seed
-        return runtestprotocol(item, log=False, nextitem=nextitem)
+        self._has_failed = False
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        self._has_failed |= any(report.failed for report in reports)
+        return reports
 
     def _has_drawn(self, item: pytest.Item) -> bool:
         if (scope := getattr(item, SCOPE, None)) is None:  # It was skipped.
@@ -81,10 +87,6 @@ class Sweep:
 
     def _outcome(self, failing: list[int]) -> str:
         return f"fails under {len(failing)} of {self._count} seeds: {', '.join(map(str, failing))}"
-
-
-def _has_failed(reports: list[Any]) -> bool:
-    return any(report.failed for report in reports)
 
 
 def _reset(item: Any) -> None:

@@ -312,6 +312,39 @@ def test_a_sweep_runs_what_draws_under_each_seed(run_pytest, tmp_path, workers):
     assert set(run("--tensorwell-seed=3")[1]) < set(runs)
 
 
+def test_a_sweep_counts_a_failed_subtest_against_its_seed(run_pytest):
+    source = """
+import unittest, pytest, tensorwell
+
+class TestCases(unittest.TestCase):
+    @pytest.fixture(autouse=True)
+    def take_the_seed(self, request):
+        self.seed = request.config.option.tensorwell_seed
+
+    def test(self):
+        tensorwell.spec.normal(1)
+        with self.subTest():
+            assert self.seed != 1
+"""
+    assert "test fails under 1 of 3 seeds: 1\n" in run_pytest(source, "--tensorwell-seeds=3").stdout
+
+
+@pytest.mark.parametrize(
+    ("library", "flags"), [("tensorwell.torch", []), ("torch", ["--tensorwell-patch-torch"])]
+)
+def test_a_sweep_sees_draws_that_leave_the_generator_as_it_was(run_pytest, library, flags):
+    pytest.importorskip("torch")
+    source = f"""
+import torch
+
+def test(tensorwell):
+    with torch.random.fork_rng(devices=[]):
+        print("got", {library}.randn(1).item())
+"""
+    report = run_pytest(source, "-s", "--tensorwell-seeds=3", *flags).stdout
+    assert len(set(re.findall("got .*", report))) == 3
+
+
 @pytest.mark.parametrize(
     "flags", ["--tensorwell-seeds=0", "--tensorwell-seeds=2 --tensorwell-seed=1"]
 )

@@ -35,6 +35,8 @@ class Draws:
     def __init__(self) -> None:
         self.is_patched = False
         """Whether any was a call of PyTorch's own."""
+        self.has_drop_ins = False
+        """Whether the test asked for `Client.torch`, whose `randn` follows PyTorch's generator."""
         self._count = 0
         self._first: list[tuple[Any, ...]] = []
         self._last: deque[tuple[Any, ...]] = deque(maxlen=_REPORTED_AT_EACH_END)

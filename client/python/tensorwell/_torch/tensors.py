@@ -30,6 +30,8 @@ class TorchTensors(DropIns, Strategies[torch.Tensor]):
     def __init__(self, session: Session) -> None:
         super().__init__(Sampler(session))
         self._session = self._source = session
+        if session.draws is not None:
+            session.draws.has_drop_ins = True
 
     def fill(
         self, spec: Spec, *, out: torch.Tensor | None = None, device: Any = None
