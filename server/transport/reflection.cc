@@ -20,6 +20,12 @@ using google::protobuf::FileDescriptor;
 using Inquiry = grpc::reflection::v1::ServerReflectionRequest;
 using Information = grpc::reflection::v1::ServerReflectionResponse;
 
+// With none, grpcurl prints the fields' own names, as the manual does.
+void ClearJsonNames(google::protobuf::DescriptorProto& message) {
+  for (auto& field : *message.mutable_field()) field.clear_json_name();
+  for (auto& nested : *message.mutable_nested_type()) ClearJsonNames(nested);
+}
+
 // Adds `file`, and after it all that it imports.
 void AddFiles(const FileDescriptor* file, Information& answer) {
   std::vector<const FileDescriptor*> files = {file};
@@ -28,6 +34,7 @@ void AddFiles(const FileDescriptor* file, Information& answer) {
     google::protobuf::FileDescriptorProto proto;
     file->CopyTo(&proto);
     file->CopySourceCodeInfoTo(&proto);
+    for (auto& message : *proto.mutable_message_type()) ClearJsonNames(message);
     answer.mutable_file_descriptor_response()->add_file_descriptor_proto(
         proto.SerializeAsString());
     for (int k = 0; k < file->dependency_count(); ++k) {

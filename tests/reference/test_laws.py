@@ -84,13 +84,13 @@ def test_bytes_or_a_refusal_in_each_choosy_dtype(tw, law):
 @pytest.mark.parametrize("law", ORDINARY)
 def test_a_narrow_float_is_the_float32_rounded_by_ml_dtypes(tw, law):
     ml_dtypes = pytest.importorskip("ml_dtypes")
-    wide = getattr(tw, law)(N // 10, **ORDINARY[law], dtype="float32")
+    wide = getattr(tw, law)(N // 10, **ORDINARY[law], seed=0, dtype="float32")
     for name in DTYPES:
         if name.startswith(("BFLOAT", "FLOAT8", "FLOAT4")) and not refusal(law, name):
             dtype = getattr(ml_dtypes, name.lower())
             limits = ml_dtypes.finfo(dtype)
             expected = wide.clip(float(limits.min), float(limits.max)).astype(dtype)
-            narrow = getattr(tw, law)(N // 10, **ORDINARY[law], dtype=name.lower())
+            narrow = getattr(tw, law)(N // 10, **ORDINARY[law], seed=0, dtype=name.lower())
             assert narrow.tobytes() == expected.tobytes(), name
 
 

@@ -147,6 +147,7 @@ CALLS = [
 
 def test():
     for call in CALLS:
+        torch.manual_seed(1)  # A draw of exactly 0 times an infinite std would be NaN.
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
