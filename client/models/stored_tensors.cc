@@ -71,8 +71,9 @@ absl::StatusOr<StoredTensors> AllTensorsAt(const std::string& path,
     TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
     return MembersOf(std::move(archive));
   }
-  TW_ASSIGN_OR_RETURN(const TensorReader reader, file.Read(options));
-  return StoredTensors{{reader.info(), [reader] { return reader; }}};
+  TW_ASSIGN_OR_RETURN(TensorReader reader, file.Read(options));
+  return StoredTensors{
+      {reader.info(), [reader] { return TensorReader(reader); }}};
 }
 
 }  // namespace

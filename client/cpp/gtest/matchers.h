@@ -24,11 +24,11 @@ namespace matchers_internal {
 // Here an Eigen vector keeps both of its axes.
 template <typename Value>
 derived::Operand MatrixOperand(const Value& value) {
-  return any_tensor::WithView(value, [&](auto plain) {
+  return any_tensor::WithView(value, [&](auto&& plain) {
     if constexpr (any_tensor::EigenDense<Value>) {
       plain.shape = {value.rows(), value.cols()};
     }
-    return derived::Operand(std::move(plain));
+    return derived::Operand(std::forward<decltype(plain)>(plain));
   });
 }
 

@@ -208,6 +208,7 @@ TEST(FormulaCheck, FollowsChainsOfRandomViewsAcrossTiles) {
       std::swap(shape[0], shape[other]);
       std::swap(strides[0], strides[other]);
       std::vector<float> moved;
+      moved.reserve(elements.size());
       for (int64_t k = 0; k < shape[0] * shape[1] * shape[2]; ++k) {
         moved.push_back(
             elements[offset + k / (shape[1] * shape[2]) * strides[0] +

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <iterator>
+#include <limits>
 #include <map>
 #include <optional>
 #include <random>
@@ -95,8 +96,17 @@ class Mutator {
   }
 
   double Real() {
-    constexpr double kReals[] = {0,     1,     2,      -1,        0.5, 1e-5,
-                                 1e-40, 1e300, 0x1p53, -INFINITY, NAN};
+    constexpr double kReals[] = {0,
+                                 1,
+                                 2,
+                                 -1,
+                                 0.5,
+                                 1e-5,
+                                 1e-40,
+                                 1e300,
+                                 0x1p53,
+                                 -HUGE_VAL,
+                                 std::numeric_limits<double>::quiet_NaN()};
     return AnyOf(kReals);
   }
 
