@@ -41,6 +41,14 @@ def test_operands_at_any_depth(limited):
     assert tw.compare(y, X @ weights, **F32).worst.index == (1, 699)
 
 
+def test_a_reference_may_have_many_small_inputs(limited):
+    torch = pytest.importorskip("torch")
+    rows = [torch.tensor(row) for row in (*W.T, np.ones(0, "f4"))]
+    y = torch.cat(rows)
+    y[-1] += 1
+    assert limited().compare(y, lambda *parts: torch.cat(parts), *rows).wrong == 1
+
+
 def test_matrices_and_probabilities(limited):
     tw = limited()
     matrices = W.reshape(-1, 16, 16)

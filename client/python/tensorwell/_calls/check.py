@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 Expected: TypeAlias = Spec | Callable[..., Any] | str | os.PathLike[str]
 
+# So many small operands fit in a megabyte.
+_MOST_INLINE_OPERANDS = 256
+
 
 class Tolerance(TypedDict, total=False):
     """The keywords of `check`."""
@@ -216,8 +219,9 @@ def judge_by_reference(
     formula, operands, fixed_at = trace(actual, reference, tensors)
     request.formula.CopyFrom(formula)
     detached: list[Packed] = []
+    are_many = len(operands) > _MOST_INLINE_OPERANDS
     for entry, value in zip(request.formula.inputs, operands, strict=True):
-        set_operand(Operand(entry, "operand"), value, detached, copy=False)
+        set_operand(Operand(entry, "operand"), value, detached, copy=False, one_of_many=are_many)
     verdict = _verdict_of(exchange_check(session.transport, request, detached, lambda: iter(())))
     if not verdict.wrong or fixed_at is None:
         return verdict

@@ -170,12 +170,14 @@ def set_operand(
     detached: list[Packed] | None = None,
     *,
     copy: bool = True,
+    one_of_many: bool = False,
 ) -> Packed | None:
     """Sets a spec or an array. If an array goes in windows, returns its elements instead.
 
     With a list `detached`, the elements of other large arrays are appended to it, so operands must
     be set in the order of their fields. They are copies, since a spec must not change when the
-    caller's array does, unless `copy` is false.
+    caller's array does, unless `copy` is false. Small arrays go there too if they are
+    `one_of_many`, which together might not fit a request.
     """
     if isinstance(getattr(value, "spec", None), Spec):  # A lazy tensor, or a quantised one.
         value = value.spec
@@ -191,7 +193,8 @@ def set_operand(
     packed = Packed.of(value)
     operand.tensor.shape.extend(packed.shape)
     operand.tensor.dtype = packed.dtype_code
-    if not operand.takes_windows and (detached is None or packed.data.size <= _SMALL_BYTES):
+    is_small = packed.data.size <= (0 if one_of_many else _SMALL_BYTES)
+    if not operand.takes_windows and (detached is None or is_small):
         operand.tensor.data = packed.data.tobytes()
         return None
     if copy:
