@@ -178,6 +178,19 @@ def test_files_that_do_not_suit_the_model_are_named(cli, values):
     assert "the model takes float32" in cli.refuses("verify", "out.npz", *MODEL)
 
 
+def test_no_result_is_taken_for_another_or_passed_over(cli, values):
+    onnx.save_tensor(numpy_helper.from_array(values["hidden"], "hidden"), "inner.pb")
+    assert "none of 512 elements" in cli.text("verify", "inner.pb", *MODEL)
+    np.savez("out.npz", values["y"], X)
+    assert '"arr_1" is one output too many' in cli.refuses("verify", "out.npz", *MODEL)
+    Path("arrays").mkdir()
+    np.save("arrays/hidden.npy", values["hidden"])
+    Path("arrays/log").touch()
+    cli.ok("verify", "arrays", *MODEL)
+    np.save("arrays/logits.npy", -values["y"])
+    assert 'holds "logits.npy"' in cli.refuses("verify", "arrays", *MODEL)
+
+
 def test_a_call_is_judged_by_its_body_and_named(cli, graph):
     leaky = node("LeakyRelu", "a", "b")
     leaky.attribute.add(name="alpha", ref_attr_name="slope", type=onnx.AttributeProto.FLOAT)
@@ -239,6 +252,21 @@ def test_what_a_cast_makes_of_an_infinity_is_open(cli, graph):
     answer = verdict(cli, whole=on_x86, y=on_x86 + 1)
     assert answer["passed"] and "2^53" in answer["unjudged"]["y"]
     assert not any(verdict(cli, whole=np.array([0, 0, n]))["passed"] for n in (3, 2**60))
+
+
+@pytest.mark.parametrize("keys", [1, 8])
+@pytest.mark.parametrize("shape", [(1, 1, 8, 64), (1, 8, 64)])
+def test_attention_is_open_only_for_a_query_that_sees_no_key(cli, graph, shape, keys):
+    mask = np.ones((8, keys), bool)
+    mask[2] = False
+    attention = node("Attention", "x x x mask", q_num_heads=1, kv_num_heads=1)
+    graph.save([attention], {"x": (FLOAT, shape)}, {"mask": mask}, opset=23)
+    np.savez("in.npz", x=X.reshape(shape))
+    y = softmax(X @ X.T / 8) @ X
+    for y[2] in (np.nan, 0, X.mean(0)):
+        assert verdict(cli, y=y.reshape(shape))["passed"]
+    y[3] *= 1.001
+    assert verdict(cli, y=y.reshape(shape))["operator"] == "Attention"
 
 
 def test_pads_are_followed_as_pytorch_rearranges_them(cli, graph):

@@ -190,10 +190,11 @@ void Attention(Translator& t) {
   t.Ignore("softmax_precision");
   std::vector stages = {heads.scores()};
   if (t.Has(3)) {
-    // A mask may leave out the last keys.
+    // A mask may leave out the last keys, but opset 23 broadcasts a single one.
     const bool is_bool = t.In(3).dtype == v1::BOOL;
     Shape pads(2 * t.Rank(3));
-    pads.at(pads.size() - 1) = Extent(keys, kTokens) - t.ShapeOf(3).back();
+    if (t.opset > 23 || t.ShapeOf(3).at(t.Rank(3) - 1) != 1)
+      pads.at(pads.size() - 1) = Extent(keys, kTokens) - t.ShapeOf(3).back();
     const Term mask =
         Op("pad", {t.In(3)}, {.pads = pads, .value = is_bool ? 0 : -kInfinity});
     is_bool ? heads.Hide(Op("not", {mask})) : heads.Add(mask);
@@ -206,7 +207,18 @@ void Attention(Translator& t) {
   stages.push_back(heads.scores());
   heads.Normalize();
   stages.push_back(heads.scores());
-  t.Give(t.Rank() == 4 ? heads.Mix(values) : MergeHeads(heads.Mix(values)));
+  const auto merged = [&](const Term& x) {
+    return t.Rank() == 4 ? x : MergeHeads(x);
+  };
+  const Term mixed = heads.Mix(values);
+  Term y = merged(mixed);
+  // For a query that sees no key, runtimes give NaN, 0 or the values' mean.
+  if (const auto own = t.Has(3) || t.Has(6) ? t.Own(y.dtype) : std::nullopt) {
+    const Term best = Op("max", {stages[1]}, {.axes = {-1}, .keep_dims = true});
+    const Term is_blind = Broadcast(Equal(best, -kInfinity), *mixed.shape);
+    y = Where(merged(is_blind), *own, y).Shaped(*y.shape);
+  }
+  t.Give(y);
   t.Give(keys);
   t.Give(values);
   t.Give(stages.at(t.Int("qk_matmul_output_mode", 0)));

@@ -1,8 +1,11 @@
 #include "client/models/onnx/formula/given_tensors.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <memory>
 #include <optional>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -26,6 +29,17 @@ bool Exists(const fs::path& path) {
   return fs::exists(path, unreadable);
 }
 
+absl::StatusOr<std::set<std::string>> FilesIn(const fs::path& folder) {
+  std::set<std::string> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    files.insert(entry->path().filename());
+  }
+  if (error) return Invalid(Quote(folder.string()), ": ", error.message());
+  return files;
+}
+
 // The N of a name that is PREFIX N SUFFIX.
 std::optional<size_t> NumberIn(absl::string_view name, absl::string_view prefix,
                                absl::string_view suffix) {
@@ -41,6 +55,12 @@ GivenTensors::Opener FileOpener(const fs::path& file, Format format) {
     return OpenTensor(
         file, {.format = format, .dtype = hints.dtype, .shape = hints.shape});
   };
+}
+
+// Empty if its file gives it none.
+std::string NameIn(const GivenTensors::Opener& open) {
+  const absl::StatusOr<TensorReader> tensor = open({});
+  return tensor.ok() ? tensor->info().name : "";
 }
 
 class Finder {
@@ -63,12 +83,20 @@ class Finder {
     TW_ASSIGN_OR_RETURN(const Layout layout,
                         ChooseLayout(path, format_name, {}));
     if (layout.kind == Layout::kOnnxTest) return AddTestFolder(folder);
+    TW_ASSIGN_OR_RETURN(std::set<std::string> others, FilesIn(folder));
     for (const auto& [name, value] : graph_.named()) {
       const fs::path file = folder / layout.FileName(0, name);
-      if (Exists(file) && !IsFolder(file))
-        given.by_name.emplace(name, FileOpener(file, layout.format));
+      if (!Exists(file) || IsFolder(file)) continue;
+      given.by_name.emplace(name, FileOpener(file, layout.format));
+      others.erase(file.filename());
     }
-    if (!given.by_name.empty()) return absl::OkStatus();
+    if (!given.by_name.empty()) {
+      std::ranges::copy_if(others, std::back_inserter(given.unknown),
+                           [&](const std::string& file) {
+                             return FormatOfPath(file) == layout.format;
+                           });
+      return absl::OkStatus();
+    }
     absl::StatusOr<std::unique_ptr<Model>> shards = OpenModel(path);
     return shards.ok() ? AddAll(*std::move(shards)) : absl::OkStatus();
   }
@@ -80,9 +108,13 @@ class Finder {
   absl::Status Add(const std::string& name, std::optional<size_t> position,
                    GivenTensors::Opener open) {
     const bool is_named = graph_.named().contains(name);
-    if (!is_named && position.value_or(in_order_.size()) >= in_order_.size()) {
+    if (!is_named && !position) {
       given.unknown.push_back(name);
       return absl::OkStatus();
+    }
+    if (!is_named && *position >= in_order_.size()) {
+      return Invalid(Quote(name), " is one ", kind_,
+                     " too many, since the model has ", in_order_.size());
     }
     const std::string& value = is_named ? name : in_order_[*position];
     if (given.by_name.emplace(value, std::move(open)).second)
@@ -115,31 +147,28 @@ class Finder {
       TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
       return AddAll(std::move(archive));
     }
-    if (in_order_.size() != 1) {
+    const auto open = [=](const ReadHints& hints) {
+      return file.Read({.dtype = hints.dtype, .shape = hints.shape});
+    };
+    const std::string name = NameIn(open);
+    if (in_order_.size() != 1 && !graph_.named().contains(name)) {
       return Invalid(Quote(path), " holds one tensor, but the model has ",
                      in_order_.size(), " ", kind_,
                      "s; give an .npz or .safetensors file, or a folder");
     }
-    return Add("", 0, [=](const ReadHints& hints) {
-      return file.Read({.dtype = hints.dtype, .shape = hints.shape});
-    });
+    return Add(name, 0, open);
   }
 
   absl::Status AddTestFolder(const fs::path& folder) {
-    std::error_code error;
-    for (fs::directory_iterator entry(folder, error), end;
-         !error && entry != end; entry.increment(error)) {
-      const std::string file = entry->path().filename();
+    TW_ASSIGN_OR_RETURN(const std::set<std::string> files, FilesIn(folder));
+    for (const std::string& file : files) {
       const auto position = NumberIn(file, absl::StrCat(kind_, "_"), ".pb");
       if (!position) continue;
-      const auto open = FileOpener(entry->path(), Format::kOnnxTensor);
-      const absl::StatusOr<TensorReader> tensor = open({});
-      const bool has_name = tensor.ok() && !tensor->info().name.empty();
-      TW_RETURN_IF_ERROR(
-          Add(has_name ? tensor->info().name : file, position, open));
+      const auto open = FileOpener(folder / file, Format::kOnnxTensor);
+      const std::string name = NameIn(open);
+      TW_RETURN_IF_ERROR(Add(name.empty() ? file : name, position, open));
     }
-    if (!error) return absl::OkStatus();
-    return Invalid(Quote(folder.string()), ": ", error.message());
+    return absl::OkStatus();
   }
 
   const Graph& graph_;

@@ -235,12 +235,14 @@ class Verification {
       // an exporter has declared, which is often stale.
       for (Value* output : node->outputs) output->declared = nullptr;
       inference_.Infer(*node);
-      own_.reset();
       Translator::Translate(
           graph_, *node,
           [&](DType dtype) { return OwnOutput(node->Out(), dtype); },
           translated_);
-      for (Value* output : node->outputs) TW_RETURN_IF_ERROR(Judge(*output));
+      for (Value* output : node->outputs) {
+        TW_RETURN_IF_ERROR(Judge(*output));
+        own_.reset();
+      }
     }
     return absl::OkStatus();
   }
@@ -367,7 +369,7 @@ class Verification {
   Translated translated_;
   Marks<const GivenTensors::Opener*> results_;
   std::vector<v1::CheckResponse> verdicts_;
-  std::optional<Given> own_;  // The current node's output, if its term has it.
+  std::optional<Given> own_;  // A node's first output, if its term has it.
   size_t nodes_judged_ = 0;   // By the last verdict.
   bool has_inner_values_ = false;
   bool is_wrong_ = false;
