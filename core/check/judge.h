@@ -23,7 +23,8 @@ namespace tensorwell::check {
 enum class Outcome : uint8_t { kRight, kWrong, kNoBound };
 
 inline bool Contains(absl::Span<const Outcome> outcomes, Outcome outcome) {
-  return std::memchr(outcomes.data(), static_cast<int>(outcome),
+  return !outcomes.empty() &&
+         std::memchr(outcomes.data(), static_cast<int>(outcome),
                      outcomes.size()) != nullptr;
 }
 
