@@ -156,8 +156,11 @@ class Tiler {
       Share(std::move(large), {tile});
       return true;
     }
+    // A somewhat larger tile is better than halves that repeat much work, or
+    // that only turn its largest value into a shared one.
     if (cost.largest <= 16 * tile_bytes_ &&
-        best.repeated_work > cost.work / 8) {
+        (best.repeated_work > cost.work / 8 ||
+         best.shared_bytes >= cost.largest)) {
       return false;
     }
     const std::array<Box, 2> halves = Halves(tile.box, best.axis);

@@ -1,7 +1,6 @@
 #include "core/formula/value.h"
 
 #include <algorithm>
-#include <new>
 #include <utility>
 
 namespace tensorwell::formula {
@@ -11,11 +10,15 @@ size_t BytesOf(const Box& box, bool rounded) {
   return box.size() * static_cast<size_t>(Value::BytesPerElement(rounded));
 }
 
+// Aligned, so that the deviations of an element fill one cache line. That is
+// done by hand, since glibc cannot use the blocks of an aligned `new` again for
+// one of the same size, and its heap then keeps growing.
 std::shared_ptr<std::byte> Allocate(size_t bytes) {
-  // The deviations of an element then fill one cache line.
-  static constexpr std::align_val_t kAlignment{sizeof(Deviations)};
-  return {static_cast<std::byte*>(operator new(bytes, kAlignment)),
-          [](std::byte* memory) { operator delete(memory, kAlignment); }};
+  size_t room = bytes + sizeof(Deviations);
+  const std::shared_ptr<std::byte[]> block(new std::byte[room]);
+  void* start = block.get();
+  std::align(sizeof(Deviations), bytes, start, room);
+  return {block, static_cast<std::byte*>(start)};
 }
 
 Value DenseIn(std::shared_ptr<std::byte> memory, const Box& box, bool rounded) {

@@ -15,6 +15,9 @@ Message: TypeAlias = Any
 _FILES = descriptor_pb2.FileDescriptorSet.FromString(
     resources.files("tensorwell").joinpath("api.binpb").read_bytes()
 )
+for _file in _FILES.file:
+    # Protobuf 4.21 has one pool for these, and takes a file twice only without its comments.
+    _file.ClearField("source_code_info")
 _CLASSES: dict[str, Any] = message_factory.GetMessages(list(_FILES.file))
 
 SERVICE = "tensorwell.v1.TensorService"
