@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import torch
 
 from .nodes import Node, Operand, apply, cast, constant, dense_strides, lacking, reshape, view
+from .windows import per_axis
 
 Dims: TypeAlias = int | Sequence[int] | None
 Row: TypeAlias = Callable[..., Node | tuple[Node, ...] | None]
@@ -201,10 +202,6 @@ def _plus_product(x: Node, a: Node, b: Node, beta: float = 1, alpha: float = 1) 
     return apply("add", scaled, _times(beta, x)) if beta else scaled
 
 
-def _each(numbers: Sequence[int], rank: int) -> list[int]:
-    return list(numbers) * (rank if len(numbers) == 1 else 1)
-
-
 def _convolution(
     x: Node,
     weight: Node,
@@ -217,14 +214,14 @@ def _convolution(
     groups: int,
 ) -> Node:
     rank = len(x.shape) - 2
-    before = _each(padding, rank)
-    more = _each(output_padding, rank) if transposed else [0] * rank
+    before = per_axis(padding, rank)
+    more = per_axis(output_padding, rank) if transposed else [0] * rank
     return apply(
         "conv_transpose" if transposed else "conv",
         *filter(None, (x, weight, bias)),
-        strides=_each(stride, rank),
+        strides=per_axis(stride, rank),
         pads=before + [pad - extra for pad, extra in zip(before, more, strict=True)],
-        dilations=_each(dilation, rank),
+        dilations=per_axis(dilation, rank),
         groups=groups,
     )
 
@@ -244,9 +241,9 @@ def _average_pool(rank: int) -> Row:
         return apply(
             "average_pool",
             x,
-            shape=_each(window, rank),
-            strides=_each(stride or window, rank),
-            pads=_each(padding, rank) * 2,
+            shape=per_axis(window, rank),
+            strides=per_axis(stride or window, rank),
+            pads=per_axis(padding, rank) * 2,
             ceil_mode=ceil_mode,
             count_pads=count_include_pad,
         )

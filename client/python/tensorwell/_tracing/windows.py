@@ -27,9 +27,14 @@ class _Axis(NamedTuple):
         return (positions - 1) * self.stride + self.span - self.pad
 
 
+def per_axis(numbers: Sequence[int], rank: int) -> list[int]:
+    """ATen lets one number stand for all spatial axes."""
+    return list(numbers) * (rank if len(numbers) == 1 else 1)
+
+
 def _axes(rank: int, window: Sequence[int], stride: Sequence[int], *more: Any) -> list[_Axis]:
     columns = (window, stride or window, *more)
-    each = [list(numbers) * (rank if len(numbers) == 1 else 1) for numbers in columns]
+    each = [per_axis(numbers, rank) for numbers in columns]
     return [_Axis(*numbers) for numbers in zip(*each, strict=True)]
 
 
