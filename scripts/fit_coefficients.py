@@ -4,7 +4,7 @@
     scripts/fit_coefficients.py > core/random/coefficients.h
 
 The coefficients are part of the stream: a change to one changes the bytes of specs. They are
-published in docs/stream_constants.json, which the tests' reference implementation reads.
+published in docs/spec/stream_constants.json, which the tests' reference implementation reads.
 """
 
 import sys

@@ -1,7 +1,7 @@
 /* libtensorwell: the engine in your own process, for any language that can call
  * C. Requests and replies are the messages of tensorwell.v1, as JSON or
  * serialised, so this interface does not change when the API grows. See
- * docs/c.md.
+ * docs/api.md.
  *
  * An engine is safe on many threads, and in the child of a fork. A call is for
  * one thread at a time. */

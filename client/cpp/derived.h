@@ -1,4 +1,4 @@
-// Specs made from specs or tensors: docs/derived.md.
+// Specs made from specs or tensors: docs/inputs.md.
 //
 //   client.Fill(derived::Convert(narrow_spec, v1::FLOAT64));
 //   client.Fill(derived::Dequantize(values_spec, scales_tensor, {128, 128}));

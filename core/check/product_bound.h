@@ -1,5 +1,5 @@
 // How far rounding can take a correct kernel from a true product. The bound is
-// derived in docs/checking.md.
+// derived in docs/spec/bounds.md.
 #ifndef TENSORWELL_CORE_CHECK_PRODUCT_BOUND_H_
 #define TENSORWELL_CORE_CHECK_PRODUCT_BOUND_H_
 

@@ -1,5 +1,5 @@
 // How far a correct kernel's sum may be from the true one, for products and
-// formulas alike. docs/checking.md gives the reasons.
+// formulas alike. docs/spec/bounds.md gives the reasons.
 //
 // The error has two parts. Roundings that are independent of each other make a
 // random one, which grows as the root of the number of terms. Truncation makes

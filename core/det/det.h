@@ -1,4 +1,4 @@
-// Determinants of batches of matrices. docs/determinants.md has the methods.
+// Determinants of batches of matrices. See docs/spec/determinants.md.
 #ifndef TENSORWELL_CORE_DET_DET_H_
 #define TENSORWELL_CORE_DET_DET_H_
 

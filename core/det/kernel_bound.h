@@ -21,7 +21,7 @@ struct KernelBound {
 // transpose, and multiplies the pivots or adds their logarithms. Up to order 4
 // it may also expand in cofactors. `unit` is the largest relative error of one
 // of its roundings. The bound is 0 if an entry is not finite.
-// docs/determinants.md derives it.
+// docs/spec/determinants.md derives it.
 absl::StatusOr<KernelBound> BoundKernelError(const std::byte* matrix,
                                              const DTypeInfo& type,
                                              int64_t order, double unit,

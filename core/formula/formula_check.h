@@ -1,4 +1,4 @@
-// Judging a kernel's results against a formula. docs/formulas.md tells how.
+// Judging a kernel's results against a formula. docs/spec/bounds.md tells how.
 #ifndef TENSORWELL_CORE_FORMULA_FORMULA_CHECK_H_
 #define TENSORWELL_CORE_FORMULA_FORMULA_CHECK_H_
 

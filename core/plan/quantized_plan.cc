@@ -1,5 +1,5 @@
 // Values and scales are drawn apart, and `dequantize` says what they mean.
-// docs/quantized.md fixes every spec.
+// docs/spec/quantized.md fixes every spec.
 #include "core/plan/quantized_plan.h"
 
 #include <algorithm>

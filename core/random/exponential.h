@@ -1,5 +1,5 @@
 // Standard exponential and Gumbel values: their quantiles at each element's
-// uniform number u (see word_source.h). docs/laws.md defines the bits.
+// uniform number u (see word_source.h). See docs/spec/distributions.md.
 #ifndef TENSORWELL_CORE_RANDOM_EXPONENTIAL_H_
 #define TENSORWELL_CORE_RANDOM_EXPONENTIAL_H_
 

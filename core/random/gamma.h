@@ -1,7 +1,7 @@
 // The gamma distribution, and the two that are made of it. They come from a
 // rejection loop in which every attempt has draws of its own (see
-// word_source.h), so an element still depends on its index alone. docs/laws.md
-// defines the bits.
+// word_source.h), so an element still depends on its index alone.
+// docs/spec/distributions.md defines the bits.
 #ifndef TENSORWELL_CORE_RANDOM_GAMMA_H_
 #define TENSORWELL_CORE_RANDOM_GAMMA_H_
 

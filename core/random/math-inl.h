@@ -1,5 +1,5 @@
 // The functions of math.h on vectors of doubles. The order of operations is
-// part of the stream: docs/stream.md gives it.
+// part of the stream: docs/spec/stream.md gives it.
 #if defined(TENSORWELL_CORE_RANDOM_MATH_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef TENSORWELL_CORE_RANDOM_MATH_INL_H_
 #undef TENSORWELL_CORE_RANDOM_MATH_INL_H_

@@ -10,7 +10,7 @@
 namespace tensorwell {
 
 // The random words for a seed, a family (the strategy's name) and a tensor's
-// name. They are AES in counter mode, as docs/stream.md defines.
+// name. They are AES in counter mode, as docs/spec/stream.md defines.
 std::unique_ptr<const WordSource> OpenStream(uint64_t seed,
                                              absl::string_view family,
                                              absl::string_view name);

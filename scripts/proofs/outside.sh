@@ -51,7 +51,7 @@ make_root() {
 }
 
 # Every example fills int32 [2, 2] uniformly in [0, 100) with seed 42, and takes its determinant.
-# This works the answer out from the definition in docs/stream.md, without Tensorwell.
+# This works the answer out from the definition in docs/spec/stream.md, without Tensorwell.
 expected_example() {
   local key a b c d
   key=$(printf 'tensorwell.v1\x2a\0\0\0\0\0\0\0uniform\0' | sha256sum | cut -c-32)

@@ -1,7 +1,7 @@
 """A second implementation of every strategy, in NumPy, that shares no code with the product.
 
-It follows docs/stream.md and the pages that it names, and not the C++, so a match shows that the
-pages are enough. It takes no shortcuts: an exact decision reads all 34 planes.
+It follows docs/spec/stream.md and the pages that it names, and not the C++, so a match shows that
+the pages are enough. It takes no shortcuts: an exact decision reads all 34 planes.
 """
 
 from .dtypes import DTYPES

@@ -1,4 +1,4 @@
-"""The complex kinds of docs/matrices.md. A complex matrix is a pair of real ones."""
+"""The complex kinds of docs/spec/matrices.md. A complex matrix is a pair of real ones."""
 
 import math
 

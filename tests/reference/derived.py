@@ -1,4 +1,4 @@
-"""The strategies of docs/derived.md, in exact fractions and an element at a time.
+"""The strategies of docs/spec/derived.md, in exact fractions and an element at a time.
 
 An operand has a `dtype`, a `shape`, and `raw(indices)`, which gives a row of bytes per element.
 Each strategy gives its shape, and a function from indices to bytes.

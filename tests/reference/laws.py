@@ -1,4 +1,4 @@
-"""The strategies of docs/laws.md."""
+"""The strategies of docs/spec/distributions.md."""
 
 import math
 from fractions import Fraction

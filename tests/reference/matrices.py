@@ -1,4 +1,4 @@
-"""The kinds of docs/matrices.md. In each, `first` is the index of a matrix's first element."""
+"""The kinds of docs/spec/matrices.md. In each, `first` is the index of a matrix's first element."""
 
 import math
 

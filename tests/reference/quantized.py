@@ -1,4 +1,4 @@
-"""The plans of docs/quantized.md, as the specs of their tensors."""
+"""The plans of docs/spec/quantized.md, as the specs of their tensors."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The strategies of docs/sparse.md. `size` is the number of elements in the whole tensor."""
+"""The strategies of docs/spec/sparse.md. `size` is the number of elements in the whole tensor."""
 
 import math
 from fractions import Fraction

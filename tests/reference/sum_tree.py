@@ -1,4 +1,4 @@
-"""The tree of docs/sparse.md that shares a sum among elements, each in [0, cap]."""
+"""The tree of docs/spec/sparse.md that shares a sum among elements, each in [0, cap]."""
 
 from bisect import bisect_left
 from itertools import count, pairwise

@@ -1,4 +1,4 @@
-"""The numbers that docs/stream.md and its data file state."""
+"""The numbers that docs/spec/stream.md and its data file state."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from .dtypes import Bounds
 from .programs import REPO
 from .words import Draw
 
-PAGE = (REPO / "docs/stream.md").read_text()
+PAGE = (REPO / "docs/spec/stream.md").read_text()
 EXAMPLE = {"shape": [2, 3], "dtype": "BFLOAT16", "seed": 42, "name": "w", "normal": {"std": 0.02}}
 
 

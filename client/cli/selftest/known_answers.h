@@ -1,4 +1,4 @@
-// Reads known_answers.json, whose format docs/compatibility.md describes.
+// Reads known_answers.json, whose format docs/spec/conformance.md describes.
 #ifndef TENSORWELL_CLIENT_CLI_SELFTEST_KNOWN_ANSWERS_H_
 #define TENSORWELL_CLIENT_CLI_SELFTEST_KNOWN_ANSWERS_H_
 

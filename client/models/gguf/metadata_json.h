@@ -1,4 +1,4 @@
-// GGUF metadata as a manifest holds it. docs/gguf.md gives the form.
+// GGUF metadata as a manifest holds it. docs/spec/files.md gives the form.
 #ifndef TENSORWELL_CLIENT_MODELS_GGUF_METADATA_JSON_H_
 #define TENSORWELL_CLIENT_MODELS_GGUF_METADATA_JSON_H_
 

@@ -1,4 +1,4 @@
-// The strategies that make a tensor from other tensors: docs/derived.md.
+// The strategies that make a tensor from other tensors: docs/spec/derived.md.
 #ifndef TENSORWELL_CORE_FILL_DERIVED_STRATEGIES_H_
 #define TENSORWELL_CORE_FILL_DERIVED_STRATEGIES_H_
 

@@ -1,4 +1,4 @@
-// The kinds of matrix, as docs/matrices.md describes them. Each is given a
+// The kinds of matrix, as docs/spec/matrices.md describes them. Each is given a
 // dtype, a shape and a set of parameters that its row in strategies.cc allows.
 #ifndef TENSORWELL_CORE_FILL_MATRIX_KINDS_H_
 #define TENSORWELL_CORE_FILL_MATRIX_KINDS_H_

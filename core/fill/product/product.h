@@ -1,4 +1,4 @@
-// The strategy `product`: docs/products.md.
+// The strategy `product`: docs/spec/derived.md.
 #ifndef TENSORWELL_CORE_FILL_PRODUCT_PRODUCT_H_
 #define TENSORWELL_CORE_FILL_PRODUCT_PRODUCT_H_
 

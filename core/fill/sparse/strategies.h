@@ -1,4 +1,4 @@
-// The strategies of this folder, as docs/sparse.md describes them.
+// The strategies of this folder, as docs/spec/sparse.md describes them.
 #ifndef TENSORWELL_CORE_FILL_SPARSE_STRATEGIES_H_
 #define TENSORWELL_CORE_FILL_SPARSE_STRATEGIES_H_
 

@@ -1,5 +1,6 @@
 // The distributions that split a sum. Each is exact up to rounding, and takes
-// time that grows at most with log log of its parameters. See docs/sparse.md.
+// time that grows at most with log log of its parameters. See
+// docs/spec/sparse.md.
 #ifndef TENSORWELL_CORE_FILL_SPARSE_VARIATES_H_
 #define TENSORWELL_CORE_FILL_SPARSE_VARIATES_H_
 

@@ -1,4 +1,4 @@
-// Determinants, with the bound that docs/determinants.md derives.
+// Determinants, with the bound that docs/spec/determinants.md derives.
 #include <bit>
 #include <cmath>
 #include <utility>

@@ -32,7 +32,7 @@ def test_a_right_kernel_passes_and_a_wrong_element_is_named(tw):
 
 
 def manuals_bound(terms, accumulator, out, truncates, proven):
-    """docs/checking.md, for terms that do not repeat and whose signs are about balanced."""
+    """docs/spec/bounds.md, for terms that do not repeat and whose signs are about balanced."""
     u, u_out = (float(np.finfo(dtype).eps) / 2 for dtype in (accumulator, out))
     t, k = 2.0**-24 * truncates, len(terms)
     exact, magnitude = float(sum(terms)), float(sum(map(abs, terms)))

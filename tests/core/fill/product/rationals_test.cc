@@ -113,7 +113,7 @@ double NearestFloat(const mpq_class& x, const DTypeInfo& type) {
       std::ldexp(NearestEven(x / PowerOfTwo(ulp)).get_d(), ulp), sgn(x));
 }
 
-// What docs/products.md says that the element is.
+// What docs/spec/derived.md says that the element is.
 std::string ElementFor(const TrueNumber& sum, const DTypeInfo& type) {
   uint64_t bits = 0;
   if (type.is_float()) {

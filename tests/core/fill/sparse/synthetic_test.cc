@@ -23,7 +23,7 @@ std::string Trace(int64_t size, double reuse, int64_t window) {
                               reuse, window));
 }
 
-// An element of a Trace, by the rule of docs/sparse.md.
+// An element of a Trace, by the rule of docs/spec/sparse.md.
 absl::int128 Expected(const WordSource& words, int64_t index, double reuse,
                       int64_t window) {
   while (index > 0 && IsBelow({words, 1, index}, reuse)) {
