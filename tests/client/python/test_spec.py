@@ -1,5 +1,8 @@
 import json
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,6 +72,15 @@ def test_round_trips(made):
         assert (copy, hash(copy), copy.shape) == (made, hash(made), made.shape)
     assert made != spec.random()
     assert made.to_json().isascii()
+
+
+@pytest.mark.parametrize("release", ["0.1", "0.2", "0.3"])
+def test_specs_that_a_release_pickled_load(release):
+    load = "import pickle, sys; print(*(it.to_json() for it in pickle.load(sys.stdin.buffer)))"
+    stored = (Path(__file__).parent / f"pickled_specs/{release}.pickle").read_bytes()
+    texts = subprocess.check_output([sys.executable, "-c", load], input=stored).split()
+    made = [spec.normal(3, seed=0), spec.bernoulli(p=np.float32([0.25, 1]), seed=1)]
+    assert list(map(Spec.from_json, texts)) == made
 
 
 def test_enums_take_any_letter_case():

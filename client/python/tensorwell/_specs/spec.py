@@ -111,11 +111,16 @@ class Spec:
         return hash(self._key())
 
     def __repr__(self) -> str:
-        return f"<Spec {_json(self._message(), self._seeded)}>"
+        return f"<Spec {_json(self._apart()[0], self._seeded)}>"
 
     def __getstate__(self) -> dict[str, Any]:
         # A client may hold a token.
         return {name: value for name, value in self.__dict__.items() if name != "_source"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Earlier releases stored no `_detached`, and 0.1 had another name for `_windowed`.
+        self._windowed, self._detached = state.pop("_probabilities", None), ()
+        self.__dict__.update(state)
 
     def _stated_shape(self) -> Shape | None:
         """None if only the engine can tell."""
@@ -150,7 +155,7 @@ class Spec:
 
     def _key(self) -> tuple[str, bool]:
         # In `reinit`, a seed of 0 that was given overrides the call's.
-        return self._digest(), self._seeded or self._message().seed != 0
+        return self._digest(), self._seeded or self._apart()[0].seed != 0
 
     def _digest(self) -> str:
         message = self._message()
