@@ -66,9 +66,12 @@ std::vector<std::string> UnknownVariableWarnings() {
     absl::string_view name = *entry;
     name = name.substr(0, name.find('='));
     if (!absl::ConsumePrefix(&name, kVariablePrefix)) continue;
-    const absl::string_view nearest = std::ranges::min(
-        kVariables, {},
-        [name](absl::string_view known) { return EditDistance(name, known); });
+    // A name that holds this one comes first, as TEST_SEED does for SEED.
+    const absl::string_view nearest =
+        std::ranges::min(kVariables, {}, [name](absl::string_view known) {
+          return std::pair(!absl::StrContains(known, name),
+                           EditDistance(name, known));
+        });
     if (nearest == name || IsFromKubernetes(name)) continue;
     warnings.push_back(absl::StrCat(
         "the variable ", Quote(absl::StrCat(kVariablePrefix, name)),

@@ -65,6 +65,7 @@ def test_an_unknown_variable_is_reported_with_the_nearest(cli, start_server, mon
     done = cli.run("fill", "range", "--shape=2")
     assert (done.returncode, done.stdout) == (0, b"[0.0 1.0]\n")
     assert re.search(r'"TENSORWELL_THREDS".* TENSORWELL_THREADS$', done.stderr.decode())
+    assert b"_TEST_SEED" in cli.run("--version", env={"TENSORWELL_SEED": "1"}).stderr
     server = start_server("--log-format=json")
     server.process.terminate()
     server.process.wait()

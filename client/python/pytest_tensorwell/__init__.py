@@ -7,6 +7,7 @@ only for a run that uses it.
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +36,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--tensorwell-seed",
         type=int,
-        default=0,
         metavar="N",
-        help="changes every tensor drawn without a seed or a name (default: 0)",
+        help="changes every tensor drawn without a seed or a name"
+        " (default: TENSORWELL_TEST_SEED, or 0)",
     )
     group.addoption(
         "--tensorwell-seeds",
@@ -56,8 +57,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{UNPATCHED}: keeps PyTorch's own random values")
+    count = config.option.tensorwell_seeds
+    if config.option.tensorwell_seed is None:
+        config.option.tensorwell_seed = _seed_of_environment() if count is None else 0
     config.pluginmanager.register(scopes := Scopes(config))
-    if (count := config.option.tensorwell_seeds) is not None:
+    if count is not None:
         if count < 1 or config.option.tensorwell_seed:
             raise pytest.UsageError("--tensorwell-seeds takes 1 or more, and no --tensorwell-seed")
         from ._sweep import Sweep
@@ -67,6 +71,14 @@ def pytest_configure(config: pytest.Config) -> None:
         from ._patch_torch import PatchTorch
 
         config.pluginmanager.register(PatchTorch(config))
+
+
+def _seed_of_environment() -> int:
+    text = os.environ.get("TENSORWELL_TEST_SEED") or "0"
+    try:
+        return int(text)
+    except ValueError:
+        raise pytest.UsageError(f"TENSORWELL_TEST_SEED is {text!r}; give a whole number") from None
 
 
 def pytest_report_header(config: pytest.Config) -> list[str]:

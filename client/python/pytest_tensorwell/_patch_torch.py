@@ -24,7 +24,12 @@ class PatchTorch:
     def __init__(self, config: pytest.Config) -> None:
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        client = stack.enter_context(default.client())
+        try:
+            client = stack.enter_context(default.client())
+            # The patch leaves to PyTorch what the engine refuses, which must not be everything.
+            client.constant(seed=0)
+        except (OSError, ValueError) as error:
+            raise pytest.UsageError(f"--tensorwell-patch-torch: {error}") from None
         self._patch = stack.enter_context(Patch(client._session))
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:

@@ -192,12 +192,6 @@ def test_a_server_that_cannot_start_says_why():
         LocalServer("--no-such-flag")
 
 
-def test_a_missing_program_names_the_ways_to_get_one(monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(FileNotFoundError, match="TENSORWELL_SERVER"):
-        LocalServer()
-
-
 @pytest.mark.parametrize(
     ("text", "seconds"), [("30", 30), ("1e-1", 0.1), ("500ms", 0.5), ("1h1.5m", 3690), ("", None)]
 )

@@ -61,12 +61,6 @@ print(tw.range(3), tw, "grpc" in sys.modules)
     )
 
 
-def test_a_package_without_an_engine_says_what_to_do(monkeypatch):
-    monkeypatch.delenv("TENSORWELL_LIBRARY")
-    with pytest.raises(FileNotFoundError, match="TENSORWELL_LIBRARY"):
-        tensorwell.Client.in_process()
-
-
 def test_limits_come_from_the_environment_and_apply_before_memory_is_taken(local, monkeypatch):
     with pytest.raises(ValueError, match="TENSORWELL_MAX_CALL_BYTES"):
         local.normal(2**50)

@@ -21,7 +21,7 @@ from .._specs.build import Options, ShapeLike
 from .._specs.spec import Spec, checked
 from .._specs.strategies import SpecFactory, Strategies
 from .._transports import direct
-from .._transports.settings import DEFAULT_ADDRESS, Settings, Tls
+from .._transports.settings import Settings, Tls
 
 if TYPE_CHECKING:
     from .._torch import TorchTensors
@@ -80,8 +80,7 @@ class Client(Strategies[NDArray[Any]], CheckMethods, DetMethods, ReinitMethods):
         Args:
             timeout: As for a client of a server.
         """
-        settings = Settings.resolve(DEFAULT_ADDRESS, None, None, None, timeout, None)
-        return cls._of(Session(direct.Engine(settings)))
+        return cls._of(Session(direct.Engine(Settings.in_process(timeout))))
 
     @classmethod
     def _of(cls: type[_Self], session: Session) -> _Self:

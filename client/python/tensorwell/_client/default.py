@@ -25,7 +25,12 @@ def client() -> Iterator[Client]:
     elif programs.library():
         yield Client.in_process()
     else:
-        with LocalServer() as server, Client(server.address) as remote:
+        try:
+            server = LocalServer()
+        except FileNotFoundError as error:
+            advice = "Or name a running server in TENSORWELL_SERVER"
+            raise FileNotFoundError(f"{error}. {advice}") from None
+        with server, Client(server.address) as remote:
             yield remote
 
 

@@ -12,7 +12,7 @@ from .._calls.plan import plan
 from .._transports import programs
 from .._transports.direct import Engine
 from .._transports.interface import Transport
-from .._transports.settings import DEFAULT_ADDRESS, Settings
+from .._transports.settings import Settings
 from . import memory
 
 _MOST_NAMES = 10
@@ -58,7 +58,7 @@ def may_be_learned(transport: Transport, buffer: Array, name: str) -> bool:
 
 @functools.cache
 def _own_engine() -> Engine:
-    return Engine(Settings.resolve(DEFAULT_ADDRESS, None, None, None, None, None))
+    return Engine(Settings.in_process())
 
 
 def check_no_rule_is_needed(planned: Mapping[str, api.Message]) -> None:

@@ -37,8 +37,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 def load() -> ctypes.CDLL:
     if (path := programs.library()) is None:
         raise FileNotFoundError(
-            "this package has no engine; install it from the repository's root, name"
-            " libtensorwell.so in TENSORWELL_LIBRARY, or call a server with Client(address)"
+            f"{programs.ONLY_THE_CLIENT}. Or name libtensorwell.so in TENSORWELL_LIBRARY, or name"
+            " a running server in TENSORWELL_SERVER and call it with Client()"
         )
     return _load(path)
 

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 
 from .._base.text import printable
-from . import programs
+from . import programs, settings
 
 _READY = "listening on "
 
@@ -27,12 +27,13 @@ class LocalServer:
 
     def __init__(self, *flags: str) -> None:
         """Starts the server with extra `flags`, such as "--threads=2", and waits for it."""
+        settings.warn_of_unknown_variables()
         listen = [] if any(f.startswith("--listen") for f in flags) else ["--listen=127.0.0.1:0"]
         command = [programs.find("tensorwell-server"), *listen, *flags]
         environment = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith("TENSORWELL_") or name.startswith(_INHERITED)
+            if not name.startswith(settings.PREFIX) or name.startswith(_INHERITED)
         }
         with ExitStack() as stack:
             log = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))

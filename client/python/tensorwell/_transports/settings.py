@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import difflib
 import os
 import re
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
 from pathlib import Path
 from typing import TypeAlias
 
+from .variables import KNOWN
+
 FilePath: TypeAlias = str | os.PathLike[str]
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+PREFIX = "TENSORWELL_"
 _DEFAULT_RESUME_TIMEOUT = 30.0
 # As the command line reads a switch.
 _OFF = ("0", "false", "f", "no", "n", "off", "disable", "-")
@@ -61,6 +66,7 @@ class Settings:
         resume_timeout: float | None,
     ) -> Settings:
         """The environment's credentials are only ever sent to the environment's server."""
+        warn_of_unknown_variables()
         if address is None:
             address = _variable("SERVER") or DEFAULT_ADDRESS
             tls = tls or _tls_from_environment()
@@ -71,6 +77,11 @@ class Settings:
         if resume_timeout is None and (resume_timeout := _seconds("RESUME_TIMEOUT")) is None:
             resume_timeout = _DEFAULT_RESUME_TIMEOUT
         return cls(address, tls, token, token_file, timeout, resume_timeout)
+
+    @classmethod
+    def in_process(cls, timeout: float | None = None) -> Settings:
+        """Only the timeouts apply. The address is never dialled."""
+        return cls.resolve(DEFAULT_ADDRESS, None, None, None, timeout, None)
 
     def __post_init__(self) -> None:
         if self.token is not None and self.token_file is not None:
@@ -105,8 +116,23 @@ class Settings:
         return (("authorization", f"Bearer {token}"),)
 
 
+def warn_of_unknown_variables() -> None:
+    """As the programs do when they start."""
+    names = {name.removeprefix(PREFIX) for name in os.environ if name.startswith(PREFIX)}
+    for name in sorted(names - KNOWN):
+        # Kubernetes describes a Service called tensorwell to every pod.
+        if "KUBERNETES_SERVICE_HOST" in os.environ and re.search("SERVICE_|PORT", name):
+            continue
+        [nearest] = difflib.get_close_matches(name.upper(), KNOWN, n=1, cutoff=0)
+        warnings.warn(
+            f"the variable {PREFIX + name!r} is unknown and has no effect;"
+            f" the nearest is {PREFIX}{nearest}",
+            stacklevel=1,  # One place, so that Python shows each only once.
+        )
+
+
 def _variable(name: str) -> str | None:
-    return os.environ.get(f"TENSORWELL_{name}") or None
+    return os.environ.get(PREFIX + name) or None
 
 
 def _seconds(name: str) -> float | None:

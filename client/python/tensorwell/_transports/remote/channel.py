@@ -35,7 +35,7 @@ _OPTIONS: dict[str, int | str] = {
 
 
 class Channels:
-    """A channel per replica, opened on demand. Only a job of `_grpc_threads` may use it."""
+    """A channel per replica, opened on demand. Only a `threads.Job` may use it."""
 
     def __init__(self, addresses: list[str], tls: Tls | None) -> None:
         self._addresses = addresses

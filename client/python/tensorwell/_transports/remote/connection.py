@@ -13,9 +13,9 @@ from typing import Any
 
 from ..._base import api
 from ..._base.text import printable
-from .. import interface
+from .. import interface, programs
 from ..interface import Responses
-from ..settings import Settings
+from ..settings import DEFAULT_ADDRESS, Settings
 from . import rpc, threads
 from .channel import Channels
 from .rpc import Failure
@@ -135,10 +135,11 @@ class _Call:
             if self._connection.reached:
                 return ConnectionError(f"gave up on the server at {address}: {cause}")
             tls = "the TLS certificates" if self._settings.tls else "whether it expects TLS"
-            return ConnectionError(
-                f"no server answers at {address} ({cause}); start tensorwell-server there,"
-                f" or check the address and {tls}"
-            )
+            advice = f"start tensorwell-server there, or check the address and {tls}"
+            if address == DEFAULT_ADDRESS:
+                advice += ". TENSORWELL_SERVER names another. Client.in_process() needs none"
+                advice += "" if programs.library() else f", but {programs.ONLY_THE_CLIENT}"
+            return ConnectionError(f"no server answers at {address} ({cause}); {advice}")
         if code == "RESOURCE_EXHAUSTED" and interface.LIMIT_DETAIL not in details:
             # The engine names its limit, so this is gRPC's own refusal or a proxy's.
             cause += "; if the request is too large, raise the server's --max-request-bytes"
