@@ -54,6 +54,11 @@ struct Codec {
   bool needs_dtype = false;
   Report report = Report::kNone;
 
+  // The size of the file that begins with `start`, if that tells it and if its
+  // elements are stored in the order in which they are read.
+  std::optional<int64_t> (*declared_size)(ByteSource& start,
+                                          const ReadHints&) = nullptr;
+
   // A file of one tensor. A writer refuses what the format cannot hold before
   // it asks for elements.
   absl::StatusOr<TensorReader> (*read)(const SharedSource&,

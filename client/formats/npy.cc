@@ -98,13 +98,7 @@ absl::StatusOr<DType> DTypeOutsideNumPy(absl::string_view descr, DType hint) {
                  "spec, or save them as safetensors");
 }
 
-}  // namespace
-
-bool StartsAsNpy(absl::string_view start) {
-  return absl::StartsWith(start, kNpyMagic);
-}
-
-absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
+absl::StatusOr<std::optional<NpyHeader>> ParseNpyHeader(ByteSource& source) {
   TW_ASSIGN_OR_RETURN(const std::string start, source.ReadStart(kLengthOffset));
   if (!StartsAsNpy(start)) return std::nullopt;
   TW_RETURN_IF_ERROR(source.CheckRange(0, kLengthOffset));
@@ -131,11 +125,37 @@ absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
                    " is not a dictionary of descr, fortran_order and shape");
   }
   TW_RETURN_IF_ERROR(ElementCount(header.info.shape).status());
-  if (header.info.dtype != v1::DTYPE_UNSPECIFIED) {
+  return header;
+}
+
+}  // namespace
+
+bool StartsAsNpy(absl::string_view start) {
+  return absl::StartsWith(start, kNpyMagic);
+}
+
+absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source) {
+  TW_ASSIGN_OR_RETURN(std::optional<NpyHeader> header, ParseNpyHeader(source));
+  if (header && header->info.dtype != v1::DTYPE_UNSPECIFIED) {
     TW_RETURN_IF_ERROR(
-        CheckByteSize(header.info, source.size() - header.data_offset));
+        CheckByteSize(header->info, source.size() - header->data_offset));
   }
   return header;
+}
+
+std::optional<int64_t> DeclaredNpySize(ByteSource& start,
+                                       const ReadHints& hints) {
+  std::optional<NpyHeader> header =
+      ParseNpyHeader(start).value_or(std::nullopt);
+  if (!header || header->fortran_order) return std::nullopt;
+  DType& dtype = header->info.dtype;
+  if (dtype == v1::DTYPE_UNSPECIFIED)
+    dtype = DTypeOutsideNumPy(header->descr, hints.dtype).value_or(dtype);
+  const absl::StatusOr<int64_t> data = ByteSizeOf(header->info);
+  int64_t size = 0;
+  if (!data.ok() || __builtin_add_overflow(header->data_offset, *data, &size))
+    return std::nullopt;
+  return size;
 }
 
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,

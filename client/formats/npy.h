@@ -27,6 +27,9 @@ struct NpyHeader {
 // the dtype is one of ours.
 absl::StatusOr<std::optional<NpyHeader>> ReadNpyHeader(ByteSource& source);
 
+std::optional<int64_t> DeclaredNpySize(ByteSource& start,
+                                       const ReadHints& hints);
+
 // NumPy saves a dtype that it lacks, such as the bfloat16 of ml_dtypes, as
 // untyped bytes ("<V2"). Those are read in the dtype of `hints`.
 absl::StatusOr<TensorReader> ReadNpy(const SharedSource& source,

@@ -4,6 +4,14 @@
 
 namespace tensorwell {
 
+std::optional<int64_t> DeclaredRawSize(ByteSource& /*start*/,
+                                       const ReadHints& hints) {
+  if (!hints.shape) return std::nullopt;
+  const absl::StatusOr<int64_t> size =
+      ByteSizeOf({"", hints.dtype, *hints.shape});
+  return size.ok() ? std::optional(*size) : std::nullopt;
+}
+
 absl::StatusOr<TensorReader> ReadRaw(const SharedSource& source,
                                      const ReadHints& hints) {
   if (hints.dtype == v1::DTYPE_UNSPECIFIED) {

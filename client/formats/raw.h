@@ -7,6 +7,9 @@
 
 namespace tensorwell {
 
+std::optional<int64_t> DeclaredRawSize(ByteSource& start,
+                                       const ReadHints& hints);
+
 // Needs a dtype. Without a shape, the tensor has one axis.
 absl::StatusOr<TensorReader> ReadRaw(const SharedSource& source,
                                      const ReadHints& hints);

@@ -259,6 +259,17 @@ bool StartsAsSafetensors(absl::string_view start) {
          start[kLengthBytes] == '{';
 }
 
+std::optional<int64_t> DeclaredSafetensorsSize(ByteSource& start,
+                                               const ReadHints& /*hints*/) {
+  const int64_t length = ReadHeaderLength(start).value_or(0);
+  const auto header = ParseHeader(start, kLengthBytes, length);
+  int64_t size = 0;
+  if (!header.ok() ||
+      __builtin_add_overflow(kLengthBytes + length, header->data_size(), &size))
+    return std::nullopt;
+  return size;
+}
+
 absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensors(SharedSource source) {
   TW_ASSIGN_OR_RETURN(const int64_t length, ReadHeaderLength(*source));
   TW_ASSIGN_OR_RETURN(SafetensorsHeader header,

@@ -12,6 +12,9 @@ namespace tensorwell {
 
 bool StartsAsSafetensors(absl::string_view start);
 
+std::optional<int64_t> DeclaredSafetensorsSize(ByteSource& start,
+                                               const ReadHints& hints);
+
 // Refuses a repeated name, offsets that leave a gap or overlap, and a size that
 // does not match a known dtype and its shape.
 absl::StatusOr<std::unique_ptr<Archive>> ReadSafetensors(SharedSource source);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "client/formats/foreign.h"
+#include "client/io/callbacks.h"
 #include "client/io/errors.h"
 #include "client/io/gzip.h"
 #include "client/io/output.h"
@@ -69,14 +70,36 @@ absl::StatusOr<TensorReader> ReadAnyFormat(
   return WithWantedShape(tensor, format, options);
 }
 
+// `tensor`, whose last element brings the streamed `file` to its end. That
+// checks the file's size, and lets the program that writes it finish.
+absl::StatusOr<TensorReader> ReadingToEnd(const TensorReader& tensor,
+                                          const SharedSource& file,
+                                          const std::string& path) {
+  const int64_t size = tensor.elements().size();
+  const auto read = [=](int64_t offset, absl::Span<std::byte> out) {
+    absl::Status status = tensor.elements().Read(offset, out);
+    if (status.ok() && offset + std::ssize(out) == size)
+      status = file->ReadString(file->size() - 1, 1).status();
+    return NamingInput(path, status);
+  };
+  return TensorReader::Create(tensor.info(), CallbackSource(size, read));
+}
+
 }  // namespace
 
 absl::StatusOr<TensorFile> TensorFile::Open(const std::string& path,
-                                            std::optional<Format> format) {
+                                            const ReadOptions& options) {
   TensorFile file;
   file.path_ = path;
-  file.named_ = format ? format : FormatOfPath(path);
-  TW_ASSIGN_OR_RETURN(file.source_, OpenDecompressed(path));
+  file.named_ = options.format ? options.format : FormatOfPath(path);
+  const auto declared_size = [&](ByteSource& start) -> std::optional<int64_t> {
+    const absl::StatusOr<Format> format = ChooseInputFormat(file.named_, start);
+    const auto size_of = format.ok() ? CodecOf(*format).declared_size : nullptr;
+    file.is_streamed_ = options.in_order && size_of != nullptr;
+    if (!file.is_streamed_) return std::nullopt;
+    return size_of(start, {options.dtype, options.shape});
+  };
+  TW_ASSIGN_OR_RETURN(file.source_, OpenDecompressed(path, declared_size));
   TW_ASSIGN_OR_RETURN(
       file.format_,
       NamingInput(path, ChooseInputFormat(file.named_, *file.source_)));
@@ -90,6 +113,8 @@ absl::StatusOr<TensorReader> TensorFile::Read(ReadOptions options) const {
   if (!tensor.ok()) {
     if (absl::Status foreign = CheckNotForeignFile(*source_); !foreign.ok())
       tensor = foreign;
+  } else if (is_streamed_) {
+    return ReadingToEnd(*tensor, source_, path_);
   }
   return NamingInput(path_, std::move(tensor));
 }
@@ -106,8 +131,7 @@ absl::StatusOr<std::unique_ptr<Archive>> TensorFile::ReadArchive() const {
 
 absl::StatusOr<TensorReader> OpenTensor(const std::string& path,
                                         const ReadOptions& options) {
-  TW_ASSIGN_OR_RETURN(const TensorFile file,
-                      TensorFile::Open(path, options.format));
+  TW_ASSIGN_OR_RETURN(const TensorFile file, TensorFile::Open(path, options));
   return file.Read(options);
 }
 

@@ -31,19 +31,25 @@ struct ReadOptions {
 
   // Lets text take any `shape` that has as many elements.
   bool reshape_text = false;
+
+  // Promises to read one tensor, from its first element to its last. A pipe or
+  // a .gz file then needs no temporary copy, if its format declares its size.
+  // That the size is wrong then shows only when the elements are read.
+  bool in_order = false;
 };
 
-// A file whose format is known. It can be read again, even if it was a pipe.
+// A file whose format is known. It can be read again, even if it was a pipe,
+// but the elements of one that was opened `in_order` only once.
 class TensorFile {
  public:
   // "-" is standard input, and a .gz file is decompressed. Errors name the
-  // file. `format` is as in ReadOptions.
+  // file.
   static absl::StatusOr<TensorFile> Open(const std::string& path,
-                                         std::optional<Format> format);
+                                         const ReadOptions& options);
 
   const Codec& codec() const { return CodecOf(format_); }
 
-  // `options.format` is not used.
+  // `options.format` and `options.in_order` are those of Open.
   absl::StatusOr<TensorReader> Read(ReadOptions options) const;
 
   // For a codec that is an archive.
@@ -56,6 +62,7 @@ class TensorFile {
   SharedSource source_;
   std::optional<Format> named_;
   Format format_ = {};
+  bool is_streamed_ = false;
 };
 
 // Opens a TensorFile and reads it.

@@ -13,7 +13,7 @@
 #include "client/io/callbacks.h"
 #include "client/io/descriptor.h"
 #include "client/io/errors.h"
-#include "client/io/scratch.h"
+#include "client/io/stream.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -25,19 +25,23 @@ auto VersionOf(const struct stat& file) {
                     file.st_mtim.tv_nsec);
 }
 
-absl::StatusOr<SharedSource> ReadToEnd(const Descriptor& stream) {
-  auto scratch = std::make_shared<Scratch>();
-  std::string chunk(kStreamChunkBytes, '\0');
-  while (true) {
-    const ssize_t count = read(stream.number(), chunk.data(), chunk.size());
-    if (count == 0) return scratch;
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return ReadStatus(errno);
-    TW_RETURN_IF_ERROR(scratch->Write(AsBytes(chunk).first(count)));
-  }
+ByteStream StreamOfPipe(Descriptor pipe) {
+  return [pipe = std::move(pipe)](
+             absl::Span<std::byte> out) -> absl::StatusOr<size_t> {
+    size_t filled = 0;
+    while (filled < out.size()) {
+      const ssize_t count =
+          read(pipe.number(), &out[filled], out.size() - filled);
+      if (count == 0) break;
+      if (count < 0 && errno != EINTR) return ReadStatus(errno);
+      if (count > 0) filled += count;
+    }
+    return filled;
+  };
 }
 
-absl::StatusOr<SharedSource> Open(const std::string& path) {
+absl::StatusOr<SharedSource> Open(const std::string& path,
+                                  const DeclaredSize& declared_size) {
   Descriptor file(path == "-" ? dup(STDIN_FILENO)
                               : open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status = {};
@@ -46,7 +50,7 @@ absl::StatusOr<SharedSource> Open(const std::string& path) {
   }
   // Standard input can be a file that something has read the start of.
   if (!S_ISREG(status.st_mode) || lseek(file.number(), 0, SEEK_CUR) != 0) {
-    return ReadToEnd(file);
+    return SourceOfStream(StreamOfPipe(std::move(file)), declared_size);
   }
   return CallbackSource(
       status.st_size,
@@ -84,8 +88,9 @@ absl::StatusOr<std::string> ByteSource::ReadStart(int64_t length) {
   return ReadString(0, std::min(length, size()));
 }
 
-absl::StatusOr<SharedSource> OpenFile(const std::string& path) {
-  return NamingInput(path, Open(path));
+absl::StatusOr<SharedSource> OpenFile(const std::string& path,
+                                      const DeclaredSize& declared_size) {
+  return NamingInput(path, Open(path, declared_size));
 }
 
 struct FileGroup::OpenMember {

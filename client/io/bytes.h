@@ -4,7 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -51,8 +53,13 @@ class ByteSource {
 
 using SharedSource = std::shared_ptr<ByteSource>;
 
-// "-" is standard input. A pipe is first read to its end, into a Scratch.
-absl::StatusOr<SharedSource> OpenFile(const std::string& path);
+// The size of a whole file, if its `start` tells that. Who passes one promises
+// to read the file in order, which spares a pipe its copy (see stream.h).
+using DeclaredSize = std::function<std::optional<int64_t>(ByteSource& start)>;
+
+// "-" is standard input. A pipe is read as by SourceOfStream.
+absl::StatusOr<SharedSource> OpenFile(const std::string& path,
+                                      const DeclaredSize& declared_size = {});
 
 // Opens any number of files within the process's limit on open ones: only the
 // file that was read last stays open, and another is opened again when its turn

@@ -27,12 +27,17 @@ inline absl::Status WriteStatus(int error, absl::string_view path) {
 }
 
 // `result`, with the name of the input before the message of its error.
+inline absl::Status NamingInput(const std::string& path,
+                                const absl::Status& result) {
+  if (result.ok()) return result;
+  return InContext(path == "-" ? "standard input" : Quote(path), result);
+}
+
 template <typename T>
 absl::StatusOr<T> NamingInput(const std::string& path,
                               absl::StatusOr<T> result) {
   if (result.ok()) return result;
-  return InContext(path == "-" ? "standard input" : Quote(path),
-                   result.status());
+  return NamingInput(path, result.status());
 }
 
 }  // namespace tensorwell

@@ -5,7 +5,7 @@
 #include "absl/strings/match.h"
 #include "client/io/deflate.h"
 #include "client/io/errors.h"
-#include "client/io/scratch.h"
+#include "client/io/stream.h"
 #include "core/base/status.h"
 
 namespace tensorwell {
@@ -13,30 +13,28 @@ namespace {
 
 constexpr absl::string_view kGzipSuffix = ".gz";
 
-// A file may hold several gzip streams in a row, as `cat` and bgzip make them,
-// and nothing else. zlib's gzread would pass over whatever follows them.
-absl::StatusOr<SharedSource> Decompress(const SharedSource& file) {
-  const auto stream_starts_at = [&](int64_t offset) {
-    return file->ReadString(offset, kGzipSignature.size()).value_or("") ==
-           kGzipSignature;
-  };
-  if (!stream_starts_at(0)) return file;
+bool GzipStartsAt(ByteSource& file, int64_t offset) {
+  return file.ReadString(offset, kGzipSignature.size()).value_or("") ==
+         kGzipSignature;
+}
 
-  Inflater inflater(Framing::kGzip, file);
-  auto scratch = std::make_shared<Scratch>();
-  for (std::string chunk(kStreamChunkBytes, '\0');;) {
-    TW_ASSIGN_OR_RETURN(const size_t count,
-                        inflater.Read(AsWritableBytes(chunk)));
-    TW_RETURN_IF_ERROR(scratch->Write(AsBytes(chunk).first(count)));
-    if (count == chunk.size()) continue;
-    const int64_t end = inflater.offset();
-    if (end == file->size()) return scratch;
-    if (!stream_starts_at(end)) {
-      return Invalid(file->size() - end,
-                     " bytes follow the end of the gzip data");
+// A file may hold several gzip members in a row, as `cat` and bgzip make them,
+// and nothing else. zlib's gzread would pass over whatever follows them.
+ByteStream Decompressed(const SharedSource& file) {
+  return [file, inflater = std::make_unique<Inflater>(Framing::kGzip, file)](
+             absl::Span<std::byte> out) -> absl::StatusOr<size_t> {
+    for (size_t filled = 0;; inflater->Restart()) {
+      TW_ASSIGN_OR_RETURN(const size_t count,
+                          inflater->Read(out.subspan(filled)));
+      filled += count;
+      const int64_t end = inflater->offset();
+      if (filled == out.size() || end == file->size()) return filled;
+      if (!GzipStartsAt(*file, end)) {
+        return Invalid(file->size() - end,
+                       " bytes follow the end of the gzip data");
+      }
     }
-    inflater.Restart();
-  }
+  };
 }
 
 }  // namespace
@@ -47,10 +45,12 @@ std::string WithoutGzipSuffix(absl::string_view path) {
   return std::string(path);
 }
 
-absl::StatusOr<SharedSource> OpenDecompressed(const std::string& path) {
+absl::StatusOr<SharedSource> OpenDecompressed(
+    const std::string& path, const DeclaredSize& declared_size) {
+  if (WithoutGzipSuffix(path) == path) return OpenFile(path, declared_size);
   TW_ASSIGN_OR_RETURN(SharedSource file, OpenFile(path));
-  if (WithoutGzipSuffix(path) == path) return file;
-  return NamingInput(path, Decompress(file));
+  if (!GzipStartsAt(*file, 0)) return file;
+  return NamingInput(path, SourceOfStream(Decompressed(file), declared_size));
 }
 
 absl::Status CheckNotNamedCompressed(absl::string_view path,

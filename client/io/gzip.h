@@ -15,9 +15,10 @@ inline constexpr absl::string_view kGzipSignature = "\x1F\x8B";
 // "m.mtx" for "m.mtx.gz", in any letter case. Other paths stay as they are.
 std::string WithoutGzipSuffix(absl::string_view path);
 
-// OpenFile, except that a .gz file is first decompressed into a Scratch. One
+// OpenFile, except that a .gz file is decompressed, as a stream. One
 // that is not compressed after all, as browsers leave some, is read as it is.
-absl::StatusOr<SharedSource> OpenDecompressed(const std::string& path);
+absl::StatusOr<SharedSource> OpenDecompressed(
+    const std::string& path, const DeclaredSize& declared_size = {});
 
 // Refuses to write `path` if it ends in the suffix of a compressed file or an
 // archive: .gz, .xz, .zip and so on. `reason` ends the message.

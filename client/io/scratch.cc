@@ -14,8 +14,6 @@
 namespace tensorwell {
 namespace {
 
-constexpr int64_t kMaxBytesInMemory = int64_t{8} << 20;
-
 std::string TemporaryFolder() {
   const char* folder = std::getenv("TMPDIR");
   return folder != nullptr && *folder != '\0' ? folder : "/tmp";
@@ -23,8 +21,9 @@ std::string TemporaryFolder() {
 
 absl::Status ScratchStatus(int error) {
   if (error == 0) return absl::OkStatus();
-  return InContext("temporary space (TMPDIR chooses the folder)",
-                   WriteStatus(error, TemporaryFolder()));
+  return InContext(
+      "this much data needs a temporary file (set TMPDIR to choose its folder)",
+      WriteStatus(error, TemporaryFolder()));
 }
 
 }  // namespace
@@ -33,7 +32,7 @@ absl::Status Scratch::WriteAt(int64_t offset,
                               absl::Span<const std::byte> bytes) {
   if (bytes.empty()) return absl::OkStatus();
   const int64_t size = std::max(size_, offset + std::ssize(bytes));
-  if (!file_.is_open() && size > kMaxBytesInMemory) {
+  if (!file_.is_open() && size > kBytesInMemory) {
     TW_RETURN_IF_ERROR(MoveToFile());
   }
   size_ = size;

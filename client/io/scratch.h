@@ -12,10 +12,12 @@
 
 namespace tensorwell {
 
-// Bytes to be read back later. A few MiB are kept in memory, more in a nameless
-// file under $TMPDIR.
+// Bytes to be read back later. They are kept in memory or, once they are more
+// than kBytesInMemory, in a nameless file under $TMPDIR.
 class Scratch final : public ByteSource, public ByteSink {
  public:
+  static constexpr int64_t kBytesInMemory = int64_t{8} << 20;
+
   int64_t size() const override { return size_; }
 
   absl::Status Write(absl::Span<const std::byte> bytes) override {

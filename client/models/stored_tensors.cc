@@ -65,8 +65,7 @@ absl::StatusOr<StoredTensors> AllTensorsAt(const std::string& path,
     if (files.empty()) return model.status();
     return files;
   }
-  TW_ASSIGN_OR_RETURN(const TensorFile file,
-                      TensorFile::Open(path, options.format));
+  TW_ASSIGN_OR_RETURN(const TensorFile file, TensorFile::Open(path, options));
   if (file.codec().is_archive() && options.dtype == v1::DTYPE_UNSPECIFIED) {
     TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
     return MembersOf(std::move(archive));

@@ -25,7 +25,7 @@ absl::StatusOr<Matrices> OpenMatrices(const Arguments& arguments) {
   if (!arguments.Has("FILE") && isatty(STDIN_FILENO) != 0) {
     return Invalid("det needs a FILE of matrices, piped input or --spec");
   }
-  ReadOptions options = {.reshape_text = true};
+  ReadOptions options = {.reshape_text = true, .in_order = true};
   if (arguments.Has("--input-format")) {
     TW_ASSIGN_OR_RETURN(options.format,
                         arguments.Parse("--input-format", ParseFormat));

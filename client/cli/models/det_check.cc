@@ -54,8 +54,9 @@ absl::StatusOr<DetOf> ReadDetOfFlags(const Arguments& arguments,
   }
   if (arguments.Has("--det-of-spec"))
     return Invalid("give --det-of or --det-of-spec, not both");
-  TW_ASSIGN_OR_RETURN(const TensorSource source,
-                      OpenTensorSource(arguments.Get("--det-of"), {}));
+  TW_ASSIGN_OR_RETURN(
+      const TensorSource source,
+      OpenTensorSource(arguments.Get("--det-of"), {.in_order = true}));
   TW_ASSIGN_OR_RETURN(const int64_t size,
                       ByteSize(source.shape, InfoOf(source.dtype).size));
   if (size > kMaxGivenMatrixBytes) {

@@ -74,7 +74,7 @@ absl::StatusOr<TensorFile> OpenFileArgument(const Arguments& arguments) {
   if (arguments.Has("--format")) {
     TW_ASSIGN_OR_RETURN(format, arguments.Parse("--format", ParseFormat));
   }
-  return TensorFile::Open(path, format);
+  return TensorFile::Open(path, {.format = format, .in_order = true});
 }
 
 // The one tensor of `file` that should be called `name`.

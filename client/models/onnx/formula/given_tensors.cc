@@ -142,7 +142,8 @@ class Finder {
     if (!named && !format_name.empty()) {
       TW_ASSIGN_OR_RETURN(named, ParseFormat(format_name));
     }
-    TW_ASSIGN_OR_RETURN(const TensorFile file, TensorFile::Open(path, named));
+    TW_ASSIGN_OR_RETURN(const TensorFile file,
+                        TensorFile::Open(path, {.format = named}));
     if (file.codec().is_archive()) {
       TW_ASSIGN_OR_RETURN(std::unique_ptr<Archive> archive, file.ReadArchive());
       return AddAll(std::move(archive));
