@@ -12,7 +12,6 @@ import os
 import re
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -162,7 +161,7 @@ def strategies() -> str:
 
 
 class Entry(NamedTuple):
-    """A flag, a positional argument or a command."""
+    """A flag or a command."""
 
     group: str
     usage: str
@@ -171,8 +170,8 @@ class Entry(NamedTuple):
 
 
 @cache
-def help_of(program: str, *words: str) -> list[Entry]:
-    printed = subprocess.check_output([BIN / program, *words, "--help"], text=True)
+def help_of(program: str) -> list[Entry]:
+    printed = subprocess.check_output([BIN / program, "--help"], text=True)
     entries = []
     for group, lines in re.findall(r"^(\S.*):\n((?:  .*\n)+)", printed, re.M):
         for entry in re.split(r"\n(?=  \S)", lines):
@@ -204,22 +203,6 @@ def connection_flags() -> str:
     return table(["Flag", "Variable", "Meaning"], map(row, in_group("Connection", "tensorwell")))
 
 
-def command_flags() -> str:
-    """Each flag once, beside all the commands that take it."""
-    takers: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for command in in_group("Commands", "tensorwell"):
-        for flag in help_of("tensorwell", command.usage):
-            if flag.group not in ("Connection", "Strategies"):
-                takers[flag.usage, flag.text].append(f"`{command.usage}`")
-    every_dtype = ", ".join(dtype.name for dtype in all_dtypes())
-    rows: dict[str, list[list[str]]] = defaultdict(list)
-    for (usage, text), names in takers.items():
-        heading = ", ".join(names)
-        meaning = text.replace(every_dtype, "the [dtypes](dtypes.md)")
-        rows[heading].append(["" if rows[heading] else heading, f"`{usage}`", meaning])
-    return table(["Commands", "Flag", "Meaning"], (row for same in rows.values() for row in same))
-
-
 def readable(flag: Entry) -> str:
     """The default, with a large power of two as a size or as a power."""
     number = int(flag.default) if flag.default.isdecimal() else 0
@@ -239,7 +222,6 @@ def server_flags(*groups: str) -> str:
 
 TABLES: dict[str, Callable[[], str]] = {
     "check options": lambda: field_table("CheckOptions"),
-    "command flags": command_flags,
     "commands": commands,
     "connection flags": connection_flags,
     "dtypes": dtypes,

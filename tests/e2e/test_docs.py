@@ -17,7 +17,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = {
     str(page.relative_to(ROOT)): page.read_text()
-    for page in sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+    for page in sorted([ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")])
 }
 DEFAULT_ADDRESS = "localhost:50051"
 # A command goes on after a backslash, and inside single quotes.
@@ -131,9 +131,16 @@ def test_links_resolve(page):
         assert not anchor or anchor in anchors(path.read_text()), path
 
 
-def test_the_index_lists_every_page():
-    listed = {path for path, _ in links("docs/README.md")}
-    assert listed >= set(ROOT.glob("docs/**/*.md")) - {ROOT / "docs/README.md"}
+@pytest.mark.parametrize("folder", ["docs", "docs/spec"])
+def test_the_index_lists_every_page(folder):
+    index = f"{folder}/README.md"
+    listed = {path for path, _ in links(index)}
+    assert listed >= set(ROOT.glob(f"{folder}/*.md")) - {ROOT / index}
+
+
+def test_the_manual_stays_short():
+    """Past this, cut repetition, or move what only an implementer needs to docs/spec/."""
+    assert sum(page.stat().st_size for page in ROOT.glob("docs/*.md")) <= 150_000
 
 
 def test_generated_tables_are_current(cli):

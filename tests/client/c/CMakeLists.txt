@@ -2,8 +2,8 @@ tensorwell_test(c_interface_test SOURCES *_test.cc PRIVATE tensorwell::c)
 add_test(NAME c_interface_links_no_grpc COMMAND ldd $<TARGET_FILE:tensorwell_c>)
 set_tests_properties(c_interface_links_no_grpc PROPERTIES FAIL_REGULAR_EXPRESSION "libgrpc|libgpr")
 
-# The example of docs/c.md, compiled as C.
-set(page ${PROJECT_SOURCE_DIR}/docs/c.md)
+# The example of docs/api.md, compiled as C.
+set(page ${PROJECT_SOURCE_DIR}/docs/api.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
 file(READ ${page} text)
 string(REGEX MATCH "```c\n([^`]*)```" _ "${text}")

@@ -4,26 +4,25 @@ tensorwell_test(fixture_test SOURCES gtest/*_test.cc PRIVATE tensorwell::gtest)
 add_test(NAME fixture_links_no_grpc COMMAND ldd $<TARGET_FILE:fixture_test>)
 set_tests_properties(fixture_links_no_grpc PROPERTIES FAIL_REGULAR_EXPRESSION "libgrpc|libgpr")
 
-# Makes a header of the first C++ example of a page of the manual, or of the first that starts with
-# the pattern after `header`.
-function(tensorwell_example_header name header)
+# Makes a header of the C++ example that defines the fixture `suite` on a page of the manual.
+function(tensorwell_example_header name suite header)
   set(page ${PROJECT_SOURCE_DIR}/${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   file(READ ${page} text)
-  string(REGEX MATCH "```cpp\n(${ARGN}[^`]*)```" _ "${text}")
+  string(REGEX MATCH "```cpp\n([^`]*using ${suite} =[^`]*)```" _ "${text}")
   file(CONFIGURE OUTPUT ${header} CONTENT "${CMAKE_MATCH_1}" @ONLY)
 endfunction()
-tensorwell_example_header(README.md readme_example.h)
-tensorwell_example_header(docs/guide/googletest.md fixture_example.h)
-tensorwell_example_header(docs/guide/googletest.md fused_kernel_example.h "#include [^\n]*matchers")
-tensorwell_example_header(docs/guide/kernels.md matcher_example.h)
+tensorwell_example_header(README.md Relu readme_example.h)
+tensorwell_example_header(docs/cpp.md Matmul fixture_example.h)
+tensorwell_example_header(docs/cpp.md LinearSoftmax fused_kernel_example.h)
+tensorwell_example_header(docs/cpp.md Gemm matcher_example.h)
 target_include_directories(fixture_test SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
-# The first example of docs/cpp.md is a program. The others run inside it, before its last lines.
+# One example of docs/cpp.md is a program. Those after it run inside it, before its last lines.
 set(page ${PROJECT_SOURCE_DIR}/docs/cpp.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
 file(READ ${page} text)
-string(REGEX MATCH "```cpp\n([^`]*)```(.*)" _ "${text}")
+string(REGEX MATCH "```cpp\n([^`]*int main[^`]*)```(.*)" _ "${text}")
 set(program "${CMAKE_MATCH_1}")
 set(rest "${CMAKE_MATCH_2}")
 while(rest MATCHES "```cpp\n([^`]*)```(.*)")

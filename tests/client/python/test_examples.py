@@ -29,7 +29,7 @@ OPTIONAL = {
     "dask": "dask.array",
     "onnxruntime": "onnxruntime",
 }
-# For each recipe of the guide to inputs: a piece of its kernel, and that piece with a bug.
+# For each recipe of docs/inputs.md: a piece of its kernel, and that piece with a bug.
 PLANTED_BUGS = [
     ("test_paged_attention", "cache[pages[pages >= 0]]", "cache[np.sort(pages[pages >= 0])]"),
     ("test_paged_attention", "gathered[: batch.lengths[b]]", "gathered[-batch.lengths[b] :]"),
@@ -42,6 +42,9 @@ PLANTED_BUGS = [
     ("test_argmax", "scores.argmax(1)", "(scores.view('u2') >> 8).argmax(1)"),
     ("test_fft", "tensorwell.fill(signal))", "tensorwell.fill(signal).conj())"),
     ("test_fft", '.astype("complex64")', '.astype("complex64").round(3)'),
+    ("test_w4a16_gemm", "[w.packed & 15, w.packed >> 4]", "[w.packed >> 4, w.packed & 15]"),
+    ("test_block_scaled_fp8_gemm", "a.scales[:, k, None]", "a.scales[:, 0, None]"),
+    ("test_gptq_layout", "qweight[0] & 15", "qweight[0] >> 4 & 15"),
 ]
 
 
@@ -63,7 +66,7 @@ def test_a_recipe_catches_a_planted_bug(local, recipe, right, wrong):
 
 
 def test_every_recipe_has_a_planted_bug():
-    recipes = re.findall(r"^def (test_\w+)", (REPO / "docs/guide/inputs.md").read_text(), re.M)
+    recipes = re.findall(r"^def (test_\w+)", (REPO / "docs/inputs.md").read_text(), re.M)
     assert set(recipes) <= {recipe for recipe, *_ in PLANTED_BUGS}
 
 
@@ -87,7 +90,7 @@ def test_example(source, server, run_pytest, tmp_path):
 def test_a_failure_is_reported_as_the_manual_shows(run_pytest, tmp_path):
     pytest.importorskip("ml_dtypes")
     (tmp_path / "pytest.ini").touch()
-    page = (REPO / "docs/guide/pytest.md").read_text()
+    page = (REPO / "docs/pytest.md").read_text()
     title, commands = re.search(r"^```console\n-+( .* )-+\n([^`]*)```", page, re.M).groups()
-    report = run_pytest(EXAMPLES["docs/guide/pytest.md-1"] + "    assert False\n").stdout
+    report = run_pytest(EXAMPLES["docs/pytest.md-1"] + "    assert False\n").stdout
     assert re.search(f"-{re.escape(title)}-+\n{re.escape(commands)}", report), report
