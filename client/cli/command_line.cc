@@ -128,8 +128,13 @@ absl::Status CheckNothingLeft(const CLI::App& app, const Command& command,
                    NamesOf(command.flags));
   }
   if (!command.variants.empty() && !absl::StartsWith(left[0], "-")) {
-    return Invalid(word, " is no strategy; use one of ",
-                   NamesOf(command.variants));
+    const auto file = std::ranges::find_if(command.flags, IsPositional);
+    return Invalid(
+        word, " is no strategy",
+        file == command.flags.end()
+            ? ""
+            : absl::StrCat(", and ", command.name, " takes one ", file->name),
+        "; the strategies are ", NamesOf(command.variants));
   }
   return Invalid(command.name, " does not take ", word, "; it takes ",
                  NamesOf(command.flags), command.flags.empty() ? "--help" : "",

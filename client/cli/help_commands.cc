@@ -37,8 +37,10 @@ _tensorwell() {
   local choices='' files='' word=${COMP_WORDS[COMP_CWORD]}
   _tensorwell_choices "${COMP_WORDS[@]:1:COMP_CWORD}"
   mapfile -t COMPREPLY < <(compgen -W "$choices" ${files:+-f} -- "${word#=}")
+  # Otherwise a folder called inputs would put a slash after that command.
+  [ -z "$files" ] || compopt -o filenames 2>/dev/null
 }
-complete -o filenames -F _tensorwell tensorwell
+complete -F _tensorwell tensorwell
 )";
 
 // It may be sourced, or be loaded from $fpath as _tensorwell.

@@ -2,6 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "client/cli/values.h"
 #include "client/io/errors.h"
 #include "client/io/gzip.h"
 #include "core/base/status.h"
@@ -29,6 +30,36 @@ absl::StatusOr<std::string> ReadTextFile(absl::string_view path) {
   TW_ASSIGN_OR_RETURN(const SharedSource file,
                       OpenDecompressed(std::string(path)));
   return NamingInput(std::string(path), ReadText(file));
+}
+
+absl::StatusOr<ReadOptions> InputFlags::Read(const Arguments& arguments) const {
+  ReadOptions options = {.reshape_text = true};
+  if (arguments.Has("--input-format")) {
+    TW_ASSIGN_OR_RETURN(options.format,
+                        arguments.Parse("--input-format", ParseFormat));
+  }
+  if (arguments.Has("--tensor")) options.name = arguments.Get("--tensor");
+  TW_ASSIGN_OR_RETURN(options.dtype, arguments.Parse(dtype, ParseDType));
+  if (arguments.Has(shape)) {
+    TW_ASSIGN_OR_RETURN(options.shape, arguments.Parse(shape, ParseShape));
+  }
+  return options;
+}
+
+absl::Status InputFlags::CheckAgree(const ReadOptions& options,
+                                    absl::string_view dtype_name,
+                                    ShapeView found_shape) const {
+  if (options.shape && *options.shape != found_shape) {
+    return Invalid(shape, " is ", FormatShape(*options.shape),
+                   ", but the input has shape ", FormatShape(found_shape),
+                   "; correct the flag or leave it out");
+  }
+  if (const DTypeInfo* type = FindDType(options.dtype);
+      type != nullptr && type->name != dtype_name) {
+    return Invalid(dtype, " is ", type->name, ", but the input stores ",
+                   dtype_name, "; leave the flag out");
+  }
+  return absl::OkStatus();
 }
 
 TensorSource SourceOf(const TensorReader& reader) {

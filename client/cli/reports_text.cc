@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -109,33 +110,41 @@ void AppendHistogram(std::string& text, const v1::Histogram& histogram,
   }
 }
 
+// The cells of min, max, mean, std and non-finite.
+std::vector<std::string> StatisticsCells(const v1::DescribeResponse& facts) {
+  const v1::Statistics& found = facts.statistics();
+  std::vector<std::string> cells;
+  for (const double value :
+       {found.min(), found.max(), found.mean(), found.std()}) {
+    cells.push_back(found.has_min() ? absl::StrFormat("%.4g", value) : "");
+  }
+  const int64_t non_finite = found.nan_count() +
+                             found.positive_infinity_count() +
+                             found.negative_infinity_count();
+  cells.push_back(facts.has_statistics() ? absl::StrCat(non_finite) : "");
+  return cells;
+}
+
 // A line for each tensor, in columns.
 std::string TableText(absl::Span<const Description> tensors) {
+  const bool has_statistics = std::ranges::any_of(
+      tensors, &v1::DescribeResponse::has_statistics, &Description::facts);
   std::vector<std::vector<std::string>> rows = {{"name", "dtype", "shape"}};
+  if (has_statistics)
+    rows[0].insert(rows[0].end(), {"min", "max", "mean", "std", "non-finite"});
+  rows[0].emplace_back();
   double bytes = 0;
   for (const auto& [name, dtype, facts] : tensors) {
     bytes += static_cast<double>(facts.byte_size());
     std::vector<std::string> row = {Printable(name), dtype,
                                     FormatShape(facts.shape())};
-    if (const v1::Statistics& found = facts.statistics();
-        facts.has_statistics()) {
-      rows[0] = {"name", "dtype", "shape", "min",
-                 "max",  "mean",  "std",   "non-finite"};
-      for (const double value :
-           {found.min(), found.max(), found.mean(), found.std()}) {
-        row.push_back(found.has_min() ? absl::StrFormat("%.4g", value) : "");
-      }
-      row.push_back(absl::StrCat(found.nan_count() +
-                                 found.positive_infinity_count() +
-                                 found.negative_infinity_count()));
-    }
+    if (has_statistics)
+      std::ranges::move(StatisticsCells(facts), std::back_inserter(row));
+    row.push_back(facts.sha256());
+    if (!row.back().empty()) rows[0].back() = "sha256";
     rows.push_back(std::move(row));
   }
-  // Beside statistics, digests would make the lines too long.
-  for (size_t k = 0; rows[0].size() == 3 && k < tensors.size(); ++k) {
-    rows[k + 1].push_back(tensors[k].facts.sha256());
-  }
-  std::vector<int> widths(8);
+  std::vector<int> widths(rows[0].size());
   for (const auto& row : rows) {
     for (size_t k = 0; k < row.size(); ++k) {
       widths[k] = std::clamp(static_cast<int>(row[k].size()), widths[k], 100);

@@ -62,7 +62,8 @@ bool IsFromKubernetes(absl::string_view name) {
 
 std::vector<std::string> UnknownVariableWarnings() {
   std::vector<std::string> warnings;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  // After clearenv, `environ` itself is null.
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     absl::string_view name = *entry;
     name = name.substr(0, name.find('='));
     if (!absl::ConsumePrefix(&name, kVariablePrefix)) continue;

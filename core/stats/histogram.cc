@@ -124,11 +124,12 @@ std::vector<int64_t> Bins::Count(const std::byte* elements,
       static_cast<double>(size()) / (edges_.back() / 2 - half_origin);
   // Arithmetic guesses the bin, and the edges have the last word.
   const auto bin_of = [&](double value) -> int64_t {
-    const double guess = (value / 2 - half_origin) * bins_per_half;
+    const double guess =
+        std::max((value / 2 - half_origin) * bins_per_half, 0.0);
     const int64_t bin =
         guess < static_cast<double>(last) ? static_cast<int64_t>(guess) : last;
     if (edges_[bin] <= value && value < edges_[bin + 1]) return bin;
-    return std::upper_bound(edges_.begin(), edges_.end() - 1, value) -
+    return std::upper_bound(edges_.begin() + 1, edges_.end() - 1, value) -
            edges_.begin() - 1;
   };
 

@@ -32,6 +32,9 @@ struct Magnitudes {
 // powers of two instead.
 class Bins {
  public:
+  // The most that a request may ask for.
+  static constexpr int kMost = 4096;
+
   // There are from 1 to `most` bins: fewer where the range has too few values.
   Bins(double min, double max, int most, const DTypeInfo& type,
        const Magnitudes& magnitudes = {});
@@ -40,7 +43,7 @@ class Bins {
   const std::vector<double>& edges() const { return edges_; }
 
   // How many of the elements fall in each bin. Those that are not finite are
-  // left out; the others must lie from `min` to `max`.
+  // left out, and those outside the edges count for the nearest bin.
   std::vector<int64_t> Count(const std::byte* elements, int64_t count) const;
 
   v1::Histogram ToProto(const std::vector<int64_t>& counts) const;

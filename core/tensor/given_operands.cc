@@ -11,15 +11,14 @@ namespace {
 void CollectGivenOperands(google::protobuf::Message& message,
                           const std::string& path,
                           std::vector<GivenOperand>& found) {
-  using google::protobuf::DynamicCastToGenerated;
-  if (auto* operand = DynamicCastToGenerated<v1::Operand>(&message);
+  if (auto* operand = dynamic_cast<v1::Operand*>(&message);
       operand != nullptr && operand->has_tensor()) {
     return found.push_back({path, operand->mutable_tensor(), operand});
   }
   const auto below = [&path](absl::string_view name) {
     return absl::StrCat(path, path.empty() ? "" : ".", name);
   };
-  if (auto* spec = DynamicCastToGenerated<v1::TensorSpec>(&message)) {
+  if (auto* spec = dynamic_cast<v1::TensorSpec*>(&message)) {
     if (const auto field = OperandField::WindowedIn(*spec)) {
       auto& params = *MutableStrategyParams(*spec);
       if (field->tensor(params) != nullptr && !field->window_offset(params)) {

@@ -52,7 +52,10 @@ def test_several_tensors_get_a_line_each(cli, path):
     assert measured(cli, path, "--tensor=a") == a
     lines = cli.text("describe", path, "--stats").splitlines()
     assert re.split("  +", lines[1]) == ["a", "float32", "[2, 2]", "1", "6", "3", "2.16", "1"]
+    lines = cli.text("describe", path, "--stats", "--sha256").splitlines()
+    assert (lines[0].split()[-1], lines[1].split()[-2:]) == ("sha256", ["1", a["sha256"]])
     assert '"c"' in cli.refuses("describe", path, "--tensor=c")
+    assert "--tensor" in cli.refuses("describe", path, "--bins=3")
 
 
 def test_quantised_blocks_have_their_shape_and_a_digest_but_no_statistics(cli):
@@ -76,6 +79,9 @@ def test_a_name_stays_text_on_its_line(cli):
         ("nromal --shape=3", "no strategy"),
         ("absent.npy", "absent.npy"),
         ("x.npy normal", "not both"),
+        ("x.npy x.npy", "one FILE"),
+        ("x.npy --shape=4", "has shape [3]"),
+        ("x.npy --dtype=int8", "stores float64"),
         ("x.npy --slice=0", "--slice"),
         ("normal --tensor=a", "FILE"),
     ],

@@ -7,30 +7,39 @@
 #include "client/cli/connection.h"
 #include "client/cli/describe/stored.h"
 #include "client/cli/fill/slice.h"
+#include "client/cli/input.h"
 #include "client/cli/output_flags.h"
 #include "client/cli/reports.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
 #include "core/base/text.h"
+#include "core/stats/histogram.h"
 
 namespace tensorwell::cli {
 namespace {
 
 constexpr int kDefaultBins = 20;
-constexpr int kMaxBins = 4096;
 constexpr int kPipeColumns = 80;
 
-// What to measure.
-absl::StatusOr<v1::DescribeRequest> ReadMeasures(const Arguments& arguments) {
+// What to measure. A table has a line for each tensor, and so no room for the
+// digest and the histogram that --stats would bring.
+absl::StatusOr<v1::DescribeRequest> ReadMeasures(const Arguments& arguments,
+                                                 bool for_table) {
+  if (for_table && arguments.Has("--bins")) {
+    return Invalid(
+        "a histogram is drawn for one tensor; name it with --tensor, or use "
+        "--format json");
+  }
   v1::DescribeRequest request;
-  const bool stats = arguments.Has("--stats");
-  request.set_statistics(stats);
-  request.set_sha256(stats || arguments.Has("--sha256"));
+  request.set_statistics(arguments.Has("--stats"));
+  const bool wants_all = request.statistics() && !for_table;
+  request.set_sha256(wants_all || arguments.Has("--sha256"));
   TW_ASSIGN_OR_RETURN(
       const uint64_t bins,
-      arguments.Parse("--bins", ParseUint64, stats ? kDefaultBins : 0));
-  if (bins > kMaxBins) return Invalid("--bins must be at most ", kMaxBins);
+      arguments.Parse("--bins", ParseUint64, wants_all ? kDefaultBins : 0));
+  if (bins > Bins::kMost)
+    return Invalid("--bins must be at most ", Bins::kMost);
   request.set_histogram_bins(static_cast<int>(bins));
   return request;
 }
@@ -48,10 +57,12 @@ absl::StatusOr<v1::DescribeResponse> DescribeWithProgress(
 }
 
 absl::StatusOr<std::vector<Description>> DescribeSpec(
-    const Arguments& arguments, v1::DescribeRequest request) {
+    const Arguments& arguments) {
   for (const char* flag : {"--tensor", "--input-format"}) {
     if (arguments.Has(flag)) return Invalid(flag, " needs a FILE");
   }
+  TW_ASSIGN_OR_RETURN(v1::DescribeRequest request,
+                      ReadMeasures(arguments, /*for_table=*/false));
   TW_ASSIGN_OR_RETURN(*request.mutable_slice(),
                       arguments.Parse("--slice", ParseSlice));
   TW_ASSIGN_OR_RETURN(const SpecInput input, ReadSpecInput(arguments));
@@ -59,17 +70,17 @@ absl::StatusOr<std::vector<Description>> DescribeSpec(
   TW_ASSIGN_OR_RETURN(*request.mutable_spec(),
                       measures ? input.Whole() : input.Outline());
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  const bool shows_progress = measures && isatty(STDERR_FILENO) != 0;
   TW_ASSIGN_OR_RETURN(const v1::DescribeResponse facts,
-                      measures&& isatty(STDERR_FILENO) != 0
-                          ? DescribeWithProgress(client, request)
-                          : client.Describe(request));
+                      shows_progress ? DescribeWithProgress(client, request)
+                                     : client.Describe(request));
   return std::vector<Description>{
       {.dtype = std::string(InfoOf(facts.spec().dtype()).name),
        .facts = facts}};
 }
 
 absl::StatusOr<std::vector<Description>> DescribeFile(
-    const Arguments& arguments, const v1::DescribeRequest& wanted) {
+    const Arguments& arguments, bool json) {
   const std::string path = arguments.Get("FILE");
   if (path != "-" && path.find_first_of("./") == std::string::npos &&
       access(path.c_str(), F_OK) != 0) {
@@ -84,25 +95,28 @@ absl::StatusOr<std::vector<Description>> DescribeFile(
     if (arguments.Has(flag))
       return Invalid("give a FILE or ", flag, ", not both");
   }
-  ReadOptions options = {.reshape_text = true};
-  if (arguments.Has("--input-format")) {
-    TW_ASSIGN_OR_RETURN(options.format,
-                        arguments.Parse("--input-format", ParseFormat));
+  constexpr InputFlags kFlags = {.dtype = "--dtype", .shape = "--shape"};
+  TW_ASSIGN_OR_RETURN(const ReadOptions options, kFlags.Read(arguments));
+  TW_ASSIGN_OR_RETURN(const auto tensors, ListStoredTensors(path, options));
+  TW_ASSIGN_OR_RETURN(const v1::DescribeRequest wanted,
+                      ReadMeasures(arguments, !json && tensors.size() != 1));
+  std::vector<Description> descriptions;
+  for (const StoredTensor& tensor : tensors) {
+    TW_ASSIGN_OR_RETURN(Description found, DescribeHeader(tensor.info));
+    TW_RETURN_IF_ERROR(
+        kFlags.CheckAgree(options, found.dtype, found.facts.shape()));
+    descriptions.push_back(std::move(found));
   }
-  if (arguments.Has("--tensor")) options.name = arguments.Get("--tensor");
-  TW_ASSIGN_OR_RETURN(options.dtype, arguments.Parse("--dtype", ParseDType));
-  if (arguments.Has("--shape")) {
-    TW_ASSIGN_OR_RETURN(options.shape, arguments.Parse("--shape", ParseShape));
-  }
-  return DescribeStored(path, options, wanted);
+  TW_RETURN_IF_ERROR(
+      MeasureStored(tensors, wanted, absl::MakeSpan(descriptions)));
+  return descriptions;
 }
 
 absl::Status RunDescribe(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const bool json, WantsJson(arguments));
-  TW_ASSIGN_OR_RETURN(const auto wanted, ReadMeasures(arguments));
   TW_ASSIGN_OR_RETURN(const std::vector<Description> tensors,
-                      arguments.Has("FILE") ? DescribeFile(arguments, wanted)
-                                            : DescribeSpec(arguments, wanted));
+                      arguments.Has("FILE") ? DescribeFile(arguments, json)
+                                            : DescribeSpec(arguments));
   if (json) return Print(DescriptionJson(tensors));
   const int columns = TerminalColumns(STDOUT_FILENO);
   return Print(DescriptionText(tensors, columns > 0 ? columns : kPipeColumns));

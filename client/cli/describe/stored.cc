@@ -5,7 +5,6 @@
 
 #include "absl/functional/function_ref.h"
 #include "client/cli/terminal.h"
-#include "client/models/stored_tensors.h"
 #include "core/base/status.h"
 #include "core/digest/sha256.h"
 #include "core/stats/histogram.h"
@@ -32,7 +31,7 @@ absl::Status ForEachRun(
   return absl::OkStatus();
 }
 
-absl::Status MeasureStored(const TensorReader& tensor,
+absl::Status MeasureTensor(const TensorReader& tensor,
                            const v1::DescribeRequest& wanted,
                            Progress& progress, v1::DescribeResponse& out) {
   const DTypeInfo& type = tensor.type();
@@ -71,6 +70,8 @@ absl::Status MeasureStored(const TensorReader& tensor,
   return absl::OkStatus();
 }
 
+}  // namespace
+
 absl::StatusOr<Description> DescribeHeader(const TensorInfo& info) {
   Description description = {.name = info.name, .dtype = "unknown"};
   v1::DescribeResponse& facts = description.facts;
@@ -92,30 +93,24 @@ absl::StatusOr<Description> DescribeHeader(const TensorInfo& info) {
   return description;
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<Description>> DescribeStored(
-    const std::string& path, const ReadOptions& options,
-    const v1::DescribeRequest& wanted) {
-  TW_ASSIGN_OR_RETURN(const auto tensors, ListStoredTensors(path, options));
-  std::vector<Description> descriptions;
-  double bytes = 0;
-  for (const StoredTensor& tensor : tensors) {
-    TW_ASSIGN_OR_RETURN(descriptions.emplace_back(),
-                        DescribeHeader(tensor.info));
-    bytes += static_cast<double>(descriptions.back().facts.byte_size());
-  }
+absl::Status MeasureStored(absl::Span<const StoredTensor> tensors,
+                           const v1::DescribeRequest& wanted,
+                           absl::Span<Description> descriptions) {
   const bool wants_bins = wanted.histogram_bins() > 0;
-  if (!wanted.sha256() && !wants_bins) return descriptions;
+  if (!wanted.statistics() && !wanted.sha256() && !wants_bins)
+    return absl::OkStatus();
+  double bytes = 0;
+  for (const Description& tensor : descriptions)
+    bytes += static_cast<double>(tensor.facts.byte_size());
   Progress progress(wants_bins ? 2 * bytes : bytes);
   for (size_t k = 0; k < tensors.size(); ++k) {
     if (tensors[k].info.dtype == v1::DTYPE_UNSPECIFIED) continue;
     TW_ASSIGN_OR_RETURN(const TensorReader reader, tensors[k].open());
     TW_RETURN_IF_ERROR(InTensor(
         tensors[k].info.name,
-        MeasureStored(reader, wanted, progress, descriptions[k].facts)));
+        MeasureTensor(reader, wanted, progress, descriptions[k].facts)));
   }
-  return descriptions;
+  return absl::OkStatus();
 }
 
 }  // namespace tensorwell::cli

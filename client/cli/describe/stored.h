@@ -3,19 +3,20 @@
 #ifndef TENSORWELL_CLIENT_CLI_DESCRIBE_STORED_H_
 #define TENSORWELL_CLIENT_CLI_DESCRIBE_STORED_H_
 
-#include <string>
-#include <vector>
-
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "client/cli/reports.h"
-#include "client/formats/tensor_file.h"
+#include "client/models/stored_tensors.h"
 
 namespace tensorwell::cli {
 
-// `wanted` has no spec, and says what to measure.
-absl::StatusOr<std::vector<Description>> DescribeStored(
-    const std::string& path, const ReadOptions& options,
-    const v1::DescribeRequest& wanted);
+// All that can be said without reading the elements.
+absl::StatusOr<Description> DescribeHeader(const TensorInfo& info);
+
+// Adds to each tensor's description what `wanted`, which has no spec, asks for.
+absl::Status MeasureStored(absl::Span<const StoredTensor> tensors,
+                           const v1::DescribeRequest& wanted,
+                           absl::Span<Description> descriptions);
 
 }  // namespace tensorwell::cli
 

@@ -10,7 +10,6 @@
 #include "client/cli/output_flags.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
-#include "client/cli/values.h"
 
 namespace tensorwell::cli {
 namespace {
@@ -25,30 +24,14 @@ absl::StatusOr<Matrices> OpenMatrices(const Arguments& arguments) {
   if (!arguments.Has("FILE") && isatty(STDIN_FILENO) != 0) {
     return Invalid("det needs a FILE of matrices, piped input or --spec");
   }
-  ReadOptions options = {.reshape_text = true, .in_order = true};
-  if (arguments.Has("--input-format")) {
-    TW_ASSIGN_OR_RETURN(options.format,
-                        arguments.Parse("--input-format", ParseFormat));
-  }
-  if (arguments.Has("--input-shape")) {
-    TW_ASSIGN_OR_RETURN(options.shape,
-                        arguments.Parse("--input-shape", ParseShape));
-  }
-  if (arguments.Has("--tensor")) options.name = arguments.Get("--tensor");
-  TW_ASSIGN_OR_RETURN(options.dtype,
-                      arguments.Parse("--input-dtype", ParseDType));
+  constexpr InputFlags kFlags = {.dtype = "--input-dtype",
+                                 .shape = "--input-shape"};
+  TW_ASSIGN_OR_RETURN(ReadOptions options, kFlags.Read(arguments));
+  options.in_order = true;
   TW_ASSIGN_OR_RETURN(TensorSource source,
                       OpenTensorSource(arguments.Get("FILE", "-"), options));
-  if (options.shape && *options.shape != source.shape) {
-    return Invalid("--input-shape is ", FormatShape(*options.shape),
-                   ", but the input has shape ", FormatShape(source.shape),
-                   "; correct the flag or leave it out");
-  }
-  if (arguments.Has("--input-dtype") && options.dtype != source.dtype) {
-    return Invalid("--input-dtype is ", InfoOf(options.dtype).name,
-                   ", but the input stores ", InfoOf(source.dtype).name,
-                   "; leave the flag out");
-  }
+  TW_RETURN_IF_ERROR(
+      kFlags.CheckAgree(options, InfoOf(source.dtype).name, source.shape));
   return Matrices{std::move(source)};
 }
 

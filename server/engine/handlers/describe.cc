@@ -21,8 +21,6 @@
 namespace tensorwell::server {
 namespace {
 
-constexpr int kMaxBins = 4096;
-
 // Clears the lists and texts of `message`, at any depth, that are longer than a
 // shape can be, with a note for each.
 void LeaveOutLongFields(google::protobuf::Message& message,
@@ -114,9 +112,9 @@ class DescribeHandler final : public Handler {
   absl::StatusOr<Footprint> Begin(v1::DescribeRequest& request,
                                   int64_t parsed_bytes) {
     bins_ = request.histogram_bins();
-    if (bins_ < 0 || bins_ > kMaxBins) {
+    if (bins_ < 0 || bins_ > Bins::kMost) {
       return Invalid("histogram_bins (", bins_, ") must be from 0 to ",
-                     kMaxBins);
+                     Bins::kMost);
     }
     TW_ASSIGN_OR_RETURN(slice_,
                         SliceReader::Open(std::move(*request.mutable_spec()),

@@ -155,6 +155,14 @@ TEST(BinsTest, OnlyTheLastBinHoldsItsUpperEdge) {
   EXPECT_THAT(bins.Count(BytesOf(values), 7), ElementsAre(2, 1, 0, 2));
 }
 
+// A file may be rewritten between the pass for its extremes and that for its
+// bins.
+TEST(BinsTest, ValuesPastTheEdgesCountForTheNearestBin) {
+  const std::vector<float> values = {-1e30F, -0.1F, 3};
+  EXPECT_THAT(Bins(0, 2, 4, InfoOf(v1::FLOAT32)).Count(BytesOf(values), 3),
+              ElementsAre(2, 0, 0, 1));
+}
+
 TEST(BinsTest, IntegerBinsSpanTheSameNumberOfIntegers) {
   const DTypeInfo& type = InfoOf(v1::INT32);
   EXPECT_THAT(Bins(-3, 6, 4, type).edges(), ElementsAre(-3, 0, 3, 6, 9));
