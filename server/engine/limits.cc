@@ -23,7 +23,8 @@ constexpr int64_t kTiB = int64_t{1} << 40;
 constexpr LimitInfo kLimits[] = {
     {"--max-calls", &Limits::max_calls, 1, 1'000'000, "Calls running at once"},
     {"--max-request-bytes", &Limits::max_request_bytes, kKiB, kGiB,
-     "Size of one request message; by default at most 1/8 of the memory"},
+     "Size of one request message; by default 1 GiB without a server, and at "
+     "most 1/8 of the memory"},
     {"--max-call-bytes", &Limits::max_call_bytes, 1, INT64_MAX,
      "Bytes of elements that one call sends, measures or takes determinants "
      "of"},
@@ -113,7 +114,11 @@ Limits LimitsThatFit(int64_t memory) {
 }
 
 absl::StatusOr<Limits> LimitsFromEnvironment() {
-  Limits limits = LimitsThatFit(server::AvailableMemory());
+  const int64_t memory = server::AvailableMemory();
+  Limits limits = LimitsThatFit(memory);
+  // Requests come from this process itself, and may hold its large operands.
+  limits.max_request_bytes =
+      std::clamp(memory / 8, limits.max_request_bytes, kGiB);
   for (const LimitInfo& limit : kLimits) {
     const std::string variable = EnvironmentVariableFor(limit.flag);
     const char* text = std::getenv(variable.c_str());

@@ -41,6 +41,12 @@ def test_a_corner_of_a_huge_product(tw):
     assert np.array_equal(tw.lazy(a @ b)[-2:, :: 2**28], wanted)
 
 
+def test_in_process_factors_may_be_larger_than_a_servers_requests(local):
+    a = local.integers((4200, 4096), -9, 9, dtype="float32")
+    assert a.nbytes > 64 << 20
+    assert np.array_equal(local.product(a, np.ones((4096, 1), "f4"))[:, 0], a.sum(1))
+
+
 def test_determinants_of_products(tw):
     a, b = small((6, 3, 3), 1), small((6, 3, 3), 2)
     assert np.array_equal(tw.det(a @ b), tw.det(a) * tw.det(b))
