@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from . import _dummy
+from ._base.text import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             file=sys.stderr,
         )
     except (OSError, ValueError) as error:
-        print(f"tensorwell: {error}", file=sys.stderr)
+        print(f"tensorwell: {printable(str(error))}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 1

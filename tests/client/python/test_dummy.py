@@ -307,6 +307,18 @@ def test_no_file_of_a_real_model_is_lost(dummy, out, real):
     assert before == {path: path.read_bytes() for path in out.iterdir()}
 
 
+def test_a_dummy_beside_its_config_does_not_let_the_next_change_that(dummy, source, capfd):
+    assert dummy("-o", str(source)) == 0
+    before = {path: path.read_bytes() for path in source.iterdir()}
+    assert dummy("-o", str(source), "--layers=1") == 1 and "is an input" in capfd.readouterr().err
+    assert before == {path: path.read_bytes() for path in source.iterdir()}
+
+
+def test_a_configs_words_cannot_act_on_the_terminal(dummy, capfd):
+    assert dummy(architectures=["\x1b[2J"]) == 1
+    assert "no model \\x1b[2J" in capfd.readouterr().err
+
+
 def compressed(format, **weights):
     group = {"targets": ["Linear"], "weights": weights}
     return {

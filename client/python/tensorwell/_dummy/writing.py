@@ -150,7 +150,7 @@ class Dummy:
 
     def make(self, output: Path, *, quietly: bool = False) -> subprocess.CompletedProcess[str]:
         with tempfile.TemporaryDirectory() as companions:
-            self._source.lay_out(Path(companions))
+            self._source.lay_out(Path(companions), output)
             return subprocess.run(
                 [
                     programs.find("tensorwell"),
