@@ -66,6 +66,21 @@ def test_every_dtype_has_a_row():
     assert {value.number: value.name.lower() for value in values if value.number} == dtypes.NAMES
 
 
+def test_names_in_safetensors_are_the_engines(cli, tmp_path):
+    for stored, name in dtypes.SAFETENSORS_NAMES.items():
+        cli(
+            "fill",
+            "constant",
+            "--value=1",
+            "--shape=2",
+            "--dtype",
+            name,
+            "-o",
+            tmp_path / "x.safetensors",
+        )
+        assert f'"{stored}"'.encode() in (tmp_path / "x.safetensors").read_bytes()
+
+
 def imported_by(module):
     code = f"import sys, {module}; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -1,4 +1,5 @@
 import json
+import math
 import pickle
 import subprocess
 import sys
@@ -83,6 +84,10 @@ def test_specs_that_a_release_pickled_load(release):
     assert list(map(Spec.from_json, texts)) == made
 
 
+def test_an_integer_in_an_array_of_no_axes_is_exact(local):
+    assert local.constant(1, np.array(2**62 + 1), dtype="int64").item() == 2**62 + 1
+
+
 def test_enums_take_any_letter_case():
     parsed = Spec.from_json({"dtype": "int8", "name": "kind", "matrix": {"kind": "low-rank"}})
     assert parsed == spec.matrix(None, "low_rank", dtype="int8", name="kind")
@@ -155,6 +160,21 @@ def test_collections_with_no_order_of_numbers_are_refused():
 def test_a_fixed_sum_has_the_type_of_its_numbers(tw, arguments, dtype):
     values = tw.fill(Spec.from_json(spec.fixed_sum((5, 8), per_row=True, **arguments).to_json()))
     assert values.dtype == dtype and (values.sum(1, dtype="f8") == arguments["sum"]).all()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("total", [1.0, 0.3, -700.0, 0.0])
+@pytest.mark.parametrize(("count", "has_max"), [(4, True), (4, False), (100, False)])
+def test_a_fixed_sum_is_refused_just_where_bounds_spoil_it(local, dtype, total, count, has_max):
+    for bound in [3.0**power for power in range(6, 40)] + [1e300]:
+        arguments = {"sum": total, "min": -bound} | ({"max": bound} if has_max else {})
+        stored = Spec.from_json({"shape": [count], "dtype": dtype, "fixed_sum": arguments})
+        values = local.fill(stored)
+        if abs(math.fsum(values) - total) <= abs(total) * np.finfo(dtype).eps ** 0.5:
+            assert np.array_equal(local.fixed_sum(count, **arguments, dtype=dtype, seed=0), values)
+        else:
+            with pytest.raises(ValueError, match="would sum to"):
+                local.fixed_sum(None, **arguments, out=values)
 
 
 def test_a_product_with_a_float64_factor_is_float64(tw):

@@ -14,39 +14,42 @@ class _Row(NamedTuple):
     """The module that has its NumPy type, under the dtype's name."""
     torch: str
     """The PyTorch dtype that holds it."""
+    safetensors: str | None = None
+    """Its name in the header of such a file."""
 
 
 TORCH_PAIRS = "float4_e2m1fn_x2"
 """PyTorch's only form of float4_e2m1fn: two elements to a byte, along the last axis."""
 
 _TABLE = {
-    "bool": _Row("numpy", "bool"),
-    "int8": _Row("numpy", "int8"),
-    "int16": _Row("numpy", "int16"),
-    "int32": _Row("numpy", "int32"),
-    "int64": _Row("numpy", "int64"),
-    "uint8": _Row("numpy", "uint8"),
-    "uint16": _Row("numpy", "uint16"),
-    "uint32": _Row("numpy", "uint32"),
-    "uint64": _Row("numpy", "uint64"),
-    "float16": _Row("numpy", "float16"),
-    "float32": _Row("numpy", "float32"),
-    "float64": _Row("numpy", "float64"),
-    "bfloat16": _Row("ml_dtypes", "bfloat16"),
-    "float8_e4m3fn": _Row("ml_dtypes", "float8_e4m3fn"),
-    "float8_e5m2": _Row("ml_dtypes", "float8_e5m2"),
-    "float8_e4m3fnuz": _Row("ml_dtypes", "float8_e4m3fnuz"),
-    "float8_e5m2fnuz": _Row("ml_dtypes", "float8_e5m2fnuz"),
-    "float8_e8m0fnu": _Row("ml_dtypes", "float8_e8m0fnu"),
-    "float4_e2m1fn": _Row("ml_dtypes", TORCH_PAIRS),
+    "bool": _Row("numpy", "bool", "BOOL"),
+    "int8": _Row("numpy", "int8", "I8"),
+    "int16": _Row("numpy", "int16", "I16"),
+    "int32": _Row("numpy", "int32", "I32"),
+    "int64": _Row("numpy", "int64", "I64"),
+    "uint8": _Row("numpy", "uint8", "U8"),
+    "uint16": _Row("numpy", "uint16", "U16"),
+    "uint32": _Row("numpy", "uint32", "U32"),
+    "uint64": _Row("numpy", "uint64", "U64"),
+    "float16": _Row("numpy", "float16", "F16"),
+    "float32": _Row("numpy", "float32", "F32"),
+    "float64": _Row("numpy", "float64", "F64"),
+    "bfloat16": _Row("ml_dtypes", "bfloat16", "BF16"),
+    "float8_e4m3fn": _Row("ml_dtypes", "float8_e4m3fn", "F8_E4M3"),
+    "float8_e5m2": _Row("ml_dtypes", "float8_e5m2", "F8_E5M2"),
+    "float8_e4m3fnuz": _Row("ml_dtypes", "float8_e4m3fnuz", "F8_E4M3FNUZ"),
+    "float8_e5m2fnuz": _Row("ml_dtypes", "float8_e5m2fnuz", "F8_E5M2FNUZ"),
+    "float8_e8m0fnu": _Row("ml_dtypes", "float8_e8m0fnu", "F8_E8M0"),
+    "float4_e2m1fn": _Row("ml_dtypes", TORCH_PAIRS, "F4"),
     "int4": _Row("ml_dtypes", "int8"),
     "uint4": _Row("ml_dtypes", "uint8"),
-    "complex64": _Row("numpy", "complex64"),
+    "complex64": _Row("numpy", "complex64", "C64"),
     "complex128": _Row("numpy", "complex128"),
 }
 
 CODES = {name: api.enum_number(api.Tensor, "dtype", name) for name in _TABLE}
 NAMES = {code: name for name, code in CODES.items()}
+SAFETENSORS_NAMES = {row.safetensors: name for name, row in _TABLE.items() if row.safetensors}
 
 SHORT_NAMES = {
     "bf16": "bfloat16",
@@ -96,10 +99,9 @@ def is_integral(name: str) -> bool:
     return name.startswith(("int", "uint", "bool"))
 
 
-def greatest_whole(name: str) -> int:
-    """A float dtype holds every integer from 0 up to this one."""
-    finfo = _find(_TABLE[name].module, "finfo")
-    return 2 << int(finfo(to_numpy(name)).nmant)
+def finfo(name: str) -> Any:
+    """`numpy.finfo`, also for the floats that NumPy lacks."""
+    return _find(_TABLE[name].module, "finfo")(to_numpy(name))
 
 
 def fits_npy(name: str) -> bool:

@@ -18,9 +18,14 @@ from .session import Session
 PARAMETERS = 0
 """The key of the strategy's message in a spec's values. No keyword argument can be that."""
 
-# The name and the NumPy type for a `dtype` argument, or without one for a strategy.
-_given: dict[Any, tuple[str, np.dtype[Any]]] = {}
-_default: dict[str | None, tuple[str, np.dtype[Any]]] = {}
+# The dtype that the engine gave each strategy, in a call that stated none.
+_default_dtypes: dict[str | None, np.dtype[Any]] = {}
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _name_and_type(dtype: object) -> tuple[str, np.dtype[Any]]:
+    name = dtypes.table_name(dtype)
+    return name, dtypes.to_numpy(name)
 
 
 @functools.cache
@@ -55,7 +60,7 @@ def try_array(
     extents = (shape,) if type(shape) is int else () if shape is None else shape
     try:
         given = options.get("dtype")
-        name, dtype = _default[strategy] if given is None else _given[given]
+        name, dtype = _name_and_type(_default_dtypes[strategy] if given is None else given)
         array = np.empty(extents, dtype)
     except (KeyError, TypeError, ValueError, MemoryError):
         return None
@@ -77,14 +82,10 @@ def learn_dtype(
     strategy: str | None, parameters: dict[str, Any], options: Options, array: NDArray[Any]
 ) -> None:
     """Remembers the dtype that the usual way gave, so that later calls can allocate first."""
-    found = dtypes.name_of(array.dtype), array.dtype
-    if options.get("out") is not None:
-        return
-    if (given := options.get("dtype")) is not None:
-        if isinstance(given, str | type | np.dtype):
-            _given[given] = found
-    elif strategy is None or parameters.keys() <= _parameters_of(strategy).keys():
-        _default[strategy] = found  # With no operand, it depends on the strategy alone.
+    is_open = options.get("dtype") is None and options.get("out") is None
+    # With no operand, it depends on the strategy alone.
+    if is_open and (strategy is None or parameters.keys() <= _parameters_of(strategy).keys()):
+        _default_dtypes[strategy] = array.dtype
 
 
 def draw_of(request: bytes) -> Draw:

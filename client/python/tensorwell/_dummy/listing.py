@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
+from .._base.dtypes import SAFETENSORS_NAMES
 from .._models.planning import listed
 from . import configs
 from .configs import Config
@@ -16,11 +17,6 @@ Listing: TypeAlias = Mapping[str, Tensor | None]
 """None where no header gives the dtype and the shape."""
 
 _MOST_HEADER_BYTES = 100_000_000
-_DTYPES = {"BOOL": "bool", "BF16": "bfloat16", "F4": "float4_e2m1fn", "C64": "complex64"}
-_DTYPES |= {"F8_E4M3": "float8_e4m3fn", "F8_E5M2": "float8_e5m2", "F8_E8M0": "float8_e8m0fnu"}
-_DTYPES |= {"F8_E4M3FNUZ": "float8_e4m3fnuz", "F8_E5M2FNUZ": "float8_e5m2fnuz"}
-_DTYPES |= {f"F{bits}": f"float{bits}" for bits in (16, 32, 64)}
-_DTYPES |= {f"{it[0].upper()}{n}": f"{it}{n}" for it in ("int", "uint") for n in (8, 16, 32, 64)}
 
 _CACHE_SCALE = re.compile(r".*\.(k|v|q|kv|prob)_scale")
 _QUANTISED_PART = re.compile(
@@ -57,7 +53,7 @@ def _read_header(shard: Path) -> dict[str, Tensor]:
     header.pop("__metadata__", None)
     try:
         return {
-            name: Tensor(_DTYPES[entry["dtype"]], tuple(map(int, entry["shape"])))
+            name: Tensor(SAFETENSORS_NAMES[entry["dtype"]], tuple(map(int, entry["shape"])))
             for name, entry in header.items()
         }
     except (KeyError, TypeError, ValueError) as error:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import warnings
 from collections.abc import Iterable
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from .._base import dtypes
 from .._base.arrays import Array
+from . import sums
 from .build import Options, ShapeLike
 from .derived import Derived
 from .integers import whole_step
@@ -147,14 +147,11 @@ class Strategies(Derived[T]):
         """Random values from `min` (default 0) to `max`, both included, with exactly that sum.
 
         With `per_row`, each run of the last axis has the sum. The default dtype is float32 if
-        the sum or a bound is a float, and otherwise int64.
+        the sum or a bound is a float, and otherwise int64. Floats are multiples of the dtype's
+        ulp at the larger bound. The sum is rounded to one, and refused if that would spoil it.
         """
-        if max == math.inf:  # The engine would take the dtype's largest value, and its coarse step.
-            max = None
-        is_open = options.get("dtype") is None and options.get("out") is None
-        if is_open and any(map(_is_float, (sum, min, max))):
-            options["dtype"] = "float32"
-        return self._draw("fixed_sum", shape, options, sum=sum, min=min, max=max, per_row=per_row)
+        parameters = sums.parameters_of(shape, sum, min, max, per_row, options)
+        return self._draw("fixed_sum", shape, options, **parameters)
 
     def sparse_lengths(
         self, shape: ShapeLike, total: int, *, allow_empty: bool = False, **options: Unpack[Options]
@@ -328,13 +325,6 @@ class Strategies(Derived[T]):
         """
         answers = {"condition": condition, "det": det, "rank": rank}
         return self._draw("matrix", shape, options, kind=kind, **answers)
-
-
-def _is_float(number: object) -> bool:
-    """Of Python's, NumPy's or PyTorch's. Its type counts, and not whether it is whole."""
-    if hasattr(number, "dtype"):
-        return not dtypes.is_integral(dtypes.name_of(number.dtype))
-    return not isinstance(number, Integral | None)
 
 
 class SpecFactory(Strategies[Spec]):

@@ -84,7 +84,7 @@ def permutation(dtype: torch.dtype, count: int) -> Distribution:
 def greatest_whole(dtype: torch.dtype) -> int:
     """The dtype holds every integer from 0 up to this one."""
     if dtype.is_floating_point:
-        return dtypes.greatest_whole(dtypes.table_name(dtype))
+        return 2 << int(dtypes.finfo(dtypes.table_name(dtype)).nmant)
     return int(bounds_of(dtype)[1])
 
 
