@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any
 
 from . import api
+from .arrays import is_array
 
 
 def set_fields(message: api.Message, values: Mapping[str, Any]) -> None:
@@ -43,7 +44,7 @@ def in_order(numbers: Any) -> Any:
 
 def number_field(message: api.Message, name: str, value: Any) -> tuple[str, float]:
     """The field `name` and its value, or its exact twin where a double could round it."""
-    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    value = value.item() if is_array(value) and not value.ndim else value
     if isinstance(value, Integral) and abs(exact := int(value)) >= 2**53:
         twin = f"{name}_int" if exact < 2**63 else f"{name}_uint"
         if -(2**63) <= exact < 2**64 and twin in message.DESCRIPTOR.fields_by_name:

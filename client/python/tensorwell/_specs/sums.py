@@ -55,5 +55,5 @@ def _check_sum_survives(total: float, reach: float, dtype: str) -> None:
     if abs(miss := math.remainder(total, ulp)) > abs(total) * math.sqrt(eps):
         raise ValueError(
             f"{dtype} values that may reach {reach:g} are multiples of {ulp:g}, and would sum to"
-            f" {total - miss:g} and not {total:g}; bring min and max nearer to 0, or widen the dtype"
+            f" {total - miss:g} and not {total:g}; bring min and max nearer 0, or widen the dtype"
         )
