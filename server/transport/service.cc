@@ -28,55 +28,51 @@ class Service final : public RawService {
   explicit Service(const ServiceParts& parts) : parts_(parts) {}
 
  private:
-  NewCall For(CallbackServerContext* context, absl::string_view method,
-              std::unique_ptr<Handler> (*new_handler)(const Resources&)) const {
-    return {parts_, *context, method, new_handler(parts_.resources)};
+  NewCall For(CallbackServerContext* context, absl::string_view method) const {
+    return {parts_, *context, method, *NewHandler(method, parts_.resources)};
   }
 
   grpc::ServerWriteReactor<ByteBuffer>* Fill(
       CallbackServerContext* context, const ByteBuffer* request) override {
-    return StartServerStream(For(context, "Fill", NewFillHandler), *request);
+    return StartServerStream(For(context, "Fill"), *request);
   }
 
   grpc::ServerUnaryReactor* Describe(CallbackServerContext* context,
                                      const ByteBuffer* request,
                                      ByteBuffer* response) override {
-    return StartUnary(For(context, "Describe", NewDescribeHandler), *request,
-                      *response);
+    return StartUnary(For(context, "Describe"), *request, *response);
   }
 
   grpc::ServerWriteReactor<ByteBuffer>* StreamDescribe(
       CallbackServerContext* context, const ByteBuffer* request) override {
-    return StartServerStream(
-        For(context, "StreamDescribe", NewStreamDescribeHandler), *request);
+    return StartServerStream(For(context, "StreamDescribe"), *request);
   }
 
   grpc::ServerUnaryReactor* Det(CallbackServerContext* context,
                                 const ByteBuffer* request,
                                 ByteBuffer* response) override {
-    return StartUnary(For(context, "Det", NewDetHandler), *request, *response);
+    return StartUnary(For(context, "Det"), *request, *response);
   }
 
   grpc::ServerBidiReactor<ByteBuffer, ByteBuffer>* StreamDet(
       CallbackServerContext* context) override {
-    return StartTwoWayStream(For(context, "StreamDet", NewStreamDetHandler));
+    return StartTwoWayStream(For(context, "StreamDet"));
   }
 
   grpc::ServerReadReactor<ByteBuffer>* Check(CallbackServerContext* context,
                                              ByteBuffer* response) override {
-    return StartClientStream(For(context, "Check", NewCheckHandler), *response);
+    return StartClientStream(For(context, "Check"), *response);
   }
 
   grpc::ServerWriteReactor<ByteBuffer>* Plan(
       CallbackServerContext* context, const ByteBuffer* request) override {
-    return StartServerStream(For(context, "Plan", NewPlanHandler), *request);
+    return StartServerStream(For(context, "Plan"), *request);
   }
 
   grpc::ServerUnaryReactor* GetInfo(CallbackServerContext* context,
                                     const ByteBuffer* request,
                                     ByteBuffer* response) override {
-    return StartUnary(For(context, "GetInfo", NewGetInfoHandler), *request,
-                      *response);
+    return StartUnary(For(context, "GetInfo"), *request, *response);
   }
 
   const ServiceParts parts_;
