@@ -48,7 +48,9 @@ constexpr char kZsh[] = R"(#compdef tensorwell
 @CHOICES@
 _tensorwell() {
   local choices='' files=''
-  _tensorwell_choices "${(@)words[2,CURRENT]}"
+  local -a typed=("${(@)words[2,CURRENT]}")
+  if compset -P '--*='; then typed[-1]=("${IPREFIX%=}" "$PREFIX"); fi
+  _tensorwell_choices "${(@)typed}"
   compadd -- ${=choices}
   [[ -z $files ]] || _files
 }
