@@ -49,7 +49,8 @@ absl::StatusOr<TensorSource> OpenOperand(const OperandField& field,
   const DType dtype =
       field.takes_windows() && !raw ? v1::FLOAT64 : v1::DTYPE_UNSPECIFIED;
   if (!text.starts_with('[') || !text.ends_with(']'))
-    return OpenTensorSource(text, {.dtype = dtype});
+    return OpenTensorSource(
+        text, {.dtype = dtype, .in_order = !field.takes_windows()});
   const auto reader =
       ReadTensor(MemorySource(text), {.format = Format::kJson, .dtype = dtype});
   TW_RETURN_IF_ERROR(InContext(FileFlagOf(field), reader.status()));

@@ -73,6 +73,11 @@ def test_verify_streams(cli):
     assert done.returncode == 1 and str(COUNT).encode() in done.stdout
 
 
+def test_an_operand_streams(cli):
+    words = ["fill", "convert", "--of=-", "--dtype=float32"]
+    assert np.array_equal(cli.array(*words, input=npy(EXPECTED), env=NO_FOLDER), EXPECTED)
+
+
 def test_what_needs_a_temporary_file_names_the_folder_and_the_variable(cli):
     for words, data in [
         (["det"], npy(np.asfortranarray(MATRICES))),
