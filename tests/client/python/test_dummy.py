@@ -310,7 +310,7 @@ def test_no_file_of_a_real_model_is_lost(dummy, out, real):
 def test_a_dummy_beside_its_config_does_not_let_the_next_change_that(dummy, source, capfd):
     assert dummy("-o", str(source)) == 0
     before = {path: path.read_bytes() for path in source.iterdir()}
-    assert dummy("-o", str(source), "--layers=1") == 1 and "is an input" in capfd.readouterr().err
+    assert dummy("-o", str(source), "--layers=1") == 2 and "is an input" in capfd.readouterr().err
     assert before == {path: path.read_bytes() for path in source.iterdir()}
 
 

@@ -80,15 +80,22 @@ class Source:
     def has_tokenizer(self) -> bool:
         return any(re.search(_TOKENIZER, name) for name in self.files)
 
-    def lay_out(self, folder: Path, output: Path) -> None:
-        """Puts the files for `output` into an empty folder. Those that need no change stay so."""
+    def changed_files(self) -> dict[str, Path]:
+        """Those of which the dummy gets an edited copy."""
+        return {
+            name: path
+            for name, path in self.files.items()
+            if name in self.contents and not _is_utf8_of(path, self.contents[name])
+        }
+
+    def lay_out(self, folder: Path) -> None:
+        """Puts the files into an empty folder. Those that need no change stay as they are."""
+        changed = self.changed_files()
         for name, path in self.files.items():
-            if name not in self.contents or _is_utf8_of(path, self.contents[name]):
-                (folder / name).symlink_to(path.resolve())
-            elif (output / name).resolve() == path.resolve():
-                raise ValueError(f"{path} is an input, and would be changed; write another folder")
-            else:
+            if name in changed:
                 (folder / name).write_text(json.dumps(self.contents[name], indent=2) + "\n")
+            else:
+                (folder / name).symlink_to(path.resolve())
 
 
 def _is_utf8_of(path: Path, content: Config) -> bool:

@@ -43,6 +43,11 @@ def write_dummy(source: Source, options: argparse.Namespace) -> int:
         dummy = _tiny(source, options)
     else:
         dummy = Dummy(Resizer(source).cut(options.layers), options)
+    for name, path in dummy.source.changed_files().items():
+        if (options.output / name).resolve() == path.resolve():
+            cause = f"{str(path)!r} is an input, and would be changed; write another folder"
+            print(f"tensorwell: {cause}", file=sys.stderr)
+            return 2  # As the program does for any other file that would be lost.
     for note in notes + dummy.notes:
         print(f"tensorwell: {note}", file=sys.stderr)
     return dummy.make(options.output).returncode
@@ -113,7 +118,7 @@ class Dummy:
     """A checkpoint that is planned, and yet to be written."""
 
     def __init__(self, source: Source, options: argparse.Namespace) -> None:
-        self._source, self._options = source, options
+        self.source, self._options = source, options
         self.notes: list[str] = []
         skeleton = Skeleton(source.config, source.dtype, source.code)
         self._model_class = type(skeleton.model)
@@ -150,7 +155,7 @@ class Dummy:
 
     def make(self, output: Path, *, quietly: bool = False) -> subprocess.CompletedProcess[str]:
         with tempfile.TemporaryDirectory() as companions:
-            self._source.lay_out(Path(companions), output)
+            self.source.lay_out(Path(companions))
             return subprocess.run(
                 [
                     programs.find("tensorwell"),
@@ -168,7 +173,7 @@ class Dummy:
             )
 
     def try_out(self) -> None:
-        source = self._source
+        source = self.source
         if configs.quantization_of(source.planned) and not trial.can_load(source.config):
             self.notes.append(
                 "transformers cannot load this scheme here, so floats were run instead"
