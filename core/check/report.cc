@@ -59,8 +59,7 @@ constexpr NoteWords kNotes[] = {
      "input_precision"},
     {Note::WITHIN_FLOAT16, Role::kRemedy,
      "inputs cut to float16 would explain the error; if the kernel may do "
-     "that, "
-     "set the option `input_precision` to float16",
+     "that, set the option `input_precision` to float16",
      "input_precision"},
     {Note::WITHIN_BFLOAT16, Role::kRemedy,
      "inputs cut to bfloat16 would explain the error; if the kernel may do "

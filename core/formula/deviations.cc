@@ -107,10 +107,10 @@ void PropagateKernel(const Influence& first, const Influence* second,
 // An error as a float with the sign of `exact`: 0 beside what is not finite,
 // and otherwise no less than a flush to zero loses.
 template <class V>
-HWY_INLINE auto SignedError(V exact, V error) {
+HWY_INLINE auto SignedError(const Noise& noise, V exact, V error) {
   const V infinity = hn::Set(kDoubles, INFINITY);
   const V kept = hn::Min(hn::Max(error, hn::Set(kDoubles, 0x1p-126)),
-                         hn::Set(kDoubles, 0x1p120));
+                         hn::Set(kDoubles, noise.largest_error));
   const auto counts = hn::And(hn::Gt(error, hn::Zero(kDoubles)),
                               hn::Lt(hn::Abs(exact), infinity));
   return hn::DemoteTo(kNarrowed,
@@ -126,10 +126,10 @@ void AddNoiseKernel(const Noise& noise, const double* exact, const double* most,
   for (size_t i = 0; i < count; i += kDoubleLanes) {
     const auto value = hn::LoadU(kDoubles, exact + i);
     const auto error = hn::LoadU(kDoubles, most + i);
-    hn::StoreU(SignedError(value, error), kNarrowed, sizes + i);
+    hn::StoreU(SignedError(noise, value, error), kNarrowed, sizes + i);
     if (lean != nullptr) {
-      hn::StoreU(SignedError(value, hn::LoadU(kDoubles, lean + i)), kNarrowed,
-                 leans + i);
+      hn::StoreU(SignedError(noise, value, hn::LoadU(kDoubles, lean + i)),
+                 kNarrowed, leans + i);
     }
     // Values err alike if they have one mantissa. The error takes part so that
     // zeros, as differences of unequal terms, do not.
@@ -334,7 +334,9 @@ void Deviations::Add(double factor, const Deviations& other,
   }
 }
 
-Noise::Noise(uint64_t seed) : signs(Deviations::Signs(~seed)) {
+Noise::Noise(uint64_t seed, bool is_float64)
+    : signs(Deviations::Signs(~seed)),
+      largest_error(is_float64 ? HUGE_VAL : 0x1p120) {
   seed = NextWord(seed);
   for (size_t s = 0; s < kSamples; ++s) {
     const uint64_t word = NextWord(seed);

@@ -60,7 +60,10 @@ void Propagate(const Influence& first, const Influence* second, double cross,
 // The rounding errors of one operation.
 class Noise {
  public:
-  explicit Noise(uint64_t seed);
+  // An error may be past the range of a sample. In a float32 kernel the value
+  // has then overflowed, and 1 / (1 + exp(200)) is still 0, so the error is cut
+  // down. If the kernel `is_float64`, it becomes unknown.
+  Noise(uint64_t seed, bool is_float64);
 
   // Adds errors that are spread evenly up to `most`, and are a function of
   // `exact`, so that equal values err alike. If `lean` is not null, also adds
@@ -72,6 +75,7 @@ class Noise {
   uint32_t multipliers[kSamples];
   uint32_t addends[kSamples];
   Deviations signs;
+  double largest_error;
 };
 
 // What the error of a sum depends on.

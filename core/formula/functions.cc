@@ -1,8 +1,9 @@
 #include "core/formula/functions.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "core/formula/deviations.h"
@@ -268,18 +269,20 @@ absl::Span<const Function> AllFunctions() {
   return *HWY_DYNAMIC_DISPATCH(FunctionsOfTarget)();
 }
 
-Function RoundingTo(const Format& format, double times, bool is_exact) {
-  return {.name = "rounding",
+Function Identity(Function::Kernel error) {
+  return {.name = "",
           .arity = 1,
           .course = Function::kSum,
           .result = Function::kLikeArguments,
           .value = [](const Arguments& in,
                       double* out) { std::copy_n(in.a, in.count, out); },
-          .error =
-              [=](const Arguments& in, double* out) {
-                HWY_DYNAMIC_DISPATCH(RoundingErrorKernel)
-                (format, times, is_exact, in, out);
-              }};
+          .error = std::move(error)};
+}
+
+Function RoundingTo(const Format& format, double times, bool is_exact) {
+  return Identity([=](const Arguments& in, double* out) {
+    HWY_DYNAMIC_DISPATCH(RoundingErrorKernel)(format, times, is_exact, in, out);
+  });
 }
 
 void Rise(const Function& function, const Arguments& arguments, int argument,

@@ -35,6 +35,8 @@ struct Function {
   enum Result {
     kLikeArguments,  // Whole numbers give whole numbers.
     kWhole,          // Whole numbers, in the arguments' dtype.
+    kInteger,        // Of an integer dtype, in which a NaN or infinity may be
+                     // anything.
     kReal,
     kBool,
   };
@@ -50,6 +52,9 @@ struct Function {
 };
 
 absl::Span<const Function> AllFunctions();
+
+// Gives its first argument back, with `error` if there is one.
+Function Identity(Function::Kernel error = nullptr);
 
 // The identity, with the error of `times` roundings to `format`. If the
 // argument `is_exact`, the numbers that the format holds have none.

@@ -61,7 +61,8 @@ class Constant final : public Primitive {
 
 class InputTensor final : public Primitive {
  public:
-  explicit InputTensor(const CompiledSpec& tensor) : tensor_(tensor) {}
+  InputTensor(const CompiledSpec& tensor, bool must_be_exact)
+      : tensor_(tensor), must_be_exact_(must_be_exact) {}
 
   Value Evaluate(const Box& box, absl::Span<const Value>,
                  Workspace& workspace) const override {
@@ -71,7 +72,8 @@ class InputTensor final : public Primitive {
     tensor_.filler->Fill(box.RunsIn(shape), bytes);
     const absl::Span<double> numbers(out.exact, box.size());
     LoadDoubles(bytes, *tensor_.type, numbers);
-    if (tensor_.type->is_integer() && tensor_.type->bits == 64) {
+    if (must_be_exact_ && tensor_.type->is_integer() &&
+        tensor_.type->bits == 64) {
       std::ranges::for_each(numbers, CheckExactInteger);
     }
     return out;
@@ -100,7 +102,16 @@ class InputTensor final : public Primitive {
   }
 
   const CompiledSpec& tensor_;
+  bool must_be_exact_;
 };
+
+Traits TraitsOfGiven(const CompiledSpec& tensor) {
+  if (!tensor.type->is_real()) {
+    Refuse("a formula takes no ", tensor.type->name,
+           "; give the real and imaginary parts as a last axis of 2");
+  }
+  return Traits::Of(*tensor.type);
+}
 
 }  // namespace
 
@@ -166,13 +177,14 @@ Expr Graph::Add(std::unique_ptr<Primitive> primitive, Shape shape,
   return {this, static_cast<int>(program_.size()) - 1, traits};
 }
 
-Expr Graph::Input(const CompiledSpec& tensor, const Shape& shape) {
-  if (!tensor.type->is_real()) {
-    Refuse("a formula takes no ", tensor.type->name,
-           "; give the real and imaginary parts as a last axis of 2");
-  }
-  return Add(std::make_unique<InputTensor>(tensor), shape, {},
-             Traits::Of(*tensor.type));
+Expr Graph::Input(const CompiledSpec& tensor) {
+  return Add(std::make_unique<InputTensor>(tensor, /*must_be_exact=*/true),
+             tensor.shape, {}, TraitsOfGiven(tensor));
+}
+
+Expr Graph::Actual(const CompiledSpec& tensor, const Shape& shape) {
+  return Add(std::make_unique<InputTensor>(tensor, /*must_be_exact=*/false),
+             shape, {}, TraitsOfGiven(tensor));
 }
 
 Expr Graph::Number(double value) {

@@ -73,9 +73,10 @@ class Graph {
            absl::Span<const Expr> operands, const Traits& traits);
 
   // `tensor` outlives the program.
-  Expr Input(const CompiledSpec& tensor) { return Input(tensor, tensor.shape); }
-  // The same in another shape of as many elements.
-  Expr Input(const CompiledSpec& tensor, const Shape& shape);
+  Expr Input(const CompiledSpec& tensor);
+  // The same for what a kernel computed, in any shape of as many elements. An
+  // integer past 2^53 is not refused there, since it is simply wrong.
+  Expr Actual(const CompiledSpec& tensor, const Shape& shape);
   // A scalar, without the error of holding it in a float.
   Expr Number(double value);
 

@@ -262,7 +262,7 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
     const bool takes_shape =
         formula.results(k).flat() && given.elements == expected.size();
     const Expr actual =
-        graph.Input(given, takes_shape ? expected.shape() : given.shape);
+        graph.Actual(given, takes_shape ? expected.shape() : given.shape);
     if (actual.shape() != expected.shape()) {
       Refuse(Quote(formula.results(k).actual()), " has shape ",
              FormatShape(actual.shape()), ", but should have ",

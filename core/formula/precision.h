@@ -48,6 +48,13 @@ struct Precision {
   // the kernel's. For float64 it also covers the evaluation's own error.
   double scale() const { return is_float64 ? 0x1p-28 : 1; }
 
+  // The coarsest format in which a kernel may store values on their way to a
+  // result of `type`, as PyTorch's own do in a few operators. Null for float64.
+  const Format* StoredFormat(const DTypeInfo& type) const {
+    const bool is_fused = rounding == v1::CheckOptions::FUSED;
+    return is_fused && type.bits == 16 ? &kFloat32 : FormatOf(type);
+  }
+
   bool is_float64 = false;
   // What adds up a plain sum.
   check::Adder adder = check::kFloat32Adder;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
+#include <functional>
 
-#include "core/check/sum_model.h"
-#include "core/formula/operators/moves.h"
+#include "core/formula/operators/indexing.h"
 #include "core/formula/operators/operator.h"
 #include "core/formula/refusal.h"
 #include "core/tensor/element.h"
@@ -13,175 +12,14 @@
 namespace tensorwell::formula {
 namespace {
 
-// A function of one or two operands that have its shape.
-class Elementwise final : public Primitive {
- public:
-  Elementwise(Function function, double scale)
-      : function_(std::move(function)), scale_(scale) {
-    rounded = function_.error != nullptr;
-  }
-
-  Value Evaluate(const Box& box, absl::Span<const Value> values,
-                 Workspace& workspace) const override {
-    const Value out = workspace.New(box, rounded);
-    const Value& a = values.front();
-    const Value& b = values.back();
-    const Noise noise(seed);
-    const Deviations signs =
-        operands.front() == operands.back()
-            ? Deviations::All(1)
-            : Deviations::Signs(seed_of_signs + function_.course);
-    Block block = {};
-    int64_t done = 0;
-    const auto flush = [&] {
-      const Arguments arguments = block.arguments();
-      function_.value(arguments, block.y);
-      std::copy_n(block.y, block.count, out.exact + done);
-      if (rounded) {
-        PassOn(values, signs, block, out.deviations + done);
-        AddError(noise, block, out.deviations + done);
-      }
-      done += static_cast<int64_t>(std::exchange(block.count, 0));
-    };
-    ForEachRow<2>(box.extent, {a.strides, b.strides}, [&](Row<2> row) {
-      while (row.length > 0) {
-        const auto count = std::min<size_t>(row.length, kBlock - block.count);
-        for (size_t n = 0; n < values.size(); ++n) {
-          block.Append(n, values[n], row.first[n], row.step[n], count);
-          row.first[n] += static_cast<int64_t>(count) * row.step[n];
-        }
-        row.length -= static_cast<int64_t>(count);
-        block.count += count;
-        if (block.count == kBlock) flush();
-      }
-    });
-    if (block.count > 0) flush();
-    return out;
-  }
-
- private:
-  struct Block {
-    Arguments arguments() const { return {x[0], x[1], y, count}; }
-
-    void Append(size_t n, const Value& value, int64_t first, int64_t step,
-                size_t length) {
-      const auto end = static_cast<int64_t>(length);
-      if (step == 1) {
-        std::copy_n(value.exact + first, length, x[n] + count);
-      } else {
-        for (int64_t k = 0; k < end; ++k) {
-          x[n][count + k] = value.exact[first + k * step];
-        }
-      }
-      if (value.deviations == nullptr) return;
-      for (int64_t k = 0; k < end; ++k) {
-        deviations[n][count + k] = value.deviations + first + k * step;
-      }
-    }
-
-    size_t count;
-    double x[2][kBlock];
-    const Deviations* deviations[2][kBlock];
-    double y[kBlock];
-    double rise[2][kBlock];
-    double run[2][kBlock];
-    double scratch[2][kBlock];
-  };
-
-  // Writes what the operands' deviations do to the result.
-  void PassOn(absl::Span<const Value> values, const Deviations& signs,
-              Block& block, Deviations* out) const {
-    Influence influences[2];
-    int count = 0;
-    for (const int n : {1 - signed_operand, signed_operand}) {
-      if (n == function_.arity || values[n].deviations == nullptr) continue;
-      influences[count++] = {block.deviations[n], block.rise[n],
-                             Slope(n, block), &signs};
-    }
-    if (count == 0) {
-      std::fill_n(out, block.count, Deviations{});
-    } else {
-      Propagate(influences[0], count == 2 ? &influences[1] : nullptr,
-                function_.course == Function::kProduct ? scale_ : 0,
-                block.count, out);
-    }
-  }
-
-  // Sets the block's rise for operand `n`, and returns its run: null for 1.
-  const double* Slope(int n, Block& block) const {
-    double* const rise = block.rise[n];
-    switch (function_.course) {
-      case Function::kSum:
-      case Function::kDifference:
-        std::fill_n(rise, kBlock,
-                    n == 1 && function_.course != Function::kSum ? -1 : 1);
-        return nullptr;
-      case Function::kProduct:
-        for (size_t k = 0; k < block.count; ++k) {
-          rise[k] = std::isfinite(block.x[1 - n][k]) ? block.x[1 - n][k] : 0;
-        }
-        return nullptr;
-      case Function::kSmooth:
-        return Secant(n, kUsualReach, block);
-      case Function::kKinked:
-        return Secant(n, check::kDeviations, block);
-      case Function::kStepped:
-        return Jump(n, block);
-    }
-    return nullptr;
-  }
-
-  // The slope over so many standard deviations. So a kink counts if a correct
-  // kernel might reach it, though no sample does.
-  const double* Secant(int n, double reach, Block& block) const {
-    StandardDeviations(block.deviations[n], block.count, block.run[n]);
-    for (double& run : block.run[n]) run *= reach;
-    Rise(function_, block.arguments(), n, block.run[n], block.rise[n]);
-    return block.run[n];
-  }
-
-  // A jump within the usual reach is as likely as not, and so about one
-  // standard deviation of the result. One further off is rare, and twice its
-  // height is allowed.
-  const double* Jump(int n, Block& block) const {
-    double* const reach = block.scratch[0];
-    double* const near = block.scratch[1];
-    StandardDeviations(block.deviations[n], block.count, block.run[n]);
-    const auto probe = [&](double deviations, double* rise) {
-      for (size_t k = 0; k < kBlock; ++k) {
-        reach[k] = block.run[n][k] * deviations * scale_;
-      }
-      Rise(function_, block.arguments(), n, reach, rise);
-    };
-    probe(1, near);
-    probe(check::kDeviations, block.rise[n]);
-    for (size_t k = 0; k < block.count; ++k) {
-      const double likely = 0.7 * near[k];
-      const double rare = 2 / check::kDeviations * block.rise[n][k];
-      block.rise[n][k] =
-          (std::abs(likely) > std::abs(rare) ? likely : rare) / scale_;
-    }
-    return block.run[n];
-  }
-
-  void AddError(const Noise& noise, Block& block, Deviations* out) const {
-    if (function_.error == nullptr) return;
-    auto& most = block.scratch[0];
-    function_.error(block.arguments(), most);
-    for (double& error : most) error *= kFloat32.rounding();
-    noise.Add(block.y, most, nullptr, block.count, out);
-  }
-
-  // About how many standard deviations the furthest of the samples is off.
-  static constexpr double kUsualReach = 2;
-
-  Function function_;
-  double scale_;
-};
-
 const Function& FindFunction(absl::string_view name) {
   const absl::Span<const Function> all = AllFunctions();
   return *std::ranges::find(all, name, &Function::name);
+}
+
+Function WithoutError(Function function) {
+  function.error = nullptr;
+  return function;
 }
 
 // A function with no error of its own, from one on doubles.
@@ -193,7 +31,7 @@ Function Exactly(Function::Course course, Scalar scalar) {
           }};
 }
 
-Expr ApplyFunction(Function function, absl::Span<const Expr> args) {
+Expr ApplyFunction(const Function& function, absl::Span<const Expr> args) {
   const Traits& a = args.front().traits;
   const Traits& b = args.back().traits;
   Traits traits = Traits::Either(a, b);
@@ -206,8 +44,7 @@ Expr ApplyFunction(Function function, absl::Span<const Expr> args) {
       traits.held_by = 0;
       if (!traits.type->is_integer()) traits.type = &InfoOf(v1::INT64);
     }
-    function.error = nullptr;
-    return Map(function, args, traits);
+    return Map(WithoutError(function), args, traits);
   }
   if (function.error == nullptr) {
     traits.is_whole |= function.result == Function::kWhole;
@@ -235,17 +72,20 @@ Expr TruthOf(const Expr& x) {
   return Not(Equal(x, x.graph->Number(0)));
 }
 
+// `whole`, in the range of an integer dtype by two's complement.
 Expr Wrapped(const Expr& whole, const DTypeInfo& type) {
   const auto least = static_cast<double>(type.min_integer());
   const double count = std::ldexp(1, type.bits);
-  const auto wrap = [=](double x) {
+  Function wrap = Exactly(Function::kSum, [=](double x) {
+    CheckExactInteger(x);  // Or else the low bits, which stay, may be lost.
     if (count < 0x1p53 || x < least) {
       x -= count * std::floor((x - least) / count);
     }
     CheckExactInteger(x);
     return x;
-  };
-  return Map(Exactly(Function::kSum, wrap), {whole}, Traits::Of(type));
+  });
+  wrap.result = Function::kInteger;
+  return Map(wrap, {whole}, Traits::Of(type));
 }
 
 // The same bits, as another dtype of the same width.
@@ -275,36 +115,51 @@ Expr BitCast(const Expr& x, const DTypeInfo* to) {
 
 // For a value that a kernel may compute in either of two ways.
 Expr WithErrorsOf(const Expr& x, const Expr& other) {
-  Function first = Exactly(Function::kSum, std::identity());
+  Function first = Identity();
   first.arity = 2;
   return Map(first, {x, other}, x.traits);
 }
 
 Expr Power(const Expr& base, const Expr& exponent) {
   if (exponent.traits.literal == 2) return base * base;
-  if (base.is_float() || exponent.is_float()) {
-    return Apply("pow", base, exponent);
+  if (!base.is_float() && !exponent.is_float()) {
+    return Apply(
+        "trunc",
+        Map(WithoutError(FindFunction("pow")), {base, exponent},
+            {.type = Traits::Either(base.traits, exponent.traits).type}));
   }
-  Function power = FindFunction("pow");
-  power.error = nullptr;
-  return Apply(
-      "trunc",
-      Map(power, {base, exponent},
-          {.type = Traits::Either(base.traits, exponent.traits).type}));
+  const Expr power = Apply("pow", base, exponent);
+  if (!exponent.is_float() || !exponent.primitive().rounded) return power;
+  // A negative base gives NaN, unless rounding makes the exponent whole. That
+  // is then a choice in doubt between NaNs, which leaves the element unjudged.
+  const Expr is_whole = Equal(exponent, Apply("round", exponent));
+  return Where(AsBool(Apply("is_nan", power) * is_whole), power, power);
+}
+
+// The function `name`, which is the "floor" or "trunc" of a / b. A kernel may
+// take that `whole_part` of a quotient that it has rounded.
+Expr WholeQuotient(absl::string_view name, absl::string_view whole_part,
+                   const Expr& a, const Expr& b) {
+  const Expr whole = Apply(name, a, b);
+  if (!whole.is_float()) return whole;
+  const DTypeInfo& type = *whole.traits.type;
+  const Expr quotient =
+      Map(WithoutError(FindFunction("div")), {a, b}, {.type = &type});
+  const Format* const format = a.graph->precision().StoredFormat(type);
+  return WithErrorsOf(whole, Apply(whole_part, MayRound(quotient, format)));
+}
+
+// The function `name`, which is a - b * `quotient`(a, b). Where rounding can
+// move `a` by many times `b`, two probes of the remainder may land on one value
+// by chance. Those of the quotient cannot.
+Expr Remainder(absl::string_view name, absl::string_view quotient,
+               const Expr& a, const Expr& b) {
+  const Expr rest = Apply(name, a, b);
+  if (!a.primitive().rounded && !b.primitive().rounded) return rest;
+  return WithErrorsOf(rest, b * Apply(quotient, a, b));
 }
 
 }  // namespace
-
-Expr Map(const Function& function, absl::Span<const Expr> args,
-         const Traits& traits) {
-  const Shape shape = CommonShape(args.front().shape(), args.back().shape());
-  std::vector<Expr> operands;
-  for (const Expr& arg : args) operands.push_back(Broadcast(arg, shape));
-  Graph& graph = *args.front().graph;
-  return graph.Add(
-      std::make_unique<Elementwise>(function, graph.precision().scale()), shape,
-      operands, traits);
-}
 
 Expr Apply(absl::string_view function, const Expr& x) {
   return ApplyFunction(FindFunction(function), {x});
@@ -314,8 +169,8 @@ Expr Apply(absl::string_view function, const Expr& a, const Expr& b) {
   return ApplyFunction(FindFunction(function), {a, b});
 }
 
-Expr NumberBeside(const Expr& beside, double value) {
-  return AfterOperation(MayRound(beside.graph->Number(value), &kFloat32));
+Expr HeldNumber(Graph& graph, double value) {
+  return AfterOperation(MayRound(graph.Number(value), &kFloat32));
 }
 
 Expr MayRound(const Expr& x, const Format* format, double times) {
@@ -333,13 +188,11 @@ Expr MayRound(const Expr& x, const Format* format, double times) {
 }
 
 Expr MayFlush(const Expr& x, double least_normal) {
-  Function flush = Exactly(Function::kSum, std::identity());
-  flush.error = [least_normal, unit = kFloat32.rounding()](const Arguments& in,
-                                                           double* out) {
+  const Function flush = Identity([=](const Arguments& in, double* out) {
     std::transform(in.a, in.a + in.count, out, [&](double a) {
-      return std::abs(a) < least_normal ? std::abs(a) / unit : 0;
+      return std::abs(a) < least_normal ? std::abs(a) / kFloat32.rounding() : 0;
     });
-  };
+  });
   return Map(flush, {x}, x.traits);
 }
 
@@ -364,14 +217,18 @@ Expr Cast(const Expr& x, const DTypeInfo& type) {
 }
 
 std::vector<Operator> ElementwiseOperators() {
+  const auto binary = [](absl::string_view name, auto build) -> Operator {
+    return {name, {2}, "", [=](const Call& c) { return build(c[0], c[1]); }};
+  };
+  const auto division = [&](absl::string_view name, auto build,
+                            absl::string_view by) {
+    return binary(name, std::bind_front(build, name, by));
+  };
   std::vector<Operator> rows = {
       {"constant",
        {0},
        "value",
-       [](const Call& c) {
-         const Expr number = c.graph.Number(c.node.value());
-         return NumberBeside(number, c.node.value());
-       }},
+       [](const Call& c) { return HeldNumber(c.graph, c.node.value()); }},
       {"cast",
        {1},
        "",
@@ -385,33 +242,28 @@ std::vector<Operator> ElementwiseOperators() {
        {1},
        "",
        [](const Call& c) { return BitCast(c[0], FindDType(c.node.dtype())); }},
-      {"with_errors_of",
-       {2},
-       "",
-       [](const Call& c) { return WithErrorsOf(c[0], c[1]); }},
-      {"pow", {2}, "", [](const Call& c) { return Power(c[0], c[1]); }},
-      {"equal", {2}, "", [](const Call& c) { return Equal(c[0], c[1]); }},
-      {"not_equal",
-       {2},
-       "",
-       [](const Call& c) { return Not(Equal(c[0], c[1])); }},
       {"not", {1}, "", [](const Call& c) { return Not(TruthOf(c[0])); }},
-      {"and",
-       {2},
-       "",
-       [](const Call& c) { return AsBool(TruthOf(c[0]) * TruthOf(c[1])); }},
-      {"or",
-       {2},
-       "",
-       [](const Call& c) {
-         return Not(Not(TruthOf(c[0])) * Not(TruthOf(c[1])));
-       }},
-      {"xor",
-       {2},
-       "",
-       [](const Call& c) {
-         return AsBool(Apply("abs", TruthOf(c[0]) - TruthOf(c[1])));
-       }},
+      binary("with_errors_of", WithErrorsOf),
+      binary("pow", Power),
+      division("floor_divide", WholeQuotient, "floor"),
+      division("trunc_divide", WholeQuotient, "trunc"),
+      division("mod", Remainder, "floor_divide"),
+      division("fmod", Remainder, "trunc_divide"),
+      binary("equal", Equal),
+      binary("not_equal",
+             [](const Expr& a, const Expr& b) { return Not(Equal(a, b)); }),
+      binary("and",
+             [](const Expr& a, const Expr& b) {
+               return AsBool(TruthOf(a) * TruthOf(b));
+             }),
+      binary("or",
+             [](const Expr& a, const Expr& b) {
+               return Not(Not(TruthOf(a)) * Not(TruthOf(b)));
+             }),
+      binary("xor",
+             [](const Expr& a, const Expr& b) {
+               return AsBool(Apply("abs", TruthOf(a) - TruthOf(b)));
+             }),
   };
   // A row above goes before the function of its name.
   for (const Function& function : AllFunctions()) {

@@ -16,8 +16,8 @@ Expr Apply(absl::string_view function, const Expr& a, const Expr& b);
 Expr Map(const Function& function, absl::Span<const Expr> args,
          const Traits& traits);
 
-// A number as a kernel holds it, in the graph of `beside`.
-Expr NumberBeside(const Expr& beside, double value);
+// A number as a kernel holds it, with the error of rounding it to a float.
+Expr HeldNumber(Graph& graph, double value);
 
 inline Expr operator-(const Expr& x) { return Apply("neg", x); }
 inline Expr operator+(const Expr& a, const Expr& b) {
@@ -33,13 +33,13 @@ inline Expr operator/(const Expr& a, const Expr& b) {
   return Apply("div", a, b);
 }
 inline Expr operator+(const Expr& a, double b) {
-  return a + NumberBeside(a, b);
+  return a + HeldNumber(*a.graph, b);
 }
 inline Expr operator*(const Expr& a, double b) {
-  return a * NumberBeside(a, b);
+  return a * HeldNumber(*a.graph, b);
 }
 inline Expr operator/(const Expr& a, double b) {
-  return a / NumberBeside(a, b);
+  return a / HeldNumber(*a.graph, b);
 }
 
 // `x`, which a kernel may have rounded to `format`, or with `times` of 2 have

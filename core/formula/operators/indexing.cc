@@ -7,6 +7,7 @@
 #include "core/formula/operators/elementwise.h"
 #include "core/formula/operators/moves.h"
 #include "core/formula/operators/operator.h"
+#include "core/formula/operators/reductions.h"
 #include "core/formula/operators/sums.h"
 #include "core/formula/refusal.h"
 
@@ -126,10 +127,17 @@ class Scatter final : public Primitive {
       : count_(count),
         kind_(kind),
         rounds_(kind == kAdd && base.is_float()),
-        reach_(check::kDeviations * base.graph->precision().scale()),
+        scale_(base.graph->precision().scale()),
         summation_(Summation::In(*base.graph)) {
     rounded = rounds_;
     whole_axis = axis;
+    // Kernels add into the tensor itself, so each step is rounded to its dtype.
+    if (const Format* format =
+            base.graph->precision().StoredFormat(*base.traits.type);
+        format != nullptr) {
+      summation_.adder.rounding =
+          std::max(summation_.adder.rounding, format->rounding());
+    }
   }
 
   std::optional<Box> Needs(const Box& box, int operand) const override {
@@ -143,7 +151,10 @@ class Scatter final : public Primitive {
     const Value& indices = values[1];
     const Value& updates = values[2];
     std::vector<RunningSum> sums(rounds_ ? box.size() : 0);
-    for (size_t k = 0; k < sums.size(); ++k) sums[k].Add(out.exact[k]);
+    const auto add = [&](int64_t to, double term) {
+      if (term != 0) sums[to].Add(term);  // A zero is added without error.
+    };
+    for (int64_t k = 0; k < std::ssize(sums); ++k) add(k, out.exact[k]);
     const int64_t step = out.strides[whole_axis];
     // Reaches of indices in doubt, as changes in how many cover a position.
     std::vector<int64_t> doubts(shape[whole_axis] + 1);
@@ -158,7 +169,7 @@ class Scatter final : public Primitive {
                 Position(indices, index, shape[whole_axis]);
             const int64_t to = at[0] + position * step;
             Combine(updates, from, out, to);
-            if (rounds_) sums[to].Add(updates.exact[from]);
+            if (rounds_) add(to, updates.exact[from]);
             if (IsInDoubt(indices, index)) {
               NoteDoubt(indices.deviations[index], position, doubts);
             }
@@ -193,17 +204,13 @@ class Scatter final : public Primitive {
                int64_t to) const {
     const double old = out.exact[to];
     const double update = updates.exact[from];
-    const bool replaces =
-        kind_ == kReplace || update > old || std::isnan(update);
-    out.exact[to] = kind_ == kAdd ? old + update : replaces ? update : old;
+    const double result = out.exact[to] = kind_ == kAdd   ? old + update
+                                          : kind_ == kMax ? Larger(old, update)
+                                                          : update;
     if (!rounded) return;
     const Deviations both[] = {out.deviations[to], updates.DeviationsAt(from)};
-    const auto behind = [&](double value) {
-      const double largest = out.exact[to];
-      return value < largest ? static_cast<float>((value - largest) / reach_)
-                             : 0;
-    };
-    const float lags[] = {behind(old), behind(update)};
+    const float lags[] = {Behind(old, result, scale_),
+                          Behind(update, result, scale_)};
     out.deviations[to] = kind_ == kAdd   ? SumOf(both, 1, 2)
                          : kind_ == kMax ? LargestOf(both, 1, lags, 2)
                                          : both[1];
@@ -214,9 +221,9 @@ class Scatter final : public Primitive {
     double spread = 0;
     StandardDeviations(&of_index, 0, 1, &spread);
     const int64_t length = shape[whole_axis];
-    const int64_t reach = reach_ * spread < static_cast<double>(length)
-                              ? std::llround(reach_ * spread)
-                              : length;
+    const double most = check::kDeviations * scale_ * spread;
+    const int64_t reach =
+        most < static_cast<double>(length) ? std::llround(most) : length;
     ++doubts[std::max<int64_t>(position - reach, 0)];
     --doubts[std::min(position + reach + 1, length)];
   }
@@ -224,7 +231,7 @@ class Scatter final : public Primitive {
   int64_t count_;
   Kind kind_;
   bool rounds_;
-  double reach_;
+  double scale_;
   Summation summation_;
 };
 

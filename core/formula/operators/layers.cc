@@ -32,19 +32,9 @@ Expr Softmax(const Expr& x, const Axes& axes) {
   const Expr weights = Apply("exp", x - top);
   const Expr shares = weights / Sum(weights, axes);
   // A kernel may compute exp(x - logsumexp(x)), and round the latter.
-  const Function by_log_sum = {
-      .name = "",
-      .arity = 1,
-      .course = Function::kSum,
-      .result = Function::kReal,
-      .value = [](const Arguments& in,
-                  double* out) { std::copy_n(in.a, in.count, out); },
-      .error =
-          [](const Arguments& in, double* out) {
-            for (size_t k = 0; k < in.count; ++k) {
-              out[k] = in.a[k] * std::abs(in.b[k]);
-            }
-          }};
+  const Function by_log_sum = Identity([](const Arguments& in, double* out) {
+    for (size_t k = 0; k < in.count; ++k) out[k] = in.a[k] * std::abs(in.b[k]);
+  });
   return Map(by_log_sum, {shares, top}, shares.traits);
 }
 

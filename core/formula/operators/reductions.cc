@@ -84,17 +84,6 @@ class LineSum final : public Reduction {
   Summation summation_;
 };
 
-// The larger of two numbers, or NaN if either is.
-double Larger(double a, double b) { return b > a || std::isnan(b) ? b : a; }
-
-// How far `value` is behind the largest, in units that make its deviations
-// count as far as a correct kernel may take them. Beside an infinity, none
-// counts.
-float Behind(double value, double largest, double scale) {
-  if (value == largest || std::isnan(largest)) return 0;
-  return static_cast<float>((value - largest) / (check::kDeviations * scale));
-}
-
 class LineMax final : public Reduction {
  public:
   LineMax(const Expr& x, int axis)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "core/check/sum_model.h"
@@ -42,11 +43,13 @@ struct RunningSum {
 struct Summation {
   // For a plain sum in `graph`.
   static Summation In(const Graph& graph) {
-    return {graph.precision().adder, graph.inner_format};
+    return {graph.precision().adder, graph.inner_format,
+            graph.precision().is_float64};
   }
 
   check::Adder adder;
   const Format* of_partial_sums;  // Null if they stay in the accumulator.
+  bool is_float64;
 };
 
 // The errors of sums, in the order of the elements of a dense value.
@@ -54,7 +57,7 @@ class SumErrors {
  public:
   SumErrors(const Summation& summation, uint64_t seed, const Value& out)
       : summation_(summation),
-        noise_(seed),
+        noise_(seed, summation.is_float64),
         exact_(out.exact),
         deviations_(out.deviations) {}
 
@@ -64,12 +67,14 @@ class SumErrors {
   void Add(const check::SumProfile& sum, double more = 0, double lean = 0) {
     double deviation = check::RandomError(sum, summation_.adder) + more;
     if (const Format* format = summation_.of_partial_sums) {
-      check::SumProfile split =
-          sum;  // A subnormal errs as the least normal does.
+      // A subnormal errs as the least normal does.
+      check::SumProfile split = sum;
       if (sum.squares > 0)
         split.peak = std::max(sum.peak, std::ldexp(1, format->min_exponent));
       deviation += check::SplitSumError(split, format->rounding());
     }
+    // The squares of tiny float64 terms underflow, but their sum still errs.
+    if (sum.peak > 0) deviation += std::numeric_limits<double>::min();
     values_[count_] = *exact_++;
     most_[count_] = std::numbers::sqrt3 * deviation;
     // It is allowed once, and joins the random error as a root sum of squares.

@@ -380,6 +380,15 @@ TEST(FormulaCheck, LetsARoundingGoEitherWayOnlyAtATie) {
   EXPECT_EQ(wrong({2, 3}), 1);
 }
 
+// (2^31 - 1)^2 wraps to 1, but in a double that last bit is lost.
+TEST(FormulaCheck, RefusesAnIntegerThatLosesBitsBeforeItWraps) {
+  Case square = Case()
+                    .Input<int>("x", {1}, {INT32_MAX})
+                    .Input<int>("got", {1}, {0})
+                    .Node("y", "mul", {"x", "x"});
+  EXPECT_TRUE(Refused(Must(square.Prepare())->Run().status(), {"2^53"}));
+}
+
 TEST(FormulaCheck, DoesNotPassWhatCouldNotHaveFailed) {
   Case roots = Case()
                    .Input<float>("x", {2}, {-1, -2})
