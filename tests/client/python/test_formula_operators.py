@@ -1,6 +1,7 @@
 """Each operator's value against PyTorch's in float64, on random shapes and strides.
 
-PyTorch's own result is the kernel. It must pass, and must fail once it is off by a millionth.
+PyTorch's own result is the kernel. It must pass, and must fail once it is off by a millionth. In 16
+bits it must pass too, where PyTorch rounds more than the result.
 """
 
 import math
@@ -170,6 +171,19 @@ def lstm(x, *weights):
     ]
 
 
+def dropout(x):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return torch.native_dropout(x * 3, 0.3, True)[0]
+
+
+def optimizer_step(weight, gradient):
+    weight = weight.clone().requires_grad_()
+    weight.grad = gradient.clone()
+    torch.optim.AdamW([weight], lr=0.1, foreach=True).step()
+    return weight.detach()
+
+
 SMOOTH = "abs neg exp exp2 expm1 sin cos tan atan sinh cosh tanh asinh erf erfc sigmoid square"
 ACTIVATIONS = "relu gelu silu softplus elu leaky_relu hardswish mish logsigmoid softsign selu"
 BINARY = "add sub mul div maximum minimum atan2 logaddexp hypot"
@@ -302,6 +316,28 @@ CASES = DIFFERENTIABLE | {
     "writes in place": on(writes_in_place, (5, 6), (5, 6)),
     "recurrence": on(recurrence, (2, 9, 3), (3,)),
     "rotation": on(rotation, (3, 4, 2), (4,)),
+    "det": on(lambda x: torch.linalg.det(x / 4 + torch.eye(4)), (3, 4, 4)),
+    "NaN in sign and median": on(
+        lambda x: x.log().sign() + (x + 1).log().median(-1, True).values.nan_to_num(5), (9, 6)
+    ),
+    "dropout": on(dropout, (5, 6)),
+    "optimizer": on(optimizer_step, (5, 6), (5, 6)),
+}
+# PyTorch rounds an operand, a quotient or a running sum of these to the result's dtype.
+ROUNDED_INSIDE = {
+    "fmod by a number": lambda a, _: a.fmod(0.3),
+    "remainder by a number": lambda a, _: a % 0.3,
+    "remainders of rounded values": lambda a, b: torch.cat(
+        [(a * 0.7).fmod(b / 9), a * 3 % (b / 9)]
+    ),
+    "whole quotients": lambda a, b: torch.cat([a // b, a.div(b, rounding_mode="trunc")]),
+    "power of a number": lambda a, _: a.abs() ** 3.3,
+    "power of a negative base": lambda a, b: torch.where(b > -1, a.abs(), -2) ** (b * 5),
+    "alpha": lambda a, b: torch.add(a, b, alpha=0.3),
+    "a float32 scalar": lambda a, _: a + torch.tensor(0.3),
+    "integers": lambda a, _: a * torch.arange(3000, 3000 + len(a)),
+    "linspace": lambda a, _: torch.linspace(a[0].float(), -3, 200, dtype=a.dtype),
+    "index_put": lambda a, _: a.new_zeros(99).index_put((torch.arange(len(a)) % 99,), a, True),
 }
 
 
@@ -335,3 +371,13 @@ def test_the_gradient_is_pytorchs(local, name):
 
         shape = forward(*inputs).shape
         assert_same_value(local, gradients, [draw.x(1, *shape)[0], *inputs])
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("name", ROUNDED_INSIDE)
+def test_pytorchs_own_rounding_passes(local, name, dtype):
+    reference, draw = ROUNDED_INSIDE[name], Draw(name)
+    a, b = (draw.x(4000).to(dtype) for _ in range(2))
+    local.check(reference(a, b), reference, a, b)
+    verdict = local.compare(reference(a, b) * 1.5 + 1, reference, a, b)
+    assert verdict.wrong > verdict.total / 2, verdict.text

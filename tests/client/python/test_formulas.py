@@ -1,6 +1,8 @@
 """`check` against a reference function: what it follows, what it leaves alone, and what it says."""
 
+import itertools
 import math
+import random
 
 import numpy as np
 import pytest
@@ -62,6 +64,40 @@ def test_the_reference_runs_once_and_its_writes_are_undone(local):
     local.check((2 * cache[2] + after.sum(0), after), append, x)
     assert len(calls) == 1
     assert torch.equal(cache, normal(4, 6)) and torch.equal(x, normal(6, seed=1))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_updates_of_slices_that_may_overlap(local, seed):
+    draw = random.Random(seed)
+    height, width = draw.choice([1, 2, 3]), draw.choice([2, 3, 4])
+    # Even seeds keep to a grid.
+    rows, columns = (range(0, 12 - n + 1, 1 if seed % 2 else n) for n in (height, width))
+    corners = [(draw.choice(rows), draw.choice(columns)) for _ in range(40)]
+
+    def update(x):
+        y = x * 3
+        slices = [y[i : i + height, j : j + width] for i, j in corners]
+        for source, target in itertools.pairwise(slices):
+            target += source.sin()
+        return y
+
+    x = normal(12, 12 + seed % 3).double()
+    local.check(update(x), update, x)
+    assert local.compare(update(x) + 1e-6, update, x).wrong == x.numel()
+
+
+def test_a_recurrence_in_place_does_not_copy_its_tensor_at_each_step(local):
+    def recurrence(x):
+        y = x.clone()
+        for t in range(1, x.shape[1]):
+            y[:, t] += y[:, t - 1] / 2
+        return y
+
+    from tensorwell._tracing.reference import trace
+
+    x = normal(2, 50, 4)
+    assert [node.op for node in trace(x, recurrence, [x]).formula.nodes].count("overwrite") == 1
+    local.check(recurrence(x), recurrence, x)
 
 
 def test_backward_leaves_no_gradient_on_the_callers_tensors(local):
@@ -147,6 +183,11 @@ class TestAFailureSaysWhatWouldPass:
         verdict = local.compare(x, lambda x: x / x.sum().item(), x)
         assert f'{__file__}", line' in verdict.text
 
+    def test_a_top_k_in_any_order(self, local):
+        x = normal(50)
+        verdict = local.compare(x.topk(4)[0].flip(0), lambda x: x.topk(4, sorted=False)[0], x)
+        assert "any order" in verdict.text and f'{__file__}", line' in verdict.text
+
 
 class TestNoEmptyPass:
     def test_a_result_that_is_nan_throughout(self, local):
@@ -189,6 +230,58 @@ def test_a_quantiser_to_float8(local):
     top = x.float().abs().amax(-1, keepdim=True)
     local.check(((x * (448 / top)).to(torch.float8_e4m3fn), top / 448), quantise, x)
     assert local.compare(((x * (440 / top)).to(torch.float8_e4m3fn), None), quantise, x).wrong
+
+
+def test_a_row_of_zeros_may_have_any_codes(local):
+    x = normal(4, 64)
+    x[2] = 0
+
+    def quantise(x, rounded=torch.round):
+        return rounded(x / (x.abs().amax(-1, keepdim=True) / 127)).to(torch.int8)
+
+    assert local.check(quantise(x), quantise, x).notes == {"no_bound": 64}
+    assert local.compare(quantise(x, torch.floor), quantise, x).wrong
+
+
+STEPS = torch.arange(500.0)
+
+
+@pytest.mark.parametrize(
+    ("reference", "kernel"),
+    [
+        (lambda: torch.arange(1, 5.995, 0.01), lambda n: 1 + STEPS * (4.99 / n)),
+        (lambda: torch.linspace(-1, 1, 500), lambda n: STEPS * (2 / n) - 1),
+        (lambda: torch.logspace(0, -4, 500), lambda n: (STEPS * (-4 * math.log(10) / n)).exp()),
+        (lambda: torch.hann_window(500, False), lambda n: (STEPS * (math.pi / n)).sin() ** 2),
+    ],
+)
+def test_a_kernel_may_compute_a_range_in_its_own_way(local, reference, kernel):
+    local.check(kernel(499), reference)
+    assert local.compare(kernel(500), reference).wrong > 450
+
+
+def test_a_quotient_may_round_up_to_a_whole_number_but_not_leave_one(local):
+    a, b = torch.tensor([1.0, 6.0]), torch.tensor([0.1, 3.0])
+
+    def quotient(a, b):
+        return a.div(b, rounding_mode="trunc")
+
+    local.check(torch.tensor([10.0, 2.0]), quotient, a, b)
+    local.check(torch.tensor([9.0, 2.0]), quotient, a, b)
+    assert local.compare(torch.tensor([10.0, 1.0]), quotient, a, b).wrong == 1
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_float64_beyond_the_range_of_float32_is_no_false_alarm(local, scale):
+    x = normal(8, 300).double() * scale
+    for reference in (lambda x: x.sum(-1), lambda x: x[:, 0] * 0.1 / 0.7):
+        assert not local.compare(reference(x), reference, x).wrong
+
+
+def test_garbage_in_an_index_is_wrong(local):
+    x = normal(4, 9)
+    garbage = x.argmax(-1).index_fill(0, torch.tensor(2), -(2**62))
+    assert local.compare(garbage, lambda x: x.argmax(-1), x).worst.index == (2,)
 
 
 def test_a_quantiser_that_works_on_the_bits_of_its_scales(local):
@@ -234,6 +327,7 @@ def test_a_grouped_product_and_an_lstm_in_float32(local):
     [
         (lambda x: torch.linalg.eigvalsh(x) * 2, "eigh"),
         (lambda x: torch.from_numpy(np.exp(x.numpy())), "NumPy"),
+        (lambda x: torch.from_dlpack(np.exp(np.from_dlpack(x))), "NumPy"),
         (lambda x: (x * 3).view(torch.int64) + 1, "bits"),
         (lambda x: (x * 3).cummax(0).indices, "cummax"),
     ],

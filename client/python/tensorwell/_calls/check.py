@@ -216,20 +216,15 @@ def judge_by_reference(
     request = api.CheckRequest()
     _set_options(request, tolerance)
     tensors = [session.fetch(x, None, allocate_torch) if isinstance(x, Spec) else x for x in inputs]
-    formula, operands, fixed_at = trace(actual, reference, tensors)
+    formula, operands, hints = trace(actual, reference, tensors)
     request.formula.CopyFrom(formula)
     detached: list[Packed] = []
     are_many = len(operands) > _MOST_INLINE_OPERANDS
     for entry, value in zip(request.formula.inputs, operands, strict=True):
         set_operand(Operand(entry, "operand"), value, detached, copy=False, one_of_many=are_many)
     verdict = _verdict_of(exchange_check(session.transport, request, detached, lambda: iter(())))
-    if not verdict.wrong or fixed_at is None:
-        return verdict
-    note = (
-        f"\nnote:    a rounded number leaves PyTorch at {fixed_at}, and counts as exact from there;"
-        " if it goes into the result, keep it a tensor"
-    )
-    return replace(verdict, text=verdict.text + note)
+    notes = "".join(f"\nnote:    {hint}" for hint in hints if verdict.wrong)
+    return replace(verdict, text=verdict.text + notes)
 
 
 def judge(

@@ -46,6 +46,12 @@ class Layout(NamedTuple):
         dense = dense_strides([self.shape[axis] for axis in axes])
         return [self.strides[axis] for axis in axes] == dense
 
+    def is_tile(self) -> bool:
+        """Whether it lies on a grid, so that two tiles of one shape are equal or share nothing."""
+        axes = [(self.shape[axis], self.strides[axis]) for axis in self.axes()]
+        nests = all(outer % (n * inner) == 0 for (_, outer), (n, inner) in itertools.pairwise(axes))
+        return nests and all(self.offset // stride % n == 0 for n, stride in axes)
+
 
 class _Write(NamedTuple):
     layout: Layout
@@ -58,6 +64,11 @@ class _Write(NamedTuple):
         dense = dense_strides(shape)
         return nodes.view(self.node, [shape[axis] for axis in axes], [dense[axis] for axis in axes])
 
+    def part(self, layout: Layout) -> Node:
+        """`layout` lies inside this write, which is dense."""
+        offset = layout.offset - self.layout.offset
+        return nodes.view(self.in_memory_order(), layout.shape, layout.strides, offset)
+
 
 class _Storage:
     def __init__(self, storage: torch.UntypedStorage, *, is_callers: bool) -> None:
@@ -66,8 +77,32 @@ class _Storage:
         self.is_callers = is_callers
         # The first covers it all. With none, its memory holds exact data.
         self.writes: list[_Write] = []
+        # The later writes by offset, while they are all tiles of one shape. A loop that updates
+        # y[:, t] then reads it without a merged copy of all y at each step.
+        self._tiles: dict[int, Node] | None = {}
         # The inputs that share its memory.
         self.inputs: weakref.WeakValueDictionary[Layout, Node] = weakref.WeakValueDictionary()
+
+    def reset(self, whole: _Write | None) -> None:
+        self.writes, self._tiles = [whole] if whole else [], {}
+
+    def add(self, write: _Write) -> None:
+        self.writes.append(write)
+        if self._tiles is not None and self._is_on_grid(write.layout):
+            self._tiles[write.layout.offset] = write.node
+        else:
+            self._tiles = None
+
+    def tile(self, layout: Layout) -> Node | None:
+        """What `layout` holds, if only tiles like it have been written."""
+        if not self._tiles or not self._is_on_grid(layout):
+            return None
+        return self._tiles.get(layout.offset) or self.writes[0].part(layout)
+
+    def _is_on_grid(self, layout: Layout) -> bool:
+        whole, first = self.writes[0].layout, self.writes[1].layout
+        is_alike = layout._replace(offset=first.offset) == first and layout.dtype == whole.dtype
+        return is_alike and layout.is_tile()
 
 
 class Memory:
@@ -88,6 +123,8 @@ class Memory:
         storage, layout = self._storage_of(tensor), Layout.of(tensor)
         if not storage.writes or not tensor.numel():
             return _input(storage, tensor, layout)
+        if tile := storage.tile(layout):
+            return tile
         if any(write.layout.dtype != layout.dtype for write in storage.writes):
             if self.is_exact(tensor):
                 return _input(storage, tensor, layout)
@@ -104,9 +141,8 @@ class Memory:
         inside = latest.layout.offset <= layout.offset and end <= latest.layout.end
         if not (inside and latest.layout.is_dense()):
             latest = _merged(storage.writes)
-            storage.writes = [latest]
-        offset = layout.offset - latest.layout.offset
-        return nodes.view(latest.in_memory_order(), layout.shape, layout.strides, offset)
+            storage.reset(latest)
+        return latest.part(layout)
 
     def before_write(self, tensor: torch.Tensor) -> None:
         """Saves what a write to `tensor` would change for inputs, and for the caller."""
@@ -127,13 +163,13 @@ class Memory:
         if not tensor.numel() or (is_data and not storage.writes):
             return
         if layout.is_dense() and tensor.nbytes == tensor.untyped_storage().nbytes():
-            storage.writes = [] if node is None or is_data else [_Write(layout, node)]
+            storage.reset(None if node is None or is_data else _Write(layout, node))
             return
         if not storage.writes:
-            storage.writes.append(_background(tensor))
+            storage.reset(_background(tensor))
         if node is None or is_data:
             node = nodes.given(tensor.clone())
-        storage.writes.append(_Write(layout, node))
+        storage.add(_Write(layout, node))
 
     def restore(self) -> None:
         """Undoes all writes to the caller's tensors."""

@@ -1,7 +1,8 @@
 """The ATen operators that the engine has, under other names.
 
 A row is called as the operator is, with nodes for tensors. It gives None for arguments that it does
-not cover, and a rewrite or one of PyTorch's decompositions is then tried.
+not cover, and a rewrite or one of PyTorch's decompositions is then tried. In a tuple of results,
+None stands for one that is exact data.
 """
 
 from __future__ import annotations
@@ -13,37 +14,63 @@ from typing import Any, TypeAlias
 
 import torch
 
-from .nodes import Node, Operand, apply, cast, constant, dense_strides, lacking, reshape, view
+from .nodes import (
+    Node,
+    Operand,
+    apply,
+    cast,
+    constant,
+    dense_strides,
+    given,
+    lacking,
+    reshape,
+    view,
+)
 from .windows import per_axis
 
 Dims: TypeAlias = int | Sequence[int] | None
-Row: TypeAlias = Callable[..., Node | tuple[Node, ...] | None]
+Row: TypeAlias = Callable[..., Node | tuple[Node | None, ...] | None]
+
+_NARROW = (torch.float16, torch.bfloat16)
 
 
 def _wide(x: Node) -> Node:
     """PyTorch computes an operator's inner values in float32 at least."""
-    return cast(x, torch.float32) if x.dtype in (torch.float16, torch.bfloat16) else x
+    return cast(x, torch.float32) if x.dtype in _NARROW else x
 
 
-def _stored(value: Operand, *beside: Operand) -> Operand:
-    """A number that PyTorch rounds to a 16-bit tensor's dtype before it uses it."""
-    dtypes = [x.dtype for x in beside if isinstance(x, Node)]
-    narrow = [dtype for dtype in dtypes if dtype in (torch.float16, torch.bfloat16)]
-    return constant(value, narrow[0]) if narrow and not isinstance(value, Node) else value
-
-
-def _times(factor: float, x: Operand) -> Operand:
-    if factor == 1:
+def _stored(x: Operand, dtype: Any) -> Operand:
+    """`x`, which PyTorch rounds to `dtype` before it uses it."""
+    if dtype not in _NARROW:
         return x
-    return apply("mul", _wide(x), factor) if isinstance(x, Node) else x * factor
+    if isinstance(x, Node):
+        return cast(x, dtype)
+    return x if x == 2 else constant(x, dtype)  # The engine knows a square by its bare exponent.
 
 
-def _binary(op: str) -> Row:
-    return lambda a, b, alpha=1: apply(op, _stored(a, b), _stored(_times(alpha, b), a))
+def _common_dtype(*operands: Operand) -> Any:
+    """The float dtype to which PyTorch converts them all. A tensor with axes goes first."""
+    floats = [x for x in operands if isinstance(x, Node) and x.dtype.is_floating_point]
+    dtypes = {x.dtype for x in [x for x in floats if x.shape] or floats}
+    return dtypes.pop() if len(dtypes) == 1 else None
+
+
+def _binary(op: str) -> Callable[..., Node]:
+    def row(a: Operand, b: Operand, alpha: float = 1) -> Node:
+        dtype = _common_dtype(a, b)
+        # To scale by one number, PyTorch keeps it in float32.
+        scales = op in ("mul", "div", "floor_divide", "trunc_divide")
+        if not scales or (isinstance(b, Node) and b.shape):
+            b = _stored(b, dtype)
+        if alpha != 1:
+            b = _stored(apply("mul", b, _stored(alpha, dtype)), dtype)
+        return apply(op, _stored(a, dtype), b)
+
+    return row
 
 
 def _divide(a: Operand, b: Operand, rounding_mode: str | None = None) -> Node:
-    return apply(f"{rounding_mode}_divide" if rounding_mode else "div", a, b)
+    return _binary(f"{rounding_mode}_divide" if rounding_mode else "div")(a, b)
 
 
 def _bitwise(op: str) -> Row:
@@ -57,8 +84,32 @@ def _bitwise(op: str) -> Row:
 
 
 def _clamp(x: Node, min: Operand | None = None, max: Operand | None = None) -> Node:
-    above = x if min is None else apply("maximum", x, _stored(min, x))
-    return above if max is None else apply("minimum", above, _stored(max, x))
+    dtype = _common_dtype(*(operand for operand in (x, min, max) if operand is not None))
+    above = x if min is None else apply("maximum", x, _stored(min, dtype))
+    return above if max is None else apply("minimum", above, _stored(max, dtype))
+
+
+def _positions(count: int) -> Node:
+    return given(torch.arange(count, device="cpu"))
+
+
+def _range(start: float, end: float | None = None, step: float = 1, **_: Any) -> Node | tuple[None]:
+    if end is None or start % 1 == step % 1 == 0:
+        return (None,)
+    return apply("add", start, apply("mul", _positions(math.ceil((end - start) / step)), step))
+
+
+def _evenly_spaced(start: Operand, end: Operand, count: int, dtype: Any = None, **_: Any) -> Node:
+    dtype = dtype or torch.get_default_dtype()
+    start, end = _stored(start, dtype), _stored(end, dtype)
+    step = cast(apply("div", apply("sub", end, start), max(count - 1, 1)), dtype)
+    return apply("add", start, cast(apply("mul", step, _positions(count)), dtype))
+
+
+def _dropout(x: Node, p: float, train: bool | None, mask: Node) -> tuple[Node, None]:
+    """The tracer adds `mask`, which is the operator's own second result."""
+    scale = 1 if train is False or p == 1 else 1 / (1 - p)
+    return apply("mul", apply("mul", _wide(x), mask), scale), None
 
 
 def _line(x: Node) -> Node:
@@ -130,8 +181,8 @@ def _sort(
 
 
 def _top_k(x: Node, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
-    # Without `sorted` any order is right, so neither result can be compared as it stands. Sums
-    # over them, which is what references take, are the same in this one.
+    # Without `sorted` any order is right. Sums over the results, which is what references take,
+    # are the same in this one. The tracer has a hint for a reference that returns them.
     return _sort(x, dim, largest, count=k)
 
 
@@ -197,9 +248,11 @@ def _product(a: Node, b: Node, out_dtype: Any = None) -> Node:
 
 
 def _plus_product(x: Node, a: Node, b: Node, beta: float = 1, alpha: float = 1) -> Node:
-    product = _product(_wide(a), b)
-    scaled = product if alpha == 1 else apply("mul", product, alpha)
-    return apply("add", scaled, _times(beta, x)) if beta else scaled
+    def times(factor: float, term: Node) -> Node:
+        return term if factor == 1 else apply("mul", _wide(term), factor)
+
+    scaled = times(alpha, _product(_wide(a), b))
+    return apply("add", scaled, times(beta, x)) if beta else scaled
 
 
 def _convolution(
@@ -224,31 +277,6 @@ def _convolution(
         dilations=per_axis(dilation, rank),
         groups=groups,
     )
-
-
-def _average_pool(rank: int) -> Row:
-    def row(
-        x: Node,
-        window: Sequence[int],
-        stride: Sequence[int] = (),
-        padding: Sequence[int] = (0,),
-        ceil_mode: bool = False,
-        count_include_pad: bool = True,
-        divisor_override: int | None = None,
-    ) -> Node | None:
-        if divisor_override or len(x.shape) < rank + 2:
-            return None
-        return apply(
-            "average_pool",
-            x,
-            shape=per_axis(window, rank),
-            strides=per_axis(stride or window, rank),
-            pads=per_axis(padding, rank) * 2,
-            ceil_mode=ceil_mode,
-            count_pads=count_include_pad,
-        )
-
-    return row
 
 
 def _concatenate(parts: Sequence[Node], dim: int = 0) -> Node:
@@ -308,12 +336,10 @@ def _converted(x: Node, *_: Any, dtype: Any = None, **__: Any) -> Node:
 
 
 # Under the engine's own names.
-_SAME = "abs neg sign floor ceil trunc sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan"
-_SAME += " atan2 sinh cosh tanh asinh acosh atanh erf erfc sigmoid silu relu mul pow fmod maximum"
-_SAME += " minimum copysign floor_divide"
+_UNARY = "abs neg floor ceil trunc sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan sinh"
+_UNARY += " cosh tanh asinh acosh atanh erf erfc sigmoid silu relu"
+_BINARY = "add sub mul pow fmod floor_divide atan2 maximum minimum copysign"
 _RENAMED = {
-    "sgn": "sign",
-    "remainder": "mod",
     "isnan": "is_nan",
     "isinf": "is_inf",
     "logical_and": "and",
@@ -331,12 +357,15 @@ _COMPARISONS = {
 }
 
 ROWS: dict[str, Row] = {
-    **{name: functools.partial(apply, name) for name in _SAME.split()},
+    **{name: functools.partial(apply, name) for name in _UNARY.split()},
+    **{name: _binary(name) for name in _BINARY.split()},
     **{name: functools.partial(apply, op) for name, op in _RENAMED.items()},
     **{name: _binary(op) for name, op in _COMPARISONS.items()},
-    "add": _binary("add"),
-    "sub": _binary("sub"),
+    "remainder": _binary("mod"),
     "div": _divide,
+    **dict.fromkeys(
+        ["sign", "sgn"], lambda x: apply("where", apply("is_nan", x), 0, apply("sign", x))
+    ),
     "reciprocal": lambda x: apply("div", 1, x),
     "round": lambda x, decimals=0: None if decimals else apply("round", x),
     "exp2": lambda x: apply("pow", 2.0, x),
@@ -344,8 +373,10 @@ ROWS: dict[str, Row] = {
     "log10": lambda x: apply("div", apply("log", _wide(x)), math.log(10)),
     "gelu": lambda x, approximate="none": apply("gelu" + "_tanh" * (approximate == "tanh"), x),
     "clamp": _clamp,
-    "where": lambda condition, a, b: apply("where", condition, a, b),
-    "masked_fill": lambda x, mask, value: apply("where", mask, _stored(value, x), x),
+    "where": lambda condition, a, b: apply(
+        "where", condition, *(_stored(x, _common_dtype(a, b)) for x in (a, b))
+    ),
+    "masked_fill": lambda x, mask, value: apply("where", mask, _stored(value, x.dtype), x),
     **{f"bitwise_{op}": _bitwise(op) for op in ("and", "or", "xor")},
     "bitwise_not": lambda x: apply("not", x) if x.dtype == torch.bool else apply("sub", -1, x),
     "bitwise_left_shift": lambda x, n: apply("mul", x, apply("pow", 2, n)),
@@ -376,9 +407,14 @@ ROWS: dict[str, Row] = {
     "native_layer_norm": _layer_norm,
     **dict.fromkeys(["mm", "bmm", "mv", "dot", "vdot", "_int_mm"], _product),
     **dict.fromkeys(["addmm", "baddbmm", "addmv"], _plus_product),
+    "_linalg_det": lambda x: (apply("det", x), *[lacking("the factors of a determinant")] * 2),
     "convolution": _convolution,
-    "avg_pool2d": _average_pool(2),
-    "avg_pool3d": _average_pool(3),
+    "native_dropout": _dropout,
+    "arange": _range,
+    "linspace": _evenly_spaced,
+    "logspace": lambda start, end, count, base=10.0, **options: apply(
+        "pow", base, _evenly_spaced(start, end, count, **options)
+    ),
     "clone": _converted,
     "_to_copy": _converted,
     "cat": _concatenate,

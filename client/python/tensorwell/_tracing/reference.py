@@ -19,8 +19,8 @@ class Traced(NamedTuple):
     formula: api.Message
     """Its inputs have their names, but no operands yet."""
     operands: list[Any]
-    fixed_at: str | None
-    """See Tracer.fixed_at."""
+    hints: list[str]
+    """What in the reference may make a correct kernel fail."""
 
 
 def _as_tensor(value: Any) -> Any:
@@ -96,7 +96,7 @@ def trace(actual: Any, reference: Callable[..., Any], inputs: Sequence[Any]) -> 
         formula.results.add(actual=name, expected=names[node])
         is_complex = arrays.is_array(value) and "complex" in dtypes.name_of(value.dtype)
         operands.append(as_real(_resolved(_as_tensor(value))) if is_complex else value)
-    return Traced(formula, operands, tracer.fixed_at)
+    return Traced(formula, operands, list(tracer.hints.values()))
 
 
 def _resolved(value: Any) -> Any:

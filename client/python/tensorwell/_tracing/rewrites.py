@@ -16,12 +16,9 @@ from torch import Tensor
 from torch._decomp import decomposition_table
 
 from . import windows
+from .windows import wide
 
 aten = torch.ops.aten
-
-
-def _wide(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 def _flat_index(x: Tensor, indices: Sequence[Tensor | None]) -> tuple[list[int], int, Tensor]:
@@ -126,7 +123,7 @@ def _embedding_bag(
 ) -> tuple[Tensor | None, ...]:
     bags = torch.searchsorted(offsets, torch.arange(len(ids), device=ids.device), right=True) - 1
     count = len(offsets) - include_last_offset
-    rows = _wide(table[ids]) if weights is None else _wide(table[ids]) * weights[:, None]
+    rows = wide(table[ids]) if weights is None else wide(table[ids]) * weights[:, None]
     kept = (ids != padding_id) & (bags < count)
     zeros, reduce = rows.new_zeros(count, table.shape[1]), ("sum", "mean", "amax")[mode]
     return _index_reduce(zeros, 0, bags[kept], rows[kept], reduce, False), None, None, None
@@ -144,7 +141,7 @@ def _histogram(x: Tensor, bins: int = 100, low: float = 0, high: float = 0) -> T
     if low == high:
         return NotImplemented
     x = x.flatten()
-    places = ((_wide(x) - low) * bins / (high - low)).nan_to_num().clamp(0, bins - 1).long()
+    places = ((wide(x) - low) * bins / (high - low)).nan_to_num().clamp(0, bins - 1).long()
     return places.new_zeros(bins).scatter_add(0, places, ((x >= low) & (x <= high)).long())
 
 
@@ -165,12 +162,16 @@ def _kth(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tenso
 def _median(x: Tensor, dim: int | None = None, keepdim: bool = False) -> Any:
     if dim is None:
         return _median(x.flatten(), 0)[0]
-    return _kth(x, (torch.atleast_1d(x).shape[dim] + 1) // 2, dim, keepdim)
+    middle = _kth(x, (torch.atleast_1d(x).shape[dim] + 1) // 2, dim, keepdim)
+    if not x.isnan().any():
+        return middle
+    largest = x.max(dim, keepdim)  # A NaN spreads, as it does there.
+    return tuple(map(functools.partial(torch.where, largest[0].isnan()), largest, middle))
 
 
 def _log_cumsum_exp(x: Tensor, dim: int) -> Tensor:
     """A scan that doubles its reach, so that no term underflows beside a later, larger one."""
-    x, reach = _wide(torch.atleast_1d(x)), 1
+    x, reach = wide(torch.atleast_1d(x)), 1
     while reach < (length := x.shape[dim]):
         later = torch.logaddexp(*(x.narrow(dim, start, length - reach) for start in (0, reach)))
         x, reach = torch.cat([x.narrow(dim, 0, reach), later], dim), 2 * reach
@@ -224,16 +225,16 @@ def _distances(a: Tensor, b: Tensor, p: float, _mode: Any = None) -> Tensor:
 
 def _fraction_and_exponent(x: Tensor) -> tuple[Tensor, Tensor]:
     is_plain = x.isfinite() & (x != 0)
-    exponent = torch.where(is_plain, _wide(x).abs(), 0.75).log2().floor().int() + 1
-    return x / exponent.to(_wide(x).dtype).exp2(), exponent
+    exponent = torch.where(is_plain, wide(x).abs(), 0.75).log2().floor().int() + 1
+    return x / exponent.to(wide(x).dtype).exp2(), exponent
 
 
 def _gradient_of(forward: Callable[..., Tensor], grad: Tensor, shape: Sequence[int]) -> Tensor:
     """For a linear function of a tensor of `shape`, by autograd through its steps."""
-    dtype = torch.promote_types(grad.dtype, torch.float32)
+    grad = wide(grad.detach())
     with torch.overrides.enable_reentrant_dispatch(), torch.enable_grad():
-        x = grad.new_zeros(shape, dtype=dtype).requires_grad_()
-        return torch.autograd.grad(forward(x), x, grad.detach().to(dtype))[0]
+        x = grad.new_zeros(shape).requires_grad_()
+        return torch.autograd.grad(forward(x), x, grad)[0]
 
 
 def _resampling_gradient(name: str) -> Callable[..., Tensor]:
@@ -279,9 +280,7 @@ def _complex_sum(x: Any, y: Any, alpha: float = 1) -> Tensor:
 
 
 def _complex_copy(z: Tensor, **_: Any) -> Tensor:
-    return (
-        _complex(*_parts(z)) if z.is_complex() else _complex(_wide(z), _wide(torch.zeros_like(z)))
-    )
+    return _complex(*_parts(z)) if z.is_complex() else _complex(wide(z), wide(torch.zeros_like(z)))
 
 
 # Enough for rotary embeddings, which is where references have complex numbers.

@@ -20,13 +20,24 @@ from .operators import ROWS
 from .rewrites import COMPLEX_REWRITES, REWRITES
 
 aten = torch.ops.aten
-_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
-_PRIMITIVE = torch._C.DispatchKey.CompositeExplicitAutograd
+_IMPLICIT = torch._C.DispatchKey.CompositeImplicitAutograd
+_EXPLICIT = torch._C.DispatchKey.CompositeExplicitAutograd
 
 # Their results are integers, but which of two equal elements they pick is the kernel's choice.
 _CHOOSERS = {"argmax", "argmin"}
 # They update their running statistics, though their schemas do not say so.
 _SILENT_WRITERS = {"native_batch_norm", "cudnn_batch_norm", "miopen_batch_norm"}
+# These are arithmetic on a range, which a kernel may round in another way.
+_WINDOWS = {"hann_window", "hamming_window", "blackman_window", "bartlett_window"}
+
+_ESCAPED = (
+    "a rounded number leaves PyTorch at {}, and counts as exact from there; if it goes into the"
+    " result, keep it a tensor"
+)
+_UNSORTED = (
+    "the top-k at {} may come in any order, but is taken as sorted; if that order reaches the"
+    " result, sort the kernel's too"
+)
 
 
 def _tensors(tree: Any) -> list[torch.Tensor]:
@@ -38,8 +49,12 @@ def as_real(tensor: torch.Tensor) -> torch.Tensor:
 
 
 @functools.cache
-def _is_composite(func: Any) -> bool:
-    return bool(torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), _COMPOSITE))
+def _composite_key(func: Any) -> Any:
+    """The key of PyTorch's own kernel that only calls other operators, if that is to be traced."""
+    if func._opname.startswith("_foreach_") or func._opname in _WINDOWS:
+        return _EXPLICIT
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), _IMPLICIT)
+    return _IMPLICIT if has_kernel else None
 
 
 def _makes_data(func: Any, name: str) -> bool:
@@ -53,19 +68,23 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.memory = Memory()
-        self.fixed_at: str | None = None
-        """The first line at which a rounded number left the formula, to return as a constant."""
+        self.hints: dict[str, str] = {}
+        """What in the reference may make a correct kernel fail: the first line of each kind."""
         self._rewriting: list[Any] = []
 
     def note_escape(self, tensor: torch.Tensor) -> None:
-        if self.fixed_at is None and not self._rewriting and not self.memory.is_exact(tensor):
-            self.fixed_at = users_line()
+        if not self._rewriting and not self.memory.is_exact(tensor):
+            self._hint(_ESCAPED)
+
+    def _hint(self, words: str) -> None:
+        if words not in self.hints:
+            self.hints[words] = words.format(users_line())
 
     def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func._opname
-        if _is_composite(func):  # Autograd has usually taken these apart already.
+        if (key := _composite_key(func)) is not None:
             with self:
-                return func._op_dk(_COMPOSITE, *args, **kwargs)
+                return func._op_dk(key, *args, **kwargs)
         if func.is_view or torch.Tag.inplace_view in func.tags:
             return func(*args, **kwargs)
         try:
@@ -94,7 +113,12 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
                 output.untyped_storage().fill_(0)
         if name == "_local_scalar_dense":
             self.note_escape(args[0])
-        if not inputs or not any(y.numel() for y in outputs) or _makes_data(func, name):
+        elif name == "topk" and args[4:] == (False,):
+            self._hint(_UNSORTED)
+        elif name == "native_dropout":
+            args = (*args, result[1])
+        computes = (inputs or name in ROWS) and not _makes_data(func, name)
+        if not computes or not any(y.numel() for y in outputs):
             return
         gives_floats = any(y.is_floating_point() or y.is_complex() for y in outputs)
         if self._is_settled(name, inputs, gives_floats):
@@ -159,7 +183,7 @@ class Tracer(TorchDispatchMode):  # type: ignore[misc]
         """The operator's results once more, by way of simpler ones that are traced."""
         rewrite: Callable[..., Any] | None = None
         if func.namespace == "prims":
-            rewrite = functools.partial(func._op_dk, _PRIMITIVE)
+            rewrite = functools.partial(func._op_dk, _EXPLICIT)
         elif func.namespace == "aten":
             own = COMPLEX_REWRITES if is_complex else REWRITES
             rewrite = own.get(name) or (None if is_complex else decomposition_table.get(func))
@@ -240,11 +264,11 @@ class Exits(TorchFunctionMode):  # type: ignore[misc]
                 return func(*args, **(kwargs or {}))
         if func is torch.Tensor.tolist:
             self._tracer.note_escape(args[0])
-        elif func in (torch.Tensor.numpy, torch.Tensor.__array__):
+        elif func in (torch.Tensor.numpy, torch.Tensor.__array__, torch.Tensor.__dlpack__):
             if args[0].is_floating_point() or args[0].is_complex():
                 raise UntraceableError(
-                    f"the reference hands floats to NumPy at {users_line()}, where their rounding"
-                    " cannot be followed; write that step in PyTorch"
+                    f"the reference hands floats to NumPy or its like at {users_line()}, where"
+                    " their rounding cannot be followed; write that step in PyTorch"
                 )
             self._tracer.note_escape(args[0])
         return func(*args, **(kwargs or {}))

@@ -27,6 +27,11 @@ class _Axis(NamedTuple):
         return (positions - 1) * self.stride + self.span - self.pad
 
 
+def wide(x: Tensor) -> Tensor:
+    """PyTorch computes an operator's inner values in float32 at least."""
+    return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
 def per_axis(numbers: Sequence[int], rank: int) -> list[int]:
     """ATen lets one number stand for all spatial axes."""
     return list(numbers) * (rank if len(numbers) == 1 else 1)
@@ -68,12 +73,12 @@ def average_pool(
     with torch.utils._python_dispatch._disable_current_modes():  # The divisors are exact.
         ones, moves = _plane(x, rank), (window, stride, padding, ceil_mode, count_include_pad)
         divisors = (pool(ones, *moves, 1) / pool(ones, *moves, divisor_override)).round()[0, 0]
-    sums = _windows(x, _axes(rank, window, stride, padding), divisors.shape, 0).sum(-1)
+    sums = _windows(wide(x), _axes(rank, window, stride, padding), divisors.shape, 0).sum(-1)
     return sums / divisors.to(x.device, torch.int32)
 
 
 def adaptive_average(x: Tensor, size: Sequence[int]) -> Tensor:
-    x = x.to(torch.promote_types(x.dtype, torch.float32))
+    x = wide(x)
     for axis, count in enumerate(size, -len(size)):
         ranges = _ranges(x.shape[axis], count)
         x = torch.stack([x.narrow(axis, a, b - a).mean(axis) for a, b in ranges], axis)
