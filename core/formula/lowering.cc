@@ -150,6 +150,21 @@ class Wiring {
     return formats;
   }
 
+  // For each value, whether it is the high part of a split: x cast to 16 bits,
+  // whose difference from x is taken. A kernel may skip any other such cast,
+  // but without this one it would get a low part of zeros.
+  std::vector<bool> HighParts() const {
+    std::vector<bool> is_high(numbers_.size());
+    for (int k = 0; k < formula_.nodes_size(); ++k) {
+      if (formula_.nodes(k).op() != "sub") continue;
+      for (const int side : {0, 1}) {
+        const int part = CastFrom(args[k][side], 32).value_or(args[k][side]);
+        if (CastFrom(part, 16) == args[k][1 - side]) is_high[part] = true;
+      }
+    }
+    return is_high;
+  }
+
   struct Result {
     int actual;
     int expected;
@@ -159,6 +174,16 @@ class Wiring {
   std::vector<Result> results;
 
  private:
+  // The argument of a value that is a cast to a float of so many bits.
+  std::optional<int> CastFrom(int number, int bits) const {
+    if (IsInput(number)) return std::nullopt;
+    const int k = number - formula_.inputs_size();
+    const DTypeInfo* type = StatedType(formula_.nodes(k));
+    const bool is_cast = formula_.nodes(k).op() == "cast" && type != nullptr &&
+                         type->is_float() && type->bits == bits;
+    return is_cast ? std::optional(args[k][0]) : std::nullopt;
+  }
+
   void Define(absl::string_view name) {
     if (name.empty()) Refuse("every input and node needs a name");
     if (!numbers_.emplace(name, numbers_.size()).second) {
@@ -230,6 +255,7 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
   const Wiring wiring(formula, inputs);
   const std::vector<const DTypeInfo*> types = wiring.InputTypes();
   const std::vector<const Format*> final_formats = wiring.FinalFormats();
+  const std::vector<bool> high_parts = wiring.HighParts();
   const Precision precision =
       Precision::Of(options, types, wiring.IsAllFloat64());
   Graph graph(precision, limits.working_memory / 2);
@@ -251,7 +277,9 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
     Call call = {graph, formula.nodes(k), {}};
     values.emplace_back(Within(call.node, [&] {
       for (const int arg : wiring.args[k]) call.args.push_back(value_of(arg));
-      return LowerNode(call, final_formats[wiring.NumberOfNode(k)]);
+      const int number = wiring.NumberOfNode(k);
+      return high_parts[number] ? Rounded(call[0], *StatedType(call.node))
+                                : LowerNode(call, final_formats[number]);
     }));
   }
 

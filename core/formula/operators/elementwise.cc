@@ -196,6 +196,13 @@ Expr MayFlush(const Expr& x, double least_normal) {
   return Map(flush, {x}, x.traits);
 }
 
+Expr Rounded(const Expr& x, const DTypeInfo& type) {
+  const auto round = [&type](double value) {
+    return RoundToFloat(value, type);
+  };
+  return Map(Exactly(Function::kStepped, round), {x}, Traits::Of(type));
+}
+
 Expr Cast(const Expr& x, const DTypeInfo& type) {
   if (!type.is_real()) Refuse("a formula has no ", type.name);
   if (type.kind == DTypeInfo::kBool) return TruthOf(x);
@@ -204,12 +211,7 @@ Expr Cast(const Expr& x, const DTypeInfo& type) {
     // Rounding clears floor(x) + 1 of the slight error that any sum is given.
     return Wrapped(Apply(x.traits.is_whole ? "round" : "trunc", x), type);
   }
-  if (type.bits <= 8) {
-    const auto round = [&type](double value) {
-      return RoundToFloat(value, type);
-    };
-    return Map(Exactly(Function::kStepped, round), {x}, Traits::Of(type));
-  }
+  if (type.bits <= 8) return Rounded(x, type);
   Traits traits = x.traits;
   traits.type = &type;
   traits.literal = std::nullopt;

@@ -54,6 +54,9 @@ inline Expr AfterOperation(const Expr& x) {
 // `x`, whose values below `least_normal` a kernel may take for 0.
 Expr MayFlush(const Expr& x, double least_normal);
 
+// The nearest values of a float dtype: a rounding that a kernel must make.
+Expr Rounded(const Expr& x, const DTypeInfo& type);
+
 // Integers, bools and floats of 8 bits or fewer are really rounded: that is
 // part of the formula. A wider float only changes the expression's dtype.
 Expr Cast(const Expr& x, const DTypeInfo& type);

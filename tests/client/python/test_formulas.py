@@ -243,6 +243,24 @@ def test_a_row_of_zeros_may_have_any_codes(local):
     assert local.compare(quantise(x, torch.floor), quantise, x).wrong
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_a_split_into_high_and_low_parts_is_really_rounded(local, dtype):
+    a, b = normal(8, 64), normal(8, 64, seed=1).T
+
+    def split(x):
+        high = x.to(dtype)
+        return high.float(), (x - high.float()).to(dtype).float()
+
+    def product(a, b, last=1):
+        (a_high, a_low), (b_high, b_low) = split(a), split(b)
+        return a_high @ b_high + a_high @ b_low + last * a_low @ b_high
+
+    local.check(split(b), split, b)
+    assert local.compare((None, 0 * b), split, b).wrong > 0.9 * b.numel()
+    local.check(product(a, b), product, a, b)
+    assert local.compare(product(a, b, last=0), product, a, b).wrong > 32
+
+
 STEPS = torch.arange(500.0)
 
 

@@ -82,8 +82,13 @@ def trace(actual: Any, reference: Callable[..., Any], inputs: Sequence[Any]) -> 
     formula = api.Formula()
     operands: list[Any] = []
     names: dict[nodes.Node, str] = {}
+    views: dict[str, str] = {}
     for node in nodes.in_order(node for _, _, node in results):
         name = names[node] = f"v{len(names)}"
+        if node.op == "view":  # A tensor that is read twice is one value.
+            names[node] = views.setdefault(f"{names[node.args[0]]} {node.fields}", name)
+            if names[node] != name:
+                continue
         if node.tensor is not None:
             formula.inputs.add(name=name)
             operands.append(node.tensor)
