@@ -198,7 +198,7 @@ Rows Moves() {
     {"Trilu", {.inputs = {data, zero}, .shape = kOfInput0, .translation = Trilu}},
     {"ReverseSequence", {.inputs = {data, one}, .shape = kOfInput0}},
     {"Concat", {.elements = kJoined, .shape = kConcat, .translation = Concat}},
-    {"Where", {.elements = kChosen, .shape = kBroadcast, .translation = Where}},
+    {"Where", {.elements = kChosen, .shape = kBroadcast, .translation = Select}},
     {"If", {.elements = kChosen, .shape = kBranches, .translation = If}},
     {"Loop", {.inputs = {one, one}}},
     {"ScanInput", {.elements = kConverted}},

@@ -8,8 +8,6 @@
 namespace tensorwell::onnx_graph::translate {
 namespace {
 
-using onnx_graph::Where;
-
 // The axes of a tensor of heads, whose shape is always known here.
 enum HeadAxis { kBatch, kHeads, kTokens, kFeatures };
 

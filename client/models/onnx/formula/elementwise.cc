@@ -66,15 +66,13 @@ void BitwiseNot(Translator& t) { t.Give(-1 - t.In(0)); }
 
 void IsInf(Translator& t) {
   const Term x = t.In(0);
-  const Term wanted = onnx_graph::Where(
+  const Term wanted = Where(
       Less(x, 0), t.Number(t.Int("detect_negative", 1) != 0 ? 1 : 0, v1::BOOL),
       t.Int("detect_positive", 1) != 0 ? 1 : 0);
   t.Give(Binary("and", Op("is_inf", {x}, {.dtype = v1::BOOL}), wanted));
 }
 
-void Where(Translator& t) {
-  t.Give(onnx_graph::Where(t.In(0), t.In(1), t.In(2)));
-}
+void Select(Translator& t) { t.Give(Where(t.In(0), t.In(1), t.In(2))); }
 
 void Clip(Translator& t) {
   const auto bound = [&](int input, absl::string_view name, double none) {
@@ -91,7 +89,7 @@ void Clip(Translator& t) {
   // none in its function body. So an infinity may stay or not.
   const Term finite = Clamp(y, -type.max_finite, type.max_finite);
   const Term is_cut = Equal(Op("abs", {*own}), type.max_finite);
-  t.Give(onnx_graph::Where(is_cut, finite, y));
+  t.Give(Where(is_cut, finite, y));
 }
 
 // Also CastLike.
@@ -115,8 +113,7 @@ void Cast(Translator& t) {
              Binary("greater_equal", Op("trunc", {x}),
                     static_cast<double>(to.min_integer()), v1::BOOL),
              Less(x, static_cast<double>(to.max_integer() + 1)));
-  t.Give(onnx_graph::Where(
-      fits, CastTo(onnx_graph::Where(fits, x, 0), to.dtype), *own));
+  t.Give(Where(fits, CastTo(Where(fits, x, 0), to.dtype), *own));
 }
 
 void Dropout(Translator& t) {
@@ -155,17 +152,17 @@ void LeakyRelu(Translator& t) {
   if (t.Has(1) && t.opset < 7) t.Refuse("it has no formula before opset 7");
   const Term x = t.In(0);
   const auto slope = t.Has(1) ? TermOrNumber(t.In(1)) : t.Float("alpha", 0.01F);
-  t.Give(onnx_graph::Where(Less(x, 0), x * slope, x));
+  t.Give(Where(Less(x, 0), x * slope, x));
 }
 
 void ThresholdedRelu(Translator& t) {
-  t.Give(onnx_graph::Where(Less(t.Float("alpha", 1), t.In(0)), t.In(0), 0));
+  t.Give(Where(Less(t.Float("alpha", 1), t.In(0)), t.In(0), 0));
 }
 
 void Shrink(Translator& t) {
   const Term x = t.In(0);
-  t.Give(onnx_graph::Where(Less(t.Float("lambd", 0.5), Op("abs", {x})),
-                           x - Op("sign", {x}) * t.Float("bias", 0), 0));
+  t.Give(Where(Less(t.Float("lambd", 0.5), Op("abs", {x})),
+               x - Op("sign", {x}) * t.Float("bias", 0), 0));
 }
 
 // Also HardSwish.

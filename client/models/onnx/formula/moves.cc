@@ -229,8 +229,7 @@ void TensorScatter(Translator& t) {
 void Trilu(Translator& t) {
   const Term offset = BelowDiagonal(t) + (t.Has(1) ? t.List(1).at(0) : 0);
   const bool upper = t.Int("upper", 1) != 0;
-  t.Give(
-      onnx_graph::Where(upper ? Less(0, offset) : Less(offset, 0), 0, t.In(0)));
+  t.Give(Where(upper ? Less(0, offset) : Less(offset, 0), 0, t.In(0)));
 }
 
 void EyeLike(Translator& t) {
@@ -246,7 +245,7 @@ void OneHot(Translator& t) {
   shape.insert(shape.begin() + axis, 1);
   Term indices = Reshaped(CastTo(t.In(0), v1::INT64), shape);
   if (t.opset >= 11)
-    indices = onnx_graph::Where(Less(indices, 0), indices + depth, indices);
+    indices = Where(Less(indices, 0), indices + depth, indices);
   const Term hot = Equal(indices, AlongAxis(t.Iota(depth), axis, t.Rank() + 1));
   shape[axis] = depth;
   t.Give(Taken(t.In(2), 0, CastTo(hot, v1::INT64)).Shaped(shape));

@@ -115,7 +115,7 @@ void LpNormalization(Translator& t) {
   const Fields over = {.axes = {t.Axis(-1)}, .keep_dims = true};
   const Term norm = t.Int("p", 2) == 1 ? Op("sum", {Op("abs", {x})}, over)
                                        : Op("sqrt", {Op("sum", {x * x}, over)});
-  t.Give(x / onnx_graph::Where(Equal(norm, 0), 1, norm));
+  t.Give(x / Where(Equal(norm, 0), 1, norm));
 }
 
 void Lrn(Translator& t) {

@@ -281,7 +281,7 @@ void DynamicQuantizeLinear(Translator& t) {
   const Term x = t.In(0);
   const Term low = Binary("minimum", Op("min", {x}), 0);
   const Term range = Binary("maximum", Op("max", {x}), 0) - low;
-  const Term scale = onnx_graph::Where(Equal(range, 0), 1, range / 255);
+  const Term scale = Where(Equal(range, 0), 1, range / 255);
   const Term zero = Codes(Op("neg", {low}) / scale, 0, v1::UINT8);
   t.Give(Codes(x / scale, zero, v1::UINT8));
   t.Give(scale.Shaped({}));

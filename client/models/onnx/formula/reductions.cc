@@ -129,13 +129,12 @@ void Loss(Translator& t) {
   const Term ignored = t.HasAttribute("ignore_index")
                            ? Equal(labels, t.Int("ignore_index", 0))
                            : Broadcast(t.Number(0, v1::BOOL), column);
-  const Term classes = onnx_graph::Where(ignored, 0, labels);
-  const Term weights = onnx_graph::Where(
-      ignored, 0,
-      t.Has(2) ? Taken(t.In(2), 0, classes) : t.Number(1, logs.dtype));
+  const Term classes = Where(ignored, 0, labels);
+  const Term weights =
+      Where(ignored, 0,
+            t.Has(2) ? Taken(t.In(2), 0, classes) : t.Number(1, logs.dtype));
   const Term picked = Op("gather", {logs, classes}, {.axes = {1}});
-  const Term losses =
-      onnx_graph::Where(ignored, 0, Op("neg", {picked}) * weights);
+  const Term losses = Where(ignored, 0, Op("neg", {picked}) * weights);
   const std::string reduction = t.Choice("reduction", "mean sum none");
   const Term total = Op("sum", {losses}).Shaped({});
   t.Give(reduction == "none"  ? Reshaped(losses, t.ShapeOf(1))

@@ -34,11 +34,11 @@ void Mish(Translator& t);
 void Mod(Translator& t);
 void Pow(Translator& t);
 void Reciprocal(Translator& t);
+void Select(Translator& t);
 void Shrink(Translator& t);
 void Softsign(Translator& t);
 void Swish(Translator& t);
 void ThresholdedRelu(Translator& t);
-void Where(Translator& t);
 
 // reductions.cc
 
