@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <set>
-#include <system_error>
 
 #include "absl/container/flat_hash_map.h"
 #include "client/models/companion_files.h"
@@ -11,7 +10,6 @@
 #include "client/models/model_folder.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
-#include "core/digest/sha256.h"
 
 namespace tensorwell {
 namespace {
@@ -19,18 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kDummyManifest[] = "tensorwell-manifest.json";
-
-absl::StatusOr<std::string> DigestOf(ByteSource& bytes) {
-  struct : ByteSink {
-    absl::Status Write(absl::Span<const std::byte> piece) override {
-      hash.Add(piece);
-      return absl::OkStatus();
-    }
-    Sha256 hash;
-  } sink;
-  TW_RETURN_IF_ERROR(CopyBytes(bytes, sink));
-  return sink.hash.Hex();
-}
 
 // A model that was trained from a dummy may have been saved over it, beside its
 // manifest. So the digests decide.
@@ -47,7 +33,6 @@ absl::Status CheckIsShardOf(const Manifest& manifest, const fs::path& path) {
   for (size_t i = 0; i < shard->tensors().size(); ++i) {
     const auto pinned = digests.find(shard->tensors()[i].name);
     if (pinned == digests.end()) return foreign;
-    if (pinned->second.empty()) continue;
     TW_ASSIGN_OR_RETURN(const TensorReader reader, shard->Open(i));
     TW_ASSIGN_OR_RETURN(const std::string digest, DigestOf(reader.elements()));
     if (digest != pinned->second) return foreign;
@@ -55,20 +40,7 @@ absl::Status CheckIsShardOf(const Manifest& manifest, const fs::path& path) {
   return absl::OkStatus();
 }
 
-absl::Status CheckIsNotChanged(const fs::path& path, const fs::path& source) {
-  std::error_code absent;
-  if (!fs::is_regular_file(source, absent)) return absl::OkStatus();
-  TW_ASSIGN_OR_RETURN(const SharedSource old_file, OpenFile(path));
-  TW_ASSIGN_OR_RETURN(const SharedSource new_file, OpenFile(source));
-  TW_ASSIGN_OR_RETURN(const std::string before, DigestOf(*old_file));
-  TW_ASSIGN_OR_RETURN(const std::string after, DigestOf(*new_file));
-  if (before == after) return absl::OkStatus();
-  return Invalid(Quote(path.string()), " belongs to no dummy, and would be ",
-                 "changed; write another folder");
-}
-
-absl::Status CheckNothingIsLost(const fs::path& folder,
-                                const fs::path& companions) {
+absl::Status CheckNoRealWeights(const fs::path& folder) {
   if (!IsFolder(folder)) return absl::OkStatus();
   TW_ASSIGN_OR_RETURN(const std::set<std::string> files,
                       ListFiles(folder, false));
@@ -81,10 +53,11 @@ absl::Status CheckNothingIsLost(const fs::path& folder,
     TW_ASSIGN_OR_RETURN(const bool has_weights, MayHoldWeights(folder / name));
     if (has_weights)
       TW_RETURN_IF_ERROR(CheckIsShardOf(manifest, folder / name));
+    if (!is_dummy && IsShardIndex(name)) {
+      return Invalid(Quote((folder / name).string()), " lists the weights of ",
+                     "a real model; write another folder");
+    }
   }
-  if (is_dummy) return absl::OkStatus();
-  for (const std::string& name : files)
-    TW_RETURN_IF_ERROR(CheckIsNotChanged(folder / name, companions / name));
   return absl::OkStatus();
 }
 
@@ -104,7 +77,7 @@ absl::Status SaveDummyFolder(const std::string& path,
     }
     own.shards.insert(tensor.shard);
   }
-  TW_RETURN_IF_ERROR(CheckNothingIsLost(path, companions));
+  TW_RETURN_IF_ERROR(CheckNoRealWeights(path));
   generator.RecordDigests();
   const auto write = [&](OutputFolder& folder) -> absl::Status {
     TW_RETURN_IF_ERROR(AddShards(generator, folder));

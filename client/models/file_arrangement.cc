@@ -8,7 +8,6 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "client/formats/tensor_file.h"
@@ -16,6 +15,7 @@
 #include "client/io/paths.h"
 #include "client/models/file_names.h"
 #include "client/models/gguf/gguf_output.h"
+#include "client/models/model_folder.h"
 #include "client/models/shard_index.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
@@ -59,16 +59,11 @@ absl::Status SaveFile(const std::string& path, const Layout& layout,
 
 // ONNX's test runners feed every input_N.pb of a folder to the model.
 absl::Status CheckNoFurtherInput(const std::string& folder, size_t inputs) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
-    absl::string_view number = name;
-    size_t position = 0;
-    if (absl::ConsumePrefix(&number, "input_") &&
-        absl::ConsumeSuffix(&number, ".pb") &&
-        absl::SimpleAtoi(number, &position) && position >= inputs) {
-      return Invalid(Quote(entry->path().string()),
+  if (!IsFolder(folder)) return absl::OkStatus();
+  TW_ASSIGN_OR_RETURN(const auto names, ListFiles(folder, false));
+  for (const std::string& name : names) {
+    if (NumberIn(name, "input_", ".pb") >= inputs) {
+      return Invalid(Quote((std::filesystem::path(folder) / name).string()),
                      " would be left over and pass for one more input; remove "
                      "it, or write another folder");
     }

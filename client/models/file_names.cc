@@ -8,6 +8,8 @@
 #include <system_error>
 
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/strip.h"
 #include "client/formats/format.h"
 #include "client/io/gzip.h"
 #include "core/base/status.h"
@@ -51,6 +53,19 @@ bool IsShardIndex(absl::string_view path) {
 
 bool IsShardIndexOfVariant(absl::string_view path) {
   return IsShardIndex(path) && !NameMatches(path, "*.safetensors.index.json");
+}
+
+bool IsFolderOrModel(const std::string& path) {
+  return IsFolder(path) || IsOnnxModel(path) || IsShardIndex(path);
+}
+
+std::optional<size_t> NumberIn(absl::string_view name, absl::string_view prefix,
+                               absl::string_view suffix) {
+  size_t number = 0;
+  const bool matches = absl::ConsumePrefix(&name, prefix) &&
+                       absl::ConsumeSuffix(&name, suffix) &&
+                       absl::SimpleAtoi(name, &number);
+  return matches ? std::optional(number) : std::nullopt;
 }
 
 bool HasWeightsExtension(absl::string_view path) {

@@ -2,6 +2,7 @@
 #ifndef TENSORWELL_CLIENT_MODELS_FILE_NAMES_H_
 #define TENSORWELL_CLIENT_MODELS_FILE_NAMES_H_
 
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
@@ -29,6 +30,13 @@ bool IsOnnxModel(absl::string_view path);
 // after "index": model.safetensors.index.fp16.json.
 bool IsShardIndex(absl::string_view path);
 bool IsShardIndexOfVariant(absl::string_view path);
+
+// Whether it is a folder, an ONNX model or an index, and so no tensor file.
+bool IsFolderOrModel(const std::string& path);
+
+// The N of a name that is PREFIX N SUFFIX, as input_0.pb is.
+std::optional<size_t> NumberIn(absl::string_view name, absl::string_view prefix,
+                               absl::string_view suffix);
 
 // Whether the extension is a usual one for weights. Others may hold some too.
 bool HasWeightsExtension(absl::string_view path);

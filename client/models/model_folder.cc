@@ -1,11 +1,13 @@
 #include "client/models/model_folder.h"
 
+#include <algorithm>
 #include <system_error>
 
 #include "client/models/companion_files.h"
 #include "client/models/file_names.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
+#include "core/digest/sha256.h"
 
 namespace tensorwell {
 namespace {
@@ -27,7 +29,31 @@ absl::StatusOr<absl::string_view> ReasonToLeaveOut(const std::string& path) {
   return harmless ? "" : "it may hold weights";
 }
 
+// Refuses to replace a file by one with other bytes.
+absl::Status CheckIsNotChanged(const fs::path& path, ByteSource& new_bytes) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent)) return absl::OkStatus();
+  TW_ASSIGN_OR_RETURN(const SharedSource file, OpenFile(path));
+  TW_ASSIGN_OR_RETURN(const std::string before, DigestOf(*file));
+  TW_ASSIGN_OR_RETURN(const std::string after, DigestOf(new_bytes));
+  if (before == after) return absl::OkStatus();
+  return Invalid(Quote(path.string()), " belongs to no model that is being ",
+                 "replaced, and would be changed; write another folder");
+}
+
 }  // namespace
+
+absl::StatusOr<std::string> DigestOf(ByteSource& bytes) {
+  struct : ByteSink {
+    absl::Status Write(absl::Span<const std::byte> piece) override {
+      hash.Add(piece);
+      return absl::OkStatus();
+    }
+    Sha256 hash;
+  } sink;
+  TW_RETURN_IF_ERROR(CopyBytes(bytes, sink));
+  return sink.hash.Hex();
+}
 
 bool IsHidden(const fs::path& path) {
   return path.filename().string().front() == '.';
@@ -84,6 +110,11 @@ absl::Status SaveModelFolder(
                       ListFiles(folder, true, path));
   TW_ASSIGN_OR_RETURN(const auto out, OutputFolder::Create(path));
   const bool in_place = IsSameFile(path, folder);
+  const bool replaces_model =
+      std::ranges::any_of(own.shards, [&](const std::string& name) {
+        std::error_code absent;
+        return fs::is_regular_file(fs::path(path) / name, absent);
+      });
   for (const std::string& name : files) {
     if (own.shards.contains(name) || (in_place && IsHidden(name))) continue;
     const std::string source = fs::path(folder) / name;
@@ -96,6 +127,8 @@ absl::Status SaveModelFolder(
                                    Quote(name), ": ", reason));
     } else if (!in_place) {
       TW_ASSIGN_OR_RETURN(const SharedSource from, OpenFile(source));
+      if (!replaces_model)
+        TW_RETURN_IF_ERROR(CheckIsNotChanged(fs::path(path) / name, *from));
       TW_RETURN_IF_ERROR(AddFile(
           *out, name, [&](ByteSink& to) { return CopyBytes(*from, to); }));
     }

@@ -13,6 +13,9 @@
 
 namespace tensorwell {
 
+// The SHA-256 of a file or of a tensor's elements.
+absl::StatusOr<std::string> DigestOf(ByteSource& bytes);
+
 bool IsHidden(const std::filesystem::path& path);
 
 // The paths, relative to `folder`, of all in it but folders and `skipped`. A
@@ -33,7 +36,8 @@ absl::Status CheckNoOtherWeights(const std::string& folder,
 
 // Writes the model of `folder` again, as the folder `path`, which may be the
 // same. `write_shards` adds the new shards. The indexes are copied, and so are
-// the other files that are known to hold no weights; the rest are noted.
+// the other files that are known to hold no weights; the rest are noted. The
+// copies change no file, unless `path` holds a model that the shards replace.
 absl::Status SaveModelFolder(
     const std::string& folder, const OwnFiles& own, const std::string& path,
     absl::FunctionRef<absl::Status(OutputFolder&)> write_shards, Notes& notes);

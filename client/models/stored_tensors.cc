@@ -2,13 +2,12 @@
 
 #include <filesystem>
 #include <memory>
-#include <set>
-#include <system_error>
 #include <utility>
 
 #include "client/io/gzip.h"
 #include "client/models/file_names.h"
 #include "client/models/model.h"
+#include "client/models/model_folder.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -32,32 +31,26 @@ StoredTensors MembersOf(const std::shared_ptr<Collection>& collection) {
 // The files below `folder` that each describe one tensor, by their paths.
 absl::StatusOr<StoredTensors> TensorFilesIn(const std::string& folder) {
   namespace fs = std::filesystem;
-  std::set<fs::path> files;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    const std::optional<Format> format = FormatOfPath(entry->path().string());
-    if (format && CodecOf(*format).stores_dtype() &&
-        !CodecOf(*format).is_archive()) {
-      files.insert(entry->path());
-    }
-  }
-  if (error) return Invalid(Quote(folder), ": ", error.message());
+  TW_ASSIGN_OR_RETURN(const auto names, ListFiles(folder, true));
   StoredTensors tensors;
-  for (const fs::path& file : files) {
+  for (const std::string& name : names) {
+    const std::optional<Format> format = FormatOfPath(name);
+    if (!format || !CodecOf(*format).stores_dtype() ||
+        CodecOf(*format).is_archive())
+      continue;
+    const fs::path file = fs::path(folder) / name;
     const auto open = [file] { return OpenTensor(file); };
     TW_ASSIGN_OR_RETURN(const TensorReader reader, open());
     tensors.push_back({reader.info(), open});
     tensors.back().info.name =
-        fs::path(WithoutGzipSuffix(file.lexically_relative(folder).string()))
-            .replace_extension();
+        fs::path(WithoutGzipSuffix(name)).replace_extension();
   }
   return tensors;
 }
 
 absl::StatusOr<StoredTensors> AllTensorsAt(const std::string& path,
                                            const ReadOptions& options) {
-  if (IsFolder(path) || IsOnnxModel(path) || IsShardIndex(path)) {
+  if (IsFolderOrModel(path)) {
     absl::StatusOr<std::unique_ptr<Model>> model = OpenModel(path);
     if (model.ok()) return MembersOf(*std::move(model));
     if (!IsFolder(path)) return model.status();

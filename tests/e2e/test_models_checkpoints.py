@@ -188,6 +188,33 @@ def test_no_other_weights_stay_beside_the_new_ones(cli, sharded, tmp_path, outpu
     cli.ok("reinit", sharded, "-o", output)
 
 
+def test_a_models_other_files_replace_only_those_of_a_model(cli, sharded, tmp_path):
+    (sharded / "README.md").write_text("of the model")
+    (project := tmp_path / "project").mkdir()
+    (project / "README.md").write_text("of the project")
+    assert "README.md" in cli.refuses("reinit", sharded, "-o", project)
+    assert snapshot(project) == {"README.md": b"of the project"}
+    cli.ok("reinit", sharded, "-o", "dummy")
+    (sharded / "README.md").write_text("revised")
+    cli.ok("reinit", sharded, "-o", "dummy")
+    assert (tmp_path / "dummy/README.md").read_text() == "revised"
+
+
+@pytest.mark.parametrize("real", ["index", "weights beside an unpinned manifest"])
+def test_a_dummy_folder_replaces_nothing_of_a_real_model(cli, sharded, tmp_path, real):
+    cli.ok("reinit", sharded, "--rule=*=constant", "--manifest=m.json")
+    manifest = json.loads((tmp_path / "m.json").read_text())
+    assert all("spec" in entry for entry in manifest["tensors"])
+    if real == "index":
+        for name in SHARDS:
+            (sharded / name).unlink()
+    else:
+        (sharded / "tensorwell-manifest.json").write_text(json.dumps(manifest))
+    before = snapshot(sharded)
+    assert "real" in cli.refuses("make", "m.json", "--companions", sharded, "-o", sharded)
+    assert snapshot(sharded) == before
+
+
 def test_npz_keeps_its_order_and_foreign_members(cli, tmp_path):
     weight = np.asfortranarray(np.ones((3, 2), ">f4"))
     np.savez_compressed(tmp_path / "m.npz", w=weight, label=np.array(["cat"]), n=np.array([5]))

@@ -59,11 +59,6 @@ absl::StatusOr<Manifest> ReadOneSpec(const Arguments& arguments) {
   return Manifest{{{arguments.Get("--tensor", spec.name()), spec}}};
 }
 
-// Whether `path` is a folder, an ONNX model or an index, and so no tensor file.
-bool IsFolderOrModel(const std::string& path) {
-  return IsFolder(path) || IsOnnxModel(path) || IsShardIndex(path);
-}
-
 absl::StatusOr<TensorFile> OpenFileArgument(const Arguments& arguments) {
   const std::string path = arguments.Get("FILE");
   if (IsFolderOrModel(path)) {
@@ -200,6 +195,7 @@ absl::Status RunModelCheck(const Arguments& arguments) {
   TW_RETURN_IF_ERROR(Print(arguments.Has("--json")
                                ? VerdictJson(answer)
                                : answer.verdict.text() + "\n"));
+  TW_RETURN_IF_ERROR(answer.refusal);
   return Outcome(answer.verdict.passed(), run.results);
 }
 

@@ -27,27 +27,27 @@
 namespace tensorwell {
 namespace {
 
+// The paths that match `pattern` in their last component. None if the folder
+// cannot be listed, which whatever opens it next will report.
+std::vector<std::string> FilesNamed(const char* pattern,
+                                    const std::string& folder, bool recursive) {
+  std::vector<std::string> paths;
+  for (const std::string& name :
+       ListFiles(folder, recursive).value_or(std::set<std::string>())) {
+    if (NameMatches(name, pattern))
+      paths.push_back(std::filesystem::path(folder) / name);
+  }
+  return paths;
+}
+
 // The paths of the GGUF models in a folder; for one in splits, of its first.
 std::set<std::string> GgufModelsIn(const std::string& folder) {
   std::set<std::string> models;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    const std::string path = entry->path();
-    if (!NameMatches(path, "[!.]*.gguf")) continue;
+  for (const std::string& path : FilesNamed("[!.]*.gguf", folder, false)) {
     const std::optional<SplitName> split = SplitName::Parse(path);
     models.insert(split ? split->PathOf(0) : path);
   }
   return models;
-}
-
-bool HoldsSafetensors(const std::string& folder) {
-  std::error_code error;
-  for (std::filesystem::recursive_directory_iterator entry(folder, error), end;
-       !error && entry != end; entry.increment(error)) {
-    if (NameMatches(entry->path().string(), "[!.]*.safetensors*")) return true;
-  }
-  return false;
 }
 
 absl::StatusOr<std::string> OnlyGgufModelIn(const std::string& folder) {
@@ -225,7 +225,8 @@ class GgufModel final : public Model {
 
 bool IsGgufModel(const std::string& path) {
   if (IsFolder(path)) {
-    return !GgufModelsIn(path).empty() && !HoldsSafetensors(path);
+    return !GgufModelsIn(path).empty() &&
+           FilesNamed("[!.]*.safetensors*", path, true).empty();
   }
   if (const auto format = FormatOfPath(path)) {
     if (*format == Format::kGguf) return true;

@@ -9,13 +9,12 @@
 #include <system_error>
 #include <utility>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
 #include "client/formats/tensor_file.h"
 #include "client/io/folder_merge.h"
 #include "client/models/file_arrangement.h"
 #include "client/models/file_names.h"
 #include "client/models/model.h"
+#include "client/models/model_folder.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -27,27 +26,6 @@ namespace fs = std::filesystem;
 bool Exists(const fs::path& path) {
   std::error_code unreadable;
   return fs::exists(path, unreadable);
-}
-
-absl::StatusOr<std::set<std::string>> FilesIn(const fs::path& folder) {
-  std::set<std::string> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    files.insert(entry->path().filename());
-  }
-  if (error) return Invalid(Quote(folder.string()), ": ", error.message());
-  return files;
-}
-
-// The N of a name that is PREFIX N SUFFIX.
-std::optional<size_t> NumberIn(absl::string_view name, absl::string_view prefix,
-                               absl::string_view suffix) {
-  size_t number = 0;
-  const bool matches = absl::ConsumePrefix(&name, prefix) &&
-                       absl::ConsumeSuffix(&name, suffix) &&
-                       absl::SimpleAtoi(name, &number);
-  return matches ? std::optional(number) : std::nullopt;
 }
 
 GivenTensors::Opener FileOpener(const fs::path& file, Format format) {
@@ -83,7 +61,7 @@ class Finder {
     TW_ASSIGN_OR_RETURN(const Layout layout,
                         ChooseLayout(path, format_name, {}));
     if (layout.kind == Layout::kOnnxTest) return AddTestFolder(folder);
-    TW_ASSIGN_OR_RETURN(std::set<std::string> others, FilesIn(folder));
+    TW_ASSIGN_OR_RETURN(std::set<std::string> others, ListFiles(folder, false));
     for (const auto& [name, value] : graph_.named()) {
       const fs::path file = folder / layout.FileName(0, name);
       if (!Exists(file) || IsFolder(file)) continue;
@@ -161,7 +139,8 @@ class Finder {
   }
 
   absl::Status AddTestFolder(const fs::path& folder) {
-    TW_ASSIGN_OR_RETURN(const std::set<std::string> files, FilesIn(folder));
+    TW_ASSIGN_OR_RETURN(const std::set<std::string> files,
+                        ListFiles(folder, false));
     for (const std::string& file : files) {
       const auto position = NumberIn(file, absl::StrCat(kind_, "_"), ".pb");
       if (!position) continue;

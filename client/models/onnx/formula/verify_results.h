@@ -18,7 +18,8 @@ struct ModelRun {
   std::string format_name;  // Of a folder, or of a file with no extension.
 };
 
-// A result that depends on a node with no formula.
+// A result that depends on a node with no formula, or an output that is
+// lacking.
 struct UnjudgedResult {
   std::string result;
   std::string reason;
@@ -31,10 +32,13 @@ struct ModelVerdict {
   std::string node;
   std::string op;
   std::vector<UnjudgedResult> unjudged;
+  // An error if those are all that keeps the verdict from passing.
+  absl::Status refusal;
 };
 
 // Judges each result in turn, from the results and inputs nearest upstream of
-// it. Unless inner values are given, a node with no formula is an error.
+// it. An unjudged value may be wrong, so it passes only under `allow_weak`.
+// Fails if no value can be judged.
 absl::StatusOr<ModelVerdict> VerifyResults(const Client& client,
                                            const ModelRun& run,
                                            const CheckOptions& options);
