@@ -170,6 +170,28 @@ def test_in_place_other_bytes_of_a_data_file_are_neither_kept_nor_lost(cli, path
     assert (tmp_path / "out.onnx.data").read_bytes() == bytes(4)
 
 
+def test_the_data_of_another_model_is_never_replaced(cli, path, tmp_path):
+    options = {"location": "copy.onnx.data", "size_threshold": 0, "save_as_external_data": True}
+    save(path, [], [], [old("w", 3)], **options)
+    (tmp_path / "copy.onnx").write_bytes(path.read_bytes())
+    assert '"m.onnx" reads it too' in cli.refuses("reinit", "copy.onnx", "-o", "copy.onnx")
+
+    cli.ok("expose", path, "-o", "elsewhere/m.onnx")
+    (tmp_path / "stray.onnx.data").write_text("of no model here")
+    for output in ["copy.onnx", "stray.onnx"] * 2:
+        cli.ok("reinit", "elsewhere/m.onnx", "-o", output)
+        assert not kept(onnx.load(output).graph)
+    assert kept(onnx.load(str(path)).graph) == {"w"}
+    assert (tmp_path / "stray.onnx.data").read_text() == "of no model here"
+    assert len(list(tmp_path.glob("*.data"))) == 4
+
+
+def test_inputs_do_not_replace_their_model(cli, path):
+    before = save(path, [], [value("x", FLOAT, [2])]).read_bytes()
+    assert "replace the model" in cli.refuses("inputs", path, "-o", path, "--format=npz")
+    assert path.read_bytes() == before
+
+
 def test_damaged_models_are_refused_and_nothing_is_written(cli, path, tmp_path):
     def refused(weight):
         path.write_bytes(helper.make_model(graph([], weights=[weight])).SerializeToString())

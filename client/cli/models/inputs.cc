@@ -11,6 +11,7 @@
 #include "client/cli/models/plan_output.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
+#include "client/models/file_names.h"
 #include "client/models/model.h"
 #include "client/models/shell_word.h"
 #include "core/base/text.h"
@@ -80,6 +81,8 @@ absl::Status CheckDecided(const OpenInputs& open, const v1::ModelPlan& wanted,
 absl::Status RunInputs(const Arguments& arguments) {
   const std::string path = arguments.Get("MODEL");
   TW_RETURN_IF_ERROR(CheckDeliveryFlags(arguments, path));
+  if (IsSameFile(path, arguments.Get("--output")))
+    return Invalid("the output would replace the model; choose another -o");
   v1::PlanRequest request;
   v1::ModelPlan& wanted = *request.mutable_model();
   TW_ASSIGN_OR_RETURN(wanted, ReadPlanFlags(arguments));

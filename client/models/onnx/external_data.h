@@ -32,7 +32,8 @@ class ExternalData {
 
   // Adds the data of the model that will be `output` to the folder of that
   // path. It goes into one new file, at which the tensors are pointed, unless
-  // the model is rewritten in place: then each file is too.
+  // the model is rewritten in place: then each file is too. It replaces no file
+  // that another model of that folder reads.
   absl::Status Move(const std::string& output, Writer write,
                     OutputFolder& folder);
 
@@ -50,7 +51,8 @@ class ExternalData {
                           ByteSink& out) const;
   absl::Status RewriteFile(const std::string& location, Writer write,
                            ByteSink& out) const;
-  std::string UnusedLocation(const std::string& output) const;
+  absl::StatusOr<std::string> UnusedLocation(const std::string& output) const;
+  absl::Status RewriteInPlace(Writer write, OutputFolder& folder) const;
 
   std::string model_path_;
   // By location, in order of offset.
