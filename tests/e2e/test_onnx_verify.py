@@ -44,6 +44,18 @@ def verdict(cli, *flags, **results):
     return answer
 
 
+def unjudged(cli, **results):
+    """The reasons, by value, for a verdict that passes only if weak ones may."""
+    np.savez("out.npz", **results)
+    done = cli.run("verify", "out.npz", *MODEL, "--json")
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer["passed"]) == (2, False) and b"allow_weak" in done.stderr
+    assert all(f'unjudged: "{name}"' in answer["text"] for name in answer["unjudged"])
+    allowed = verdict(cli, "--allow-weak", **results)
+    assert allowed["passed"] and allowed["unjudged"] == answer["unjudged"]
+    return answer["unjudged"]
+
+
 def test_results_are_read_in_any_layout(cli, values):
     y = values["y"]
     np.save("y.npy", y)
@@ -130,16 +142,27 @@ def test_a_verdict_is_weak_only_if_all_its_values_are(cli, graph):
     assert verdict(cli, n=-np.ones(4, "f4"), y=y)["passed"]
 
 
-def test_a_node_with_no_formula_is_refused_or_else_unjudged(cli, graph):
+def test_a_node_with_no_formula_never_passes_and_the_others_are_judged(cli, graph):
     nodes = [node("Abs", "x", "a"), node("Secret", "a", "b", domain="vendor"), node("Neg", "b")]
     graph.save(nodes, {"x": (FLOAT, X.shape)})
     np.savez("in.npz", x=X)
     np.savez("out.npz", y=-W)
     assert "(Secret): this operator has no formula" in cli.refuses("verify", "out.npz", *MODEL)
-    answer = verdict(cli, a=abs(X), b=W, y=-W)
-    assert answer["passed"] and list(answer["unjudged"]) == ["b"]
-    assert 'unjudged: "b"' in answer["text"] and "Secret" in answer["text"]
+    reasons = unjudged(cli, a=abs(X), b=W, y=-W)
+    assert list(reasons) == ["b"] and "Secret" in reasons["b"]
+    assert list(unjudged(cli, a=abs(X), y=X)) == ["y"]
     assert verdict(cli, a=abs(X), b=W, y=W)["operator"] == "Neg"
+
+
+def test_a_runtime_that_loses_an_output_does_not_pass(cli, graph):
+    graph.save([node("Abs", "x"), node("Neg", "y", "z")], {"x": (FLOAT, X.shape)})
+    model = onnx.load("m.onnx")
+    model.graph.output.add(name="z")
+    onnx.save(model, "m.onnx")
+    np.savez("in.npz", x=X)
+    assert verdict(cli, y=abs(X), z=-abs(X))["passed"]
+    assert list(unjudged(cli, y=abs(X))) == ["z"]
+    assert verdict(cli, y=X)["operator"] == "Abs"
 
 
 @pytest.mark.parametrize(
@@ -203,6 +226,33 @@ def test_a_call_is_judged_by_its_body_and_named(cli, graph):
     assert verdict(cli, y=np.maximum(X, X / 100))["operator"] == "Leak"
 
 
+def test_a_function_has_its_opset_where_the_model_imports_none(cli, graph):
+    opsets = [helper.make_opsetid("", 17)]
+    body = helper.make_function("local", "F", ["a"], ["b"], [node("Softmax", "a", "b")], opsets)
+    x = X.reshape(2, 4, 64)
+    graph.save([node("F", "x", domain="local")], {"x": (FLOAT, x.shape)}, functions=[body])
+    model = onnx.load("m.onnx")
+    model.opset_import[0].domain = "local"
+    onnx.save(model, "m.onnx")
+    np.savez("in.npz", x=x)
+    assert verdict(cli, y=softmax(x))["passed"]
+
+
+def test_a_call_takes_the_overload_that_it_names(cli, graph):
+    def overloaded(message, field, name):
+        """Debian's onnx does not know the field."""
+        return message.FromString(message.SerializeToString() + bytes([field << 3 | 2, 3]) + name)
+
+    functions = [
+        overloaded(helper.make_function("local", "F", ["a"], ["y"], [node(op, "a")], []), 13, name)
+        for op, name in [("Abs", b"one"), ("Neg", b"two")]
+    ]
+    call = overloaded(node("F", "x", domain="local"), 8, b"one")
+    graph.save([call], {"x": (FLOAT, X.shape)}, functions=functions)
+    np.savez("in.npz", x=X)
+    assert verdict(cli, y=abs(X))["passed"] and not verdict(cli, y=-X)["passed"]
+
+
 def test_the_end_of_int64_may_be_a_value(cli, graph):
     nodes = [node("Unsqueeze", "end zero", "ends"), node("Slice", "x one ends")]
     weights = {"end": np.int64(2**63 - 1), "zero": [0], "one": [1]}
@@ -249,8 +299,7 @@ def test_what_a_cast_makes_of_an_infinity_is_open(cli, graph):
     np.savez("in.npz", x=np.array([-np.inf, np.nan, 2.5], "f4"))
     on_arm, on_x86 = np.array([[-(2**63), 0, 2], [-(2**63), -(2**63), 2]])
     assert verdict(cli, whole=on_arm)["passed"]
-    answer = verdict(cli, whole=on_x86, y=on_x86 + 1)
-    assert answer["passed"] and "2^53" in answer["unjudged"]["y"]
+    assert "2^53" in unjudged(cli, whole=on_x86, y=on_x86 + 1)["y"]
     assert not any(verdict(cli, whole=np.array([0, 0, n]))["passed"] for n in (3, 2**60))
 
 

@@ -33,14 +33,15 @@ std::vector<Flag> CheckFlags() {
            "default), or everywhere, which includes partial sums."),
       flag("--flush-to-zero", "",
            "Likewise: the kernel may flush subnormals. The default for a "
-           "product of "
-           "bfloat16, unless it is given as =false."),
+           "product of bfloat16, unless it is given as =false."),
       flag("--ulps", "N", "Allow an element to be this many values away."),
       flag("--sample", "N", "Judge only about this many elements."),
       flag("--bit-exact", "",
            "Compare bits, also in a sample. With any other of these flags, -0 "
            "equals 0 and NaNs are alike."),
-      flag("--allow-weak", "", "Pass a check that could not have failed.")};
+      flag("--allow-weak", "",
+           "Pass a check that could not have failed, or that leaves values of "
+           "a model unjudged.")};
 }
 
 // Reads the name of any value of an enum but its 0, in any letter case. One

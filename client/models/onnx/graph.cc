@@ -10,6 +10,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/models/onnx/inference.h"
 #include "core/base/status.h"
@@ -48,6 +49,30 @@ std::optional<onnx::TensorProto> AsTensor(const onnx::AttributeProto& list) {
   return tensor;
 }
 
+// The texts or messages in a field that ONNX libraries before 1.16 may lack,
+// and that is therefore read by its number.
+std::vector<std::string> NewerField(
+    const google::protobuf::MessageLite& message, int number) {
+  google::protobuf::UnknownFieldSet fields;
+  fields.ParseFromString(message.SerializeAsString());
+  std::vector<std::string> values;
+  for (int i = 0; i < fields.field_count(); ++i) {
+    const google::protobuf::UnknownField& field = fields.field(i);
+    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED)
+      values.emplace_back(field.length_delimited());
+  }
+  return values;
+}
+
+constexpr int kNodeOverloadField = 8;
+constexpr int kFunctionDefaultsField = 11;
+constexpr int kFunctionOverloadField = 13;
+
+std::string OverloadOf(const google::protobuf::MessageLite& message,
+                       int field) {
+  return absl::StrJoin(NewerField(message, field), "");
+}
+
 }  // namespace
 
 // Visits everything that a model holds, and builds its Graph.
@@ -56,14 +81,20 @@ class Graph::Walk {
   explicit Walk(Graph& graph) : graph_(graph) {}
 
   absl::Status Visit(onnx::ModelProto& model) {
+    // A model need not import the operators that only its functions use.
+    const auto import_opset = [&](const auto& importer) {
+      for (const onnx::OperatorSetIdProto& set : importer.opset_import()) {
+        if (set.domain().empty() || set.domain() == "ai.onnx")
+          graph_.opset_ = set.version();
+      }
+    };
     for (onnx::FunctionProto& function : *model.mutable_functions()) {
-      functions_[{function.domain(), function.name()}] = &function;
+      functions_[{function.domain(), function.name()}]
+                [OverloadOf(function, kFunctionOverloadField)] = &function;
       ReadDefaults(function);
+      import_opset(function);
     }
-    for (const onnx::OperatorSetIdProto& set : model.opset_import()) {
-      if (set.domain().empty() || set.domain() == "ai.onnx")
-        graph_.opset_ = set.version();
-    }
+    import_opset(model);
     const Call none;
     Scope main{.call = none};
     TW_RETURN_IF_ERROR(VisitGraph(*model.mutable_graph(), main));
@@ -200,22 +231,26 @@ class Graph::Walk {
     return value;
   }
 
-  // FunctionProto's field of default attributes is read by number, since ONNX
-  // libraries before 1.14 lack it.
   void ReadDefaults(const onnx::FunctionProto& function) {
-    constexpr int kDefaultsField = 11;
-    google::protobuf::UnknownFieldSet fields;
-    fields.ParseFromString(function.SerializeAsString());
-    for (int i = 0; i < fields.field_count(); ++i) {
-      const google::protobuf::UnknownField& field = fields.field(i);
-      if (field.number() != kDefaultsField ||
-          field.type() != field.TYPE_LENGTH_DELIMITED)
-        continue;
+    for (const std::string& bytes :
+         NewerField(function, kFunctionDefaultsField)) {
       onnx::AttributeProto& given = graph_.function_defaults_.emplace_back();
-      if (!given.ParseFromString(field.length_delimited())) continue;
+      if (!given.ParseFromString(bytes)) continue;
       defaults_.insert(&given);
       defaults_of_[&function].push_back(&given);
     }
+  }
+
+  // Null for a node that calls no function of the model.
+  onnx::FunctionProto* Callee(const onnx::NodeProto& node) {
+    const auto overloads =
+        functions_.find(FunctionName(node.domain(), node.op_type()));
+    if (overloads == functions_.end()) return nullptr;
+    // Finding the overload copies the node, which each expansion meets again.
+    const auto [callee, is_new] = callees_.try_emplace(&node);
+    if (is_new)
+      callee->second = overloads->second[OverloadOf(node, kNodeOverloadField)];
+    return callee->second;
   }
 
   // Null for a reference to an attribute that the call does not give.
@@ -289,9 +324,8 @@ class Graph::Walk {
     for (const std::string& output : proto.output())
       node.outputs.push_back(Define(scope, output));
 
-    const auto function =
-        functions_.find(FunctionName(proto.domain(), proto.op_type()));
-    const bool is_call = function != functions_.end();
+    onnx::FunctionProto* function = Callee(proto);
+    const bool is_call = function != nullptr;
     if (is_call) {
       Attributes given;
       for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
@@ -299,7 +333,7 @@ class Graph::Walk {
           given[attribute.name()] = resolved;
       }
       TW_RETURN_IF_ERROR(
-          VisitCall(*function->second, node, std::move(given), scope.depth));
+          VisitCall(*function, node, std::move(given), scope.depth));
     }
     const bool is_constant =
         node.type == "Constant" && !node.Out().name.empty();
@@ -316,7 +350,9 @@ class Graph::Walk {
                             .node = &proto},
                            output);
         if (value != nullptr) Bind(scope, output, value);
-      } else if (!attribute->has_i() && !attribute->has_f()) {
+      } else if (!attribute->has_i() &&
+                 (!attribute->has_f() || node.type.empty())) {
+        // A lone number is a setting, but an unknown operator's may be trained.
         StoreAttribute(
             *attribute,
             {.name = absl::StrCat(scope.call.prefix, output.substr(0, 256), ".",
@@ -435,7 +471,11 @@ class Graph::Walk {
 
   Graph& graph_;
   int64_t parts_ = 0;
-  absl::flat_hash_map<FunctionName, onnx::FunctionProto*> functions_;
+  // Then by overload.
+  absl::flat_hash_map<FunctionName,
+                      absl::flat_hash_map<std::string, onnx::FunctionProto*>>
+      functions_;
+  absl::flat_hash_map<const onnx::NodeProto*, onnx::FunctionProto*> callees_;
   absl::flat_hash_set<const onnx::FunctionProto*> called_;
   absl::flat_hash_map<const onnx::FunctionProto*,
                       std::vector<onnx::AttributeProto*>>

@@ -353,6 +353,14 @@ def test_tensors_options_and_errors(tw, tmp_path):
         tw.check(a @ b, path, a, b, rtol=1)
 
 
+def test_an_output_that_is_left_out_is_no_pass(tw, tmp_path):
+    model, feeds = one_node("Split", [X], ["a", "b"], 11)
+    onnx.save(model, path := tmp_path / "m.onnx")
+    with pytest.raises(ValueError, match='"b" is unjudged'):
+        tw.check({"a": X[:1]}, path, feeds)
+    assert tw.check({"a": X[:1]}, path, feeds, allow_weak=True)
+
+
 def test_the_clients_own_server_judges(tmp_path):
     model, _ = one_node("Neg", [X], ["y"], 21)
     onnx.save(model, path := tmp_path / "m.onnx")

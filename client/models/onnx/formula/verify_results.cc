@@ -1,10 +1,9 @@
 #include "client/models/onnx/formula/verify_results.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/models/file_names.h"
@@ -110,11 +109,15 @@ class Verification {
     }
     TW_RETURN_IF_ERROR(CheckCoverage(run.results, results, outputs));
     TW_RETURN_IF_ERROR(JudgeAll(results));
-    if (!answer_.unjudged.empty() &&
-        (verdicts_.empty() || (!has_inner_values_ && !is_wrong_)))
-      return Invalid(answer_.unjudged[0].reason);
+    if (verdicts_.empty()) return Invalid(answer_.unjudged.at(0).reason);
+    // Inner values may be any part of a run. Outputs alone stand for all of it.
+    std::vector<std::string> absent = Absent(outputs, results);
+    if (!is_wrong_ && !HasInnerValues(outputs)) {
+      for (const std::string& name : std::exchange(absent, {}))
+        LeaveUnjudged(graph_.Find(name), "it is not among the results");
+    }
     Summarize();
-    Note("outputs that are not among the results", Absent(outputs, results));
+    Note("outputs that are not among the results", absent);
     Note("results that the model lacks", results.unknown);
     if (fed_path != run.results)
       Note("inputs that the model lacks", fed.unknown);
@@ -140,6 +143,15 @@ class Verification {
                    " and holds ", Listed(results.unknown),
                    ", which the model lacks; give these the model's names, or "
                    "leave them out");
+  }
+
+  bool HasInnerValues(const std::vector<std::string>& outputs) const {
+    const absl::flat_hash_set<absl::string_view> names(outputs.begin(),
+                                                       outputs.end());
+    return std::ranges::any_of(results_, [&](const auto& result) {
+      return result.first->producer != nullptr &&
+             !names.contains(result.first->name);
+    });
   }
 
   void AddStored() {
@@ -264,7 +276,6 @@ class Verification {
   absl::Status Judge(Value& value) {
     const auto open = MarkOf(results_, value);
     if (!open || is_wrong_) return absl::OkStatus();
-    has_inner_values_ |= value.producer != nullptr && !value.readers.empty();
     const absl::StatusOr<Term> expected =
         MarkOf(translated_.values, value)
             .value_or(Invalid("nothing defines ", Quote(value.name)));
@@ -307,8 +318,6 @@ class Verification {
     is_wrong_ = !verdict->passed() && !verdict->weak();
     verdicts_.push_back(*std::move(verdict));
     nodes_judged_ = extract.nodes;
-    // What is kept of each node would otherwise pin the pages of freed tensors.
-    if (verdicts_.size() % 8 == 0) malloc_trim(0);
     if (is_wrong_) Blame(value, source);
     return absl::OkStatus();
   }
@@ -344,7 +353,18 @@ class Verification {
                       "\nnote:    to judge node by node, run the model that "
                       "`tensorwell expose` writes");
     }
+    ReportUnjudged();
+  }
+
+  void ReportUnjudged() {
     const std::vector<UnjudgedResult>& unjudged = answer_.unjudged;
+    v1::CheckResponse& summary = answer_.verdict;
+    if (!unjudged.empty() && summary.passed() && !options_.allow_weak) {
+      summary.set_passed(false);
+      answer_.refusal = Invalid(
+          Quote(unjudged[0].result), " is unjudged: ", unjudged[0].reason,
+          "; no other value is wrong, and the option `allow_weak` passes that");
+    }
     for (const auto& [name, reason] :
          absl::MakeSpan(unjudged).subspan(0, kMostListed))
       absl::StrAppend(summary.mutable_text(), "\nunjudged: ", Quote(name), ": ",
@@ -371,7 +391,6 @@ class Verification {
   std::vector<v1::CheckResponse> verdicts_;
   std::optional<Given> own_;  // A node's first output, if its term has it.
   size_t nodes_judged_ = 0;   // By the last verdict.
-  bool has_inner_values_ = false;
   bool is_wrong_ = false;
   std::string blame_;
   ModelVerdict answer_;

@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import tempfile
-import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -58,12 +57,10 @@ def verify(
             capture_output=True,
             check=False,
         )
-    if not done.stdout:
+    if done.returncode in _ERRORS or not done.stdout:
         message = done.stderr.decode(errors="replace").strip().removeprefix("tensorwell: ")
         raise _ERRORS.get(done.returncode, RuntimeError)(message.replace(f"{scratch}/", ""))
     verdict: dict[str, Any] = json.loads(done.stdout)
-    if verdict["passed"] and verdict["unjudged"]:
-        warnings.warn(verdict["text"], stacklevel=4)
     return verdict
 
 
