@@ -141,6 +141,7 @@ def test_in_attributes_and_quantised_layers(check, flags, external):
         node("Layer", "x", "a", domain="own", weight=mark.tensor()),
         node("Secret", "x", "b", domain="own", one=mark.tensor(), many=[mark.tensor()] * 2),
         node("Plugin", "x", "c", gains=mark.floats()),
+        node("Calibrated", "x", "m", domain="own", scale=mark.floats(1)[0]),
         node(
             "LinearRegressor", "x", "d", coefficients=mark.floats(), intercepts=mark.floats(1), **ML
         ),
@@ -218,11 +219,22 @@ def learned_exponents(mark, model):
     model.graph.node.append(node("Pow", "x w"))
 
 
-def default_attribute(mark, model):
+def add_function_with_default(model, value):
     """Field 11 of a function, which Debian's onnx does not know."""
-    default = helper.make_attribute("weight", mark.tensor(shape=[8])).SerializeToString()
+    default = helper.make_attribute("setting", value).SerializeToString()
     function = helper.make_function("own", "Layer", [], [], [], []).SerializeToString()
     model.functions.add().ParseFromString(function + bytes([11 << 3 | 2, len(default)]) + default)
+
+
+def default_attribute(mark, model):
+    add_function_with_default(model, mark.tensor(shape=[8]))
+
+
+def test_a_functions_default_epsilon_needs_no_rule(check):
+    mark, model = Marker(), empty_model()
+    model.graph.initializer.append(mark.tensor("w"))
+    add_function_with_default(model, 1e-5)
+    assert check(mark, model, []) is None
 
 
 @pytest.mark.parametrize(

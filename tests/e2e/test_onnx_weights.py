@@ -185,13 +185,50 @@ def test_a_lone_number_of_no_known_origin_keeps_only_its_size(graph, flags):
     assert got == {"Mul": 16, "Add": -0.5, "Pow": 4, "Min": 8, "calibrated": 1 / 32}
 
 
-@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def scalar(name, number, dtype):
+    """Also "bf16", and "widened", which is a float32 that has been a bfloat16."""
+    if dtype not in ("bf16", "widened"):
+        return numpy_helper.from_array(np.array(number, dtype), name)
+    bits = (int(np.float32(number).view("u4")) + 0x8000) >> 16
+    if dtype == "widened":
+        return scalar(name, np.uint32(bits << 16).view("f4"), "f4")
+    return onnx.TensorProto(name=name, data_type=16, raw_data=np.uint16(bits).tobytes())
+
+
+def scalars_that_stay(graph, numbers, dtype):
+    """Of factors in a model of width 3072, with heads of 80 and 128."""
+    old = {name: scalar(name, number, dtype) for name, number in numbers.items()}
+    nodes = [node("Mul", f"x {name}", f"y{name}") for name in old]
+    graph.save(nodes, X, old | {"norm": learned(3072), "heads": [-1, 80, 128]}).reinit()
+    new = onnx.load(str(graph.path)).graph.initializer
+    return [each.name for each in new if each == old.get(each.name)]
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "widened", "f2", "f4", "f8"])
 def test_the_constants_that_models_are_built_with_stay(graph, dtype):
     roots = [2**0.5, 3072**0.5, 80**-0.5, 128**-0.25, (2 / np.pi) ** 0.5, (2 * np.pi) ** -0.5]
-    others = [1e-5, 1e-6, 0.044715, 1.702, 1 / 6, 1 / 255, -1e4, np.log(10), np.finfo(dtype).min]
-    old = {f"c{i}": np.array(x, dtype) for i, x in enumerate(roots + others)}
-    nodes = [node("Mul", f"x {name}", f"y{name}") for name in old]
-    assert graph.save(nodes, X, old).reinit() == old
+    others = [1e-5, 0.044715, 1.702, 1 / 6, 1 / 255, -1e4, np.log(10), 3, 1.5, 30, -65504, 0, 1e-6]
+    numbers = {f"val_{i}": x for i, x in enumerate(roots + others)}
+    assert scalars_that_stay(graph, numbers, dtype) == list(numbers)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "most"), [("bf16", 0.12), ("widened", 0.12), ("f2", 0.02), ("f4", 0.005)]
+)
+def test_a_trained_scalar_stays_only_if_it_has_no_name_and_equals_a_constant(graph, dtype, most):
+    """A bfloat16 has 425 values in a decade, of which some 35 are such constants."""
+    trained = 10 ** np.random.default_rng(0).uniform(-2, 1, 1000)
+    anonymous = {f"val_{i}": x for i, x in enumerate(trained)}
+    assert len(scalars_that_stay(graph, anonymous, dtype)) <= most * len(trained)
+    named = {f"blocks.{i}.tau": x for i, x in enumerate([4.625, 14.25, 0.3, 0.75, 2**0.5])}
+    assert dtype == "f4" or not scalars_that_stay(graph, named, dtype)
+
+
+def test_a_few_weights_near_one_number_are_no_progression(graph):
+    old = {"even": np.float32([0.9921875, 1, 1.0078125]), "pair": np.float32([1, 0.99609375])}
+    old["slopes"] = np.float32([1 / 4, 1 / 16, 1 / 64, 1 / 256])
+    got = graph.save([node("Mul", f"x {name}", f"y{name}") for name in old], X, old).reinit()
+    assert [name for name in old if np.array_equal(got[name], old[name])] == ["slopes"]
 
 
 def test_a_number_from_which_positions_are_worked_out_stays(graph):

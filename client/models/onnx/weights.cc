@@ -4,10 +4,12 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "client/formats/onnx_tensor.h"
 #include "client/models/model.h"
@@ -23,6 +25,8 @@ namespace {
 
 // Shapes, axes, pads and the scales of Resize have no more elements than this.
 constexpr int64_t kLargestSetting = 16;
+// Smaller integers are axes, strides and counts of heads.
+constexpr double kLeastWidth = 16;
 
 template <typename Test>
 bool AllAre(const std::vector<double>& numbers, Test test) {
@@ -123,13 +127,38 @@ bool IsAddedToProduct(const WeightUse& use) {
          });
 }
 
+// The extents that may be the width of a layer or of a head: those of the
+// weights, and the integers that shapes are made of.
+std::set<double> WidthsOf(const std::vector<Weight>& weights) {
+  std::set<double> widths;
+  for (const Weight& weight : weights) {
+    const Value& value = *weight.stored->value;
+    widths.insert(weight.info.shape.begin(), weight.info.shape.end());
+    if (value.is_whole)
+      widths.insert(value.numbers.begin(), value.numbers.end());
+  }
+  widths.erase(widths.begin(), widths.lower_bound(kLeastWidth));
+  return widths;
+}
+
+// Exporters give a parameter its path in the model, and a constant a number or
+// the name of a node: blocks.0.tau, but val_3 or /blocks.0/Constant_output_0.
+bool IsNamedAsTrained(const StoredTensor& stored) {
+  const std::string& name = stored.name;
+  return stored.place == StoredTensor::kInitializer &&
+         !HasWord(name, {"const", "constant", "output"}) &&
+         ((absl::StrContains(name, '.') && !absl::StrContains(name, '/')) ||
+          HasWord(name, {"alpha", "beta", "bias", "gain", "gamma", "gate",
+                         "lambda", "scale", "temperature", "weight"}));
+}
+
 // Decides what the preset does with a stored tensor, by what the operators
 // downstream need of it. Whether a table was learned is left to the engine,
 // which looks at its values.
 class Adviser {
  public:
   Adviser(const Graph& graph, const std::vector<Weight>& weights)
-      : graph_(graph) {
+      : graph_(graph), widths_(WidthsOf(weights)) {
     const auto upstream = [&](Passes is_start, Passes passes) {
       return graph.SpreadBack(graph.ValuesAt(is_start), passes);
     };
@@ -313,28 +342,32 @@ class Adviser {
   // whose name and digits tell that it was trained.
   bool IsFloatSetting(const Weight& weight) const {
     const StoredTensor& stored = *weight.stored;
-    const bool is_written = AllAre(stored.value->numbers, IsWritten);
     if (weight.count > kLargestSetting) return false;
-    if (stored.place == StoredTensor::kAttribute && is_written) return true;
+    const bool is_familiar = HoldsFamiliarNumbers(weight);
+    const std::vector<Port>& readers = stored.value->readers;
+    if (stored.attribute != nullptr && readers.empty())
+      return is_familiar || weight.count == 1;
     if (weight.use.IsParameter() && weight.use.role != Role::kEmbedding)
       return false;
     if (settings_.contains(stored.value)) return true;
-    const std::vector<Port>& readers = stored.value->readers;
     if (weight.count > 1 || readers.empty()) return false;
-    const bool is_named_as_trained =
-        stored.place == StoredTensor::kInitializer &&
-        !HasWord(stored.name, {"const", "constant", "output"}) &&
-        HasWord(stored.name, {"alpha", "beta", "bias", "gain", "gamma", "gate",
-                              "lambda", "scale", "temperature", "weight"});
     const bool has_standard_reader = !readers.front().node->type.empty();
-    return is_written || (has_standard_reader && !is_named_as_trained);
+    return is_familiar || (has_standard_reader && !IsNamedAsTrained(stored));
   }
 
   bool HoldsFamiliarNumbers(const Weight& weight) const {
     const DTypeInfo& type = InfoOf(weight.info.dtype);
     return weight.count == 0 ||
            AllAre(graph_.Sample(*weight.stored->tensor),
-                  [&](double x) { return IsFamiliar(x, type); });
+                  [&](double x) { return IsFamiliar(x, type, widths_); });
+  }
+
+  // A coarse number is familiar by chance too often to overrule its name.
+  bool ShowsThatItWasWritten(const Weight& weight) const {
+    return HoldsFamiliarNumbers(weight) &&
+           !(weight.only_number && IsNamedAsTrained(*weight.stored) &&
+             IsCoarse(*weight.only_number, InfoOf(weight.info.dtype)) &&
+             std::isnormal(*weight.only_number));
   }
 
   void AdviseOnFloats(Weight& weight) const {
@@ -343,7 +376,7 @@ class Adviser {
     v1::TensorUse& use = *weight.advice.mutable_use();
     if (role == Role::kRotaryTable) return;
     if (IsFloatSetting(weight)) {
-      if (counts_.contains(value) || HoldsFamiliarNumbers(weight))
+      if (counts_.contains(value) || ShowsThatItWasWritten(weight))
         return weight.advice.set_keep(true);
       if (weight.only_number) {
         weight.is_rounded = true;
@@ -355,7 +388,8 @@ class Adviser {
     const bool is_initializer =
         weight.stored->place == StoredTensor::kInitializer;
     if (!weight.use.IsParameter() || role == Role::kEmbedding) {
-      if (!is_initializer && AllAre(value->numbers, IsShortDecimal))
+      if (!is_initializer && weight.count > 1 &&
+          AllAre(value->numbers, IsShortDecimal))
         return use.set_role(v1::TensorUse::TABLE);
       weight.feeds_setting = settings_.contains(value);
       if (weight.feeds_setting)
@@ -380,6 +414,7 @@ class Adviser {
   }
 
   const Graph& graph_;
+  const std::set<double> widths_;
   // The values from which each of these is worked out.
   Marks<bool> settings_;
   Marks<bool> counts_;      // Extents and positions, with no weight's help.

@@ -3,6 +3,8 @@
 #ifndef TENSORWELL_CLIENT_MODELS_ONNX_WRITTEN_NUMBERS_H_
 #define TENSORWELL_CLIENT_MODELS_ONNX_WRITTEN_NUMBERS_H_
 
+#include <set>
+
 #include "core/tensor/dtype.h"
 
 namespace tensorwell::onnx_graph {
@@ -11,13 +13,15 @@ namespace tensorwell::onnx_graph {
 // one float32 in five hundred.
 bool IsShortDecimal(double number);
 
-// The same, or the root of such a number or of its reciprocal, as scales are.
-bool IsWritten(double number);
+// Whether a number of the float `type` fits in 16 bits, as it also does if the
+// model was trained in those and then widened. Its digits then tell little.
+bool IsCoarse(double number, const DTypeInfo& type);
 
-// The same, or what the float `type` makes of another constant that models are
-// built with: 1/255, a root of a width, pi, a term of GELU, an extreme. About
-// one trained float32 in a hundred passes too, and one float16 in four.
-bool IsFamiliar(double number, const DTypeInfo& type);
+// Whether it is what `type` makes of a constant that models are built with: a
+// short decimal, 1/255, pi, a term of GELU, an extreme, the root of a width.
+// A coarse number may have only one digit, or be the root of one of `widths`.
+bool IsFamiliar(double number, const DTypeInfo& type,
+                const std::set<double>& widths = {});
 
 }  // namespace tensorwell::onnx_graph
 

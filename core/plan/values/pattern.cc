@@ -152,6 +152,10 @@ bool IsProgression(Numbers& x, double rounding) {
   for (int64_t i = 1; i < x.size(); ++i) {
     const double c = x[i];
     if (c == b) continue;
+    // A few weights that lie near one number have even steps by chance.
+    if (x.size() < kFewestInOrder &&
+        std::abs(c - b) < 4 * rounding * std::abs(b))
+      return false;
     if (a != b) {
       ++steps;
       if (std::abs(a + c - 2 * b) <= rounding * std::abs(b) ||
