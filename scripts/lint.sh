@@ -9,5 +9,5 @@ git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 ruff check .
 ruff format --check .
 mypy
-mypy --ignore-missing-imports --follow-imports=silent scripts/*.py .ci/*.py
+mypy --ignore-missing-imports --follow-imports=silent scripts/*.py scripts/wheel/*.py .ci/*.py
 scripts/tidy.py

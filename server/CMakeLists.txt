@@ -4,7 +4,7 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 tensorwell_library(server SOURCES server.cc telemetry/*.cc transport/*.cc
   PUBLIC tensorwell::engine tensorwell::grpc
   PRIVATE tensorwell::pem OpenSSL::Crypto nlohmann_json::nlohmann_json
-          prometheus-cpp::pull spdlog::spdlog)
+          prometheus-cpp::pull spdlog::spdlog_header_only)
 set(standard ${CMAKE_CURRENT_SOURCE_DIR}/standard)
 set(reflection grpc/reflection/v1/reflection grpc/reflection/v1alpha/reflection)
 tensorwell_generate(tensorwell_server cpp ${standard} ${reflection})

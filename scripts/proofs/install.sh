@@ -2,41 +2,16 @@
 # Installs Tensorwell in each supported way, outside the checkout, and runs a fill and a
 # determinant through it.
 #
-#   scripts/proofs/install.sh [deb] [find-package] [fetch-content] [wheel] [pip] [pip-git] [pip-pure] [node] [rust]
+#   scripts/proofs/install.sh [find-package] [fetch-content] [pip] [pip-pure] [node] [rust]
 #
 # With no argument, all of them. It takes the build from ${TENSORWELL_BIN:-build/bin}/.., and
-# fetch-content, pip-git and pip-pure take the last commit.
-#   deb, wheel      need root and debootstrap
+# fetch-content and pip-pure take the last commit. clean_systems.sh tries the released packages.
 #   fetch-content   compiles the service once more, unoptimised
-#   wheel, pip*     need a Python, ${PYTHON:-python3}, that has the package's dependencies, pytest,
-#                   pip, setuptools and scikit-build-core; wheel also needs auditwheel and patchelf
+#   pip, pip-pure   need a Python, ${PYTHON:-python3}, that has the package's dependencies, pytest,
+#                   pip, setuptools and scikit-build-core
 #   node, rust      need npm, and rustc
 # shellcheck source=scripts/proofs/outside.sh
 source "$(dirname "$0")/outside.sh"
-
-# Installs Debian packages in the root $1.
-install_in_root() {
-  {
-    chroot "$1" apt-get update &&
-      DEBIAN_FRONTEND=noninteractive chroot "$1" apt-get install -y --no-install-recommends "${@:2}"
-  } >apt.log 2>&1 || fail "$(tail apt.log)"
-}
-
-prove_deb() {
-  make_root root
-  cpack --config "$build/CPackConfig.cmake" -B package >/dev/null
-  cp package/*.deb root/tmp/tensorwell.deb
-  install_in_root root /tmp/tensorwell.deb
-  chroot root tensorwell-server --help >/dev/null
-  check_example "the .deb in a clean root" chroot root sh -c "$cli_example"
-
-  # The packages that it recommends must be all that find_package needs.
-  read -ra recommended < <(dpkg-deb --field package/*.deb Recommends | tr -d ,)
-  install_in_root root cmake g++ make "${recommended[@]}"
-  cp -r "$repo/examples/cmake" root/example
-  chroot root sh -c 'cmake -S /example -B /example/build && cmake --build /example/build' >/dev/null
-  check_example "find_package with the .deb" chroot root /example/build/example
-}
 
 # Builds the example in the folder $1, with the other arguments for CMake.
 build_example() {
@@ -68,11 +43,11 @@ END
   client/build/client
   echo "ok: find_package of the client alone"
 
-  # The examples of docs/guide/googletest.md and docs/c.md, neither of which may link gRPC.
+  # The examples of the GoogleTest fixture and the C library in the manual, neither of which may link gRPC.
   mkdir direct
-  code_of() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$repo/docs/$2"; }
-  code_of cpp guide/googletest.md >direct/fixture.cc
-  code_of c c.md >direct/plain.c
+  code_of() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}"; }
+  sed '/^## The client/q' "$repo/docs/cpp.md" | code_of cpp >direct/fixture.cc
+  code_of c <"$repo/docs/api.md" >direct/plain.c
   cat >direct/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.25)
 project(direct LANGUAGES C CXX)
@@ -107,69 +82,28 @@ pip_install() {
   "$1/bin/python" -m pip install --quiet --no-index --no-deps --no-build-isolation "${@:2}"
 }
 
-# Writes the example as a test into the folder $1. It prints to the file `printed` beside it.
-write_pytest_example() {
-  cat >"$1/test_example.py" <<'END'
-from pathlib import Path
-
-def test_example(tensorwell):
-    matrix = tensorwell.uniform((2, 2), high=100, dtype="int32", seed=42)
-    values = " ".join(map(str, matrix.flat))
-    Path(__file__).with_name("printed").write_text(f"fill: {values}\ndet: {tensorwell.det(matrix):.0f}")
-END
-}
-
 # Runs the example as a test in the environment $1, with nothing but $2 on PATH.
 pytest_example() {
   write_pytest_example .
   env -i PATH="$2" "$work/$1/bin/python" -m pytest -q test_example.py >&2 && cat printed
 }
 
-# The environment $1 has the package with its engine.
-check_package() {
-  check_example "the fixture of $2" pytest_example "$1" "$work/empty"
-  check_example "the command of $2" env PATH="$work/$1/bin:/usr/bin" sh -c "$cli_example"
-  "$1/bin/python" -c 'import sys, tensorwell
+prove_pip() {
+  # With the compiler's name and the relative paths of the ordinary build, ccache has the objects.
+  CXX=${CXX:-c++} CCACHE_BASEDIR=$repo CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CMAKE_ARGS:-}" \
+    pip_install local --config-settings build-dir="$repo/build-wheel" "$repo"
+  check_example "the fixture, installed by pip" pytest_example local "$work/empty"
+  check_example "the command, installed by pip" env PATH="$work/local/bin:/usr/bin" sh -c "$cli_example"
+  local/bin/python -c 'import sys, tensorwell
 assert tensorwell.Client.in_process().range(2).tolist() == [0, 1] and "grpc" not in sys.modules
 assert tensorwell.Client.in_process()._session.try_call
 with tensorwell.LocalServer() as server:
     assert tensorwell.Client(server.address).range(2).tolist() == [0, 1]'
 }
 
-prove_pip() {
-  # With the compiler's name and the relative paths of the ordinary build, ccache has the objects.
-  CXX=${CXX:-c++} CCACHE_BASEDIR=$repo CMAKE_ARGS="-DCMAKE_CXX_COMPILER_LAUNCHER=ccache ${CMAKE_ARGS:-}" \
-    pip_install local --config-settings build-dir="$repo/build-wheel" "$repo"
-  check_package local "pip from a checkout"
-}
-
-prove_pip_git() {
-  pip_install cloned "git+file://$repo@$(git -C "$repo" rev-parse HEAD)"
-  check_package cloned "pip from a git URL"
-}
-
 prove_pip_pure() {
   pip_install pure "git+file://$repo@$(git -C "$repo" rev-parse HEAD)#subdirectory=client/python"
   check_example "the pure package" pytest_example pure "$bin"
-}
-
-prove_wheel() {
-  "$repo/scripts/build_wheel.sh" wheels >wheel.log 2>&1 || fail "$(tail wheel.log)"
-  make_root clean
-  cp wheels/*manylinux*.whl clean/tmp
-  write_pytest_example clean/tmp
-  # Debian's Protobuf for Python would bring the C++ one, which the wheel must not need. So it is
-  # installed last, after the programs have run without it.
-  install_in_root clean python3-pip python3-numpy python3-pytest
-  chroot clean sh -c 'pip install --quiet --no-index --no-deps --break-system-packages /tmp/*.whl' 2>/dev/null
-  # The loader reads /proc to find the libraries that lie beside a program.
-  # shellcheck disable=SC2016
-  check_example "the wheel's command in a clean root" \
-    unshare --pid --fork --mount-proc=clean/proc chroot clean sh -c \
-    'PATH=$(echo /usr/local/lib/python3*/dist-packages/tensorwell/bin):$PATH;'"$cli_example"
-  install_in_root clean python3-protobuf
-  chroot clean env -i PATH=/nowhere /usr/bin/python3 -m pytest -q --capture=no /tmp/test_example.py >&2
-  check_example "the wheel's fixture in a clean root" cat clean/tmp/printed
 }
 
 prove_node() {
@@ -193,7 +127,7 @@ prove_rust() {
   echo "ok: Rust, with pkg-config"
 }
 
-(($#)) || set -- deb find-package fetch-content wheel pip pip-git pip-pure node rust
+(($#)) || set -- find-package fetch-content pip pip-pure node rust
 for way; do
   declare -F "prove_${way//-/_}" >/dev/null || fail "no proof is called $way"
 done

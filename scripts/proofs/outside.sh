@@ -8,7 +8,7 @@ repo=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 bin=$(realpath -m "${TENSORWELL_BIN:-$repo/build/bin}")
 # shellcheck disable=SC2034
 build=$(dirname "$bin")
-[[ -z ${TENSORWELL_BASE_ROOT:-} ]] || TENSORWELL_BASE_ROOT=$(realpath -m "$TENSORWELL_BASE_ROOT")
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/tensorwell
 unset TENSORWELL_SERVER PYTHONPATH
 
 work=$(mktemp -d)
@@ -38,17 +38,30 @@ start_server() {
   read -r _ _ address <"$work/server.out" || fail "no server: $(cat "$work/server.log")"
 }
 
-# Makes a clean Debian 12 root at $1. TENSORWELL_BASE_ROOT names a folder to keep one in between
-# runs, and DEBIAN_MIRROR a mirror other than debootstrap's own.
-make_root() {
-  ((EUID == 0)) || fail "this proof needs to run as root, for debootstrap and chroot"
-  need debootstrap
-  local base=${TENSORWELL_BASE_ROOT:-$work/base}
-  if [[ ! -x $base/usr/bin/apt-get ]]; then
-    debootstrap --variant=minbase bookworm "$base" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
+# Prints the folder of a clean root of the Debian release $1, such as bookworm, which must stay
+# unchanged: it is kept in the user's cache. DEBIAN_MIRROR names a mirror other than debootstrap's.
+debian_root() {
+  local root=$cache/$1
+  if [[ ! -d $root ]]; then
+    ((EUID == 0)) || fail "this proof needs to run as root, for debootstrap"
+    need debootstrap
+    rm -rf "$root.partial" && mkdir -p "$root.partial"
+    debootstrap --variant=minbase "$1" "$root.partial" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null ||
+      fail "debootstrap of $1"
+    mv "$root.partial" "$root"
   fi
-  cp -a "$base" "$1"
+  echo "$root"
 }
+
+# Prints the folder of a ccache that builds of /src in roots and containers share, whoever runs them.
+shared_ccache() {
+  install -d -m 777 "$cache/ccache"
+  printf 'base_dir = /src\numask = 000\n' >"$cache/ccache/ccache.conf"
+  echo "$cache/ccache"
+}
+
+# Prints the folder of the conda-forge environment environments/$1.yml.
+environment() { "$repo/scripts/environment.sh" "$repo/scripts/proofs/environments/$1.yml"; }
 
 # Every example fills int32 [2, 2] uniformly in [0, 100) with seed 42, and takes its determinant.
 # This works the answer out from the definition in docs/spec/stream.md, without Tensorwell.
@@ -75,3 +88,15 @@ cli_example='set -e
   spec="{\"shape\":[2,2],\"dtype\":\"INT32\",\"seed\":42,\"uniform\":{\"high\":100}}"
   echo fill: $(tensorwell fill --spec "$spec" --format raw | od -An -td4)
   echo det: $(tensorwell det --spec "$spec" --format raw | od -An -tf8)'
+
+# Writes the example as a test into the folder $1. It prints to the file `printed` beside it.
+write_pytest_example() {
+  cat >"$1/test_example.py" <<'END'
+from pathlib import Path
+
+def test_example(tensorwell):
+    matrix = tensorwell.uniform((2, 2), high=100, dtype="int32", seed=42)
+    values = " ".join(map(str, matrix.flat))
+    Path(__file__).with_name("printed").write_text(f"fill: {values}\ndet: {tensorwell.det(matrix):.0f}")
+END
+}
