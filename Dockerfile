@@ -5,7 +5,7 @@ WORKDIR /src
 COPY scripts/packages.txt scripts/
 RUN apt-get update \
  && sed -n '/^# build/,/^# test/{/^#/!p}' scripts/packages.txt \
-    | DEBIAN_FRONTEND=noninteractive xargs apt-get install -y --no-install-recommends dpkg-dev
+    | DEBIAN_FRONTEND=noninteractive xargs apt-get install -y --no-install-recommends
 COPY . .
 # The list of libraries to install comes from the programs, so it holds for any base.
 RUN cmake --preset release -DTENSORWELL_BUILD_TESTS=OFF \
@@ -20,15 +20,20 @@ LABEL org.opencontainers.image.title="Tensorwell" \
 COPY --from=build /out/libraries /tmp/
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get satisfy -y --no-install-recommends \
-    "$(sed -n 's/^shlibs:Depends=//p' /tmp/libraries)" \
+    tini "$(sed -n 's/^shlibs:Depends=//p' /tmp/libraries)" \
  && rm -rf /tmp/libraries /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 COPY --from=build /out/bin /usr/local/bin/
+COPY deploy/entrypoint.sh /usr/local/bin/
 # Numeric, so that Kubernetes can check that it is not root.
 USER 65532:65532
+# `docker stop` kills a container after 10 seconds, so the grace period is shorter.
 ENV TENSORWELL_LISTEN=[::]:50051 \
-    TENSORWELL_HEALTH_LISTEN=127.0.0.1:50052
+    TENSORWELL_HEALTH_LISTEN=127.0.0.1:50052 \
+    TENSORWELL_GRACE_SECONDS=8
 EXPOSE 50051
 # The health port is plaintext whatever the main one is, so the check drops the TLS variables.
 HEALTHCHECK --interval=3s --timeout=5s --start-period=10s --retries=5 \
   CMD ["sh", "-c", "exec env -i /usr/local/bin/tensorwell health \"--server=$TENSORWELL_HEALTH_LISTEN\""]
+# Without an init, the kernel would keep Ctrl-C and `docker stop` from the command line.
+ENTRYPOINT ["tini", "--", "entrypoint.sh"]
 CMD ["tensorwell-server"]

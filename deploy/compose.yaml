@@ -1,19 +1,14 @@
-# A server, and a test job that starts once it is healthy:
-#   docker compose -f deploy/compose.yaml run --rm test
+# A server, and a test job that starts once it is healthy. run_job.sh runs both, and removes them.
 name: tensorwell
 
 services:
+  # It has no TLS or token, so it publishes no port: only the job reaches it.
   tensorwell:
     image: &image ${TENSORWELL_IMAGE:-tensorwell}
     build: ..
-    ports:
-      - 127.0.0.1:50051:50051
     read_only: true
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
-    restart: unless-stopped
-    # Longer than the server's --grace-seconds.
-    stop_grace_period: 30s
 
   # Put your own image and test command here, and keep the rest.
   test:

@@ -14,10 +14,9 @@ jobs:
       # The job waits for the image's own health check.
       tensorwell:
         image: ${{ vars.TENSORWELL_IMAGE }}
+        # Any free port of the runner's loopback, so that jobs may share a runner.
         ports:
-          - 50051:50051
-    env:
-      TENSORWELL_SERVER: 127.0.0.1:50051
+          - 127.0.0.1::50051
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -25,3 +24,5 @@ jobs:
           python-version: "3.12"
       - run: pip install -r requirements.txt
       - run: pytest
+        env:
+          TENSORWELL_SERVER: 127.0.0.1:${{ job.services.tensorwell.ports['50051'] }}

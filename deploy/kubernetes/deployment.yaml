@@ -23,7 +23,7 @@ spec:
       automountServiceAccountToken: false
       # They would be TENSORWELL_* variables, which the server reads as flags.
       enableServiceLinks: false
-      # Longer than the server's --grace-seconds.
+      # Longer than TENSORWELL_GRACE_SECONDS.
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -47,9 +47,8 @@ spec:
               value: 0.0.0.0:9090
             - name: TENSORWELL_LOG_FORMAT
               value: json
-            # 3 GiB, which leaves room under the memory limit for gRPC's buffers.
-            - name: TENSORWELL_MAX_MEMORY_BYTES
-              value: "3221225472"
+            - name: TENSORWELL_GRACE_SECONDS
+              value: "25"
           ports:
             - name: grpc
               containerPort: 50051
@@ -73,7 +72,7 @@ spec:
             requests:
               cpu: "1"
               memory: 1Gi
-            # The CPU limit also sets the number of worker threads.
+            # These also set the number of worker threads, and the memory that calls may hold.
             limits:
               cpu: "4"
               memory: 4Gi
