@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tensorwell VERSION 0.2.0 LANGUAGES C CXX
+project(tensorwell VERSION 0.3.0 LANGUAGES C CXX
         DESCRIPTION "Reproducible tensors and determinants over gRPC")
 
 option(TENSORWELL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

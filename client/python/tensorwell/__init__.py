@@ -22,7 +22,7 @@ from ._specs.strategies import SpecFactory as _SpecFactory
 from ._transports.server import LocalServer
 from ._transports.settings import Tls
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 Spec._source = _DefaultSource()
 
