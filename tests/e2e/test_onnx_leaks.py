@@ -204,6 +204,13 @@ def test_in_codes_of_embeddings_and_in_integer_biases(check, flags, dtype):
     assert check(mark, model, flags) is None
 
 
+def test_in_a_scalar_that_was_broadcast(check):
+    mark, model = Marker(), empty_model()
+    value = numpy_helper.from_array(np.full((8, 8), mark.array(1)))
+    model.graph.node.extend([node("Constant", "", "w", value=value), node("Mul", "x w")])
+    assert check(mark, model, []) is None
+
+
 def unknown_codes(mark, model):
     model.graph.initializer.append(mark.tensor("w", dtype="i1"))
     model.graph.node.append(node("Secret", "x w", domain="own"))
@@ -212,6 +219,10 @@ def unknown_codes(mark, model):
 def engine_blob(mark, model):
     blob = mark.array(64).tobytes()
     model.graph.node.append(node("EPContext", "x", domain=MICROSOFT, ep_cache_context=blob))
+
+
+def list_of_blobs(mark, model):
+    model.graph.node.append(node("Plugin", "x", domain="own", parts=[mark.array(64).tobytes()]))
 
 
 def learned_exponents(mark, model):
@@ -238,7 +249,7 @@ def test_a_functions_default_epsilon_needs_no_rule(check):
 
 
 @pytest.mark.parametrize(
-    "plant", [unknown_codes, engine_blob, learned_exponents, default_attribute]
+    "plant", [unknown_codes, engine_blob, list_of_blobs, learned_exponents, default_attribute]
 )
 def test_what_cannot_be_replaced_needs_a_rule(cli, check, tmp_path, plant):
     mark, model = Marker(), empty_model()

@@ -43,7 +43,8 @@ std::optional<onnx::TensorProto> AsTensor(const onnx::AttributeProto& list) {
     *tensor.mutable_int64_data() = list.ints();
     if (list.ints().empty()) tensor.add_int64_data(list.i());
     if (!list.ints().empty()) tensor.add_dims(list.ints_size());
-  } else if (!IsBinary(list.s())) {
+  } else if (!IsBinary(list.s()) &&
+             std::ranges::none_of(list.strings(), IsBinary)) {
     return std::nullopt;
   }
   return tensor;
@@ -352,7 +353,8 @@ class Graph::Walk {
         if (value != nullptr) Bind(scope, output, value);
       } else if (!attribute->has_i() &&
                  (!attribute->has_f() || node.type.empty())) {
-        // A lone number is a setting, but an unknown operator's may be trained.
+        // A lone number is a setting, unless it is a float of an operator from
+        // another domain, such as a plugin's calibrated scale.
         StoreAttribute(
             *attribute,
             {.name = absl::StrCat(scope.call.prefix, output.substr(0, 256), ".",

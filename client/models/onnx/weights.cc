@@ -397,8 +397,11 @@ class Adviser {
       if (subtracted_.contains(value))
         return use.set_obstacle(
             "it is subtracted under a root, a logarithm or a division");
-      // An initializer of one number is a weight that was not trained yet.
-      use.set_may_be_table(!is_initializer || !weight.only_number);
+      // One number throughout is a weight that was not trained yet, or a
+      // trained scalar that was broadcast, unless a node spells out a familiar
+      // one.
+      use.set_may_be_table(!weight.only_number ||
+                           (!is_initializer && HoldsFamiliarNumbers(weight)));
     }
     if (angles_.contains(value)) use.set_may_be_table(true);
 
