@@ -13,8 +13,6 @@
 # shellcheck source=scripts/proofs/outside.sh
 source "$(dirname "$0")/outside.sh"
 
-nobody=65534:65534
-
 # in_root ROOT USER COMMAND... has mounts of its own, which end with it.
 in_root() {
   mkdir -p "$1"/{dev,proc,ccache}

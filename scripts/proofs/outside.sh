@@ -9,6 +9,7 @@ bin=$(realpath -m "${TENSORWELL_BIN:-$repo/build/bin}")
 # shellcheck disable=SC2034
 build=$(dirname "$bin")
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/tensorwell
+nobody=65534:65534
 unset TENSORWELL_SERVER PYTHONPATH
 
 work=$(mktemp -d)
@@ -53,10 +54,11 @@ debian_root() {
   echo "$root"
 }
 
-# Prints the folder of a ccache that builds of /src in roots and containers share, whoever runs them.
+# Prints the folder of a ccache that builds of /src in roots and containers share, as root or $nobody.
 shared_ccache() {
-  install -d -m 777 "$cache/ccache"
-  printf 'base_dir = /src\numask = 000\n' >"$cache/ccache/ccache.conf"
+  mkdir -p "$cache/ccache"
+  echo 'base_dir = /src' >"$cache/ccache/ccache.conf"
+  chown -R $nobody "$cache/ccache"
   echo "$cache/ccache"
 }
 
