@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "client/io/deflate.h"
 #include "client/io/descriptor.h"
 #include "client/io/errors.h"
@@ -194,6 +196,14 @@ absl::StatusOr<fs::path> Resolve(const std::string& path) {
   return resolved;
 }
 
+// A store such as the Hugging Face cache names a file by its SHA-1 or SHA-256,
+// and links to it from every revision that has those bytes.
+bool IsNamedByDigest(const fs::path& file) {
+  const std::string name = file.filename();
+  return (name.size() == 40 || name.size() == 64) &&
+         std::ranges::all_of(name, absl::ascii_isxdigit);
+}
+
 bool IsStandardOutput(const struct stat& file) {
   struct stat output = {};
   return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file.st_dev &&
@@ -221,6 +231,7 @@ absl::StatusOr<std::unique_ptr<OutputFile>> CreateUncompressed(
     return WriteStatus(errno, path);
 
   TW_ASSIGN_OR_RETURN(fs::path target, Resolve(path));
+  if (exists && IsNamedByDigest(target)) target = fs::absolute(path);
   auto staging = std::make_unique<Staging>(target.parent_path());
   Descriptor file;
   TW_RETURN_IF_ERROR(Staging::Uninterrupted([&] {

@@ -325,6 +325,16 @@ def test_shards_may_be_links_as_in_a_download_cache(cli, sharded, tmp_path):
     assert (load(tmp_path / "out/model-2.safetensors")["a.weight"] != 1).all()
 
 
+@pytest.mark.parametrize("digest", ["ab" * 20, "0f" * 32])
+def test_a_blob_that_revisions_share_is_never_rewritten(cli, sharded, tmp_path, digest):
+    blob, link = tmp_path / digest, tmp_path / "model.safetensors"
+    (sharded / "model-2.safetensors").rename(blob)
+    link.symlink_to(digest)
+    before = blob.read_bytes()
+    cli.ok("reinit", link, "-o", link)
+    assert blob.read_bytes() == before != link.read_bytes()
+
+
 @pytest.mark.parametrize(
     ("shard", "mention"),
     [("../x.safetensors", "../x"), ("gone.safetensors", "gone"), ("model-1.safetensors", "hold")],
