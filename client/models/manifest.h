@@ -1,4 +1,4 @@
-// Manifests: named specs that stand in for binary fixtures. docs/formats.md
+// Manifests: named specs that stand in for binary fixtures. docs/spec/files.md
 // gives the format.
 #ifndef TENSORWELL_CLIENT_MODELS_MANIFEST_H_
 #define TENSORWELL_CLIENT_MODELS_MANIFEST_H_

@@ -1,4 +1,4 @@
-"""What docs/strategies.md says of `per_row` and of rows with no ties."""
+"""What docs/strategies.md says of `per_row`, and docs/inputs.md of scores with no ties."""
 
 import numpy as np
 import pytest
