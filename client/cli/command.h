@@ -30,6 +30,7 @@ struct Flag {
   // What the help calls its value, such as "N". Empty: a switch.
   std::string value = {};
   std::string help = {};
+  std::string choices = {};  // What a shell completes, such as "text, json".
   bool required = false;
   bool repeated = false;
   std::string environment = {};  // The variable that stands in for it.

@@ -14,16 +14,17 @@ namespace {
 // For both shells. Given the words typed so far, it sets `choices` for the last
 // of them, and `files` if that may be a file.
 constexpr char kChoices[] = R"(_tensorwell_choices() {
-  local command='' last='' flags='--help' valued='' next='@COMMANDS@'
+  local command='' last='' values='' flags='--help' valued='' next='@COMMANDS@'
   while [ $# -gt 1 ]; do
+    [ "$1" = = ] || last=$1 values=''
     case $command:$1 in
 @CASES@    esac
-    [ "$1" = = ] || last=$1
     shift
   done
   case " $valued " in
     *" $last "*) [ -z "$last" ] || { next='' files=yes; } ;;
   esac
+  [ -z "$values" ] || next=${values//,/} files=''
   case $last:$1 in
     *:-*) choices="$flags $valued" files='' ;;
     --*dtype:* | --accumulate:*) choices='@DTYPES@' files='' ;;
@@ -96,6 +97,11 @@ absl::Status PrintCompletion(const std::string& shell,
                     SpacedNames(command.variants), "' ",
                     Offering(command.flags), "; ", Offering(common_flags),
                     " ;;\n");
+    for (const Flag& flag : command.flags) {
+      if (flag.choices.empty()) continue;
+      absl::StrAppend(&cases, "      ", command.name, ":", flag.name,
+                      ") values='", flag.choices, "' ;;\n");
+    }
     for (const Variant& variant : command.variants) {
       absl::StrAppend(&cases, "      ", command.name, ":", variant.name,
                       ") next='' ", Offering(variant.flags), " ;;\n");

@@ -27,6 +27,7 @@ void AddOutputFlags(Command& command) {
   command.flags.push_back({.name = "--format",
                            .value = "NAME",
                            .help = "One of " + FormatNames() + ".",
+                           .choices = FormatNames(),
                            .group = "Output"});
 }
 
@@ -38,8 +39,10 @@ absl::StatusOr<Destination> ReadOutputFlags(const Arguments& arguments) {
 }
 
 Flag ReportFormatFlag() {
-  return {
-      .name = "--format", .value = "NAME", .help = "text (default) or json."};
+  return {.name = "--format",
+          .value = "NAME",
+          .help = "text (default) or json.",
+          .choices = "text, json"};
 }
 
 absl::StatusOr<bool> WantsJson(const Arguments& arguments) {

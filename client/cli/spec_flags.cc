@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "client/cli/fixed_sum.h"
 #include "client/cli/input.h"
 #include "client/cli/message_flags.h"
 #include "client/cli/proto_comments.h"
@@ -111,17 +112,6 @@ absl::Status ReadStrategy(const Arguments& arguments, SpecInput& input) {
   }
   TW_RETURN_IF_ERROR(ReadOperandFlags(arguments, input));
   return ReadSpecials(arguments, spec);
-}
-
-// Whether a fixed sum or one of its bounds is written as 1.0 is. A whole number
-// may be written 1.5e6.
-bool AsksForSumOfFloats(const Arguments& arguments) {
-  const auto is_float = [&](const char* flag) {
-    const std::string text = absl::AsciiStrToLower(arguments.Get(flag));
-    return absl::StrContains(text, '.') && !absl::StrContains(text, 'e');
-  };
-  return arguments.variant == "fixed-sum" &&
-         (is_float("--sum") || is_float("--min") || is_float("--max"));
 }
 
 }  // namespace

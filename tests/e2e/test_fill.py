@@ -168,9 +168,30 @@ def test_a_sum_that_is_written_as_a_float_is_one_of_floats(cli, flags, dtype):
     assert json.loads(told)["dtype"] == dtype
 
 
-def test_a_rounded_sum_is_reported(cli):
-    done = cli.run("fill", "fixed-sum", "--sum=1", "--max=inf", "--shape=4", "--dtype=float32")
-    assert done.returncode == 0 and b"sum 1 was rounded to 0" in done.stderr
+def test_a_stored_spec_keeps_its_rounded_sum_which_is_reported(cli):
+    spec = '{"shape": [4], "dtype": "float32", "fixed_sum": {"sum": 1, "max": 1e9}}'
+    done = cli.run("fill", "--spec", spec)
+    assert done.stdout == b"[0.0 0.0 0.0 0.0]\n" and b"sum 1 was rounded to 0" in done.stderr
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_flags_are_refused_just_where_bounds_spoil_a_sum(cli, dtype):
+    for bound in [4.0**power for power in range(18)] + [1e300]:
+        spec = {"shape": [4], "dtype": dtype, "fixed_sum": {"sum": 0.3, "max": bound}}
+        stored = cli.array("fill", "--spec", json.dumps(spec))
+        words = ["fill", "fixed-sum", "--sum=0.3", f"--max={bound}", "--shape=4", "--dtype", dtype]
+        if abs(stored.sum(dtype="f8") - 0.3) <= 0.3 * np.finfo(dtype).eps ** 0.5:
+            assert np.array_equal(cli.array(*words), stored)
+        else:
+            assert "and not 0.3" in cli.refuses(*words)
+
+
+def test_a_model_gets_no_spoilt_sum(cli):
+    np.savez("m.npz", w=np.float32([3, 1, 4]))
+    words = ["reinit", "m.npz", "-o", "new.npz", "--float"]
+    assert re.search('"w".*sum to 0 and not 1', cli.refuses(*words, "fixed-sum --sum 1 --max 1e9"))
+    cli.ok(*words, "fixed-sum --sum 1 --max 4")
+    assert np.load("new.npz")["w"].sum() == 1
 
 
 def test_a_missing_spec_file_is_named_once(cli):

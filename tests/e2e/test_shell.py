@@ -36,11 +36,20 @@ def test_help_and_completion_refuse_what_they_lack(cli):
         ("fill -o no", ["no space.npy"]),
         ("describe no", ["no space.npy", "normal"]),
         ("completion z", ["zsh"]),
+        ("fill --format n", ["npy", "npz"]),
+        ("fill --format = npy", ["npy"]),
+        ("fill --format npy no", ["normal"]),
+        ("describe --format j", ["json"]),
+        ("describe --format n", []),
+        ("det --input-format cs", ["csv"]),
+        ("make --format p", ["pb", "perf-analyzer"]),
     ],
 )
 def test_bash_completes(line, expected):
     Path("no space.npy").touch()
-    script = """eval "$(tensorwell completion bash)"
+    # Only the words that bash is told to take as files get their spaces escaped, or a slash.
+    expected = ["(files)", *expected] if "no space.npy" in expected else expected
+    script = """eval "$(tensorwell completion bash)"; compopt() { echo '(files)'; }
         COMP_WORDS=(tensorwell "$@") COMP_CWORD=$#; _tensorwell; printf '%s\\n' "${COMPREPLY[@]}"
     """
     printed = subprocess.check_output(["bash", "-c", script, "-", *line.split()], text=True)

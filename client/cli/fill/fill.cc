@@ -1,6 +1,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/connection.h"
 #include "client/cli/fill/slice.h"
+#include "client/cli/fixed_sum.h"
 #include "client/cli/output_flags.h"
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
@@ -29,6 +30,9 @@ absl::Status RunFill(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const Destination destination,
                       ReadOutputFlags(arguments));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
+  // A --spec alone is a stored one.
+  if (!arguments.variant.empty())
+    TW_RETURN_IF_ERROR(CheckSumSurvives(client, input.spec));
 
   // A file's header needs the shape and the dtype that the spec resolves to.
   v1::DescribeRequest request;

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "client/cli/fixed_sum.h"
 #include "client/cli/models/manifest_path.h"
 #include "client/cli/models/plan_text.h"
 #include "client/cli/terminal.h"
@@ -30,7 +31,8 @@ Flag LayoutFlag() {
       .value = "FORMAT",
       .help =
           "safetensors, gguf, npz, or for a folder onnx-test, perf-analyzer or "
-          "the format of its files. Default: by the path"};
+          "the format of its files. Default: by the path",
+      .choices = FormatNames() + ", onnx-test, perf-analyzer"};
 }
 
 absl::Status CheckDeliveryFlags(const Arguments& arguments,
@@ -74,6 +76,10 @@ absl::Status SaveToOutput(const Arguments& arguments, Generator& generator) {
 absl::Status Deliver(const Arguments& arguments, const Client& client,
                      const PlannedTensors& plan, Manifest& manifest,
                      GeneratorUser save) {
+  for (const v1::PlannedTensor& tensor : plan) {
+    TW_RETURN_IF_ERROR(
+        InTensor(tensor.name(), CheckSumSurvives(client, tensor.spec())));
+  }
   if (arguments.Has("--dry-run")) return Print(PlanText(plan));
   if (!arguments.Has("--manifest")) return Generate(client, manifest, save);
   const std::string path = arguments.Get("--manifest");

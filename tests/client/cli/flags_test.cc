@@ -1,8 +1,12 @@
 #include <google/protobuf/util/message_differencer.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <utility>
 
 #include "client/cli/spec_flags.h"
 #include "client/cli/values.h"
+#include "core/base/variables.h"
 #include "tests/support/expect.h"
 
 namespace tensorwell::cli {
@@ -17,6 +21,13 @@ TEST(ParseShape, ReadsShapesAsPeopleWriteThem) {
   EXPECT_EQ(Must(ParseShape("()")), Shape{});
   EXPECT_TRUE(Refused(ParseShape("2,,3").status(), {"empty"}));
   EXPECT_TRUE(Refused(ParseShape("1,000").status(), {"commas"}));
+}
+
+TEST(Variables, NoneIsUnknownAfterClearenv) {
+  char** const kept = std::exchange(environ, nullptr);
+  const std::vector<std::string> warnings = UnknownVariableWarnings();
+  environ = kept;
+  EXPECT_EQ(warnings, std::vector<std::string>());
 }
 
 void ExpectInitializer(const std::string& text, const std::string& json) {
