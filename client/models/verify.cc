@@ -219,7 +219,8 @@ absl::StatusOr<Verdict> VerifyFiles(const std::string& path,
     TW_ASSIGN_OR_RETURN(TensorReader reader,
                         OpenTensor(file, {.format = layout.format,
                                           .dtype = info.dtype,
-                                          .shape = info.shape}));
+                                          .shape = info.shape,
+                                          .in_order = true}));
     return reader;
   };
   return CompareEach(expected, open);

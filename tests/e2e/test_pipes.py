@@ -73,6 +73,18 @@ def test_verify_streams(cli):
     assert done.returncode == 1 and str(COUNT).encode() in done.stdout
 
 
+def test_verify_streams_what_only_the_expectation_describes(cli):
+    spec = {"shape": [4 * COUNT], "dtype": "int64", "range": {}}
+    Path("x.json").write_text(json.dumps({"tensors": [{"name": "x", "spec": spec}]}))
+    values = np.arange(4 * COUNT, dtype="i8").tobytes()
+    for expected in (["--spec", json.dumps(spec)], ["--manifest=x.json"]):
+        words = ["verify", "-", "--format=raw", *expected]
+        assert "matches" in cli.text(*words, input=values, env=NO_FOLDER)
+        assert "cut short" in cli.refuses(*words, input=values[:-8], env=NO_FOLDER)
+    ones = npy(np.full(4 * COUNT, 0x3F80, "u2").view("V2"))
+    cli.ok("verify", "-", "constant", "--value=1", "--dtype=bfloat16", input=ones, env=NO_FOLDER)
+
+
 def test_an_operand_streams(cli):
     words = ["fill", "convert", "--of=-", "--dtype=float32"]
     assert np.array_equal(cli.array(*words, input=npy(EXPECTED), env=NO_FOLDER), EXPECTED)

@@ -59,17 +59,20 @@ absl::StatusOr<Manifest> ReadOneSpec(const Arguments& arguments) {
   return Manifest{{{arguments.Get("--tensor", spec.name()), spec}}};
 }
 
-absl::StatusOr<TensorFile> OpenFileArgument(const Arguments& arguments) {
+// `options` has what is known of the tensor, which may spare a pipe its copy.
+absl::StatusOr<TensorFile> OpenFileArgument(const Arguments& arguments,
+                                            ReadOptions options) {
   const std::string path = arguments.Get("FILE");
   if (IsFolderOrModel(path)) {
     return Invalid(Quote(path),
                    " is no tensor file; name the tensor's own file");
   }
-  std::optional<Format> format;
   if (arguments.Has("--format")) {
-    TW_ASSIGN_OR_RETURN(format, arguments.Parse("--format", ParseFormat));
+    TW_ASSIGN_OR_RETURN(options.format,
+                        arguments.Parse("--format", ParseFormat));
   }
-  return TensorFile::Open(path, {.format = format, .in_order = true});
+  options.in_order = true;
+  return TensorFile::Open(path, options);
 }
 
 // The one tensor of `file` that should be called `name`.
@@ -118,7 +121,11 @@ absl::StatusOr<Verdict> Compare(const Arguments& arguments, Manifest& manifest,
   std::optional<TensorFile> file;
   if (!arguments.Has("--manifest")) {
     if (!IsFolderOrModel(path)) {
-      TW_ASSIGN_OR_RETURN(file, OpenFileArgument(arguments));
+      const v1::TensorSpec& spec = *manifest.tensors.front().spec;
+      ReadOptions known = {.dtype = spec.dtype()};
+      if (!spec.shape().empty())
+        known.shape.emplace(spec.shape().begin(), spec.shape().end());
+      TW_ASSIGN_OR_RETURN(file, OpenFileArgument(arguments, known));
     }
     TakeStoredDefaults(arguments, file, manifest.tensors.front());
   }
@@ -207,11 +214,13 @@ absl::Status RunDetCheck(const Arguments& arguments) {
   TW_ASSIGN_OR_RETURN(const CheckOptions options, ReadCheckFlags(arguments));
   TW_ASSIGN_OR_RETURN(const Client client, Connect(arguments));
   TW_ASSIGN_OR_RETURN(DetOf expected, ReadDetOfFlags(arguments, client));
-  const TensorInfo& info = expected.determinants;
-  TW_ASSIGN_OR_RETURN(const TensorFile file, OpenFileArgument(arguments));
-  TW_ASSIGN_OR_RETURN(const TensorReader stored,
-                      ReadStored(arguments, file, arguments.Get("--tensor"),
-                                 {.dtype = info.dtype, .shape = info.shape}));
+  const ReadOptions known = {.dtype = expected.determinants.dtype,
+                             .shape = expected.determinants.shape};
+  TW_ASSIGN_OR_RETURN(const TensorFile file,
+                      OpenFileArgument(arguments, known));
+  TW_ASSIGN_OR_RETURN(
+      const TensorReader stored,
+      ReadStored(arguments, file, arguments.Get("--tensor"), known));
   TW_ASSIGN_OR_RETURN(
       const auto verdict,
       client.CheckDet(SourceOf(stored), std::move(expected.matrices), options));
