@@ -176,6 +176,13 @@ def test_a_true_value_past_the_limit_is_warned_of(cli):
     assert done.returncode == 0 and b"--max-exact-seconds" in done.stderr
 
 
+def test_only_a_line_that_may_be_a_title_is_advised_to_be_a_comment(cli):
+    for text in [b"1,x\n3,4\n", b"a,b\nN/A,2\n3,4\n", b"1 2O\n3 4\n"]:
+        assert cli.refuses("det", input=text).endswith("is not a number\n")
+    for text in [b"2 by 2\n1 2\n3 4\n", b"x,2020\n1,2\n3,4\n"]:
+        assert "start it with #" in cli.refuses("det", input=text)
+
+
 @pytest.mark.parametrize(
     ("line", "mention"),
     [

@@ -128,9 +128,14 @@ absl::StatusOr<std::string> ReadHeadings(Lines headings, const Cells& row) {
                        " may scale the numbers below it; write the factor as "
                        "in \"1.0e+03 *\", or start a title with #");
     }
-    if (!IsPlainlyWords(Cells(line), row))
-      return NotARow(line,
-                     "; if the line is a title or a header, start it with #");
+    const Cells cells(line);
+    if (IsPlainlyWords(cells, row)) continue;
+    // To a row with a bad value, the advice would lose that row.
+    const bool is_a_row = cells.filled() == row.filled() && !cells[0].is_word();
+    return NotARow(
+        line, is_a_row
+                  ? ""
+                  : "; if the line is a title or a header, start it with #");
   }
   return exponent;
 }
