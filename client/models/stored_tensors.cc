@@ -28,6 +28,10 @@ StoredTensors MembersOf(const std::shared_ptr<Collection>& collection) {
   return members;
 }
 
+bool DescribesOneTensor(const Codec& codec) {
+  return codec.stores_dtype() && !codec.is_archive();
+}
+
 // The files below `folder` that each describe one tensor, by their paths.
 absl::StatusOr<StoredTensors> TensorFilesIn(const std::string& folder) {
   namespace fs = std::filesystem;
@@ -35,9 +39,7 @@ absl::StatusOr<StoredTensors> TensorFilesIn(const std::string& folder) {
   StoredTensors tensors;
   for (const std::string& name : names) {
     const std::optional<Format> format = FormatOfPath(name);
-    if (!format || !CodecOf(*format).stores_dtype() ||
-        CodecOf(*format).is_archive())
-      continue;
+    if (!format || !DescribesOneTensor(CodecOf(*format))) continue;
     const fs::path file = fs::path(folder) / name;
     const auto open = [file] { return OpenTensor(file); };
     TW_ASSIGN_OR_RETURN(const TensorReader reader, open());
@@ -79,6 +81,21 @@ absl::StatusOr<StoredTensors> ListStoredTensors(const std::string& path,
   });
   if (!tensors.empty()) return tensors;
   return Invalid(Quote(path), " has no tensor ", Quote(*options.name));
+}
+
+absl::StatusOr<std::vector<std::string>> FilesLeftOut(
+    const std::string& folder) {
+  TW_ASSIGN_OR_RETURN(auto names, ListFiles(folder, true));
+  const bool is_model = OpenModel(folder).ok();
+  std::erase_if(names, [is_model](const std::string& name) {
+    const std::optional<Format> format = FormatOfPath(name);
+    if (!format) return !IsOnnxModel(name);
+    const Codec& codec = CodecOf(*format);
+    // A model's own files are its shards, and text such as its config.
+    return is_model ? codec.read_header != nullptr || !codec.stores_dtype()
+                    : DescribesOneTensor(codec);
+  });
+  return std::vector(names.begin(), names.end());
 }
 
 }  // namespace tensorwell

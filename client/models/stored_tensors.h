@@ -21,6 +21,10 @@ struct StoredTensor {
 absl::StatusOr<std::vector<StoredTensor>> ListStoredTensors(
     const std::string& path, const ReadOptions& options);
 
+// The files below `folder` that may hold tensors and are not in that list.
+absl::StatusOr<std::vector<std::string>> FilesLeftOut(
+    const std::string& folder);
+
 }  // namespace tensorwell
 
 #endif  // TENSORWELL_CLIENT_MODELS_STORED_TENSORS_H_

@@ -58,6 +58,19 @@ def test_several_tensors_get_a_line_each(cli, path):
     assert "--tensor" in cli.refuses("describe", path, "--bins=3")
 
 
+def test_the_files_that_a_folder_leaves_out_are_reported(cli):
+    os.mkdir("folder")
+    np.save("folder/a.npy", np.zeros(3))
+    assert cli.run("describe", "folder").stderr == b""
+    np.savez("folder/b.npz", x=np.zeros(3))
+    np.savetxt("folder/c.csv", np.eye(2))
+    done = cli.run("describe", "folder")
+    assert done.returncode == 0 and b'left out "b.npz" and 1 more' in done.stderr
+    assert cli.run("describe", "folder", "--tensor=a").stderr == b""
+    cli.ok("fill", "normal", "--shape=2", "-o", "folder/model.safetensors")
+    assert b'left out "a.npy" and 1 more' in cli.run("describe", "folder").stderr
+
+
 def test_quantised_blocks_have_their_shape_and_a_digest_but_no_statistics(cli):
     blocks = bytes(range(2 * 34))  # Of Q8_0, which is type 8.
     header = struct.pack("<4sIQQQ1sI2QIQ", b"GGUF", 3, 1, 0, 1, b"q", 2, 32, 2, 8, 0)

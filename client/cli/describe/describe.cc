@@ -13,6 +13,7 @@
 #include "client/cli/spec_flags.h"
 #include "client/cli/terminal.h"
 #include "client/cli/values.h"
+#include "client/models/file_names.h"
 #include "core/base/text.h"
 #include "core/stats/histogram.h"
 
@@ -79,6 +80,16 @@ absl::StatusOr<std::vector<Description>> DescribeSpec(
        .facts = facts}};
 }
 
+absl::Status ReportLeftOut(const std::string& folder) {
+  TW_ASSIGN_OR_RETURN(const auto files, FilesLeftOut(folder));
+  if (files.empty()) return absl::OkStatus();
+  Report(absl::StrCat(
+      "left out ", Quote(files.front()),
+      files.size() > 1 ? absl::StrCat(" and ", files.size() - 1, " more") : "",
+      "; describe such a file by itself"));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<Description>> DescribeFile(
     const Arguments& arguments, bool json) {
   const std::string path = arguments.Get("FILE");
@@ -98,6 +109,7 @@ absl::StatusOr<std::vector<Description>> DescribeFile(
   constexpr InputFlags kFlags = {.dtype = "--dtype", .shape = "--shape"};
   TW_ASSIGN_OR_RETURN(const ReadOptions options, kFlags.Read(arguments));
   TW_ASSIGN_OR_RETURN(const auto tensors, ListStoredTensors(path, options));
+  if (IsFolder(path) && !options.name) TW_RETURN_IF_ERROR(ReportLeftOut(path));
   TW_ASSIGN_OR_RETURN(const v1::DescribeRequest wanted,
                       ReadMeasures(arguments, !json && tensors.size() != 1));
   std::vector<Description> descriptions;
@@ -136,7 +148,8 @@ Command DescribeCommand() {
                  .help = "Which tensor, if FILE has several."},
                 {.name = "--input-format",
                  .value = "NAME",
-                 .help = "If not that of the extension."},
+                 .help = "If not that of the extension.",
+                 .choices = FormatNames()},
                 SliceFlag(),
                 {.name = "--stats",
                  .help = "Compute the SHA-256, statistics and a histogram."},
