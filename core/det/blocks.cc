@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "core/dense/product.h"
 #include "core/det/lu_kernels.h"
 
 namespace tensorwell::det {
@@ -18,16 +17,11 @@ void SubtractRow(const MatrixViewOf<T>& b, int64_t i, T factor, int64_t k) {
 
 }  // namespace
 
-void SubtractTimes(const MatrixView& a, const MatrixView& b,
-                   const MatrixView& c) {
-  SubtractProduct(a, b, c);
-}
-
 // One real product does it, with no operation wasted: the real part of an entry
 // of `a` meets a row of `b`, and its imaginary part meets that row times i.
-void SubtractTimes(const MatrixViewOf<Complex>& a,
-                   const MatrixViewOf<Complex>& b,
-                   const MatrixViewOf<Complex>& c) {
+void SubtractProduct(const MatrixViewOf<Complex>& a,
+                     const MatrixViewOf<Complex>& b,
+                     const MatrixViewOf<Complex>& c) {
   const PaddedMatrix<Complex> storage(2 * b.rows, b.columns);
   const MatrixViewOf<Complex>& both = storage.view();
   for (int64_t k = 0; k < b.rows; ++k) {
@@ -37,7 +31,7 @@ void SubtractTimes(const MatrixViewOf<Complex>& a,
       both[2 * k + 1][j] = {-entry.imag(), entry.real()};
     }
   }
-  SubtractTimes(a.Parts(), both.Parts(), c.Parts());
+  SubtractProduct(a.Parts(), both.Parts(), c.Parts());
 }
 
 template <typename T>
@@ -56,7 +50,7 @@ void SolveLower(const MatrixViewOf<T>& factors, const MatrixViewOf<T>& b) {
   const MatrixViewOf<T> top = b.Block(0, 0, half, b.columns);
   const MatrixViewOf<T> bottom = b.Block(half, 0, rest, b.columns);
   SolveLower(factors, top);
-  SubtractTimes(factors.Block(half, 0, rest, half), top, bottom);
+  SubtractProduct(factors.Block(half, 0, rest, half), top, bottom);
   SolveLower(factors.Corner(half), bottom);
 }
 
@@ -78,7 +72,7 @@ void SolveUpper(const MatrixViewOf<T>& factors, const MatrixViewOf<T>& b) {
   const MatrixViewOf<T> top = b.Block(0, 0, half, b.columns);
   const MatrixViewOf<T> bottom = b.Block(half, 0, rest, b.columns);
   SolveUpper(factors.Corner(half), bottom);
-  SubtractTimes(factors.Block(0, half, half, rest), bottom, top);
+  SubtractProduct(factors.Block(0, half, half, rest), bottom, top);
   SolveUpper(factors, top);
 }
 

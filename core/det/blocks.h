@@ -4,16 +4,16 @@
 #ifndef TENSORWELL_CORE_DET_BLOCKS_H_
 #define TENSORWELL_CORE_DET_BLOCKS_H_
 
+#include "core/dense/product.h"
 #include "core/det/matrix.h"
 
 namespace tensorwell::det {
 
 // c -= a * b. `c` overlaps neither factor, and may start at any column.
-void SubtractTimes(const MatrixView& a, const MatrixView& b,
-                   const MatrixView& c);
-void SubtractTimes(const MatrixViewOf<Complex>& a,
-                   const MatrixViewOf<Complex>& b,
-                   const MatrixViewOf<Complex>& c);
+using tensorwell::SubtractProduct;  // That of real matrices.
+void SubtractProduct(const MatrixViewOf<Complex>& a,
+                     const MatrixViewOf<Complex>& b,
+                     const MatrixViewOf<Complex>& c);
 
 // b = inverse(L) * b, for the unit lower triangle L of `factors`.
 template <typename T>

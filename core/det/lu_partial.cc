@@ -46,8 +46,8 @@ void UpdateColumns(const MatrixViewOf<T>& a, int64_t first, int64_t middle,
   const int64_t height = a.rows - middle;
   const MatrixViewOf<T> upper = a.Block(first, column, width, count);
   SolveLower(a.Corner(first), upper);
-  SubtractTimes(a.Block(middle, first, height, width), upper,
-                a.Block(middle, column, height, count));
+  SubtractProduct(a.Block(middle, first, height, width), upper,
+                  a.Block(middle, column, height, count));
 }
 
 // Factorises columns [first, end) of a panel, and exchanges rows in all of it.

@@ -117,9 +117,9 @@ absl::Status EliminateWithRookPivoting(Lu<T>& lu, int64_t first, int64_t end,
     for (int64_t k = first; k < next; ++k) rook.Step(first, k);
     execution.RunInParts(
         next, a.rows, kPanelWidth, [&](int64_t row, int64_t height) {
-          SubtractTimes(a.Block(row, first, height, width),
-                        a.Block(first, next, width, a.columns - next),
-                        a.Block(row, next, height, a.columns - next));
+          SubtractProduct(a.Block(row, first, height, width),
+                          a.Block(first, next, width, a.columns - next),
+                          a.Block(row, next, height, a.columns - next));
         });
   }
   return absl::OkStatus();

@@ -128,8 +128,8 @@ class SensitivitySums {
           squares[k][j] = j < k ? 0 : std::norm(corner[k][j]);
         }
       }
-      SubtractTimes(negated.view().Block(0, top, count, height), squares,
-                    sums.view().Block(0, top, count, n_ - top));
+      SubtractProduct(negated.view().Block(0, top, count, height), squares,
+                      sums.view().Block(0, top, count, n_ - top));
     }
     return sums;
   }

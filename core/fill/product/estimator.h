@@ -74,8 +74,8 @@ class Estimator {
   double relative_error_ = 0;
 
   std::vector<std::byte> raw_;
-  PaddedMatrix<double>
-      a_[3];  // What was read; then the two slices that Refine peels off it.
+  // What was read; then the two slices that Refine peels off it.
+  PaddedMatrix<double> a_[3];
   PaddedMatrix<double> b_[3];
   PaddedMatrix<double> high_;
   PaddedMatrix<double> low_;
