@@ -92,8 +92,8 @@ CellSpan NamesBesideLabels(const Cells& header, const Cells& row,
 }
 
 // Blames the first cell that is no number.
-absl::Status NotARow(const Line& line, absl::string_view advice) {
-  const Cells cells(line);
+absl::Status NotARow(const Line& line, const Cells& cells,
+                     absl::string_view advice) {
   const auto cell = std::ranges::find_if(
       cells, [](auto& c) { return !c.text.empty() && !c.is_number(); });
   if (cell == cells.begin() && cell->is_word() && cells.are_numbers(1)) {
@@ -114,6 +114,17 @@ bool IsPlainlyWords(const Cells& line, const Cells& row) {
   return line.words() >= line.numbers() && line.filled() != row.filled();
 }
 
+// Splits a line as the rows below it are split, if it may be one of them. Split
+// at its space, "2,7,about 5" would pass for a title.
+Cells CellsOfHeading(const Line& line, char separator) {
+  Cells as_row(line.text, separator);
+  const bool may_be_a_row =
+      as_row.numbers() > as_row.words() ||
+      (separator != ' ' && absl::StrContains(line.text, separator));
+  if (may_be_a_row) return as_row;
+  return Cells(line);
+}
+
 // Checks the lines above `row`. Returns the exponent of MATLAB's factor, if
 // any.
 absl::StatusOr<std::string> ReadHeadings(Lines headings, const Cells& row) {
@@ -128,14 +139,14 @@ absl::StatusOr<std::string> ReadHeadings(Lines headings, const Cells& row) {
                        " may scale the numbers below it; write the factor as "
                        "in \"1.0e+03 *\", or start a title with #");
     }
-    const Cells cells(line);
+    const Cells cells = CellsOfHeading(line, row.separator);
     if (IsPlainlyWords(cells, row)) continue;
     // To a row with a bad value, the advice would lose that row.
     const bool is_a_row = cells.filled() == row.filled() && !cells[0].is_word();
     return NotARow(
-        line, is_a_row
-                  ? ""
-                  : "; if the line is a title or a header, start it with #");
+        line, cells,
+        is_a_row ? ""
+                 : "; if the line is a title or a header, start it with #");
   }
   return exponent;
 }
@@ -253,8 +264,8 @@ absl::StatusOr<TableLayout> LayoutOf(Lines lines) {
     return std::pair(Cells(line).numbers(),
                      line.text.find_first_of("0123456789") != line.text.npos);
   };
-  return NotARow(*std::ranges::max_element(lines, {}, likeness_to_a_row),
-                 ", and no line holds numbers alone");
+  const Line& best = *std::ranges::max_element(lines, {}, likeness_to_a_row);
+  return NotARow(best, Cells(best), ", and no line holds numbers alone");
 }
 
 }  // namespace

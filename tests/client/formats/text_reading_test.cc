@@ -135,6 +135,20 @@ TEST(Table, ATitleTakesNoColumnAway) {
   }
 }
 
+TEST(Table, AFirstRowWithWordsInACellIsNoTitle) {
+  ExpectRefusals(Format::kCsv,
+                 {{"2,7,about 1.5\n9,1,5\n", "line 1: \"about 1.5\""},
+                  {"a,b\n2,ca. 7\n9,1\n", "line 2: \"ca. 7\""},
+                  {"2;7;about 1,5\n9;1;5\n", "line 1: \"about 1,5\""},
+                  {"2 7 x,1\n9 1 5\n", "line 1: \"x,1\""},
+                  {"2|x 7\n9|1\n", "line 1: \"x 7\""}});
+  for (const std::string title : {"Run 3\n", "Results, run 3\n"}) {
+    EXPECT_TRUE(Holds(Table(title + "1,2\n3,4\n"), v1::INT64, {2, 2},
+                      Raw<int64_t>({1, 2, 3, 4})))
+        << title;
+  }
+}
+
 TEST(Table, MissingValuesAreNoHeader) {
   for (const std::string cell :
        {"NA",   "n/a",     "<NA>",    "NULL", "None",    "missing",
