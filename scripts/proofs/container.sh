@@ -13,6 +13,8 @@ export CONTAINERS_CONF=$work/containers.conf CONTAINERS_STORAGE_CONF=$work/stora
   CONTAINERS_REGISTRIES_CONF=$work/registries.conf REGISTRY_AUTH_FILE=$work/auth.json \
   DOCKER_HOST=unix://$work/podman.sock BUILDAH_FORMAT=docker # Only that format has HEALTHCHECK.
 services=()
+# Without systemd it logs an error for each container that has a health check.
+podman() { command podman --log-level=fatal "$@"; }
 
 set_up_podman() {
   # runc and low limits also work on a machine that is itself a container.
@@ -30,6 +32,7 @@ END
   printf '[storage]\ndriver = "overlay"\ngraphroot = "%s/store"\nrunroot = "%s/run"\n' \
     "$work" "$work" >storage.conf
   touch registries.conf
+  echo '{}' >auth.json
   mkdir bin
   cat >bin/docker <<'END'
 #!/bin/sh
@@ -68,8 +71,9 @@ prove_commands() {
   check_example "a command in the image" podman run --rm --read-only tensorwell sh -c "$cli_example"
   podman run --rm --read-only --read-only-tmpfs=false --memory 256m tensorwell sh -ec '
     tensorwell fill matrix --kind integer --det 42 --shape 4000000,4,4 --dtype float64 --format npy |
-      tensorwell det - --format raw | od -An -v -w8 -tf8 | uniq | xargs printf "%.4f\n" | sort -u' >dets
-  [[ $(<dets) == 42.0000 ]] || fail "a piped det gave: $(head dets)"
+      tensorwell det - --format raw' >dets
+  python3 -c 'import array; dets = array.array("d", open("dets", "rb").read())
+assert len(dets) == 4_000_000 and 41.9999 < min(dets) <= max(dets) < 42.0001'
   echo "ok: a piped det of 512 MB, in 256 MB of memory with no writable folder"
 
   podman run --detach --name long tensorwell tensorwell describe normal --shape 100000000000 >/dev/null
