@@ -11,8 +11,9 @@ COPY . .
 RUN cmake --preset release -DTENSORWELL_BUILD_TESTS=OFF \
  && cmake --build build --target tensorwell tensorwell-server \
  && cmake --install build --component programs --strip --prefix /out \
+ && install deploy/entrypoint.sh /out/bin \
  && mkdir debian && touch debian/control \
- && dpkg-shlibdeps -T/out/libraries /out/bin/*
+ && dpkg-shlibdeps -T/out/libraries /out/bin/tensorwell*
 
 FROM ${BASE}
 LABEL org.opencontainers.image.title="Tensorwell" \
@@ -20,10 +21,9 @@ LABEL org.opencontainers.image.title="Tensorwell" \
 COPY --from=build /out/libraries /tmp/
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get satisfy -y --no-install-recommends \
-    tini "$(sed -n 's/^shlibs:Depends=//p' /tmp/libraries)" \
+    ca-certificates tini "$(sed -n 's/^shlibs:Depends=//p' /tmp/libraries)" \
  && rm -rf /tmp/libraries /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 COPY --from=build /out/bin /usr/local/bin/
-COPY deploy/entrypoint.sh /usr/local/bin/
 # Numeric, so that Kubernetes can check that it is not root.
 USER 65532:65532
 # `docker stop` kills a container after 10 seconds, so the grace period is shorter.

@@ -55,4 +55,5 @@ jobs:
         env:
           REGISTRY: ${{ vars.IMAGE_REGISTRY }}
           REGISTRY_USER: ${{ vars.IMAGE_REGISTRY_USER || github.actor }}
-          REGISTRY_TOKEN: ${{ secrets.IMAGE_REGISTRY_TOKEN || github.token }}
+          # The workflow's own token must never reach another party's registry.
+          REGISTRY_TOKEN: ${{ vars.IMAGE_REGISTRY_IS_GITHUB == 'true' && github.token || secrets.IMAGE_REGISTRY_TOKEN }}

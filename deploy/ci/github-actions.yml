@@ -6,6 +6,7 @@ on: [push, pull_request]
 
 permissions:
   contents: read
+  packages: read # For a private image in GitHub's registry.
 
 jobs:
   test:

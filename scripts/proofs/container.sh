@@ -13,8 +13,7 @@ export CONTAINERS_CONF=$work/containers.conf CONTAINERS_STORAGE_CONF=$work/stora
   CONTAINERS_REGISTRIES_CONF=$work/registries.conf REGISTRY_AUTH_FILE=$work/auth.json \
   DOCKER_HOST=unix://$work/podman.sock BUILDAH_FORMAT=docker # Only that format has HEALTHCHECK.
 services=()
-# Without systemd it logs an error for each container that has a health check.
-podman() { command podman --log-level=fatal "$@"; }
+exec 2> >(grep -v 'unable to get systemd connection' >&2)
 
 set_up_podman() {
   # runc and low limits also work on a machine that is itself a container.
@@ -76,10 +75,10 @@ prove_commands() {
 assert len(dets) == 4_000_000 and 41.9999 < min(dets) <= max(dets) < 42.0001'
   echo "ok: a piped det of 512 MB, in 256 MB of memory with no writable folder"
 
-  podman run --detach --name long tensorwell tensorwell describe normal --shape 100000000000 >/dev/null
+  podman run --detach --name long tensorwell tensorwell describe normal --shape 100000000000 --stats >/dev/null
   sleep 1
   podman stop long >/dev/null
-  [[ $(podman wait long) == 143 ]] || fail "SIGTERM did not end the command line"
+  [[ $(podman wait long) == 143 ]] || fail "SIGTERM did not end it: $(podman logs long 2>&1)"
 }
 
 prove_server() {
