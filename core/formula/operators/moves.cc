@@ -169,28 +169,60 @@ class Collage final : public Primitive {
 };
 
 struct Piece {
+  Box place() const { return {start, Box::Whole(value.shape()).extent}; }
+
   Expr value;
   PerAxis start;
 };
 
-Expr Assemble(const Shape& shape, absl::Span<const Piece> pieces) {
+// Every tile looks at every piece of a collage. So where there are many, those
+// that lie end to end are joined first, in groups.
+Expr NewCollage(Graph& graph, const Box& frame, absl::Span<const Piece> pieces,
+                const Traits& traits) {
+  constexpr size_t kMostPieces = 512;
   std::vector<Expr> operands;
   std::vector<Box> places;
-  Traits traits = pieces[0].value.traits;
-  for (const auto& [value, start] : pieces) {
-    const Box place = {start, Box::Whole(value.shape()).extent};
-    if (value.rank() != std::ssize(shape) ||
-        !Box::Whole(shape).Contains(place)) {
-      Refuse("a piece of shape ", FormatShape(value.shape()), " at ",
-             FormatShape(start), " does not fit shape ", FormatShape(shape));
+  for (size_t first = 0, end = 1; first < pieces.size(); first = end++) {
+    Box run = pieces[first].place();
+    for (; pieces.size() > kMostPieces &&
+           end < std::min(pieces.size(), first + kMostPieces);
+         ++end) {
+      const Box next = pieces[end].place();
+      Box both = run;
+      both.Include(next);
+      if (run.Intersection(next) || both.size() != run.size() + next.size())
+        break;
+      run = both;
     }
-    if (pieces.size() > 1) traits = Traits::Either(traits, value.traits);
-    if (value.size() == 0) continue;
-    operands.push_back(value);
-    places.push_back(place);
+    operands.push_back(end == first + 1
+                           ? pieces[first].value
+                           : NewCollage(graph, run,
+                                        pieces.subspan(first, end - first),
+                                        traits));
+    for (int axis = 0; axis < run.rank(); ++axis)
+      run.start[axis] -= frame.start[axis];
+    places.push_back(run);
   }
-  return pieces[0].value.graph->Add(
-      std::make_unique<Collage>(std::move(places)), shape, operands, traits);
+  return graph.Add(std::make_unique<Collage>(std::move(places)),
+                   Shape(frame.extent.begin(), frame.extent.end()), operands,
+                   traits);
+}
+
+Expr Assemble(const Shape& shape, std::vector<Piece> pieces) {
+  Graph& graph = *pieces[0].value.graph;
+  Traits traits = pieces[0].value.traits;
+  for (const Piece& piece : pieces) {
+    if (piece.value.rank() != std::ssize(shape) ||
+        !Box::Whole(shape).Contains(piece.place())) {
+      Refuse("a piece of shape ", FormatShape(piece.value.shape()), " at ",
+             FormatShape(piece.start), " does not fit shape ",
+             FormatShape(shape));
+    }
+    if (pieces.size() > 1) traits = Traits::Either(traits, piece.value.traits);
+  }
+  std::erase_if(pieces,
+                [](const Piece& piece) { return piece.value.size() == 0; });
+  return NewCollage(graph, Box::Whole(shape), pieces, traits);
 }
 
 bool IsRowMajor(ShapeView shape, ShapeView strides) {
@@ -233,7 +265,7 @@ Expr Concat(const Call& c) {
     shape[axis] += arg.shape()[axis];
     CheckShape(shape);
   }
-  return Assemble(shape, pieces);
+  return Assemble(shape, std::move(pieces));
 }
 
 Expr Overwrite(const Call& c) {
@@ -245,7 +277,7 @@ Expr Overwrite(const Call& c) {
     const ShapeView start = ShapeView(starts).subspan((k - 1) * rank, rank);
     pieces.push_back({c[k], PerAxis(start.begin(), start.end())});
   }
-  return Assemble(c[0].shape(), pieces);
+  return Assemble(c[0].shape(), std::move(pieces));
 }
 
 // With Python's rules for positions that are negative or out of range.
