@@ -156,6 +156,9 @@ class DetJudge final : public Judge {
     comparison.bound = unrounded +
                        std::ldexp(size + unrounded, -part.mantissa_bits - 1) +
                        0.5L * part.min_positive() * type_.parts();
+    if (size == 0 && bound.hides_rank && comparison.error <= comparison.bound) {
+      comparison.bound = INFINITY;  // Passing shows nothing.
+    }
     if (answer.log_abs_det(0) > kMostLogarithm && comparison.bound < size) {
       ReportAsInfinite(comparison);
     }

@@ -118,8 +118,11 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
   // A logarithm's absolute error is a relative one of the determinant.
   double logarithms = 1;
   double pivots = 1;
+  ScaledDouble if_regular = {1, -scaling.Sum()};
   for (int64_t k = 0; k < a.rows; ++k) {
     pivots *= std::abs(a[k][k]);
+    // A pivot that is mere rounding counts as its column's largest entry, 1.
+    if (std::norm(a[k][k]) > error) if_regular.MultiplyBy(std::abs(a[k][k]));
     if (a[k][k] == 0.0) continue;
     logarithms +=
         std::abs(std::log(std::abs(a[k][k])) -
@@ -142,6 +145,7 @@ absl::StatusOr<KernelBound> BoundElimination(const std::vector<T>& entries,
     }
   } else {
     bound.absolute += hadamard;
+    bound.hides_rank = bound.absolute > if_regular.value() / 2;
   }
   return bound;
 }
@@ -165,7 +169,8 @@ absl::StatusOr<KernelBound> BoundBothWays(const std::byte* matrix,
   TW_ASSIGN_OR_RETURN(const KernelBound transposed,
                       BoundElimination(entries, lu, unit, execution));
   return KernelBound{std::max(given.relative, transposed.relative),
-                     std::max(given.absolute, transposed.absolute)};
+                     std::max(given.absolute, transposed.absolute),
+                     given.hides_rank || transposed.hides_rank};
 }
 
 }  // namespace

@@ -15,6 +15,9 @@ namespace tensorwell::det {
 struct KernelBound {
   double relative = 0;
   double absolute = 0;
+  // Whether `absolute` admits half of what the determinant would be if no pivot
+  // vanished. A singular matrix cannot be told from a regular one then.
+  bool hides_rank = false;
 };
 
 // For a kernel that eliminates with partial pivoting, on the matrix or on its

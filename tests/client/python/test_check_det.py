@@ -85,6 +85,17 @@ def test_a_check_that_can_tell_little_fails(tw):
     assert tw.check_det(eliminate(hilbert), hilbert, accumulate="float32", allow_weak=True).weak
 
 
+@pytest.mark.parametrize(("order", "is_weak"), [(3, False), (8, False), (40, True)])
+def test_a_singular_matrix_counts_only_if_a_regular_one_would_fail(tw, order, is_weak):
+    regular = tw.normal((20, order, order)) / np.float32(order**0.5)
+    singular = regular.copy()
+    singular[:, -1] = singular[:, 0]
+    verdict = tw.compare_det(np.zeros(20, "f4"), singular, accumulate="float32")
+    assert verdict.wrong == 0 and verdict.weak == is_weak
+    assert not tw.compare_det(eliminate(regular), singular, accumulate="float32")
+    assert tw.compare_det(np.full(20, np.nan, "f4"), singular, accumulate="float32").wrong == 20
+
+
 @pytest.mark.parametrize(
     ("actual", "matrices", "accumulate", "message"),
     [
