@@ -160,11 +160,9 @@ void Report::RequireValuesOf(const DTypeInfo& stated) {
 bool Report::IsWeak() const {
   if (wrong_ > 0 || checked_ == 0) return false;
   const auto& notes = tally_.notes;
-  if (notes[Note::NO_BOUND] == checked_) return true;
-  if (!PartOf(type_).is_float()) return false;
   const int64_t silent = notes[Note::NOT_FINITE] + notes[Note::NO_BOUND];
   if (silent >= checked_ - checked_ / 10) return true;
-  return tally_.telling == 0 &&
+  return PartOf(type_).is_float() && tally_.telling == 0 &&
          (notes[Note::WIDE_BOUND] > 0 ||
           notes[Note::ZERO_OPERAND] + silent == checked_);
 }

@@ -24,7 +24,7 @@ int64_t OffsetOf(int64_t index, ShapeView shape, const Value& value) {
 }  // namespace
 
 Allowance::Allowance(const Precision& precision, const Target& target)
-    : precision_(precision), type_(*target.actual_type) {
+    : precision_(precision), type_(*target.rounded_to) {
   if (!type_.is_float() || !target.expected_type->is_float()) return;
   rounding_ = std::ldexp(0.5, -type_.mantissa_bits);
   least_normal_ = std::ldexp(1, type_.min_exponent);
@@ -58,6 +58,9 @@ inline double Allowance::HalfUlp(double actual, double exact) const {
     const bool agrees = actual == exact ||
                         (std::isnan(actual) && std::isnan(exact)) || overflows;
     error = agrees ? 0 : INFINITY;
+  }
+  if (type_.kind == DTypeInfo::kBool && bound >= 1) {
+    return check::Outcome::kNoBound;  // It could be either.
   }
   if (type_.is_float())
     tally.Weigh(actual, exact, std::abs(exact) / 2 <= bound);

@@ -34,7 +34,8 @@ struct Remedy {
   void (*apply)(Options&);
 };
 
-// From the strictest on.
+// From the likeliest cause on. `rounding` changes nothing for a float32 kernel,
+// and a 16-bit one seldom uses TF32.
 constexpr Remedy kRemedies[] = {
     {v1::CheckNote::FLUSHED_TO_ZERO,
      [](Options& options) { options.set_flush_to_zero(true); }},
@@ -42,10 +43,10 @@ constexpr Remedy kRemedies[] = {
      [](Options& options) {
        if (options.rounding() == Options::FUSED) options.clear_rounding();
      }},
-    {v1::CheckNote::WITHIN_TF32,
-     [](Options& options) { options.set_input_precision(Options::TF32); }},
     {v1::CheckNote::WITHIN_ROUNDING_EVERYWHERE,
      [](Options& options) { options.set_rounding(Options::EVERYWHERE); }},
+    {v1::CheckNote::WITHIN_TF32,
+     [](Options& options) { options.set_input_precision(Options::TF32); }},
     {v1::CheckNote::WITHIN_BFLOAT16,
      [](Options& options) { options.set_input_precision(Options::BFLOAT16); }},
 };

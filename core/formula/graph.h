@@ -26,6 +26,10 @@ struct Traits {
   // The same elements, after arithmetic in floating point.
   Traits Computed() const;
 
+  bool IsHeldBy(const Format* format) const {
+    return format != nullptr && (held_by & format->bit) != 0;
+  }
+
   // The dtype in which the reference holds them.
   const DTypeInfo* type;
   // The formats that hold them as a kernel has them, with no more rounding.

@@ -37,6 +37,17 @@ const DTypeInfo* StatedType(const v1::FormulaNode& node) {
   return type;
 }
 
+bool IsHalf(const DTypeInfo* type) {
+  return type != nullptr && type->is_float() && type->bits == 16;
+}
+
+// Whether a node only moves its arguments, or casts them to 16 bits or more.
+bool PassesOn(const v1::FormulaNode& node) {
+  const DTypeInfo* type = StatedType(node);
+  return FindOperator(node.op()).only_moves &&
+         (type == nullptr || (type->is_float() && type->bits >= 16));
+}
+
 void CheckFields(const v1::FormulaNode& node, const Operator& row) {
   if (node.args_size() < row.arity.least || node.args_size() > row.arity.most) {
     Refuse("it takes ", row.arity.least,
@@ -61,29 +72,49 @@ void CheckFields(const v1::FormulaNode& node, const Operator& row) {
 // The inputs of a formula and then its nodes, by number, with who reads what.
 class Wiring {
  public:
-  Wiring(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs)
-      : formula_(formula), inputs_(inputs) {
+  Wiring(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
+         bool is_fused)
+      : formula_(formula), inputs_(inputs), is_data_(inputs.size(), true) {
     if (formula.results().empty()) {
       Refuse(R"(it needs results, such as [{"actual":"got","expected":"y"}])");
     }
     for (const v1::Formula::Input& input : formula.inputs())
       Define(input.name());
+    // For each value, the 16-bit float that it was last held in, if it has only
+    // been moved or widened since.
+    std::vector<const DTypeInfo*> held_in(inputs.size());
     for (const v1::FormulaNode& node : formula.nodes()) {
       Within(node, [&] {
         CheckFields(node, FindOperator(node.op()));
-        StatedType(node);
+        const DTypeInfo* const type = StatedType(node);
         std::vector<int>& numbers = args.emplace_back();
         for (const std::string& name : node.args())
           numbers.push_back(Find(name));
         Define(node.name());
+        is_data_.push_back(PassesOn(node) &&
+                           std::ranges::all_of(numbers, [&](int arg) -> bool {
+                             return is_data_[arg];
+                           }));
+        const bool moves_one = PassesOn(node) && numbers.size() == 1;
+        held_in.push_back(IsHalf(type) ? type
+                          : moves_one  ? held_in[numbers[0]]
+                                       : nullptr);
       });
     }
     for (const v1::Formula::Result& result : formula.results()) {
-      results.push_back({Find(result.actual()), Find(result.expected())});
-      if (!IsInput(results.back().actual)) {
+      const int actual = Find(result.actual());
+      const int expected = Find(result.expected());
+      if (!IsInput(actual)) {
         Refuse("the actual result ", Quote(result.actual()),
                " must be an input");
       }
+      const DTypeInfo* type = inputs[actual].type;
+      // A fused kernel rounds what it computes only to its own result's dtype.
+      if (type->is_float() && type->bits > 16 && held_in[expected] != nullptr &&
+          (!is_fused || is_data_[expected])) {
+        type = held_in[expected];
+      }
+      results.push_back({actual, expected, type});
     }
   }
 
@@ -134,7 +165,7 @@ class Wiring {
       uses[number] = uses[number].value_or(format) == format ? format : nullptr;
     };
     for (const Result& result : results) {
-      note(result.expected, FormatOf(*inputs_[result.actual].type));
+      note(result.expected, FormatOf(*result.last_type));
     }
     std::vector<const Format*> formats(uses.size());
     for (int k = formula_.nodes_size(); k-- > 0;) {
@@ -142,32 +173,39 @@ class Wiring {
       if (!uses[NumberOfNode(k)]) continue;
       const Format* const format = formats[NumberOfNode(k)] =
           *uses[NumberOfNode(k)];
-      const DTypeInfo* type = StatedType(node);
-      const bool passes_on = FindOperator(node.op()).only_moves &&
-                             (type == nullptr || FormatOf(*type) != nullptr);
-      for (const int arg : args[k]) note(arg, passes_on ? format : nullptr);
+      for (const int arg : args[k])
+        note(arg, PassesOn(node) ? format : nullptr);
     }
     return formats;
   }
 
-  // For each value, whether it is the high part of a split: x cast to 16 bits,
-  // whose difference from x is taken. A kernel may skip any other such cast,
-  // but without this one it would get a low part of zeros.
-  std::vector<bool> HighParts() const {
-    std::vector<bool> is_high(numbers_.size());
+  // For each value, whether it is a cast to 16 bits that a kernel must make,
+  // where it may skip any other. One is the high part of a split, whose
+  // difference from its argument is taken. The other leads straight from an
+  // input to a result, and so is what is tested.
+  std::vector<bool> RequiredCasts(
+      absl::Span<const Format* const> final_formats) const {
+    std::vector<bool> is_required(numbers_.size());
     for (int k = 0; k < formula_.nodes_size(); ++k) {
+      const int number = NumberOfNode(k);
+      is_required[number] = is_data_[number] &&
+                            final_formats[number] != nullptr &&
+                            CastFrom(number, 16);
       if (formula_.nodes(k).op() != "sub") continue;
       for (const int side : {0, 1}) {
         const int part = CastFrom(args[k][side], 32).value_or(args[k][side]);
-        if (CastFrom(part, 16) == args[k][1 - side]) is_high[part] = true;
+        if (CastFrom(part, 16) == args[k][1 - side]) is_required[part] = true;
       }
     }
-    return is_high;
+    return is_required;
   }
 
   struct Result {
     int actual;
     int expected;
+    // The dtype of its last rounding: that of `actual`, unless the reference
+    // ends as `y.bfloat16().float()` does.
+    const DTypeInfo* last_type;
   };
 
   std::vector<std::vector<int>> args;  // Of each node.
@@ -201,17 +239,18 @@ class Wiring {
 
   const v1::Formula& formula_;
   absl::Span<const CompiledSpec> inputs_;
+  std::vector<bool> is_data_;  // Of each value: it is only inputs, passed on.
   absl::flat_hash_map<absl::string_view, int> numbers_;
 };
 
 // A node's value as the reference stores it, and as a kernel may.
-Expr LowerNode(const Call& call, const Format* final_format) {
+Expr LowerNode(const Call& call, const Format* final_format, bool must_round) {
   const Precision& precision = call.graph.precision();
   const Operator& row = FindOperator(call.node.op());
   const DTypeInfo* const stated = StatedType(call.node);
   if (precision.rounding == v1::CheckOptions::EVERYWHERE) {
-    const bool is_narrow = stated && stated->is_float() && stated->bits == 16;
-    call.graph.inner_format = is_narrow ? FormatOf(*stated) : precision.narrow;
+    call.graph.inner_format =
+        IsHalf(stated) ? FormatOf(*stated) : precision.narrow;
   }
   Expr value = row.build(call);
   if (stated == nullptr && value.traits.literal) return value;
@@ -222,16 +261,19 @@ Expr LowerNode(const Call& call, const Format* final_format) {
   const Format* const format = FormatOf(type);
   const bool stays_wide = precision.rounding == v1::CheckOptions::FUSED &&
                           value.primitive().rounded;
+  // PyTorch takes float64 to 16 bits by way of float32, and so rounds twice.
+  if (IsHalf(&type) && (must_round || format == final_format))
+    value = MayRound(value, &kFloat32);
+  if (must_round) return Rounded(value, type);
   return format == final_format || stays_wide ? value : MayRound(value, format);
 }
 
-bool MayBeNarrow(const DTypeInfo& type,
-                 absl::Span<const DTypeInfo* const> inputs) {
-  return type.bits >= 16 &&
-         std::ranges::any_of(inputs, [&](const DTypeInfo* of) {
-           return of == &type ||
-                  (of->bits <= 8 && of->kind != DTypeInfo::kBool);
-         });
+// Integers do not count: a mask of bytes says nothing of a kernel's precision.
+bool HoldsFloatInput(const DTypeInfo& type,
+                     absl::Span<const DTypeInfo* const> inputs) {
+  return std::ranges::any_of(inputs, [&](const DTypeInfo* input) {
+    return input->is_float() && Traits::Of(*input).IsHeldBy(FormatOf(type));
+  });
 }
 
 }  // namespace
@@ -252,10 +294,11 @@ void CheckCounts(const v1::Formula& formula) {
 
 Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
               const v1::CheckOptions& options, const CompileOptions& limits) {
-  const Wiring wiring(formula, inputs);
+  const Wiring wiring(formula, inputs,
+                      options.rounding() == v1::CheckOptions::FUSED);
   const std::vector<const DTypeInfo*> types = wiring.InputTypes();
   const std::vector<const Format*> final_formats = wiring.FinalFormats();
-  const std::vector<bool> high_parts = wiring.HighParts();
+  const std::vector<bool> required_casts = wiring.RequiredCasts(final_formats);
   const Precision precision =
       Precision::Of(options, types, wiring.IsAllFloat64());
   Graph graph(precision, limits.working_memory / 2);
@@ -278,8 +321,7 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
     values.emplace_back(Within(call.node, [&] {
       for (const int arg : wiring.args[k]) call.args.push_back(value_of(arg));
       const int number = wiring.NumberOfNode(k);
-      return high_parts[number] ? Rounded(call[0], *StatedType(call.node))
-                                : LowerNode(call, final_formats[number]);
+      return LowerNode(call, final_formats[number], required_casts[number]);
     }));
   }
 
@@ -296,12 +338,16 @@ Lowered Lower(const v1::Formula& formula, absl::Span<const CompiledSpec> inputs,
              FormatShape(actual.shape()), ", but should have ",
              FormatShape(expected.shape()));
     }
+    const DTypeInfo* const last_type = wiring.results[k].last_type;
     targets.push_back(
         {.actual = actual.place,
          .expected = expected.place,
          .actual_type = actual.traits.type,
          .expected_type = expected.traits.type,
-         .may_be_narrow = MayBeNarrow(*actual.traits.type, types)});
+         .rounded_to = expected.traits.IsHeldBy(FormatOf(*last_type))
+                           ? given.type
+                           : last_type,
+         .may_be_narrow = HoldsFloatInput(*given.type, types)});
   }
   const int64_t bytes = graph.bytes();
   return {precision, std::move(graph).Finish(), bytes, std::move(targets)};

@@ -19,8 +19,10 @@ struct Target {
   int expected;
   const DTypeInfo* actual_type;
   const DTypeInfo* expected_type;
+  // The dtype of the one rounding that `expected` leaves to the verdict.
+  const DTypeInfo* rounded_to;
   // Whether the kernel may give `actual_type` though the reference gives a
-  // wider one, since it has inputs that are as narrow.
+  // wider one, since it has float inputs that are as narrow.
   bool may_be_narrow;
 };
 

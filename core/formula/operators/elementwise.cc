@@ -174,8 +174,7 @@ Expr HeldNumber(Graph& graph, double value) {
 }
 
 Expr MayRound(const Expr& x, const Format* format, double times) {
-  if (format == nullptr || (x.traits.held_by & format->bit) != 0 ||
-      !x.is_float() ||
+  if (format == nullptr || x.traits.IsHeldBy(format) || !x.is_float() ||
       (x.graph->precision().is_float64 && format == &kFloat32)) {
     return x;
   }

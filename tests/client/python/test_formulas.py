@@ -86,6 +86,24 @@ def test_updates_of_slices_that_may_overlap(local, seed):
     assert local.compare(update(x) + 1e-6, update, x).wrong == x.numel()
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_tensor_of_very_many_pieces(local, axis):
+    x = normal(1100, 6).movedim(0, axis).contiguous()
+
+    def joined(x):
+        return torch.cat([2 * piece for piece in x.split(1, axis)], axis)
+
+    def written(x):  # With a gap, and with a piece that is written again.
+        y = 3 * x
+        for k in [*range(700), *range(701, 1100), 5]:
+            y.select(axis, k).copy_(2 * x.select(axis, k - (k == 5)))
+        return y
+
+    local.check(2 * x, joined, x)
+    local.check(written(x), written, x)
+    assert local.compare(2 * x, written, x).wrong == 12
+
+
 def test_a_recurrence_in_place_does_not_copy_its_tensor_at_each_step(local):
     def recurrence(x):
         y = x.clone()
@@ -168,6 +186,11 @@ class TestAFailureSaysWhatWouldPass:
         assert "within_rounding_everywhere" in local.compare(y, reference, x).notes
         local.check(y, reference, x, rounding="everywhere")
 
+    def test_partial_sums_in_16_bits_are_not_taken_for_tf32(self, local):
+        a, b = normal(16, 64).half().abs(), normal(64, 16, seed=1).half().abs()
+        y = a[:, :32] @ b[:32] + a[:, 32:] @ b[32:]
+        assert list(local.compare(y, torch.matmul, a, b).notes) == ["within_rounding_everywhere"]
+
     def test_flushing(self, local):
         x = (normal(64) * 1e-4).half()
         y = torch.where((x / 2).abs() < torch.finfo(x.dtype).tiny, 0, x / 2)
@@ -201,6 +224,57 @@ class TestNoEmptyPass:
         local.check(x.exp().bfloat16(), lambda x: x.exp().bfloat16(), x)
         x = x.bfloat16()
         local.check(x.exp(), lambda x: x.float().exp(), x)
+        local.check(x.float().exp(), lambda x: x.double().exp(), x)
+
+    @pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.float8_e4m3fn], ids=str)
+    def test_only_a_narrow_float_input_excuses_a_narrow_result(self, local, dtype):
+        x, mask = normal(50), (normal(50, seed=1) > 0).to(dtype)
+        verdict = local.compare((x * mask.float()).bfloat16(), lambda: x * mask.float())
+        assert verdict.passed == dtype.is_floating_point
+
+    @pytest.mark.parametrize("ties", [89, 90])
+    def test_integers_and_bools_that_are_nearly_all_ties(self, local, ties):
+        x = torch.ones(100, 2)
+        x[ties:, 1] = 2
+        for reference in (lambda x: x.argmax(1), lambda x: x[:, 0] * 0.7 < x[:, 1] * 0.7):
+            verdict = local.compare(reference(x), reference, x)
+            assert verdict.notes == {"no_bound": ties} and verdict.passed == (ties < 90)
+
+
+class TestAFinalCast:
+    @staticmethod
+    def cut(x, carry=0):
+        return ((x.view(torch.int32) + carry) & ~0xFFFF).view(torch.float32)
+
+    @pytest.mark.parametrize("options", [{}, {"rounding": "fused"}, {"flush_to_zero": True}])
+    def test_of_an_input_must_round_to_nearest_even(self, local, options):
+        x = normal(20, 50)
+        x[0, 0] = 1 + 2**-8
+
+        def wrong(y):
+            return local.compare(y.T, lambda x: x.T.bfloat16().float(), x, **options).wrong
+
+        assert wrong(x.bfloat16().float()) == 0
+        assert wrong(self.cut(x, carry=0x8000)) == 1
+        assert wrong(self.cut(x)) > 400 and wrong(x) > 990
+        assert local.compare(x.double(), lambda x: x.bfloat16().double(), x, **options).wrong
+
+    def test_of_a_computed_value_may_be_skipped_but_not_truncate(self, local):
+        x = normal(1000)
+        for reference in (lambda x: x.exp().bfloat16().float(), lambda x: x.exp().bfloat16()):
+            local.check(x.exp().bfloat16().float(), reference, x)
+            local.check(x.exp(), reference, x)
+            assert local.compare(self.cut(x.exp()), reference, x).wrong > 400
+
+    def test_of_float64_may_round_twice(self, local):
+        x = torch.tensor([1 + 2**-8 + 2**-40], dtype=torch.float64)
+        for y in (1, 1 + 2**-7):
+            local.check(torch.tensor([y]).bfloat16(), lambda x: x.bfloat16(), x)
+        assert local.compare(torch.ones(1).bfloat16(), lambda x: x.bfloat16(), x + 2**-16).wrong
+
+    def test_that_only_widens_allows_nothing(self, local):
+        x = normal(100, dtype=torch.bfloat16).abs()
+        assert local.compare(x.float() * 1.001, lambda x: x.abs().float(), x).wrong == 100
 
 
 def test_a_token_that_may_go_to_either_expert_is_unjudged(local):
