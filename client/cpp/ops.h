@@ -1,5 +1,5 @@
 // The operators of formulas, under NumPy's names and with its broadcasting.
-// docs/formulas.md defines them, and `Apply` reaches those without a name here.
+// docs/formulas.md lists them, and `Apply` reaches those without a name here.
 //
 //   using namespace tensorwell::ops;
 //   const Expr y = Softmax(MatMul(x, w) + b, -1);
