@@ -5,4 +5,5 @@ set -euo pipefail
 
 compose=(docker compose --file "$(dirname "$0")/compose.yaml" --project-name "tensorwell-$$-$RANDOM")
 trap '"${compose[@]}" --profile test down --remove-orphans' EXIT
-"${compose[@]}" run --rm test "$@"
+# Not with --rm, under which Podman reports status 0 for a test that failed.
+"${compose[@]}" run test "$@"

@@ -38,7 +38,7 @@ END
 if [ "$1" = compose ]; then shift && exec docker-compose "$@"; else exec podman "$@"; fi
 END
   chmod +x bin/docker
-  trap 'kill "${services[@]}"; podman rm --all --force --time 0 >/dev/null
+  trap 'kill "${services[@]}"; podman rm --all --depend --force --time 0 >/dev/null
     podman network prune --force >/dev/null; umount --quiet "$work/store/overlay" || true; clean_up' EXIT
 
   podman system service --time 0 "$DOCKER_HOST" 2>service.log &
@@ -79,6 +79,7 @@ assert len(dets) == 4_000_000 and 41.9999 < min(dets) <= max(dets) < 42.0001'
   sleep 1
   podman stop long >/dev/null
   [[ $(podman wait long) == 143 ]] || fail "SIGTERM did not end it: $(podman logs long 2>&1)"
+  podman rm long >/dev/null
 }
 
 prove_server() {
@@ -98,7 +99,7 @@ prove_server() {
   [[ $(podman wait server) == 0 ]] || fail "the server was killed: $(podman logs server 2>&1)"
   ((SECONDS >= 7)) || fail "the call got no grace period"
   echo "ok: with a stalled call, the server stops by itself in $SECONDS s"
-  podman rm --all --force --time 0 >/dev/null
+  podman rm --depend --force --time 0 server >/dev/null
 }
 
 prove_compose() {
