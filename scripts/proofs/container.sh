@@ -13,7 +13,7 @@ export CONTAINERS_CONF=$work/containers.conf CONTAINERS_STORAGE_CONF=$work/stora
   CONTAINERS_REGISTRIES_CONF=$work/registries.conf REGISTRY_AUTH_FILE=$work/auth.json \
   DOCKER_HOST=unix://$work/podman.sock BUILDAH_FORMAT=docker # Only that format has HEALTHCHECK.
 services=()
-exec 2> >(grep -v 'unable to get systemd connection' >&2)
+exec 2> >(grep -v 'systemd connection\|connect to syslog' >&2)
 
 set_up_podman() {
   # runc and low limits also work on a machine that is itself a container.
@@ -38,7 +38,8 @@ END
 if [ "$1" = compose ]; then shift && exec docker-compose "$@"; else exec podman "$@"; fi
 END
   chmod +x bin/docker
-  trap 'kill "${services[@]}"; podman rm --all --depend --force --time 0 >/dev/null
+  trap 'kill "${services[@]}"; podman pod rm --all --force --time 0 >/dev/null
+    podman rm --all --depend --force --time 0 >/dev/null
     podman network prune --force >/dev/null; umount --quiet "$work/store/overlay" || true; clean_up' EXIT
 
   podman system service --time 0 "$DOCKER_HOST" 2>service.log &
@@ -60,11 +61,8 @@ await() {
   fail "gave up waiting for: $*"
 }
 
-# Runs the example in a container that shares the network of the container $1, a server.
-example_beside() {
-  podman run --rm --no-healthcheck --network "container:$1" --env TENSORWELL_SERVER=127.0.0.1:50051 \
-    tensorwell sh -c "$cli_example"
-}
+# Runs the example against the server in the container $1.
+example_in() { podman exec --env TENSORWELL_SERVER=127.0.0.1:50051 "$1" sh -c "$cli_example"; }
 
 prove_commands() {
   check_example "a command in the image" podman run --rm --read-only tensorwell sh -c "$cli_example"
@@ -85,7 +83,7 @@ assert len(dets) == 4_000_000 and 41.9999 < min(dets) <= max(dets) < 42.0001'
 prove_server() {
   podman run --detach --name server --read-only --memory 1g tensorwell --threads 3 >/dev/null
   await podman healthcheck run server
-  check_example "the server, started with a flag" example_beside server
+  check_example "the server, started with a flag" example_in server
   podman exec server tensorwell info --server 127.0.0.1:50051 >limits
   grep -Eq '^threads +3$' limits || fail "--threads was not taken: $(cat limits)"
   grep -Eq 'max-memory-bytes +512.0 MiB' limits || fail "the memory limit was not seen: $(cat limits)"
@@ -123,7 +121,7 @@ prove_deployment() {
   local server
   server=$(podman ps --quiet --filter ancestor=localhost/tensorwell:proof)
   await podman exec "$server" tensorwell health --server 127.0.0.1:50052
-  check_example "the Deployment" example_beside "$server"
+  check_example "the Deployment" example_in "$server"
   podman logs "$server" 2>&1 | grep -q '^{"time"' || fail "the Deployment's log is not JSON"
   podman kube down manifests.yaml >/dev/null
 }
@@ -135,7 +133,8 @@ prove_push() {
   printf 'version: 0.1\nstorage: {filesystem: {rootdirectory: %s}}\nhttp: {addr: "%s"}\n' \
     "$work/registry" "$registry" >registry.yml
   printf '[[registry]]\nlocation = "%s"\ninsecure = true\n' "$registry" >registries.conf
-  docker-registry serve registry.yml >registry.log 2>&1 &
+  # It would read that variable as a setting of its own.
+  env -u REGISTRY_AUTH_FILE docker-registry serve registry.yml >registry.log 2>&1 &
   services+=($!)
   await grep -q 'listening on' registry.log
   REGISTRY=$registry REGISTRY_USER=user REGISTRY_TOKEN=token "$repo/scripts/push_image.sh" Team/Tensorwell \
