@@ -1,5 +1,5 @@
-# For a version tag, builds the wheels, the Debian packages and the image. The first two become the
-# run's artifacts, and the image is pushed. docs/deploy.md lists the variables and secrets.
+# For a version tag, runs the tests and builds the wheels, the Debian packages and the image. The
+# first two become the run's artifacts, and the image is pushed. docs/deploy.md lists the settings.
 name: Release
 
 on:
@@ -24,6 +24,8 @@ jobs:
           persist-credentials: false
       - run: scripts/check_tag.sh "$GITHUB_REF_NAME"
         if: github.ref_type == 'tag'
+      - run: scripts/test.sh
+        if: matrix.debian == 12
       - run: scripts/build_deb.sh dist
       - uses: mamba-org/setup-micromamba@v2
         if: matrix.debian == 12

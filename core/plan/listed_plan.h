@@ -30,10 +30,12 @@ class ListedPlan final : public Plan {
   absl::Status CheckSpecs(const CompileOptions& options) const {
     for (const v1::PlannedTensor& tensor : tensors_) {
       TW_RETURN_IF_ERROR(InContext(
-          tensor.name(), tensor.ByteSizeLong() > kMaxPlannedTensorBytes
-                             ? OverLimit("a planned spec may have ",
-                                         kMaxPlannedTensorBytes, " bytes")
-                             : Compile(tensor.spec(), options).status()));
+          tensor.name(),
+          tensor.ByteSizeLong() > kMaxPlannedTensorBytes
+              ? OverLimit("a planned spec may have ", kMaxPlannedTensorBytes,
+                          " bytes, and this one lists too many numbers; give a "
+                          "spec that draws them instead")
+              : Compile(tensor.spec(), options).status()));
     }
     return absl::OkStatus();
   }

@@ -125,8 +125,6 @@ const GgmlType* Find(Value GgmlType::*column, Value value) {
 }  // namespace
 }  // namespace ggml
 
-absl::Span<const GgmlType> AllGgmlTypes() { return ggml::kTypes; }
-
 const GgmlType* FindGgmlType(uint32_t number) {
   return ggml::Find(&GgmlType::number, number);
 }

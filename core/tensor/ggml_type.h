@@ -69,8 +69,6 @@ struct GgmlType {
   bool is_block() const { return dtype == v1::DTYPE_UNSPECIFIED; }
 };
 
-absl::Span<const GgmlType> AllGgmlTypes();
-
 // Each is null if there is none.
 const GgmlType* FindGgmlType(uint32_t number);
 const GgmlType* GgmlTypeOf(DType dtype);

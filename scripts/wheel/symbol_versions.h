@@ -1,6 +1,7 @@
 // Included in every source of the wheel, which is built on Debian 12 but also
 // runs with glibc 2.34 and GCC 11's libstdc++. These are the functions that got
-// a new version since then; auditwheel refuses the wheel if one is missing here.
+// a new version since then; auditwheel refuses the wheel if one is missing
+// here.
 
 #ifndef TENSORWELL_SCRIPTS_WHEEL_SYMBOL_VERSIONS_H_
 #define TENSORWELL_SCRIPTS_WHEEL_SYMBOL_VERSIONS_H_
