@@ -10,3 +10,7 @@ target_include_directories(tensorwell_det SYSTEM PRIVATE ${FLINT_INCLUDE_DIR})
 # GCC unrolls the loops of a constant order only at this level.
 set_source_files_properties(lanes.cc PROPERTIES
   COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-O3>)
+# With a sanitizer's checks in those loops, Clang would optimise the file for many minutes.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  set_source_files_properties(lanes.cc PROPERTIES COMPILE_OPTIONS -O0)
+endif()

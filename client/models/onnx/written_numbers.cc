@@ -36,7 +36,7 @@ const DTypeInfo& NarrowestDType(double number, const DTypeInfo& type) {
     if (type.bits > 16 && RoundToFloat(number, InfoOf(narrow)) == number)
       return InfoOf(narrow);
   }
-  return type;
+  return InfoOf(type.dtype);
 }
 
 }  // namespace
