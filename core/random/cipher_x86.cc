@@ -21,9 +21,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 #include <new>
 
-#include "absl/base/call_once.h"
 #include "core/simd/target.h"
 
 // A compiler emits VAES only where it is asked to, so only for TwoBlocks.
@@ -138,7 +138,7 @@ class X86Cipher final : public Cipher {
 
   // Null if memory is short.
   const Table* GetTable() const {
-    absl::call_once(table_once_, &X86Cipher::MakeTable, this);
+    std::call_once(table_once_, &X86Cipher::MakeTable, this);
     return table_.get();
   }
 
@@ -231,7 +231,7 @@ class X86Cipher final : public Cipher {
   }
 
   alignas(32) Vector keys_[kRounds + 1];
-  mutable absl::once_flag table_once_;
+  mutable std::once_flag table_once_;
   mutable std::unique_ptr<Table> table_;
 };
 

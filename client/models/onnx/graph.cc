@@ -55,7 +55,7 @@ std::optional<onnx::TensorProto> AsTensor(const onnx::AttributeProto& list) {
 std::vector<std::string> NewerField(
     const google::protobuf::MessageLite& message, int number) {
   google::protobuf::UnknownFieldSet fields;
-  fields.ParseFromString(message.SerializeAsString());
+  if (!fields.ParseFromString(message.SerializeAsString())) return {};
   std::vector<std::string> values;
   for (int i = 0; i < fields.field_count(); ++i) {
     const google::protobuf::UnknownField& field = fields.field(i);
