@@ -127,9 +127,14 @@ DirectCall::Event DirectCall::Await(Deadline deadline) {
 
   Mailbox& mailbox = *mailbox_;
   std::unique_lock lock(mailbox.mutex);
-  if (!mailbox.changed.wait_until(lock, deadline, [&] {
-        return mailbox.reply || mailbox.status || mailbox.wants_request;
-      })) {
+  const auto has_news = [&] {
+    return mailbox.reply || mailbox.status || mailbox.wants_request;
+  };
+  // Built for a glibc before 2.30, as conda-forge does, wait_until converts the
+  // deadline to the system's clock. The latest one overflows, and it spins.
+  if (deadline == Deadline::max()) {
+    mailbox.changed.wait(lock, has_news);
+  } else if (!mailbox.changed.wait_until(lock, deadline, has_news)) {
     return kTimedOut;
   }
   if (mailbox.reply) {
