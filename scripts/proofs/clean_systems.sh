@@ -8,6 +8,7 @@
 #   wheel-oldest                  the same with glibc 2.34, GCC 11's libstdc++ and Python 3.10
 #   source-bookworm source-trixie `pip install git+URL` of the last commit; then the .deb is built
 #                                 there, and root installs it on another clean system
+#   source-oldest                 `pip install git+URL` with the compiler of environment.yml
 #
 # Needs root, debootstrap and micromamba. WHEELS names a folder that build_wheel.sh has filled.
 # shellcheck source=scripts/proofs/outside.sh
@@ -50,19 +51,20 @@ make_debian() {
   add_user "$2" python3
 }
 
-# No distribution of that age can be had from our sources, so the root is put together.
+# Makes the root $1, with the Python $2. Neither Debian nor conda-forge has a whole system with
+# those libraries, so it is put together.
 make_oldest() {
   local libraries python
   libraries=$(environment oldest_libraries)
   python=$(environment oldest_python)
-  cp -a "$libraries/x86_64-conda-linux-gnu/sysroot" "$1"
+  cp -aT "$libraries/x86_64-conda-linux-gnu/sysroot" "$1"
   cp -a "$python" "$1/python"
   rm "$1"/python/lib/lib{stdc++,gcc_s}.so*
   cp -L "$libraries"/lib/lib{stdc++.so.6,gcc_s.so.1} "$python/lib/libz.so.1" "$1/lib64"
-  ln -s /python/bin/{env,od} "$1/usr/bin"
+  ln -s /python/bin/{env,git,od,uname} "$1/usr/bin"
   install -d -m 1777 "$1/tmp"
   mkdir "$1/bin" && ln -s /python/bin/bash "$1/bin/sh"
-  add_user "$1" /python/bin/python
+  add_user "$1" "$2"
 }
 
 # Tries the Python package in the root $1. $2 says where it came from.
@@ -77,7 +79,7 @@ check_package() {
 
 prove_wheel() {
   [[ -n ${WHEELS:-} ]] || quietly "$repo/scripts/build_wheel.sh" "${WHEELS:=$work/wheels}"
-  if [[ $1 == oldest ]]; then make_oldest root; else make_debian "$1" root; fi
+  if [[ $1 == oldest ]]; then make_oldest root /python/bin/python; else make_debian "$1" root; fi
   if as_user root sh -c 'command -v cc c++'; then fail "the root has a compiler"; fi
   # It gets both wheels, and must choose the one with the engine.
   cp -r "$WHEELS" root/wheels && chmod -R a+rX root/wheels
@@ -87,21 +89,39 @@ prove_wheel() {
   check_package root "the wheel on $1"
 }
 
-prove_source() {
-  make_debian "$1" root
-  git clone --quiet "$repo" root/src
-  quietly in_root root 0:0 /src/scripts/setup.sh build
-  install_packages root git
-  chown -R $nobody root/src
-
+# Installs the last commit in `root`, as $1. The other arguments are variables for the build.
+install_from_git() {
   # pip would download its build backend, which is pure Python.
   local tools
   tools=$("$repo/scripts/environment.sh" "$repo/scripts/wheel/tools.yml")
   cp -r "$tools"/lib/python3.??/site-packages/{packaging,pathspec,scikit_build_core}* \
-    root/home/user/venv/lib/python3*/site-packages
+    root/home/user/venv/lib/python3.??/site-packages
+  chown -R $nobody root/src
   quietly as_user root CCACHE_BASEDIR=/tmp CXX=c++ CMAKE_CXX_COMPILER_LAUNCHER=ccache \
-    SKBUILD_BUILD_DIR=build "${pip_install[@]}" git+file:///src
+    SKBUILD_BUILD_DIR=build "${@:2}" "${pip_install[@]}" git+file:///src
   check_package root "pip install git+URL on $1"
+}
+
+prove_source_without_debian() {
+  local conda
+  conda=$("$repo/scripts/environment.sh" "$repo/environment.yml")
+  mkdir -p "root$conda" && cp -aT "$conda" "root$conda" # It knows its own path.
+  make_oldest root "$conda/bin/python"
+  git clone --quiet "$repo" root/src
+  install_from_git oldest PATH="/home/user/venv/bin:$conda/bin:/usr/bin:/bin" \
+    CMAKE_ARGS="-DCMAKE_PREFIX_PATH=$conda"
+}
+
+prove_source() {
+  if [[ $1 == oldest ]]; then
+    prove_source_without_debian
+    return
+  fi
+  make_debian "$1" root
+  git clone --quiet "$repo" root/src
+  quietly in_root root 0:0 /src/scripts/setup.sh build
+  install_packages root git
+  install_from_git "$1"
 
   quietly as_user root /src/scripts/build_deb.sh
   cp -a "$(debian_root "$1")" other
@@ -125,9 +145,9 @@ prove_source() {
   check_package other "the pure client with the .deb on $1"
 }
 
-(($#)) || set -- wheel-{bookworm,trixie,oldest} source-{bookworm,trixie}
+(($#)) || set -- {wheel,source}-{bookworm,trixie,oldest}
 for name; do
-  [[ $name =~ ^((wheel|source)-(bookworm|trixie)|wheel-oldest)$ ]] || fail "there is no case $name"
+  [[ $name =~ ^(wheel|source)-(bookworm|trixie|oldest)$ ]] || fail "there is no case $name"
 done
 for name; do
   "prove_${name%-*}" "${name#*-}"
