@@ -42,7 +42,7 @@ make_sysroot() {
     -o Dir::State="$apt" -o Dir::State::status=/dev/null -o Dir::Cache="$apt")
   apt-get "${options[@]}" update
   apt-get "${options[@]}" install --download-only --no-install-recommends libabsl-dev \
-    libeigen3-dev libflint-dev libgmock-dev libhwy-dev libprotobuf-dev libssl-dev
+    libeigen3-dev libflint-dev libgmock-dev libhwy-dev libprotobuf-dev libssl-dev nlohmann-json3-dev
   for package in "$apt"/archives/*.deb; do dpkg-deb --extract "$package" "$sysroot.partial"; done
   # An absolute link would lead out of the folder.
   find "$sysroot.partial" -type l -lname '/*' -print0 | while read -r -d '' link; do
