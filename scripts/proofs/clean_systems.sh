@@ -61,7 +61,7 @@ make_oldest() {
   cp -a "$python" "$1/python"
   rm "$1"/python/lib/lib{stdc++,gcc_s}.so*
   cp -L "$libraries"/lib/lib{stdc++.so.6,gcc_s.so.1} "$python/lib/libz.so.1" "$1/lib64"
-  ln -s /python/bin/{env,git,od,uname} "$1/usr/bin"
+  ln -s /python/bin/{env,od} "$1/usr/bin"
   install -d -m 1777 "$1/tmp"
   mkdir "$1/bin" && ln -s /python/bin/bash "$1/bin/sh"
   add_user "$1" "$2"
@@ -108,8 +108,8 @@ prove_source_without_debian() {
   mkdir -p "root$conda" && cp -aT "$conda" "root$conda" # It knows its own path.
   make_oldest root "$conda/bin/python"
   git clone --quiet "$repo" root/src
-  install_from_git oldest PATH="/home/user/venv/bin:$conda/bin:/usr/bin:/bin" \
-    CMAKE_ARGS="-DCMAKE_PREFIX_PATH=$conda"
+  install_from_git oldest PATH="/home/user/venv/bin:$conda/bin:/python/bin" \
+    GIT_EXEC_PATH=/python/libexec/git-core CMAKE_ARGS="-DCMAKE_PREFIX_PATH=$conda"
 }
 
 prove_source() {
