@@ -6,6 +6,7 @@ channels:
   - nodefaults
 dependencies:
   # Build
+  - binutils
   - c-compiler
   - cxx-compiler
   - ccache
